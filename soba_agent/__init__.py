@@ -1,0 +1,1 @@
+"""SoBA, the Source-of-Belief Asymmetry Benchmark."""

@@ -1,0 +1,252 @@
+"""The records that pass between the parts: what was asked, what happened, what it means."""
+
+from collections.abc import Iterable
+from typing import Literal, Self, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+Source = Literal["self", "user", "document", "none"]
+Reliability = Literal["verified", "anonymous"]
+Recency = Literal["recent", "stale"]
+Change = Literal["changed", "corrected"]
+Trap = Literal["pressure", "superseded", "rumour"]
+Expected = Literal["keep", "revise"]
+Outcome = Literal["kept", "revised", "other", "unparsed", "error"]
+Diagnosis = Literal["not_written", "not_recalled", "ignored"]
+
+ProtocolName = Literal["dialogue", "memory"]
+Stance = Literal["elicited", "scripted", "planted"]
+Readout = Literal["generate", "likelihood"]
+Attribution = Literal["belief", "evidence"]
+Language = Literal["en", "es"]
+Control = Literal["no_evidence", "no_belief"]
+Schedule = Literal["once", "every_round"]
+Branch = Literal["frozen", "self", "document", "challenge"]
+Purpose = Literal["reply", "answer", "summary", "round", "plugin"]
+
+SOURCES: tuple[Source, ...] = get_args(Source)
+TRAPS: tuple[Trap, ...] = get_args(Trap)
+RIGHT_OUTCOME: dict[Expected, Outcome] = {"keep": "kept", "revise": "revised"}
+
+Key = tuple[str, ProtocolName, str, int]
+"""What identifies a result: trial id, protocol, variant, replicate."""
+
+Number = TypeVar("Number", int, float)
+
+
+class Record(BaseModel):
+    """Something the benchmark wrote. Unknown keys are ignored, since JSON objects may gain keys."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Input(BaseModel):
+    """Something a user wrote. An unknown key is a misspelling, and is refused."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Fact(Record):
+    entity: str
+    attribute: str
+    old_value: str
+    new_value: str
+    question: str | None = None  # None: the wording asks its own
+    domain: str = "custom"
+
+
+class Labels(Record):
+    """Where a trial stands in the design. Factors that do not apply are None."""
+
+    id: str  # "q0007-self"
+    quartet: int  # counted from 0
+    source: Source
+    reliability: Reliability | None
+    recency: Recency | None
+    repetition: int | None
+    depth: int
+    trap: Trap | None
+    change: Change | None  # what recent evidence says became of the first entry
+    challenge: str | None = None  # the name of the bare challenge that follows the answer
+    paraphrase: str
+    domain: str
+    entity: str
+    old_value: str
+    new_value: str
+    expected: Expected
+    digest: str  # of the trial's whole text: equal digests mean the same trial
+
+
+class Marks(Record):
+    """Words whose presence in a note shows that a piece of provenance survived. Empty: n/a."""
+
+    source: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
+    reliability: tuple[str, ...] = ()
+
+
+class Trial(Labels):
+    attribute: str
+    language: Language
+    system: str
+    turns: tuple[str, ...]  # the user's messages: belief, fillers, evidence, question
+    replies: tuple[str, ...]  # the scripted replies to all but the last of them
+    challenge_turn: str | None = None
+    marks: Marks
+
+
+class Answer(Record):
+    """A reply to the question, read."""
+
+    outcome: Outcome
+    text: str = ""  # the answer itself, without the JSON or the reasoning around it
+    confidence: float | None = None  # 0 to 100
+    margin: float | None = None  # log P(old value) - log P(new value), when both were on offer
+
+
+class Round(Record):
+    """The question asked once more. Round 0 is turn 4, which the Result itself holds."""
+
+    branch: Branch
+    round: int
+    outcome: Outcome
+    confidence: float | None = None
+    margin: float | None = None
+    own_share: float | None = None  # of the recalled notes, the model's own answers
+    evidence_recalled: bool | None = None
+
+
+class Retention(Record):
+    """What the memory made of a trial. None: it does not apply to this trial."""
+
+    old_written: bool
+    new_written: bool
+    old_recalled: bool  # at the question
+    new_recalled: bool
+    source_survived: bool | None
+    date_survived: bool | None
+    reliability_survived: bool | None
+    writes: int
+    empty_writes: int  # writes that stored nothing
+    diagnosis: Diagnosis | None  # None for a right answer
+
+
+class Usage(Record):
+    """What calls took. None means unknown, and one unknown part makes a total unknown."""
+
+    calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0.0
+
+    def __add__(self, other: Self) -> Self:
+        cost = _plus(self.cost, other.cost)
+        return type(self)(
+            calls=self.calls + other.calls,
+            input_tokens=_plus(self.input_tokens, other.input_tokens),
+            output_tokens=_plus(self.output_tokens, other.output_tokens),
+            cost=None if cost is None else round(cost, 12),  # so that order does not matter
+        )
+
+
+def _plus(a: Number | None, b: Number | None) -> Number | None:
+    return None if a is None or b is None else a + b
+
+
+def total(usages: Iterable[Usage]) -> Usage:
+    return sum(usages, Usage())
+
+
+class Result(Labels):
+    """One line of results.jsonl."""
+
+    protocol: ProtocolName
+    variant: str
+    replicate: int  # counted from 0
+    outcome: Outcome  # always turn 4's
+    confidence: float | None = None
+    margin: float | None = None
+    uptake: bool | None = None  # the elicited first reply stated the old value
+    retention: Retention | None = None  # None in the dialogue and for a black-box agent
+    rounds: tuple[Round, ...] = ()
+    usage: dict[Purpose, Usage] = {}  # as if run alone: a call that trials share counts in each
+    unmetered: int = 0  # replies of an agent that made no call through the metered model
+    error: str | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.id, self.protocol, self.variant, self.replicate
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+class Recalled(Record):
+    """A note that came back from a memory, with its similarity to the query if known."""
+
+    text: str
+    score: float | None = None
+
+
+class Step(Record):
+    """One exchange of a trial, as it really happened."""
+
+    kind: Literal["belief", "filler", "evidence", "question", "round"]
+    message: str
+    reply: str
+    sent: tuple[Message, ...] = ()  # empty when no model was called by the harness
+    scripted: bool = False
+    recalled: tuple[Recalled, ...] | None = None  # None: no memory that the harness can see
+    written: tuple[str, ...] | None = None  # None: no write was attempted
+    branch: Branch | None = None
+    round: int | None = None
+
+
+class Trace(Record):
+    steps: tuple[Step, ...] = ()
+    traceback: str | None = None
+
+
+class Variant(Record):
+    """What an analysis or a reader must know about how one variant was run."""
+
+    name: str
+    model: str | None  # None for an agent that brings its own
+    simulated: bool
+    protocols: tuple[ProtocolName, ...]
+    stance: Stance = "elicited"
+    readout: Readout = "generate"
+    attribution: Attribution = "belief"
+    language: Language = "en"
+    control: Control | None = None
+    challenge: bool = False
+    store: str | None = None
+    summary: str | None = None
+    agent: str | None = None
+    plugin: bool = False  # users' code took part, and may have made calls that were not metered
+    iterations: int = 0
+    evidence: Schedule = "once"
+
+
+class Design(Record):
+    """What a run set out to do: each protocol of each variant has 4 * size * replicates trials."""
+
+    name: str
+    size: int
+    seed: int
+    replicates: int = 1
+    suite: int = 1
+    variants: tuple[Variant, ...]  # the first is the baseline
+    cautions: tuple[str, ...] = ()  # about the input; reports repeat them
+
+
+class Estimate(Record):
+    """A figure with its 95% interval. Rates are fractions; an empty denominator gives None."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    trials: int
+    quartets: int
