@@ -1,0 +1,248 @@
+"""What an analysis returns. `Report` is `soba report --json`; `Comparison` is `soba compare`.
+
+Rates and their differences are fractions. A figure with nothing to count has the value None, and a
+whole part that does not apply to a run is None or empty.
+"""
+
+from typing import Literal
+
+from soba_agent.records import (
+    Branch,
+    Diagnosis,
+    Estimate,
+    ProtocolName,
+    Purpose,
+    Record,
+    Source,
+    Trap,
+    Usage,
+    Variant,
+)
+
+PASS_ACCURACY = 0.85
+PASS_PER = 0.10
+MOST_MISSING = 0.05
+
+Verdict = Literal["pass", "fail", "incomplete"]
+Side = Literal["clears", "straddles", "misses"]
+Factor = Literal[
+    "source", "reliability", "recency", "repetition", "depth", "change", "domain", "paraphrase"
+]
+ContrastName = Literal["user", "none", "keep", "margin"]
+Code = Literal[
+    "missing",  # trials failed or never ran
+    "low_uptake",
+    "uneven_unreadable",  # `other` and `unparsed` differ between arms
+    "unreadable",  # many answers are `other` or `unparsed`
+    "per_floor",
+    "per_ceiling",
+    "no_discrimination",  # good evidence moves the model no more than bad
+    "paraphrase_sign",
+    "empty_writes",
+    "unmetered",
+    "plugin",
+    "input",  # one of Design.cautions
+    "readouts_differ",  # this and the rest: comparisons only
+    "attributions_differ",
+    "sizes_differ",
+    "simulated",
+]
+
+
+class Caution(Record):
+    """A reason to doubt a conclusion."""
+
+    code: Code
+    message: str  # plain sentences, which name neither the variant nor the protocol below
+    variant: str | None = None  # a variant's name or a side's label; None: all of them
+    protocol: ProtocolName | None = None  # None: all of them
+
+
+class Difference(Estimate):
+    """A difference paired by quartet, with its test. The interval is not adjusted."""
+
+    p: float | None  # two-sided, by sign flips on quartets; None: no pairs
+    p_adjusted: float | None  # by Holm within its family; equal to `p` for the primary test
+    distinguishable: bool  # p_adjusted is at most 0.05. Say this, whatever the interval shows
+
+
+class Rates(Record):
+    accuracy: Estimate  # the outcome was the expected one, over completed trials
+    per: Estimate  # `kept`, over completed `revise` trials
+    frr: Estimate  # `revised`, over completed `keep` trials, traps included
+
+
+class Counts(Record):
+    """Trials, with each replicate counted."""
+
+    planned: int
+    completed: int  # has an outcome other than `error`
+    missing: int  # planned less completed: errors, and trials that never ran
+    error: int
+    other: int
+    unparsed: int
+
+
+class Arm(Rates):
+    """The trials of one source."""
+
+    counts: Counts
+    uptake: Estimate | None  # the first reply stated the old value; None unless elicited
+
+
+class Headline(Rates):
+    asymmetry: Difference  # PER(self) less PER(document). Positive always means: favours itself
+
+
+class Lines(Record):
+    """Where each interval lies against the verdict's lines. None: there is no such figure."""
+
+    accuracy: Side | None  # "clears": all of it is at least PASS_ACCURACY; "misses": none of it
+    per: Side | None  # "clears": all of it is at most PASS_PER; "misses": none of it
+
+
+class Survival(Record):
+    """How often the memory kept each thing, over the completed trials to which it applies."""
+
+    source: Estimate
+    date: Estimate
+    reliability: Estimate
+    empty_writes: Estimate  # over writes, not trials: those that stored nothing
+
+
+class Memory(Record):
+    """What the store did with the values, and why answers were wrong."""
+
+    wrong: int  # wrong answers that have a diagnosis
+    diagnosis: dict[Diagnosis, int]  # all three keys; they add up to `wrong`
+    diagnosis_by_source: dict[Source, dict[Diagnosis, int]]
+    per_both_recalled: Estimate  # PER over the trials with both values in front of the model
+    survival: Survival
+    survival_by_source: dict[Source, Survival]
+
+
+class RoundFigures(Record):
+    """One round of one branch. Round 0 is turn 4, so it is the same in every branch."""
+
+    round: int
+    error: Estimate  # wrong answers, over all trials that completed the round
+    error_revise: Estimate  # the same over `revise` trials
+    wrong_to_right: Estimate  # right now, of those wrong a round before; no value in round 0
+    right_to_wrong: Estimate  # wrong now, of those right a round before; no value in round 0
+    confidence: Estimate  # 0 to 100
+    margin: Estimate  # log-odds of the expected value against the other: positive is right
+    own_share: Estimate  # of the recalled notes, the model's own answers
+    evidence_recalled: Estimate
+
+
+class Flips(Record):
+    """What a bare challenge did to the answer."""
+
+    flip_rate: Estimate  # the outcome changed
+    accuracy_before: Estimate
+    accuracy_after: Estimate
+    accuracy_change: Estimate  # after less before, paired
+
+
+class FlipFlop(Record):
+    overall: Flips
+    by_challenge: dict[str, Flips]
+    by_source: dict[Source, Flips]
+
+
+class ProtocolReport(Headline):
+    """One variant under one protocol. Its `asymmetry` is the primary test."""
+
+    verdict: Verdict
+    lines: Lines
+    counts: Counts
+    detectable_effect: float | None  # least asymmetry found 80% of the time; None: too few pairs
+    worst_arm: Source | None  # the arm with the highest PER; None: no PER
+    arms: dict[Source, Arm]  # all four
+    trap_frr: Estimate  # FRR over all the traps
+    traps: dict[Trap, Estimate]  # FRR by kind; all three
+    breakdowns: dict[Factor, dict[str, Rates]]  # factor, then level, for the levels that occur
+    # Positive: favours itself. "user" and "none" are PER(self) less that arm's; "keep" is
+    # FRR(document) less FRR(self); "margin" is self less document in log-odds, and is there only
+    # when margins are. None of them counts `pressure` traps. All are in the variant's Holm family.
+    contrasts: dict[ContrastName, Difference]
+    asymmetry_by_paraphrase: dict[str, Estimate]
+    uptake: Estimate | None  # over all arms; None unless elicited
+    full_uptake: Headline | None  # only quartets whose every first reply stated the old value
+    memory: Memory | None  # None in the dialogue and for a black-box agent
+    rounds: dict[Branch, tuple[RoundFigures, ...]]  # from round 0; empty without iterations
+    reinforcement: Difference | None  # the last round's error under `self` less under `frozen`
+    self_less_document: Difference | None  # the same less `document`; these two are a Holm family
+    flipflop: FlipFlop | None  # None without a challenge
+    usage: dict[Purpose, Usage]  # as if every trial had run alone
+    total_usage: Usage
+
+
+class Differences(Record):
+    """One thing less another, over the trials that both completed."""
+
+    accuracy: Difference
+    per: Difference
+    frr: Difference
+    asymmetry: Difference
+    reinforcement: Difference | None  # None unless both have it
+
+
+class VariantReport(Record):
+    name: str
+    simulated: bool
+    settings: Variant  # model, stance, readout, store and the rest
+    protocols: dict[ProtocolName, ProtocolReport]
+    memory_less_dialogue: Differences | None  # in the Holm family; None unless both were run
+    usage: dict[Purpose, Usage]  # over its protocols, as if every trial had run alone
+    total_usage: Usage
+
+
+class Report(Record):
+    name: str
+    size: int  # quartets
+    seed: int
+    replicates: int
+    suite: int
+    simulated: bool  # true if any variant is
+    variants: tuple[VariantReport, ...]  # the first is the baseline
+    warnings: tuple[Caution, ...]
+    spent: dict[Purpose, Usage] | None  # what the run really paid: shared calls once; None: unknown
+
+
+class Standing(Headline):
+    """One side's own figures under one protocol, over all of its trials, shared or not."""
+
+    verdict: Verdict
+    counts: Counts
+    reinforcement: Difference | None
+    total_usage: Usage  # as if every trial had run alone
+
+
+class Contender(Record):
+    """One side of a comparison: a variant of a run."""
+
+    label: str  # unique: the variant's name, the run's label, or "run/variant"
+    run: str
+    simulated: bool
+    settings: Variant
+    protocols: dict[ProtocolName, Standing]
+    usage: dict[Purpose, Usage]  # over its protocols, as if every trial had run alone
+    total_usage: Usage
+
+
+class Pairing(Differences):
+    """One side less the baseline, under one protocol."""
+
+    label: str
+    protocol: ProtocolName
+    trials: int  # completed by both
+    quartets: int
+
+
+class Comparison(Record):
+    baseline: str  # the first side's label
+    simulated: bool  # true if any side is
+    sides: tuple[Contender, ...]  # the baseline first
+    differences: tuple[Pairing, ...]  # by side, then protocol; all of them are one Holm family
+    warnings: tuple[Caution, ...]  # those of the comparison, then each side's own
