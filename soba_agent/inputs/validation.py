@@ -1,0 +1,108 @@
+"""Pydantic's findings, as one message that a person can act on."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from soba_agent.errors import InputError, suggest
+from soba_agent.inputs.yaml_file import Place, read_yaml_with_lines
+
+M = TypeVar("M", bound=BaseModel)
+
+_SECRET_PLACE = re.compile(r"options|key|url|secret|password|token\b|header|auth", re.IGNORECASE)
+_HARMLESS = re.compile(r"[\w .,%+-]{0,24}")  # too short and too plain to be a key or a URL
+_EXPECTED = {
+    "model_type": "should be a mapping of keys to values",
+    "dict_type": "should be a mapping of keys to values",
+    "list_type": "should be a list",
+    "tuple_type": "should be a list",
+    "string_type": "should be text (put it in quotes)",
+    "path_type": "should be a path",
+    "int_parsing": "should be a whole number",
+    "int_from_float": "should be a whole number",
+    "float_parsing": "should be a number",
+    "bool_parsing": "should be true or false",
+}
+
+
+def validated(model: type[M], data: object, where: str) -> M:
+    """`data` as a `model`, or an InputError about its first fault. `where` names its origin."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        errors = failure.errors(include_url=False)
+    # Raised out here so that pydantic's error, which quotes the input, is not even its context.
+    # A misspelt key comes first, since it explains a missing one.
+    error = min(errors, key=lambda e: (e["type"] != "extra_forbidden", -len(_place(e, data))))
+    place = _place(error, data)
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+    path = path.removeprefix(".") if path.isprintable() else repr(path.removeprefix("."))
+    parts = (where, path, _cause(error, model, place) + _line(where, place))
+    raise InputError(": ".join(filter(None, parts)))
+
+
+def _place(error: ErrorDetails, data: object) -> Place:
+    """The error's location without the labels that pydantic adds for the members of a union."""
+    place: list[str | int] = []
+    for step in error["loc"]:
+        if isinstance(data, Mapping) and step in data:
+            data = data[step]
+        elif isinstance(data, list | tuple) and isinstance(step, int) and step < len(data):
+            data = data[step]
+        else:
+            continue
+        place.append(step)
+    if error["type"] == "missing":
+        place.append(error["loc"][-1])
+    return tuple(place)
+
+
+def _cause(error: ErrorDetails, model: type[BaseModel], place: Place) -> str:
+    kind, value = error["type"], error["input"]
+    if kind == "missing":
+        return "missing, and required."
+    if kind == "extra_forbidden":
+        keys = list(dict.fromkeys(_keys_at(model, place[:-1])))
+        return f"unknown key. {suggest(str(place[-1]), keys)}" if keys else "unknown key."
+    secret = any(_SECRET_PLACE.search(str(step)) for step in place)
+    message = _EXPECTED.get(kind) or error["msg"].removeprefix("Input ")
+    if kind in ("value_error", "assertion_error"):
+        message = message.partition(", ")[2]
+        if secret and isinstance(value, str) and value:
+            message = message.replace(value, "***")
+        return message if message.endswith((".", "?")) else f"{message}."
+    if value is None:
+        return f"{message}, but is empty."
+    if secret or not isinstance(value, str | int | float) or not _HARMLESS.fullmatch(str(value)):
+        return f"{message}."
+    if kind == "literal_error" and (choices := re.findall(r"'([^']*)'", message)):
+        return f"unknown value {value!r}. {suggest(str(value), choices)}"
+    return f"{message}, not {value!r}."
+
+
+def _keys_at(annotation: object, place: Place) -> Iterator[str]:
+    """The keys that the models at a place accept."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is None and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = {field.alias or name: field for name, field in annotation.model_fields.items()}
+        if not place:
+            yield from fields
+        elif field := fields.get(str(place[0])):
+            yield from _keys_at(field.annotation, place[1:])
+        return
+    container = origin is not Annotated and hasattr(origin, "__iter__")
+    if place or not container:
+        for argument in arguments:
+            yield from _keys_at(argument, place[1:] if container else place)
+
+
+def _line(where: str, place: Place) -> str:
+    if where.lower().endswith((".yaml", ".yml")):
+        with suppress(InputError, KeyError):
+            return f" (line {read_yaml_with_lines(Path(where))[1][place]})"
+    return ""
