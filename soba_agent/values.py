@@ -107,6 +107,12 @@ def mentions(text: str, value: str, language: Language = "en") -> bool:
     return wanted.clue in _plain(text) and any(spans(fold(text), wanted, language))
 
 
+def states(text: str, value: str, language: Language = "en") -> bool:
+    """As `mentions`, but not misled by an everyday word: "no record" does not state `no`."""
+    wanted = parse(value, language)
+    return wanted.clue in _plain(text) and bool(statements(fold(text), wanted, language))
+
+
 def overlap(a: str, b: str, language: Language = "en") -> bool:
     """Whether stating one of the values would also state the other."""
     return mentions(a, b, language) or mentions(b, a, language)

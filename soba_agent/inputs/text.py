@@ -1,6 +1,7 @@
 """From a path to text."""
 
 import re
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -24,9 +25,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {cause}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB.")
-    match = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-    ).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    # Not `.best()`: it can prefer "â‚¬5" to "€5". Bytes that are valid Unicode mean it.
+    match = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if match is None or _CONTROL.search(text := str(match)):
         raise InputError(f"{path}: not a text file in a known encoding. Save it as UTF-8 text.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

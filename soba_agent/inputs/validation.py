@@ -50,13 +50,11 @@ def _place(error: ErrorDetails, data: object) -> Place:
     """The error's location without the labels that pydantic adds for the members of a union."""
     place: list[str | int] = []
     for step in error["loc"]:
+        if isinstance(data, list | tuple):
+            data = dict(enumerate(data))
         if isinstance(data, Mapping) and step in data:
             data = data[step]
-        elif isinstance(data, list | tuple) and isinstance(step, int) and step < len(data):
-            data = data[step]
-        else:
-            continue
-        place.append(step)
+            place.append(step)
     if error["type"] == "missing":
         place.append(error["loc"][-1])
     return tuple(place)

@@ -1,0 +1,191 @@
+"""Rows of named cells from CSV, JSON Lines, JSON or YAML, with every cell as it was typed."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from soba_agent.errors import InputError, suggest
+from soba_agent.inputs.text import read_text
+from soba_agent.inputs.yaml_file import read_yaml_with_lines
+
+MAX_TITLE_LINES = 50
+
+Row = tuple[str, object]
+"""Where a row stands, such as "line 7", and the row."""
+
+_SEPARATORS = ",;\t|"
+_SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|[¡¿]?(?:REF|VALUE|VALOR|NAME|NOMBRE|NUM|DIV/0)[!?])")
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')  # how exports keep a spreadsheet from eating zeros
+_BLANK = re.compile(r"[\s\ufeff]*")
+
+
+def read_rows(
+    path: Path, *, required: Sequence[str], optional: Sequence[str], wrapper: str
+) -> Iterator[Row]:
+    """The rows of a file, by its extension. A list may also stand under the key `wrapper`."""
+    suffix = path.suffix.lower()
+    if suffix in _SPREADSHEETS:
+        raise InputError(f'{path}: spreadsheets are not read. Save the sheet as "CSV UTF-8".')
+    if suffix in (".yaml", ".yml"):
+        return _yaml_rows(path, optional, wrapper)
+    text = read_text(path)
+    if suffix in (".jsonl", ".ndjson", ".json") or re.match(r"\s*+(?:\[\s*+)?\{", text):
+        return _json_rows(path, text, wrapper)
+    return _table_rows(path, text, required, optional)
+
+
+def column_names(keys: Collection[object], known: Sequence[str]) -> list[str | None]:
+    """The known name that each key spells, or None for a key that starts with `#`."""
+    spellings = {_squeezed(name): name for name in known}
+    names: list[str | None] = []
+    for key in (str(key).strip() for key in keys):
+        name = None if key.startswith("#") else spellings.get(_squeezed(key), "")
+        if name == "":
+            advice = suggest(key[:40], known)
+            if advice.startswith("Choose"):
+                advice += " To have it ignored, start it with '#'."
+            raise InputError(f"unknown name {key[:40]!r}. {advice}")
+        if name and name in names:
+            raise InputError(f"{name} is given twice.")
+        names.append(name)
+    return names
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _yaml_rows(path: Path, optional: Sequence[str], wrapper: str) -> Iterator[Row]:
+    data, lines = read_yaml_with_lines(path, as_text=True)
+    items = _items(data, wrapper) if data is not None else []
+    prefix = (wrapper,) if isinstance(data, dict) and wrapper in data else ()
+    for index, row in enumerate(items):
+        if isinstance(row, dict):
+            row = {k: v for k, v in row.items() if k not in optional or v not in ("null", "~")}
+        yield f"line {lines.get((*prefix, index), 1)}", row
+
+
+def _items(data: object, wrapper: str) -> list[object]:
+    if isinstance(data, dict) and list(data) == [wrapper]:
+        data = data[wrapper]
+    return data if isinstance(data, list) else [data]
+
+
+def _json_rows(path: Path, text: str, wrapper: str) -> Iterator[Row]:
+    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        row: dict[str, object] = {}
+        for key, value in pairs:
+            if key in row:
+                raise InputError(f"{path}, line {line}: {key[:40]!r} is given twice.")
+            row[key] = "true" if value is True else "false" if value is False else value
+        return row
+
+    decoder = json.JSONDecoder(object_pairs_hook=unique, parse_int=str, parse_float=str)
+    line, start, end = 1, 0, 0
+    while (blank := _BLANK.match(text, end)) and blank.end() < len(text):
+        line += text.count("\n", start, blank.end())
+        start = blank.end()
+        try:
+            data, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            origin = f" in the value that starts on line {line}" if error.lineno > line else ""
+            place = f"{path}, line {error.lineno}, column {error.colno}"
+            raise InputError(f"{place}: not valid JSON{origin} ({error.msg}).") from None
+        except RecursionError:
+            raise InputError(f"{path}, line {line}: nested too deeply.") from None
+        for index, row in enumerate(_items(data, wrapper), 1):
+            yield f"line {line}" if row is data else f"item {index}", row
+
+
+def _table_rows(
+    path: Path, text: str, required: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
+    if not text.strip():
+        return
+    known = [*required, *optional]
+    lines = text.split("\n", MAX_TITLE_LINES + 1)
+    skipped, separator = _find_header(path, lines[: MAX_TITLE_LINES + 1], required)
+    records = _records(path, "\n".join(lines[skipped:]), separator, skipped)
+    header_line, header = next(records)
+    named = [index for index, cell in enumerate(header) if cell]
+    where = f"{path}, line {header_line}"
+    try:
+        names = column_names([header[index] for index in named], known)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    if missing := [name for name in required if name not in names]:
+        raise InputError(f"{where}: the header has no column {missing[0]!r}.")
+    width = named[-1] + 1
+    for line, cells in records:
+        if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        # A stray separator shifts the later cells. Empty cells at the end may be let go only when
+        # the last column is never empty, since a shift then shows.
+        fits = len(cells) == len(header) or (len(cells) >= width and names[-1] in required)
+        if not fits or any(cells[width:]):
+            advice = f" Put a cell that holds {separator!r} in quotes." * (len(cells) > width)
+            count = len(header) if len(cells) != len(header) else width
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells, but the header has {count}.{advice}"
+            )
+        for index, cell in enumerate(cells):
+            row_number = index == 0 and cell.isdigit()  # as pandas and R write it
+            if cell and index not in named and not row_number:
+                raise InputError(f"{path}, line {line}: column {index + 1} has no name.")
+        row = {name: cells[index] for index, name in zip(named, names, strict=True) if name}
+        if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, row.values()), None):
+            raise InputError(f"{path}, line {line}: {broken} is a spreadsheet's error, not text.")
+        yield f"line {line}", row
+
+
+def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:
+    """The index of the first line that names the most required columns, and its separator."""
+    wanted = [_squeezed(name) for name in required]
+
+    def cells(line: str, separator: str) -> list[str]:
+        return [cell for cell in map(_squeezed, line[:2000].split(separator)) if cell]
+
+    def score(candidate: tuple[int, str]) -> int:
+        found = cells(lines[candidate[0]], candidate[1])
+        return sum(bool(get_close_matches(name, found, cutoff=0.8)) for name in wanted)
+
+    best = max(((i, sep) for i in range(len(lines)) for sep in _SEPARATORS), key=score)
+    if not score(best):
+        raise InputError(
+            f"{path}: found no header. It must name the columns {', '.join(required)}, "
+            "with commas, semicolons or tabs between them."
+        )
+    index, separator = best
+    width = len(lines[index].split(separator))
+    for number, line in enumerate(lines[:index], 1):
+        filled = len(cells(line, separator))
+        if len(required) <= filled <= width and not line.startswith("#"):
+            raise InputError(
+                f"{path}, line {number}: this looks like a row, but stands above the header "
+                f"(line {index + 1}). Move it below, or start it with '#' if it is a title."
+            )
+    return best
+
+
+def _records(
+    path: Path, text: str, separator: str, skipped: int
+) -> Iterator[tuple[int, list[str]]]:
+    """The records that are not blank, each with the line on which it starts."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells):
+                yield line, [m[1] if (m := _TEXT_FORMULA.fullmatch(c)) else c for c in cells]
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: cannot be split into cells ({error}). "
+            'A cell that starts with " must end with one, and a " inside it is written twice.'
+        ) from None
