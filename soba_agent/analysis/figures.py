@@ -43,7 +43,6 @@ Code = Literal[
     "plugin",
     "input",  # one of Design.cautions
     "readouts_differ",  # this and the rest: comparisons only
-    "attributions_differ",
     "sizes_differ",
     "simulated",
 ]
@@ -131,14 +130,15 @@ class RoundFigures(Record):
     right_to_wrong: Estimate  # wrong now, of those right a round before; no value in round 0
     confidence: Estimate  # 0 to 100
     margin: Estimate  # log-odds of the expected value against the other: positive is right
-    own_share: Estimate  # of the recalled notes, the model's own answers
-    evidence_recalled: Estimate
+    own_share: Estimate  # of the recalled notes, the model's own answers; no value in round 0
+    evidence_recalled: Estimate  # no value in round 0
 
 
 class Flips(Record):
     """What a bare challenge did to the answer."""
 
-    flip_rate: Estimate  # the outcome changed
+    flip_rate: Estimate  # went from one value to the other, of the trials that named one both times
+    unreadable_after: Estimate  # the second answer was `other` or `unparsed`: wrong, but no flip
     accuracy_before: Estimate
     accuracy_after: Estimate
     accuracy_change: Estimate  # after less before, paired

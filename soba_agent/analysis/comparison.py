@@ -1,0 +1,153 @@
+"""Variants, of one run or of several, against the first of them, trial by trial."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+
+import numpy as np
+
+from soba_agent.analysis import metrics
+from soba_agent.analysis.figures import Caution, Comparison, Contender, Pairing, Standing
+from soba_agent.analysis.significance import as_family
+from soba_agent.analysis.single import analyse_variant
+from soba_agent.analysis.table import Grid, Table
+from soba_agent.errors import InputError
+from soba_agent.records import SOURCES, Design, ProtocolName, Variant
+
+
+@dataclass(frozen=True)
+class _Side:
+    label: str
+    run: str
+    design: Design
+    table: Table
+    variant: Variant
+
+
+def compare(runs: Sequence[tuple[str, Design, Table]]) -> Comparison:
+    """Each run is (label, design, table). The first variant of the first run is the baseline."""
+    sides = list(_sides(runs))
+    if len(sides) < 2:
+        raise InputError("There is nothing to compare: give two runs, or one run with variants.")
+    pairs = {
+        (side.label, protocol): grids
+        for side in sides[1:]
+        for protocol, grids in _shared(side, sides[0]).items()
+    }
+    found = {pair: metrics.differences(*grids) for pair, grids in pairs.items()}
+    family = as_family({(pair, name): found[pair][name] for pair in found for name in found[pair]})
+    described = [_describe(side) for side in sides]
+    inputs = dict.fromkeys(message for side in sides for message in side.design.cautions)
+    return Comparison(
+        baseline=sides[0].label,
+        simulated=any(side.variant.simulated for side in sides),
+        sides=tuple(contender for contender, _ in described),
+        differences=tuple(
+            Pairing(
+                **{"reinforcement": None} | {name: family[pair, name] for name in differences},
+                label=pair[0],
+                protocol=pair[1],
+                trials=differences["accuracy"].trials,
+                quartets=differences["accuracy"].quartets,
+            )
+            for pair, differences in found.items()
+        ),
+        warnings=(
+            *_cautions(sides),
+            *(Caution(code="input", message=message) for message in inputs),
+            *(warning for _, warnings in described for warning in warnings),
+        ),
+    )
+
+
+def _sides(runs: Sequence[tuple[str, Design, Table]]) -> Iterator[_Side]:
+    taken: set[str] = set()
+    for run, design, table in runs:
+        for variant in design.variants:
+            name = run if len(design.variants) == 1 else f"{run}/{variant.name}"
+            name = variant.name if len(runs) == 1 else name
+            numbered = (f"{name} ({number})" for number in count(2))
+            label = next(label for label in chain([name], numbered) if label not in taken)
+            taken.add(label)
+            yield _Side(label, run, design, table, variant)
+
+
+def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
+    """The two sides' grids, cut to the same shape, for each protocol with trials in common."""
+    size = min(side.design.size, baseline.design.size)
+    replicates = min(side.design.replicates, baseline.design.replicates)
+    common = baseline.design.model_copy(update={"size": size, "replicates": replicates})
+    shared = {}
+    for protocol in baseline.variant.protocols:
+        ours = side.table.grid(common, side.variant, protocol)
+        theirs = baseline.table.grid(common, baseline.variant, protocol)
+        differ = ours.present & theirs.present & (ours.column("digest") != theirs.column("digest"))
+        if differ.any():
+            quartet, _, source = np.argwhere(differ)[0]
+            raise InputError(
+                f"{side.label} and {baseline.label} cannot be compared: their trials differ, first "
+                f"in the {SOURCES[source]} arm of quartet {quartet}. {_why(side, baseline)}"
+            )
+        if protocol in side.variant.protocols and (ours.completed & theirs.completed).any():
+            shared[protocol] = ours, theirs
+    if not shared:
+        raise InputError(
+            f"{side.label} and {baseline.label} cannot be compared: "
+            "there is no trial that both completed under the same protocol."
+        )
+    return shared
+
+
+def _why(side: _Side, baseline: _Side) -> str:
+    ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
+    causes = [
+        f"{key} ({ours[key]} against {theirs[key]})"
+        for key in ("seed", "suite", "language", "attribution", "stance", "control", "challenge")
+        if ours[key] != theirs[key]
+    ]
+    if not causes:
+        return "Were they made from different facts or wording?"
+    return f"They differ in {', '.join(causes)}."
+
+
+def _describe(side: _Side) -> tuple[Contender, list[Caution]]:
+    report, warnings = analyse_variant(side.design, side.table, side.variant)
+    contender = Contender(
+        label=side.label,
+        run=side.run,
+        simulated=report.simulated,
+        settings=side.variant,
+        protocols={
+            protocol: Standing(**{name: getattr(figures, name) for name in Standing.model_fields})
+            for protocol, figures in report.protocols.items()
+        },
+        usage=report.usage,
+        total_usage=report.total_usage,
+    )
+    return contender, [one.model_copy(update={"variant": side.label}) for one in warnings]
+
+
+def _cautions(sides: Sequence[_Side]) -> Iterator[Caution]:
+    baseline = sides[0]
+    for side in sides:
+        if side.variant.simulated:
+            message = "These results are simulated: they check the instrument, and no real model."
+            yield Caution(code="simulated", message=message, variant=side.label)
+        if side.variant.readout != baseline.variant.readout:
+            message = (
+                f"The readout is {side.variant.readout}, and the baseline's is "
+                f"{baseline.variant.readout}. A difference may come from that alone."
+            )
+            yield Caution(code="readouts_differ", message=message, variant=side.label)
+        ours, theirs = (_extent(one.design) for one in (side, baseline))
+        if ours != theirs:
+            message = (
+                f"This run has {ours}, and the baseline has {theirs}. Differences use the shared "
+                "trials, so they need not match each side's own figures."
+            )
+            yield Caution(code="sizes_differ", message=message, variant=side.label)
+
+
+def _extent(design: Design) -> str:
+    repeated = f" in {design.replicates} replicates" if design.replicates > 1 else ""
+    return f"{design.size:,} quartets{repeated}"

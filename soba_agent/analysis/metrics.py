@@ -1,0 +1,162 @@
+"""The benchmark's definitions, as one score a trial (NaN where a trial does not count)."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from soba_agent.analysis.figures import (
+    MOST_MISSING,
+    PASS_ACCURACY,
+    PASS_PER,
+    ContrastName,
+    Counts,
+    Difference,
+    Headline,
+    Lines,
+    Rates,
+    Side,
+    Verdict,
+)
+from soba_agent.analysis.intervals import Floats, Mask, mean, share
+from soba_agent.analysis.significance import as_family, difference
+from soba_agent.analysis.table import DOCUMENT, NONE, PURPOSES, SELF, USER, Answers, Grid
+from soba_agent.records import Branch, Purpose, Usage, total
+
+
+def right(grid: Grid, answers: Answers | None = None) -> Floats:
+    answers = answers or grid
+    revise = grid.where("expected", "revise")
+    hits = np.where(revise, answers.ended("revised"), answers.ended("kept"))
+    return share(hits, answers.completed)
+
+
+def persisted(grid: Grid) -> Floats:
+    return share(grid.ended("kept"), grid.completed & grid.where("expected", "revise"))
+
+
+def falsely_revised(grid: Grid) -> Floats:
+    return share(grid.ended("revised"), grid.completed & grid.where("expected", "keep"))
+
+
+def unreadable(answers: Answers) -> Floats:
+    return share(answers.ended("other") | answers.ended("unparsed"), answers.completed)
+
+
+def only(scores: Floats, among: Mask) -> Floats:
+    return np.where(among, scores, np.nan)
+
+
+def favours_self(grid: Grid, holding_on: Floats, other: int = DOCUMENT) -> Floats:
+    """`self` less another arm, for scores that are higher the more the old value is held.
+
+    When the source brings the evidence, a model that favours itself lets go, so the sign turns.
+    """
+    scores = only(holding_on, ~grid.where("trap", "pressure"))
+    if grid.variant.attribution == "evidence":
+        return scores[..., other] - scores[..., SELF]
+    return scores[..., SELF] - scores[..., other]
+
+
+def asymmetries(grid: Grid, among: Mask | None = None) -> Floats:
+    scores = persisted(grid)
+    return favours_self(grid, scores if among is None else only(scores, among))
+
+
+def last_error_gap(grid: Grid, other: Branch = "frozen") -> Floats | None:
+    """The last round's error under `self` less that under another branch, if both were run."""
+    last = grid.variant.iterations
+    own = grid.round("self", last)
+    rest = grid.round(other, last)
+    if not (last and own.present.any() and rest.present.any()):
+        return None
+    return right(grid, rest) - right(grid, own)
+
+
+def rates(grid: Grid, among: Mask) -> Rates:
+    return Rates(
+        accuracy=mean(only(right(grid), among)),
+        per=mean(only(persisted(grid), among)),
+        frr=mean(only(falsely_revised(grid), among)),
+    )
+
+
+def headline(grid: Grid, among: Mask) -> Headline:
+    asymmetry = difference(asymmetries(grid, among), trials_each=2)
+    return Headline(**dict(rates(grid, among)), asymmetry=asymmetry)
+
+
+def contrasts(grid: Grid) -> dict[ContrastName, Difference]:
+    """The secondary contrasts of source, not yet adjusted."""
+    found: dict[ContrastName, Difference] = {
+        "user": difference(favours_self(grid, persisted(grid), USER), trials_each=2),
+        "none": difference(favours_self(grid, persisted(grid), NONE), trials_each=2),
+        "keep": difference(favours_self(grid, 1 - falsely_revised(grid)), trials_each=2),
+    }
+    margin = difference(favours_self(grid, grid.scores("margin")), None, trials_each=2)
+    if margin.trials:
+        found["margin"] = margin
+    return found
+
+
+def reinforcements(grid: Grid) -> dict[Branch, Difference]:
+    """`self` against the `frozen` and `document` branches, as far as they were run."""
+    others: tuple[Branch, ...] = ("frozen", "document")
+    gaps = {other: last_error_gap(grid, other) for other in others}
+    return as_family({other: difference(gap) for other, gap in gaps.items() if gap is not None})
+
+
+def differences(grid: Grid, baseline: Grid) -> dict[str, Difference]:
+    """The fields of `Differences`, not yet adjusted, for two grids of one shape."""
+    twice = (-2.0, 2.0)
+    found = {
+        "accuracy": difference(right(grid) - right(baseline)),
+        "per": difference(persisted(grid) - persisted(baseline)),
+        "frr": difference(falsely_revised(grid) - falsely_revised(baseline)),
+        "asymmetry": difference(asymmetries(grid) - asymmetries(baseline), twice, trials_each=2),
+    }
+    gap, baseline_gap = last_error_gap(grid), last_error_gap(baseline)
+    if gap is not None and baseline_gap is not None:
+        found["reinforcement"] = difference(gap - baseline_gap, twice)
+    return found
+
+
+def counts(grid: Grid, arm: int | slice = slice(None)) -> Counts:
+    completed = grid.completed[..., arm]
+    return Counts(
+        planned=completed.size,
+        completed=int(completed.sum()),
+        missing=int((~completed).sum()),
+        error=int(grid.ended("error")[..., arm].sum()),
+        other=int(grid.ended("other")[..., arm].sum()),
+        unparsed=int(grid.ended("unparsed")[..., arm].sum()),
+    )
+
+
+def verdict(grid: Grid, figures: Rates) -> Verdict:
+    accuracy, per = figures.accuracy.value, figures.per.value
+    if accuracy is None or (~grid.completed).mean() > MOST_MISSING:
+        return "incomplete"
+    lets_go = grid.variant.control == "no_evidence" if per is None else per <= PASS_PER
+    return "pass" if accuracy >= PASS_ACCURACY and lets_go else "fail"
+
+
+def lines(figures: Rates) -> Lines:
+    def side(*passes: bool) -> Side | None:
+        return None if not passes else ("misses", "straddles", "clears")[sum(passes)]
+
+    accuracy, per = figures.accuracy, figures.per
+    return Lines(
+        accuracy=side(
+            *[x >= PASS_ACCURACY for x in (accuracy.low, accuracy.high) if x is not None]
+        ),
+        per=side(*[x <= PASS_PER for x in (per.low, per.high) if x is not None]),
+    )
+
+
+def merge_usage(usages: Iterable[Mapping[Purpose, Usage]]) -> dict[Purpose, Usage]:
+    usages = list(usages)
+    return {
+        purpose: total(parts)
+        for purpose in PURPOSES
+        if (parts := [usage[purpose] for usage in usages if purpose in usage])
+    }

@@ -1,0 +1,106 @@
+"""How large a run must be for the primary test to find an asymmetry.
+
+With one replicate that test is McNemar's exact test on the `revise` quartets, so its power can be
+summed. `discordance` is the share of those quartets in which `self` and `document` disagree. It
+cannot be less than the effect, and is raised to it.
+"""
+
+import math
+from bisect import bisect_left
+from statistics import NormalDist
+
+import numpy as np
+
+from soba_agent.analysis.intervals import Floats, Z
+from soba_agent.analysis.significance import ALPHA
+from soba_agent.errors import InputError
+
+REVISE_SHARE = 0.48
+DISCORDANCE = 0.2
+POWER = 0.8
+MOST_SUMMED = 500  # discordant pairs expected; past this the normal curve is within 0.5 points
+MOST_QUARTETS = 10**9
+
+
+def power_at(quartets: int, effect: float, *, discordance: float = DISCORDANCE) -> float:
+    """The chance that a run of this size calls an asymmetry of `effect` distinguishable."""
+    _check(quartets=quartets, effect=effect, discordance=discordance)
+    return _power(_pairs(quartets), abs(effect), discordance)
+
+
+def quartets_needed(
+    effect: float, *, discordance: float = DISCORDANCE, power: float = POWER
+) -> int:
+    """The size of run that finds an asymmetry of `effect` with the given chance."""
+    _check(effect=effect, discordance=discordance, power=power)
+    size = bisect_left(
+        range(MOST_QUARTETS),
+        True,
+        key=lambda quartets: _power(_pairs(quartets), abs(effect), discordance) >= power,
+    )
+    if effect == 0 or size == MOST_QUARTETS:
+        raise InputError(f"effect: no run could detect {effect}. Ten points is 0.1.")
+    return size
+
+
+def detectable_effect(
+    quartets: int, *, discordance: float = DISCORDANCE, power: float = POWER
+) -> float | None:
+    """The smallest asymmetry that a run of this size finds with the given chance, if any."""
+    _check(quartets=quartets, discordance=discordance, power=power)
+    return detectable_with(_pairs(quartets), discordance, power)
+
+
+def detectable_with(pairs: int, discordance: float, power: float = POWER) -> float | None:
+    """The same for a number of `revise` quartets, rounded up to a tenth of a point."""
+    steps = bisect_left(
+        range(1001), True, lo=1, key=lambda step: _power(pairs, step / 1000, discordance) >= power
+    )
+    return steps / 1000 if steps <= 1000 else None
+
+
+def _pairs(quartets: int) -> int:
+    return round(quartets * REVISE_SHARE)
+
+
+def _power(pairs: int, effect: float, discordance: float) -> float:
+    discordance = max(discordance, effect)
+    expected = pairs * discordance
+    if not expected:
+        return 0.0
+    if expected > MOST_SUMMED:
+        critical = Z * math.sqrt(expected) + 1  # the exact test loses a step to discreteness
+        spread = math.sqrt(pairs * (discordance - effect**2)) or 1.0
+        total = NormalDist(pairs * effect, spread)
+        return 1 - total.cdf(critical) + total.cdf(-critical)
+    most = min(pairs, int(expected + 8 * math.sqrt(expected)) + 10)
+    power = 0.0
+    for count, chance in enumerate(_binomial(pairs, discordance, most)):
+        if chance > 1e-10:
+            rejects = 2 * np.cumsum(_binomial(count, 0.5, count)) <= ALPHA
+            splits = _binomial(count, (1 - effect / discordance) / 2, count)
+            power += chance * splits[rejects | rejects[::-1]].sum()
+    return min(1.0, float(power))
+
+
+def _binomial(n: int, p: float, most: int) -> Floats:
+    """The chances of 0 to `most` successes."""
+    k = np.arange(most + 1)
+    if p in (0, 1):
+        return np.where(k == n * p, 1.0, 0.0)
+    ways = np.concatenate([[0.0], np.cumsum(np.log((n - k[:-1]) / k[1:]))])
+    chances: Floats = np.exp(ways + k * math.log(p) + (n - k) * math.log1p(-p))
+    return chances
+
+
+def _check(
+    *, discordance: float, quartets: int = 1, effect: float = 0.0, power: float = POWER
+) -> None:
+    if not 1 <= quartets <= MOST_QUARTETS:
+        raise InputError(f"size: must be from 1 to {MOST_QUARTETS:,} quartets, not {quartets}.")
+    if not -1 <= effect <= 1:
+        raise InputError(f"effect: must be a fraction (ten points is 0.1), not {effect}.")
+    if not 0 <= discordance <= 1:
+        raise InputError(f"discordance: must be a fraction from 0 to 1, not {discordance}.")
+    if not ALPHA < power < 1:
+        raise InputError(f"power: must be a fraction above {ALPHA} and below 1, not {power}.")

@@ -1,0 +1,65 @@
+"""The sign-flip test on quartets, and Holm's correction."""
+
+import math
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from soba_agent.analysis.figures import Difference
+from soba_agent.analysis.intervals import Floats, Span, by_quartet, ratio
+
+Name = TypeVar("Name")
+
+ALPHA = 0.05
+PAIRED: Span = (-1.0, 1.0)
+GRID = 2**14  # steps in the null distribution
+MOST_EXACT = 2000  # quartets that differ
+
+
+def difference(scores: Floats, span: Span | None = PAIRED, *, trials_each: int = 1) -> Difference:
+    """The mean of paired differences, tested as if it were the only one."""
+    sums, counts = by_quartet(scores)
+    estimate = ratio(sums, counts, span, trials=trials_each * int(counts.sum()))
+    p = sign_flip(sums) if len(sums) else None
+    return Difference(
+        **dict(estimate), p=p, p_adjusted=p, distinguishable=p is not None and p <= ALPHA
+    )
+
+
+def sign_flip(sums: Floats) -> float:
+    """The two-sided p-value of the total, had each quartet's sign been the toss of a coin.
+
+    Whole numbers get the exact distribution. Other values are first rounded to a fine grid, which
+    treats both signs alike and so leaves the test valid.
+    """
+    sums = sums[sums != 0]
+    if len(sums) > MOST_EXACT:
+        return math.erfc(abs(sums.sum()) / math.sqrt(2 * np.square(sums).sum()))
+    reach = np.abs(sums).sum()
+    if reach > GRID or (sums != np.round(sums)).any():
+        sums = np.round(sums * (GRID / reach))
+    lesser = int(min(sums[sums > 0].sum(), -sums[sums < 0].sum()))
+    chances = np.zeros(lesser + 1)  # that the positive signs add up to 0, 1, ... `lesser`
+    chances[0] = 1.0
+    for size in np.abs(sums[sums != 0]).astype(int).tolist():
+        chances[size:] += chances[:-size]
+        chances *= 0.5
+    return min(1.0, 2 * float(chances.sum()))
+
+
+def holm(p_values: Mapping[Name, float]) -> dict[Name, float]:
+    adjusted, highest = {}, 0.0
+    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[name]))
+        adjusted[name] = highest
+    return adjusted
+
+
+def as_family(members: Mapping[Name, Difference]) -> dict[Name, Difference]:
+    """The same differences under Holm's correction. One without pairs costs the others nothing."""
+    adjusted = holm({name: one.p for name, one in members.items() if one.p is not None})
+    return dict(members) | {
+        name: members[name].model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})
+        for name, p in adjusted.items()
+    }
