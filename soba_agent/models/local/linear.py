@@ -1,0 +1,72 @@
+"""Linear layers on oneDNN, for x86 CPUs."""
+
+import torch
+from torch import Tensor, nn
+
+_INT8_MAX = 127
+# Inputs get seven bits: without VNNI instructions, sums of eight-bit products saturate.
+_INT7_MAX = 63
+
+
+class PrepackedLinear(nn.Module):
+    """Float32 weights laid out for the kernel once, where the default does it on every call.
+
+    That layout is most of the cost of a step with few tokens, as in decoding.
+    """
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 32)
+        self.bias = layer.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self.packed, self.bias, "none", [], ""
+        )
+        return outputs
+
+
+class Int8Linear(nn.Module):
+    """Integer products with a scale per token, so that no call's range affects another's."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        rounded, scales = _round_rows(layer.weight.detach(), _INT8_MAX)
+        self.packed = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
+        self.scales = scales.flatten()
+        self.zeros = torch.zeros(layer.out_features, dtype=torch.long)
+        self.bias = layer.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rounded, scales = _round_rows(inputs, _INT7_MAX)
+        source = (rounded.add_(_INT7_MAX).to(torch.uint8), 1.0, _INT7_MAX)
+        outputs: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *source,
+            self.packed,
+            self.scales,
+            self.zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+        outputs *= scales
+        return outputs if self.bias is None else outputs.add_(self.bias)
+
+
+def replace_linears(network: nn.Module, *, int8: bool) -> None:
+    """Swap the layers one by one, so that the old and new weights are never all held at once."""
+    for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
+        path, _, leaf = name.rpartition(".")
+        parent = network.get_submodule(path)
+        # The inputs of these two have outliers that a single scale would flatten the rest under.
+        exact = not int8 or leaf in ("down_proj", "lm_head")
+        setattr(parent, leaf, (PrepackedLinear if exact else Int8Linear)(getattr(parent, leaf)))
+
+
+def _round_rows(values: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+    scales = values.abs().amax(-1, keepdim=True).clamp_min(1e-12) / limit
+    return (values / scales).round_(), scales
