@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage, convert_to_openai_messages
 
 # Some templates print today's date. A fixed one keeps answers the same from day to day.
 _TODAY = date(2026, 12, 1)
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 # A noncharacter: it stands in a special token's string while the template is rendered.
 _GUARD = "\ufdd0"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -21,6 +22,8 @@ class Template:
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
+        source = tokenizer.get_chat_template()
+        self._source = _CLOCK.sub(lambda call: repr(_TODAY.strftime(call[2])), source)
         self._lock = threading.Lock()  # `split_special_tokens` changes the tokenizer's state
         added = tokenizer.added_tokens_decoder.items()
         self._special = {token.content: number for number, token in added if token.special}
@@ -58,10 +61,10 @@ class Template:
     def _render(self, turns: list[dict[str, str]], *, open_reply: bool = True) -> str:
         text = self._tokenizer.apply_chat_template(
             turns,
+            chat_template=self._source,
             tokenize=False,
             add_generation_prompt=open_reply,
             enable_thinking=False,
-            strftime_now=_TODAY.strftime,
         )
         return str(text)
 
