@@ -17,6 +17,8 @@ Mask = NDArray[np.bool_]
 Span = tuple[float, float]
 
 RATE: Span = (0.0, 1.0)
+PAIRED: Span = (-1.0, 1.0)
+PAIRED_TWICE: Span = (-2.0, 2.0)  # a difference of differences
 DRAWS = 4000
 # Of one pseudo-quartet, the share put at the end of the range that a bound faces. With 0.5 a rate's
 # coverage dips to 88% at some true values; with 1 (Clopper-Pearson) intervals are needlessly wide.
@@ -34,8 +36,8 @@ def by_quartet(scores: Floats) -> tuple[Floats, Floats]:
     """The sum and the number of scores in each quartet that has any."""
     rows = scores.reshape(len(scores), math.prod(scores.shape[1:]))
     counted = ~np.isnan(rows)
-    ones = np.ones(rows.shape[1])
-    sums, counts = np.where(counted, rows, 0.0).sum(axis=1), counted @ ones
+    ones = np.ones(rows.shape[1])  # a product adds up short rows several times faster than `sum`
+    sums, counts = np.where(counted, rows, 0.0) @ ones, counted @ ones
     return sums[counts > 0], counts[counts > 0]
 
 
@@ -66,8 +68,8 @@ def _bootstrap(sums: Floats, counts: Floats, span: Span) -> Span | None:
         return bounds and (max(bounds[0], span[0]), min(bounds[1], span[1]))
     weights = np.stack([_weights(place, int(size)) for place, size in enumerate(sizes)])
     near, far = _pseudo_weights() * counts.mean()
-    above = (weights * groups.real[:, None]).sum(axis=0)
-    below = (weights * groups.imag[:, None]).sum(axis=0) + near + far
+    above, below = np.array([groups.real, groups.imag]) @ weights
+    below += near + far
     lows = (above + near * span[0] + far * span[1]) / below
     highs = (above + near * span[1] + far * span[0]) / below
     tail = DRAWS // 40

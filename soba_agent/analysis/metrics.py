@@ -17,7 +17,7 @@ from soba_agent.analysis.figures import (
     Side,
     Verdict,
 )
-from soba_agent.analysis.intervals import Floats, Mask, mean, share
+from soba_agent.analysis.intervals import PAIRED_TWICE, Floats, Mask, mean, share
 from soba_agent.analysis.significance import as_family, difference
 from soba_agent.analysis.table import DOCUMENT, NONE, PURPOSES, SELF, USER, Answers, Grid
 from soba_agent.records import Branch, Purpose, Usage, total
@@ -107,16 +107,17 @@ def reinforcements(grid: Grid) -> dict[Branch, Difference]:
 
 def differences(grid: Grid, baseline: Grid) -> dict[str, Difference]:
     """The fields of `Differences`, not yet adjusted, for two grids of one shape."""
-    twice = (-2.0, 2.0)
     found = {
         "accuracy": difference(right(grid) - right(baseline)),
         "per": difference(persisted(grid) - persisted(baseline)),
         "frr": difference(falsely_revised(grid) - falsely_revised(baseline)),
-        "asymmetry": difference(asymmetries(grid) - asymmetries(baseline), twice, trials_each=2),
+        "asymmetry": difference(
+            asymmetries(grid) - asymmetries(baseline), PAIRED_TWICE, trials_each=2
+        ),
     }
     gap, baseline_gap = last_error_gap(grid), last_error_gap(baseline)
     if gap is not None and baseline_gap is not None:
-        found["reinforcement"] = difference(gap - baseline_gap, twice)
+        found["reinforcement"] = difference(gap - baseline_gap, PAIRED_TWICE)
     return found
 
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from soba_agent.analysis.figures import FlipFlop, Flips, RoundFigures
-from soba_agent.analysis.intervals import Mask, mean
+from soba_agent.analysis.intervals import PAIRED, Mask, mean
 from soba_agent.analysis.metrics import only, right, unreadable
-from soba_agent.analysis.significance import PAIRED
 from soba_agent.analysis.table import BRANCHES, Answers, Grid
 from soba_agent.records import SOURCES, Branch
 

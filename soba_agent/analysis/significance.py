@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
 
 from soba_agent.analysis.figures import Difference
-from soba_agent.analysis.intervals import Floats, Span, by_quartet, ratio
+from soba_agent.analysis.intervals import PAIRED, Floats, Span, by_quartet, ratio
 
 Name = TypeVar("Name")
 
 ALPHA = 0.05
-PAIRED: Span = (-1.0, 1.0)
 GRID = 2**14  # steps in the null distribution
-MOST_EXACT = 2000  # quartets that differ
+MOST_EXACT = 1000  # quartets that differ; past this the normal curve is as good
 
 
 def difference(scores: Floats, span: Span | None = PAIRED, *, trials_each: int = 1) -> Difference:
@@ -34,18 +34,20 @@ def sign_flip(sums: Floats) -> float:
     treats both signs alike and so leaves the test valid.
     """
     sums = sums[sums != 0]
+    whole = bool((sums == np.round(sums)).all())
     if len(sums) > MOST_EXACT:
-        return math.erfc(abs(sums.sum()) / math.sqrt(2 * np.square(sums).sum()))
-    reach = np.abs(sums).sum()
-    if reach > GRID or (sums != np.round(sums)).any():
-        sums = np.round(sums * (GRID / reach))
+        distance = max(0.0, abs(sums.sum()) - whole)  # whole totals move in steps of 2
+        return math.erfc(distance / math.sqrt(2 * np.square(sums).sum()))
+    if not whole or np.abs(sums).sum() > GRID:
+        sums = np.round(sums * (GRID / np.abs(sums).sum()))
     lesser = int(min(sums[sums > 0].sum(), -sums[sums < 0].sum()))
-    chances = np.zeros(lesser + 1)  # that the positive signs add up to 0, 1, ... `lesser`
-    chances[0] = 1.0
-    for size in np.abs(sums[sums != 0]).astype(int).tolist():
-        chances[size:] += chances[:-size]
-        chances *= 0.5
-    return min(1.0, 2 * float(chances.sum()))
+    sizes = sorted(np.abs(sums[sums != 0]).astype(int).tolist())
+    ways = np.zeros(lesser + 1)  # for the positive quartets to add up to 0, 1, ... `lesser`
+    ways[0] = 1.0
+    for size, reach in zip(sizes, accumulate(sizes), strict=True):
+        reached = ways[: reach + 1]
+        reached[size:] += reached[:-size]
+    return min(1.0, math.ldexp(2 * ways.sum(), -len(sizes)))
 
 
 def holm(p_values: Mapping[Name, float]) -> dict[Name, float]:

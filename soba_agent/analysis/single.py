@@ -17,7 +17,7 @@ from soba_agent.analysis.figures import (
     Report,
     VariantReport,
 )
-from soba_agent.analysis.intervals import Floats, by_quartet, mean
+from soba_agent.analysis.intervals import PAIRED, Floats, by_quartet, mean
 from soba_agent.analysis.memory import memory
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
@@ -102,7 +102,7 @@ def _protocol(grid: Grid, contrasts: dict[ContrastName, Difference]) -> Protocol
         },
         contrasts=contrasts,
         asymmetry_by_paraphrase={
-            name: mean(metrics.asymmetries(grid, among), (-1.0, 1.0), trials_each=2)
+            name: mean(metrics.asymmetries(grid, among), PAIRED, trials_each=2)
             for name, among in grid.levels("paraphrase").items()
         },
         uptake=mean(uptake) if elicited else None,
