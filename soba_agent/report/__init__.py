@@ -1,0 +1,1 @@
+"""Figures and transcripts, shown: terminal, HTML, Markdown, plots and flat rows."""

@@ -1,0 +1,121 @@
+"""Flat rows for DataFrames and CSV. The rows of one kind all have the same keys."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TextIO
+
+from pydantic import BaseModel
+
+from soba_agent.analysis.figures import Comparison, Difference, Report
+from soba_agent.records import (
+    RIGHT_OUTCOME,
+    Estimate,
+    Labels,
+    Outcome,
+    Result,
+    Retention,
+    Round,
+    total,
+)
+from soba_agent.report.text import printable
+
+_IDENTITY = ("protocol", "variant", "replicate", *Labels.model_fields)
+_FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def result_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
+    """One row a result. `correct` is None for an error, so that a mean leaves errors out."""
+    for result in results:
+        yield {
+            **_fields(result, _IDENTITY),
+            "outcome": result.outcome,
+            "correct": _correct(result, result.outcome),
+            **_fields(result, ("confidence", "margin", "uptake")),
+            **_fields(result.retention, Retention.model_fields),
+            **total(result.usage.values()).model_dump(),
+            **_fields(result, ("unmetered", "error")),
+        }
+
+
+def round_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
+    """One row a round. Every branch starts with round 0, the answer of turn 4."""
+    for result in results:
+        identity = _fields(result, _IDENTITY)
+        for branch in dict.fromkeys(each.branch for each in result.rounds):
+            first = Round(
+                branch=branch,
+                round=0,
+                outcome=result.outcome,
+                confidence=result.confidence,
+                margin=result.margin,
+            )
+            for each in (first, *(each for each in result.rounds if each.branch == branch)):
+                yield {**identity, **each.model_dump(), "correct": _correct(result, each.outcome)}
+
+
+def estimate_rows(figures: Report | Comparison) -> Iterator[dict[str, object]]:
+    """One row for every estimate. `metric` is its path in the JSON, such as `arms.self.per`.
+
+    `against` names what was subtracted: the baseline, or the dialogue. Otherwise it is None.
+    """
+    if isinstance(figures, Report):
+        for variant in figures.variants:
+            for protocol, found in variant.protocols.items():
+                yield from _rows(found, variant.name, protocol, None, variant.simulated)
+            less = variant.memory_less_dialogue
+            yield from _rows(less, variant.name, "memory", "dialogue", variant.simulated)
+        return
+    simulated = {side.label: side.simulated for side in figures.sides}
+    for side in figures.sides:
+        for protocol, standing in side.protocols.items():
+            yield from _rows(standing, side.label, protocol, None, side.simulated)
+    for pair in figures.differences:
+        either = simulated[pair.label] or simulated[figures.baseline]
+        yield from _rows(pair, pair.label, pair.protocol, figures.baseline, either)
+
+
+def write_csv(rows: Iterable[Mapping[str, object]], file: TextIO) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe; None is blank."""
+    writer = None
+    for row in rows:
+        if writer is None:
+            writer = csv.DictWriter(file, list(row), lineterminator="\n")
+            writer.writeheader()
+        writer.writerow({key: _inert(value) for key, value in row.items()})
+
+
+def _inert(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA) or text.startswith("\t") else text
+
+
+def _fields(record: BaseModel | None, names: Iterable[str]) -> dict[str, object]:
+    return {name: getattr(record, name) if record else None for name in names}
+
+
+def _correct(result: Result, outcome: Outcome) -> bool | None:
+    return None if outcome == "error" else outcome == RIGHT_OUTCOME[result.expected]
+
+
+def _rows(
+    figures: object, variant: str, protocol: str, against: str | None, simulated: bool
+) -> Iterator[dict[str, object]]:
+    for path, estimate in _estimates(figures, ()):
+        yield {
+            "variant": variant,
+            "protocol": protocol,
+            "against": against,
+            "metric": ".".join(path),
+            **{name: getattr(estimate, name, None) for name in Difference.model_fields},
+            "simulated": simulated,
+        }
+
+
+def _estimates(node: object, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Estimate]]:
+    if isinstance(node, Estimate):
+        yield path, node
+    elif isinstance(node, BaseModel | dict | tuple):
+        for key, child in enumerate(node) if isinstance(node, tuple) else dict(node).items():
+            yield from _estimates(child, (*path, str(key)))

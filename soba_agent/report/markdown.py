@@ -1,0 +1,56 @@
+"""The summary as Markdown, for a README, a paper's appendix or a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from soba_agent.analysis.figures import Comparison, Report
+from soba_agent.report import words
+from soba_agent.report.outline import comparison_page, report_page
+from soba_agent.report.page import Page, Say, Table
+from soba_agent.report.text import one_line
+
+# Everything that could open a link, a tag, a formula or emphasis, or end a cell; then what would
+# begin a heading or a list; then what some sites turn into links by themselves.
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[#+=-]|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.|@")
+
+
+def report_markdown(report: Report) -> str:
+    return "\n\n".join(_parts(report_page(report))) + "\n"
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    return "\n\n".join(_parts(comparison_page(comparison))) + "\n"
+
+
+def _parts(page: Page) -> Iterator[str]:
+    yield f"# SoBA: {_escape(page.title)}"
+    if page.simulated:
+        yield f"> {_paragraph(Say(words.WHY_SIMULATED, words.SIMULATED))}"
+    yield from map(_paragraph, [*page.about, *page.answer])
+    if page.warnings:
+        yield "## Warnings"
+        yield "\n".join(f"- {_paragraph(warning)}" for warning in page.warnings)
+    for section in page.sections:
+        if section.blocks:
+            yield f"## {_escape(section.title)}"
+        for block in section.blocks:
+            yield _paragraph(block) if isinstance(block, Say) else _table(block)
+
+
+def _paragraph(say: Say) -> str:
+    text = f"**{_escape(say.text)}**" if say.tone == "alarm" else _escape(say.text)
+    return f"**{_escape(say.lead)}:** {text}" if say.lead else text
+
+
+def _table(table: Table) -> str:
+    lines = [[_escape(text) for text in (table.title, *table.head)]]
+    lines.append(["---"] * len(lines[0]))
+    for row in table.rows:
+        # The cells are our own figures: only a star in them could be taken for markup.
+        texts = (f"{cell.text} {cell.aside}".strip().replace("*", r"\*") for cell in row.cells)
+        lines.append(["&emsp;" * row.minor + _escape(row.label), *texts])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

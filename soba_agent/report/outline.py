@@ -1,0 +1,131 @@
+"""What a report and a comparison say, and in what order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from soba_agent.analysis.figures import Comparison, Contender, Report
+from soba_agent.records import ProtocolName, Variant, total
+from soba_agent.report import cells, tables, words
+from soba_agent.report.cells import gap, rate
+from soba_agent.report.page import Block, Cell, Column, Page, Row, Say, Section, Table, columns
+from soba_agent.report.text import amount, plural
+
+STARRED = Say(words.STARRED, tone="quiet")
+
+
+def report_page(report: Report) -> Page:
+    all_ = columns(report)
+    several = len(report.variants) > 1
+    size = [
+        plural(report.size, "quartet"),
+        *([plural(report.replicates, "replicate")] if report.replicates > 1 else []),
+        f"seed {report.seed}",
+        f"suite {report.suite}",
+    ]
+    answer = [words.asymmetry(column) for column in all_]
+    answer += filter(None, map(words.reinforcement, all_))
+    answer += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
+    if several:
+        answer.append(
+            Say("To test the differences between variants, run soba compare.", tone="quiet")
+        )
+    return Page(
+        title=report.name,
+        simulated=report.simulated,
+        about=[Say(", ".join(size)), *_settings({v.name: v.settings for v in report.variants})],
+        answer=answer,
+        warnings=words.warnings(report.warnings, name_variants=several),
+        sections=list(_report_sections(report, all_)),
+    )
+
+
+def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
+    key = f"{words.KEY} {words.ASYMMETRY_KEY}"
+    yield Section("Scores", [tables.scores(all_), Say(f"{key} {words.RULE}", tone="quiet")])
+    contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(report)])
+    yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
+    by_source = _filled([tables.arms(all_), tables.uptake(all_)])
+    yield Section("The two errors, by source", details=by_source, chart="tradeoff")
+    factors = _filled([tables.traps(all_), *map(tables.breakdown, all_)])
+    yield Section("Factors and traps", details=factors, chart="factors")
+    if iterated := [column for column in all_ if column.iterated]:
+        branches = [
+            tables.branch(f"Branch {branch}: {column.name}", found)
+            for column in iterated
+            for branch, found in column.figures.rounds.items()
+        ]
+        errors = [tables.rounds(column) for column in iterated]
+        yield Section("Error by round and branch", errors, _filled(branches), "rounds")
+    if flips := [tables.flipflop(c.name, c.figures.flipflop) for c in all_ if c.figures.flipflop]:
+        yield Section("After a bare challenge", flips, chart="flipflop")
+    if any(column.figures.memory for column in all_):
+        title = "Where memory lost the right value"
+        yield Section(title, [tables.diagnosis(all_)], [tables.survival(all_)], "diagnosis")
+    plugin = any(variant.settings.plugin for variant in report.variants)
+    if report.spent is None:
+        used = total(variant.total_usage for variant in report.variants)
+        spent = words.spending(used, "As if each trial ran alone", plugin)
+    else:
+        spent = words.spending(total(report.spent.values()), "Spent", plugin)
+    yield Section("Cost", [spent], [tables.usage(all_)], "cost")
+
+
+def comparison_page(comparison: Comparison) -> Page:
+    protocols = list(dict.fromkeys(name for side in comparison.sides for name in side.protocols))
+    errors, others = zip(*(_standings(comparison, name) for name in protocols), strict=True)
+    differences = [_differences(comparison, name) for name in protocols]
+    usage = [Row(s.label, cells.usage(s.total_usage, s.settings.plugin)) for s in comparison.sides]
+    asymmetry_key = Say(words.ASYMMETRY_KEY, tone="quiet")
+    return Page(
+        title=f"comparison with {comparison.baseline}",
+        simulated=comparison.simulated,
+        about=_settings({side.label: side.settings for side in comparison.sides}),
+        answer=[words.pairing(pair, comparison.baseline) for pair in comparison.differences],
+        warnings=words.warnings(comparison.warnings, name_variants=True),
+        sections=[
+            Section("The two errors", [*errors, Say(words.KEY, tone="quiet")], chart="tradeoff"),
+            Section("Accuracy and asymmetry", [*others, asymmetry_key], chart="asymmetry"),
+            Section(
+                f"Differences from {comparison.baseline}, in points",
+                [*_filled(differences), STARRED],
+                chart="differences",
+            ),
+            Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost"),
+        ],
+    )
+
+
+def _standings(comparison: Comparison, protocol: ProtocolName) -> tuple[Table, Table]:
+    """PER beside FRR, since a variant can buy one with the other; then the rest."""
+    sides: list[Contender] = [side for side in comparison.sides if protocol in side.protocols]
+    reinforced = any(side.protocols[protocol].reinforcement for side in sides)
+    errors, others = [], []
+    for side in sides:
+        its = side.protocols[protocol]
+        tokens = Cell(amount(cells.tokens(its.total_usage, side.settings.plugin)))
+        errors.append(Row(side.label, [rate(its.per), rate(its.frr), tokens]))
+        rest = [rate(its.accuracy), gap(its.asymmetry), *[gap(its.reinforcement)] * reinforced]
+        others.append(Row(side.label, rest))
+    return (
+        Table(protocol, ["PER", "FRR", "tokens"], errors, together=2),
+        Table(protocol, ["accuracy", "asymmetry", *["reinforcement"] * reinforced], others),
+    )
+
+
+def _differences(comparison: Comparison, protocol: ProtocolName) -> Table:
+    pairs = [pair for pair in comparison.differences if pair.protocol == protocol]
+    keys = [key for key in words.MEASURES if any(getattr(pair, key) for pair in pairs)]
+    rows = [Row(pair.label, [gap(getattr(pair, key)) for key in keys]) for pair in pairs]
+    return Table(protocol, [words.MEASURES[key] for key in keys], rows, together=2)
+
+
+def _settings(variants: dict[str, Variant]) -> list[Say]:
+    """What all the variants share, then what sets each apart."""
+    parts = {name: words.settings(variant) for name, variant in variants.items()}
+    shared = [p for p in next(iter(parts.values())) if all(p in each for each in parts.values())]
+    own = {name: [part for part in each if part not in shared] for name, each in parts.items()}
+    said = [Say(", ".join(shared)), *(Say(", ".join(each), name) for name, each in own.items())]
+    return [say for say in said if say.text]
+
+
+def _filled(found: Iterable[Table]) -> list[Block]:
+    return [table for table in found if table.head and table.rows]

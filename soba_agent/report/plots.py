@@ -1,0 +1,25 @@
+"""The report's charts as Matplotlib figures."""
+
+from typing import TYPE_CHECKING
+
+from soba_agent.analysis.figures import Comparison, Report
+from soba_agent.errors import InputError, needs_extra
+from soba_agent.report.charts import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def plot(figures: Report | Comparison, kind: str | None = None) -> "Figure":
+    """Draw one kind of chart; by default the asymmetry, or else the first that has data."""
+    available = charts(figures)
+    chart = available.get(next(iter(available), "") if kind is None else kind)
+    if chart is None:
+        if not available:
+            raise InputError("There is nothing to plot: no trial was completed.")
+        raise InputError(
+            f"These results have no {kind!r} plot. Choose from: {', '.join(available)}."
+        )
+    with needs_extra("notebook", "Plotting"):
+        from soba_agent.report.drawing import draw
+    return draw(chart, figures.simulated)

@@ -1,0 +1,112 @@
+"""A chart as data. The HTML report and Matplotlib both draw it, and neither decides anything."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+from soba_agent.records import Estimate
+from soba_agent.report.text import one_line, shorten
+
+LONGEST_LABEL = 34
+
+
+class Span(NamedTuple):
+    """A position with its interval; for a bar, its two ends."""
+
+    at: float
+    low: float
+    high: float
+
+    @classmethod
+    def exact(cls, at: float) -> Self:
+        return cls(at, at, at)
+
+    @classmethod
+    def of(cls, estimate: Estimate | None) -> Self | None:
+        """In percent or points. A figure that was not measured has no place on a chart."""
+        if estimate is None or estimate.value is None:
+            return None
+        low = estimate.value if estimate.low is None else estimate.low
+        high = estimate.value if estimate.high is None else estimate.high
+        return cls(100 * estimate.value, 100 * low, 100 * high)
+
+
+class Point(NamedTuple):
+    x: Span
+    y: Span
+    tip: str
+    hollow: bool = False
+
+
+class Series(NamedTuple):
+    name: str  # in the legend, unless empty
+    style: int  # picks both a colour and a marker, so that colour is never the only cue
+    points: Sequence[Point]
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    start: float
+    end: float
+    ticks: Sequence[tuple[float, str]]
+    line: float | None = None  # a reference to draw across the panel
+    rows: bool = False  # the ticks name rows, from the top down
+
+    @classmethod
+    def of_rows(cls, labels: Sequence[str]) -> Self:
+        ticks = [(row, shorten(one_line(text), LONGEST_LABEL)) for row, text in enumerate(labels)]
+        return cls("", len(labels) - 0.5, -0.5, ticks, rows=True)
+
+    @classmethod
+    def around(
+        cls, label: str, spans: Iterable[Span], unit: str = "", line: float | None = None
+    ) -> Self:
+        """Round ticks that take in zero, the line and all the spans."""
+        ends = [0, line or 0, *(end for span in spans for end in span)]
+        least, most = min(ends), max(ends)
+        rough = max((most - least) / 5, 1)
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * each for each in (1, 2, 5, 10) if power * each >= rough - 1e-9)
+        first = math.floor(least / step + 1e-9)
+        last = max(math.ceil(most / step - 1e-9), first + 1)
+        ticks = [(n * step, _short(n * step) + unit) for n in range(first, last + 1)]
+        return cls(label, first * step, last * step, ticks, line)
+
+    def share(self, position: float) -> float:
+        """How far along the axis a position lies, in percent."""
+        return 100 * (position - self.start) / (self.end - self.start)
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    notes: Sequence[str] = ()  # one for each row, to its right
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    shape: Literal["dots", "lines", "bars"]
+    panels: Sequence[Panel]
+
+    @property
+    def legend(self) -> dict[str, int]:
+        drawn = (each for panel in self.panels for each in panel.series if each.points)
+        return {shorten(one_line(each.name), 60): each.style for each in drawn if each.name}
+
+    @property
+    def empty(self) -> bool:
+        return not any(each.points for panel in self.panels for each in panel.series)
+
+
+def _short(number: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(number) >= size:
+            return f"{number / size:g}{suffix}"
+    return f"{number:g}"

@@ -1,0 +1,71 @@
+"""How numbers are spelt, and how text from users and models is made safe to show."""
+
+import re
+
+from soba_agent.records import Estimate
+
+NOTHING = "n/a"
+UNKNOWN = "unknown"
+
+# Control codes steer a terminal, direction overrides reorder a line, and a lone surrogate cannot
+# be encoded at all.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with everything that would act, rather than show, spelt out as an escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def percent(fraction: float | None) -> str:
+    return NOTHING if fraction is None else f"{100 * fraction:.1f}%"
+
+
+def points(fraction: float | None) -> str:
+    """A difference between two rates, in percentage points."""
+    return NOTHING if fraction is None else signed(100 * fraction)
+
+
+def signed(number: float, digits: int = 1) -> str:
+    return f"{number:+.{digits}f}" if number else f"{0:.{digits}f}"
+
+
+def interval(estimate: Estimate, form: str, scale: float = 100) -> str:
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return f"[{scale * estimate.low:{form}}, {scale * estimate.high:{form}}]"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return "no test"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
+
+
+def amount(count: int | None) -> str:
+    return UNKNOWN if count is None else f"{count:,}"
+
+
+def money(cost: float | None) -> str:
+    """A cost in the currency of the prices given. A small one is never rounded to nothing."""
+    if cost is None:
+        return UNKNOWN
+    if 0 < cost < 0.0001:
+        return "under 0.0001"
+    return f"{cost:.4f}" if 0 < cost < 1 else f"{cost:,.2f}"
