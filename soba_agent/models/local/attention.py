@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
 
 # Architectures in which tokens meet only in plain or sliding-window attention.
 PACKABLE = (
@@ -42,7 +44,7 @@ def is_packable(config: Any) -> bool:
 def install(network: Any) -> None:
     """Let the network take a `packing`. Without one it behaves as before."""
     AttentionInterface.register(_NAME, _attend)
-    AttentionMaskInterface.register(_NAME, AttentionMaskInterface()["sdpa"])
+    AttentionMaskInterface.register(_NAME, sdpa_mask)
     network.set_attn_implementation(_NAME)
 
 
@@ -103,7 +105,7 @@ def _attend(
     **options: Any,
 ) -> Any:
     if packing is None:
-        return AttentionInterface()["sdpa"](module, query, key, value, attention_mask, **options)
+        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     packing.interrupt()
     # All writes come before any read, so a span can lean on a prefix from the same pass.
     store = packing.store[module.layer_idx]
@@ -114,7 +116,7 @@ def _attend(
     scale, window = options["scaling"], options.get("sliding_window")
     outputs = []
     for span in packing.spans:
-        keys, values = store.index_select(0, span.slots).permute(1, 2, 0, 3).split(1)
+        keys, values = store.index_select(0, span.slots).permute(1, 2, 0, 3).chunk(2)
         queries, mask = query[:, :, span.start : span.end], span.mask(window, query.dtype)
         if span.end - span.start == 1:  # heads that share keys go as rows of one product
             queries = queries.reshape(1, key.shape[1], -1, features)

@@ -58,6 +58,9 @@ class Engine:
     def _serve(self) -> None:
         if self._threads:
             torch.set_num_threads(self._threads)
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
+        # layer's activations come back from the kernel page by page.
+        torch.empty(31 * 2**20, dtype=torch.uint8)
         with torch.inference_mode():
             while self._wait_for_work():
                 if self._batch:
