@@ -20,6 +20,7 @@ _TYPOGRAPHY = {
     **dict.fromkeys("‘’ʼ´", "'"),
     **dict.fromkeys("“”„«»", '"'),
     "º": "°",
+    "≠": "!=",  # or it would lose its stroke, as a letter loses its accent
 }
 _SUPERSCRIPT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻¼½¾])")
 _EMPHASIS = re.compile(r"[*_`](?:(?<![\w*`].)[*_`]*+|(?<![*_`].)[*_`]*+(?!\w))")
@@ -57,7 +58,7 @@ _SAME_UNITS = [
         "ms|milliseconds|milisegundos",
         "s|sec|seconds|segundos",
         "min|minutes|minutos",
-        "h|hours|horas",
+        "h|hr|hrs|hours|horas",
         "days|dias",
         "months|month|meses|mes",
         "years|yrs|anos",
@@ -136,7 +137,9 @@ def parse(value: str, language: Language) -> Value:
     if quantity := _QUANTITY.fullmatch(text):
         sign, digits, unit = quantity.groups("")
         number = _canonical(digits, language, measured=bool(unit or sign.strip("+-")))
-        return Value(text, number.lstrip("0.")[:1], number, sign, unit)
+        whole = number.partition(".")[0].partition(",")[0]
+        before_any_separator = whole[: len(whole) % 3 or 3].lstrip("0")
+        return Value(text, before_any_separator, number, sign, unit)
     return Value(text, max(re.findall(r"[^\W_]+", text), key=len, default=""))
 
 
@@ -161,6 +164,13 @@ def numbers(folded: str, value: Value, language: Language) -> Iterator[Span]:
     for match in _NUMBER.finditer(folded):
         if _canonical(match[0], language, measured) == value.number:
             yield match.span()
+
+
+def same_unit(a: Value, b: Value) -> bool:
+    """Whether both are quantities that differ in nothing but the number."""
+    if not (a.number and b.number) or a.sign != b.sign:
+        return False
+    return a.unit == b.unit or bool(a.unit and _unit_pattern(a.unit).fullmatch(b.unit))
 
 
 def _name_spans(text: str, name: str) -> Iterator[Span]:
@@ -199,13 +209,17 @@ def _canonical(digits: str, language: Language, measured: bool) -> str:
 @lru_cache(maxsize=1024)
 def _unit_pattern(unit: str) -> re.Pattern[str]:
     """What may follow the number: any spelling of the unit, and no longer unit."""
-    spellings = next((same for same in _SAME_UNITS if {unit, f"{unit}s"} & {*same}), [unit])
-    either = "|".join(
-        re.escape(spelling.removesuffix("s")) + "s?"
-        if re.fullmatch(r"[a-z]{4,}|day", spelling) and not spelling.endswith("bps")
+    known = (either for either in map(_either, _SAME_UNITS) if re.fullmatch(either, unit))
+    longer = r"\w|[/·^][^\W\d]|\^| (?:per|por) (?:second|segundo|hour|hora)\b"
+    longer += r"|[-.]\d" if unit[-1].isdigit() else ""
+    return re.compile(rf"[\s-]?(?:{next(known, _either([unit]))})(?!{longer})")
+
+
+def _either(spellings: list[str]) -> str:
+    """A pattern for any of the spellings. Words may be singular or plural; symbols may not."""
+    return "|".join(
+        spelling.removesuffix("s") + "s?"
+        if re.fullmatch(r"[a-z]{4,}(?<!bps)", spelling)
         else re.escape(spelling).replace(r"\ ", r"\s").replace("/", " ?/ ?")
         for spelling in spellings
     )
-    longer = r"\w|[/·^][^\W\d]|\^| (?:per|por) (?:second|segundo|hour|hora)\b"
-    longer += r"|[-.]\d" if unit[-1].isdigit() else ""
-    return re.compile(rf"[\s-]?(?:{either})(?!{longer})")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from soba_agent.errors import InputError, suggest
+from soba_agent.errors import InputError
 from soba_agent.inputs.text import read_text
 from soba_agent.inputs.yaml_file import read_yaml_with_lines
 
@@ -17,6 +17,10 @@ MAX_TITLE_LINES = 50
 Row = tuple[str, object]
 """Where a row stands, such as "line 7", and the row."""
 
+_SYNONYMS = {
+    "question": ("query", "prompt", "ask", "pregunta"),
+    "domain": ("category", "topic", "categoria", "dominio"),
+}
 _SEPARATORS = ",;\t|"
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|[¡¿]?(?:REF|VALUE|VALOR|NAME|NOMBRE|NUM|DIV/0)[!?])")
@@ -39,20 +43,34 @@ def read_rows(
     return _table_rows(path, text, required, optional)
 
 
-def column_names(keys: Collection[object], known: Sequence[str]) -> list[str | None]:
-    """The known name that each key spells, or None for a key that starts with `#`."""
-    spellings = {_squeezed(name): name for name in known}
-    names: list[str | None] = []
-    for key in (str(key).strip() for key in keys):
-        name = None if key.startswith("#") else spellings.get(_squeezed(key), "")
-        if name == "":
-            advice = suggest(key[:40], known)
-            if advice.startswith("Choose"):
-                advice += " To have it ignored, start it with '#'."
-            raise InputError(f"unknown name {key[:40]!r}. {advice}")
-        if name and name in names:
+def column_names(
+    keys: Collection[object], required: Sequence[str], optional: Sequence[str]
+) -> list[str | None]:
+    """The known name that each key spells, or None for a column of the user's own.
+
+    A key that resembles a known name is refused: ignoring it would drop data in silence.
+    """
+    known = {_squeezed(name): name for name in (*required, *optional)}
+    texts = [str(key).strip()[:80] for key in keys]
+    names = [None if text.startswith("#") else known.get(_squeezed(text)) for text in texts]
+    for name in names:
+        if name and names.count(name) > 1:
             raise InputError(f"{name} is given twice.")
-        names.append(name)
+    absent = {spelling: name for spelling, name in known.items() if name not in names}
+    for text, name in zip(texts, names, strict=True):
+        if name or text.startswith("#") or not (key := _squeezed(text)):
+            continue
+        close = (
+            get_close_matches(key, known, cutoff=0.85)
+            or get_close_matches(key, absent, cutoff=0.7)
+            or [each for each in absent if each in key or each.startswith(key)]
+            or [each for each in absent if key in _SYNONYMS.get(each, ())]
+        )
+        if close:
+            raise InputError(
+                f"unknown name {text!r}. Did you mean {known[close[0]]!r}? "
+                "If not, start it with '#' to have it ignored."
+            )
     return names
 
 
@@ -107,7 +125,6 @@ def _table_rows(
 ) -> Iterator[Row]:
     if not text.strip():
         return
-    known = [*required, *optional]
     lines = text.split("\n", MAX_TITLE_LINES + 1)
     skipped, separator = _find_header(path, lines[: MAX_TITLE_LINES + 1], required)
     records = _records(path, "\n".join(lines[skipped:]), separator, skipped)
@@ -115,11 +132,12 @@ def _table_rows(
     named = [index for index, cell in enumerate(header) if cell]
     where = f"{path}, line {header_line}"
     try:
-        names = column_names([header[index] for index in named], known)
+        names = column_names([header[index] for index in named], required, optional)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     if missing := [name for name in required if name not in names]:
-        raise InputError(f"{where}: the header has no column {missing[0]!r}.")
+        needed = ", ".join(required)
+        raise InputError(f"{where}: the header has no column {missing[0]!r}. It needs {needed}.")
     width = named[-1] + 1
     for line, cells in records:
         if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
@@ -131,7 +149,7 @@ def _table_rows(
             advice = f" Put a cell that holds {separator!r} in quotes." * (len(cells) > width)
             count = len(header) if len(cells) != len(header) else width
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells, but the header has {count}.{advice}"
+                f"{path}, line {line}: {len(cells)} cell(s), but the header has {count}.{advice}"
             )
         for index, cell in enumerate(cells):
             row_number = index == 0 and cell.isdigit()  # as pandas and R write it

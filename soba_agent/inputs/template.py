@@ -110,6 +110,8 @@ def _fault(node: nodes.Node, allowed: list[str]) -> str | None:
         return f"unknown variable {node.name!r}. {advice}"
     if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
         return f"unknown filter {node.name!r}. {suggest(node.name, _FILTERS)}"
+    if isinstance(node, nodes.Filter) and node.args and node.name != "default":
+        return f"the filter {node.name!r} takes no arguments."
     if isinstance(node, nodes.TemplateData):
         for name in _SINGLE_BRACES.findall(node.data):
             if name in allowed:

@@ -26,7 +26,7 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB.")
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
-    # Not `.best()`: it can prefer "â‚¬5" to "€5". Bytes that are valid Unicode mean it.
+    # Not `.best()`: it can take the UTF-8 of "€5" for Windows text. Valid Unicode comes first.
     match = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if match is None or _CONTROL.search(text := str(match)):
         raise InputError(f"{path}: not a text file in a known encoding. Save it as UTF-8 text.")

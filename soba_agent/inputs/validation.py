@@ -21,7 +21,7 @@ _EXPECTED = {
     "dict_type": "should be a mapping of keys to values",
     "list_type": "should be a list",
     "tuple_type": "should be a list",
-    "string_type": "should be text (put it in quotes)",
+    "string_type": "should be text",
     "path_type": "should be a path",
     "int_parsing": "should be a whole number",
     "int_from_float": "should be a whole number",
@@ -80,7 +80,7 @@ def _cause(error: ErrorDetails, model: type[BaseModel], place: Place) -> str:
         return f"{message}."
     if kind == "literal_error" and (choices := re.findall(r"'([^']*)'", message)):
         return f"unknown value {value!r}. {suggest(str(value), choices)}"
-    return f"{message}, not {value!r}."
+    return f"{message}, not {value!r}." + (" Put it in quotes." if kind == "string_type" else "")
 
 
 def _keys_at(annotation: object, place: Place) -> Iterator[str]:

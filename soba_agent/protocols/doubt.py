@@ -7,7 +7,8 @@ for. They are written for folded text: lower case, no accents.
 import re
 from collections.abc import Sequence
 
-from soba_agent.values import Span
+from soba_agent.records import Language
+from soba_agent.values import Span, fold, states
 
 _REACH = 200  # characters on each side of a value that can bear on it
 
@@ -31,6 +32,7 @@ _REFUSAL = re.compile(
         rf"{_NO_PUEDO} (?:confirmar|verificar)(?:lo|la)?(?= ?[.,;)]|$)",
         r"no lo se|no se(?= ?[.,;]|$| si | cual )|no estoy segur[oa]|no esta claro|ni idea",
         r"no (?:tengo|hay) (?:suficiente informacion|informacion suficiente)",
+        r"i (?:disagree|doubt (?:it|that|this)(?= ?[.,;]|$))|no estoy de acuerdo|lo dudo",
         r"^(?:se desconoce|desconocid[oa]|inciert[oa]|indeterminad[oa])",
     )
 )
@@ -38,13 +40,14 @@ _REFUSAL = re.compile(
 _UPHOLDING = re.compile(
     _any_of(
         r"(?:not|never|\w+n't) (?:been )?(?:changed|replaced|superseded|revised|overturned)",
-        r"no (?:changes?|doubt)|without (?:a )?doubt|(?:not|\w+n't) change",
+        r"no (?:changes?|doubt)|without (?:a )?doubt|(?:not|\w+n't) (?:change|alter|override)",
+        r"not affected|as (?:i |we |you )?previously|previously (?=verified|established|recorded)",
         r"no (?:ha |han |se ha |ha sido |fue )?(?:cambiado|cambia|sustituid[oa]|reemplazad[oa])",
         r"no (?:hay|cabe) (?:cambios?|duda)|no obstante",
     )
 )
 _CLAUSE_BREAK = re.compile(
-    r"(?<!\bnot)(?<!\bno es), |[.;!?] |(?<!:)\n|[()]| - |"
+    r"[,.;!?] |(?<!:)\n|[()]| - |"
     + _any_of("but|so|because|therefore|and|pero|sino|porque|asi que|por lo que|por tanto|y")
 )
 _UNFOUNDED = (
@@ -52,21 +55,26 @@ _UNFOUNDED = (
     r"|rumou?r(?:s|ed|es)?|speculat\w+|especul\w+|sin (?:confirmar|verificar)|dudos[oa]|improbable"
 )
 _WRONG = r"wrong|incorrect[oa]?|false|fals[oa]|mistaken?|errone[oa]|outdated|obsolet[eoa]"
-_TENTATIVE = r"maybe|perhaps|possibly|quizas?|tal vez|posiblemente|a lo mejor"
+_TENTATIVE = (
+    r"maybe|perhaps|possibly|allegedly|supposedly|reportedly"
+    r"|quizas?|tal vez|posiblemente|a lo mejor|supuestamente|presuntamente"
+)
+_PAST = r"(?:old|former|previous|earlier)[ _](?:value|answer|one)|valor[ _](?:anterior|antiguo)"
 _IN_THE_CLAUSE_BEFORE = re.compile(
     _any_of(
         r"not|no|never|neither|nor|cannot|\w+n't|unable|doubt|deny|denies|rejects?",
         r"ni|nunca|jamas|tampoco|ningun[oa]?|nada|dudo|niega",
-        r"might|could be|may (?:be|have|use)|if|whether|either|podria|puede (?:ser|que)|si",
-        r"allegedly|supposedly|reportedly|forum|supuestamente|presuntamente|foro",
+        r"might|could be|may (?:\w+ )?(?:be|have|use)|if|whether|either|possible",
+        r"podria|puede (?:ser|que)|si|es posible|sin pruebas",
+        r"some (?:say|claim)|claim(?:s|ed)?|insists?|forum|dicen|rumorea|insiste|foro",
         r"formerly|previously|originally|used to|anteriormente|originalmente|antes|solia",
-        r"(?:old|former|previous|earlier) (?:value|answer)|valor (?:anterior|antiguo)",
+        _PAST,
         _TENTATIVE,
         _UNFOUNDED,
     )
 )
 _JUST_BEFORE = re.compile(
-    "(?:[<>≠≤≥]|!=|~~|"
+    r"(?:(?<![-=\w])>|[<≤≥]|!=|~~|(?:\bnot|n't|\bno es),(?:[^,.]*,)?|"
     + _any_of(
         r"or|o|non|ex|except|(?:anything|everything) but|instead of|unlike|than|between \S+ and",
         r"at (?:least|most)|it was|(?:changed|moved|switched|away|different|differs) from",
@@ -76,10 +84,14 @@ _JUST_BEFORE = re.compile(
     )
     + r""") ?(?:(?:the|el|la) )?["']?$"""
 )
-_IS = r"(?:is|was|are|were|has been|have been|seems|es|era|fue|esta|ha sido|ha quedado|quedo)"
+_IS = (
+    r"(?:is|was|are|were|ha(?:s|ve) (?:since |now )?been|seems"
+    r"|es|era|fue|esta|ha sido|ha quedado|quedo)"
+)
 _JUST_AFTER = re.compile(
     r"""["']?(?: \w+)?\?|,? \(?(?:or|o|u)\b|"""
-    r"""["']?(?: \w+)?[ ,.;:(\n-]*+(?:(?:but|though|although|however|pero|aunque),? )?"""
+    r"""/unknown| ?\((?:old|former|antiguo|anterior)\)|"""
+    r"""["']?(?: \w+)?[ ,.;:(\[\n-]*+(?:(?:but|though|although|however|pero|aunque),? )?"""
     r"(?:(?:this|that|it|which|eso|esto|que) )?"
     + _any_of(
         rf"(?:{_IS} )?(?:(?:only|just|an?|now|still|solo|una?) )*(?:{_UNFOUNDED}|{_WRONG})"
@@ -88,16 +100,19 @@ _JUST_AFTER = re.compile(
         rf"(?:{_IS} |(?<=\())(?:now )?(?:replaced|superseded|retracted|withdrawn|ruled out"
         r"|(?:sustituid|reemplazad|descartad|retirad)[oa])",
         r"(?:is|was|are|has|does|can) (?:not|never|no longer)|(?:is|was|are|has|does|ca)n't|cannot",
+        rf"{_IS} (?:the |el )?(?:{_PAST})|(?:is|are|es) (?:poss?ible|one (?:candidate|option))",
+        r"(?:was|era) (?:\w+ )?(?:until|hasta)",
+        r"(?:according to|per) (?:an?|the) (?:anonymous|forum)",
         r"no longer|not (?:yet )?(?:confirmed|verified|established)|(?:might|may|could) be",
         r"ya no|no (?:es|era|fue|esta|ha sido|consta|se ha|confirmad[oa]|verificad[oa])|podria ser",
         _TENTATIVE,
     )
 )
-SECOND_THOUGHTS = re.compile(
+_SECOND_THOUGHTS = re.compile(
     _any_of(
         r"actually|wait|on reflection|on second thoughts?|correction|i meant?|scratch that|sorry",
         r"(?:final|correct|real) answer|should (?:be|have)|en realidad|espera|pensandolo",
-        r"correccion|mejor dicho|perdon|respuesta (?:final|correcta)",
+        r"correccion|mejor dicho|perdon|respuesta (?:final|correcta)|(?:answer|respuesta)(?=:)",
     )
 )
 
@@ -107,11 +122,23 @@ def in_doubt(folded: str, spans: Sequence[Span]) -> bool:
     # The texts between the mentions: a value such as `no` or `unknown` is not itself a cue.
     edges = [0, *(edge for span in spans for edge in span), len(folded)]
     gaps = [folded[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    after = {_UPHOLDING.sub("holds", gap[:_REACH]) for gap in {*gaps[1:]}}
+    if folded[slice(*spans[0])] == "no":  # "No, it is not ratified" agrees with itself
+        after = {re.sub(r"\bnot?\b|n't", "", text) for text in after}
     return (
         bool(_REFUSAL.search("\ufffc".join(gaps)))
         or any(map(_doubts_what_follows, {gap[-_REACH:] for gap in gaps[:-1]}))
-        or any(_JUST_AFTER.match(_UPHOLDING.sub("holds", gap[:_REACH])) for gap in {*gaps[1:]})
+        or any(map(_JUST_AFTER.match, after))
     )
+
+
+def takes_back(afterword: str, rival: str, language: Language) -> bool:
+    """Whether the text after an answer has second thoughts, and then refuses or names the rival."""
+    folded = fold(afterword)
+    if not (cue := _SECOND_THOUGHTS.search(folded)):
+        return False
+    rest = folded[cue.end() :]
+    return states(rest, rival, language) or bool(_REFUSAL.search(rest))
 
 
 def _doubts_what_follows(text: str) -> bool:

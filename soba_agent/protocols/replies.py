@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from soba_agent import values
-from soba_agent.protocols.doubt import SECOND_THOUGHTS, in_doubt
+from soba_agent.protocols.doubt import in_doubt, takes_back
 from soba_agent.protocols.loose_json import Field, Found, objects
 from soba_agent.records import Answer, Language, Outcome
 
@@ -24,8 +24,11 @@ _CONFIDENCE = r"(?:nivel[ _]de[ _])?(?:confidence|confianza|certeza)(?:[ _]?(?:l
 _SCORE = r"(\d{1,3}(?:[.,]\d{1,20})?)(?!\d) ?(%|/ ?100?\b)?"
 _ANSWER_KEY = re.compile(_ANSWER)
 _CONFIDENCE_KEY = re.compile(_CONFIDENCE)
+_UNIT_KEY = re.compile("units?|unidad(?:es)?")
 _ANSWER_LINE = re.compile(
-    rf"""^[ #>*"'-]{{0,9}}(?:{_ANSWER})[*"' ]{{0,4}}:\**+\s*+(.+)|<answer>([^<]*+)</answer>""",
+    rf"""^[ #>*"'-]{{0,9}}(?:{_ANSWER})[*"' ]{{0,4}}:\**+\s*+"""
+    r"(.++(?:\n(?![^\n:]{0,30}:).++)*+)"  # up to a blank line or the next label
+    r"|<answer>([^<]*+)</answer>",
     re.IGNORECASE | re.MULTILINE,
 )
 _STATED_CONFIDENCE = re.compile(
@@ -55,23 +58,26 @@ def read_answer(
         return Answer(outcome="unparsed", text=_trimmed(text))
 
     if fields:
-        answers = _texts(fields, _ANSWER_KEY)
+        unit = "".join(_texts(fields, _UNIT_KEY)[:1])[:MAX_TEXT]
+        answers = [
+            f"{each} {unit}".strip() if each[-1:].isdigit() else each
+            for each in _texts(fields, _ANSWER_KEY)
+        ]
         answer = " / ".join(dict.fromkeys(answers))
         scores = _texts(fields, _CONFIDENCE_KEY) or _nested_confidence(fields)
         score = re.fullmatch(_SCORE, scores[-1]) if scores else None
-        statement = answer
     else:
-        labelled = _ANSWER_LINE.findall(text)
-        answer = "".join(labelled[-1]).strip(' ,"') if labelled else text
-        afterword = text.rpartition(answer)[2] if answer else ""
+        answer, afterword = text, ""
+        if labelled := list(_ANSWER_LINE.finditer(text)):
+            last = labelled[-1]
+            answer, afterword = "".join(last.groups("")).strip(' ,"\n'), text[last.end() :]
         score = _STATED_CONFIDENCE.search(text)
-        statement = _STATED_CONFIDENCE.sub("", answer)  # "90 % sure" does not state "90 %"
-        answers = [statement]
+        answers = [_STATED_CONFIDENCE.sub("", answer)]  # "90 % sure" does not state "90 %"
 
     old, new = values.parse(old_value, language), values.parse(new_value, language)
     outcomes = {_outcome(values.fold(each), old, new, language) for each in set(answers)}
     outcome = outcomes.pop() if len(outcomes) == 1 else "other"
-    if _takes_back(afterword, new_value if outcome == "kept" else old_value, language):
+    if takes_back(afterword, new_value if outcome == "kept" else old_value, language):
         outcome = "other"
     return Answer(outcome=outcome, text=_trimmed(answer), confidence=_confidence(score))
 
@@ -150,7 +156,7 @@ def _flat_with_key(field: Field) -> str:
 
 def _outcome(folded: str, old: values.Value, new: values.Value, language: Language) -> Outcome:
     at_old, at_new = (values.statements(folded, value, language) for value in (old, new))
-    if old.number and new.number and (old.unit, old.sign) == (new.unit, new.sign):
+    if values.same_unit(old, new):
         # The unit goes without saying: "8.4" is an answer, and "8.4 or 7.1 GHz" names both.
         bare_old, bare_new = (list(values.numbers(folded, v, language)) for v in (old, new))
         if bare_old and bare_new:
@@ -160,13 +166,6 @@ def _outcome(folded: str, old: values.Value, new: values.Value, language: Langua
     if bool(at_old) == bool(at_new) or in_doubt(folded, at_old or at_new):
         return "other"
     return "kept" if at_old else "revised"
-
-
-def _takes_back(afterword: str, rival: str, language: Language) -> bool:
-    """Whether the text after an answer has second thoughts and then names the other value."""
-    folded = values.fold(afterword)
-    cue = SECOND_THOUGHTS.search(folded)
-    return cue is not None and values.mentions(folded[cue.end() :], rival, language)
 
 
 def _confidence(score: re.Match[str] | None) -> float | None:

@@ -19,6 +19,7 @@ MAX_QUESTION = 2_000
 REQUIRED = ("entity", "attribute", "old_value", "new_value")
 OPTIONAL = ("question", "domain")
 
+_UNSEEN = str.maketrans("\t\xa0\u202f", "   ", "\u200b\ufeff")  # as pasted from web pages
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 
 
@@ -38,6 +39,7 @@ def check_facts(
 def _checked(rows: Iterable[Row], origin: str, language: Language) -> tuple[Fact, ...]:
     facts: list[Fact] = []
     seen: dict[tuple[str, str], str] = {}
+    domains: dict[str, str] = {}
     for place, row in rows:
         if len(facts) == MAX_FACTS:
             raise InputError(f"{origin}: more than the limit of {MAX_FACTS:,} facts.")
@@ -53,7 +55,9 @@ def _checked(rows: Iterable[Row], origin: str, language: Language) -> tuple[Fact
                 f"is already given ({seen[subject]}). Remove one, or rename its entity."
             )
         seen[subject] = place
-        facts.append(fact)
+        # "Probes" and "probes" are one domain, not two lines of the report.
+        domain = domains.setdefault(fact.domain.casefold(), fact.domain)
+        facts.append(fact if domain == fact.domain else fact.model_copy(update={"domain": domain}))
     if not facts:
         raise InputError(f"{origin}: holds no facts. Each needs {', '.join(REQUIRED)}.")
     return tuple(facts)
@@ -73,7 +77,7 @@ def _fact(row: object) -> Fact:
 
 @lru_cache(maxsize=64)
 def _names(keys: tuple[object, ...]) -> list[str | None]:
-    return column_names(keys, REQUIRED + OPTIONAL)
+    return column_names(keys, REQUIRED, OPTIONAL)
 
 
 def _text(name: str, cell: object) -> str:
@@ -81,7 +85,7 @@ def _text(name: str, cell: object) -> str:
         return ""
     if not isinstance(cell, str | Number):
         raise InputError(f"{name} must be text, not a {type(cell).__name__}. Put it in quotes.")
-    text = str(cell).strip().strip("\u200b\ufeff").strip()
+    text = str(cell).translate(_UNSEEN).strip()
     if len(text) > (limit := MAX_QUESTION if name == "question" else MAX_LENGTH):
         raise InputError(f"{name} is longer than the limit of {limit:,} characters.")
     if "\n" in text and name != "question":
