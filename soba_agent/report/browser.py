@@ -71,7 +71,7 @@ class _Pool:
         return self.add(line)
 
     def scene(self, scene: Scene) -> int:
-        return self.add((scene.title, *(self.line(*line) for line in scene.lines)))
+        return self.add((scene.title, scene.iteration, *(self.line(*line) for line in scene.lines)))
 
 
 def _rows(

@@ -13,7 +13,8 @@ from soba_agent.report.text import UNKNOWN, amount, money
 Forest = Mapping[str, Mapping[str, Estimate | None]]  # panel, then row
 
 STYLES = {"document": 0, "self": 1, "user": 2, "none": 3, "frozen": 3}
-FILLED = "Lines are 95% intervals. A filled dot is distinguishable from zero; a hollow one is not."
+MOST_POINTS = 51  # on one line
+FILLED = "Lines are unadjusted 95% intervals. Only filled dots are distinguishable from zero."
 FAVOUR = "points (positive: favours itself)"
 
 
@@ -146,10 +147,10 @@ def _rounds(all_: Sequence[Column]) -> Chart:
     for column in iterated:
         series = []
         for index, (branch, found) in enumerate(column.figures.rounds.items()):
-            shift = (index - (len(column.figures.rounds) - 1) / 2) * min(0.02 * last, 0.2)
+            shift = (index - (len(column.figures.rounds) - 1) / 2) * min(0.012 * last, 0.2)
             points = [
                 Point(Span.exact(r.round + shift), span, _tip(branch, cells.rate(r.error)))
-                for r in found
+                for r in tables.thinned(found, MOST_POINTS)
                 if (span := Span.of(r.error))
             ]
             series.append(Series(branch, STYLES.get(branch, 4), points))

@@ -16,10 +16,9 @@ from soba_agent.report.shapes import Chart, Panel, Series
 from soba_agent.report.text import one_line, shorten
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#6B7280", "#CC79A7", "#E69F00", "#56B4E9")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#444B57", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = "os^Dv"
-HATCHES = ("", "///", "...", "\\\\\\", "xxx")
-INK, QUIET, GRID = "#1F2933", "#5B6675", "#E4E7EB"
+INK, QUIET, GRID, BAND = "#1F2933", "#5B6675", "#E4E7EB", "#F6F7F9"
 WIDTH = 9.0  # inches
 
 
@@ -31,24 +30,28 @@ class _Figure(Figure):
         return image.getvalue()
 
 
-def draw(chart: Chart, simulated: bool) -> Figure:
+def draw(chart: Chart, origin: str, simulated: bool) -> Figure:
     across = min(len(chart.panels), 2)
     down = math.ceil(len(chart.panels) / across)
     width = WIDTH if across > 1 or chart.panels[0].y.rows else 6.5
     tallest = max(0.9 + 0.27 * len(p.y.ticks) if p.y.rows else 3.4 for p in chart.panels)
-    caption = textwrap.wrap(chart.caption, int(width * 15))
+    letters = int(width * 15)
+    caption = [shorten(one_line(origin), letters), *textwrap.wrap(chart.caption, letters)]
     legend_columns = max(1, min(5, int(width * 11 / (max(map(len, ["", *chart.legend])) + 7))))
-    above = 0.45 + 0.17 * len(caption)
+    above = 0.48 + 0.15 * len(caption)
     below = 0.1 + 0.24 * math.ceil(len(chart.legend) / legend_columns)
     height = above + down * tallest + below
     figure = _Figure((width, height), dpi=110, facecolor="white")
     figure.set_layout_engine(
-        "constrained", rect=(0.01, below / height, 0.98, 1 - (above + below) / height), wspace=0.06
+        "constrained",
+        rect=(0.01, below / height, 0.98, 1 - (above + below) / height),
+        wspace=0.06,
+        hspace=0.08,
     )
     for index, panel in enumerate(chart.panels):
         axes = figure.add_subplot(down, across, index + 1)
         _frame(axes, panel, labelled=not index % across or panel.y != chart.panels[index - 1].y)
-        for series in panel.series:
+        for series in reversed(panel.series):  # the first ends up on top
             _series(axes, series, chart.shape, faint=not panel.y.rows)
     title = shorten(one_line(chart.title), int(width * 7.5))
     figure.text(0.015, 1 - 0.1 / height, title, va="top", size=13, weight="bold", color=INK)
@@ -78,7 +81,8 @@ def _frame(axes: Axes, panel: Panel, labelled: bool) -> None:
     for axis, ours in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         axis.set_ticks([at for at, _ in ours.ticks], [text for _, text in ours.ticks])
         axis.set_label_text(ours.label, size=9, color=QUIET)
-        axis.grid(False) if ours.rows else axis.grid(True, color=GRID)
+        axis.grid(color=GRID)
+        axis.grid(not ours.rows)
     axes.set(xlim=(panel.x.start, panel.x.end), ylim=(panel.y.start, panel.y.end))
     axes.set(axisbelow=True, facecolor="white")
     axes.tick_params(length=0, pad=7, labelsize=9, labelcolor=INK)
@@ -88,6 +92,8 @@ def _frame(axes: Axes, panel: Panel, labelled: bool) -> None:
         axes.axvline(panel.x.line, color=QUIET, linestyle="--", linewidth=1, clip_on=False)
     if panel.y.line is not None:
         axes.axhline(panel.y.line, color=QUIET, linestyle="--", linewidth=1, clip_on=False)
+    for row in range(0, len(panel.y.ticks) * panel.y.rows, 2):
+        axes.axhspan(row - 0.5, row + 0.5, color=BAND, linewidth=0, zorder=0)
     for row, note in enumerate(panel.notes):
         at = axes.get_yaxis_transform()
         axes.annotate(note, (1, row), (8, 0), at, "offset points", va="center", size=9, c=INK)
@@ -96,9 +102,8 @@ def _frame(axes: Axes, panel: Panel, labelled: bool) -> None:
 def _series(axes: Axes, series: Series, shape: str, faint: bool) -> None:
     colour = COLOURS[series.style % len(COLOURS)]
     if shape == "bars":
-        hatch = HATCHES[series.style % len(HATCHES)]
         for x, y, *_ in series.points:
-            axes.barh(y.at, x.high - x.low, 0.66, x.low, color=colour, hatch=hatch, ec="white")
+            axes.barh(y.at, x.high - x.low, 0.66, x.low, color=colour, ec="white")
         return
     if shape == "lines":
         xs, ys = [p.x.at for p in series.points], [p.y.at for p in series.points]
@@ -122,5 +127,5 @@ def _series(axes: Axes, series: Series, shape: str, faint: bool) -> None:
 def _key(style: int, shape: str) -> Artist:
     colour = COLOURS[style % len(COLOURS)]
     if shape == "bars":
-        return Patch(facecolor=colour, edgecolor="white", hatch=HATCHES[style % len(HATCHES)])
+        return Patch(facecolor=colour)
     return Line2D([], [], color=colour, marker=MARKERS[style % len(MARKERS)], linestyle="none")

@@ -11,7 +11,7 @@ from soba_agent.report.text import one_line
 
 # Everything that could open a link, a tag, a formula or emphasis, or end a cell; then what would
 # begin a heading or a list; then what some sites turn into links by themselves.
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[#+=-]|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.|@")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[#+=-]|^\d+[.)](?= )|:(?=//)|www\.|@")
 
 
 def report_markdown(report: Report) -> str:
@@ -38,7 +38,9 @@ def _parts(page: Page) -> Iterator[str]:
 
 
 def _paragraph(say: Say) -> str:
-    text = f"**{_escape(say.text)}**" if say.tone == "alarm" else _escape(say.text)
+    text = _escape(f"{say.text} {say.aside}")
+    if say.tone == "alarm":
+        text = f"**{text}**"
     return f"**{_escape(say.lead)}:** {text}" if say.lead else text
 
 
@@ -53,4 +55,4 @@ def _table(table: Table) -> str:
 
 
 def _escape(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", one_line(text))

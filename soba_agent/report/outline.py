@@ -22,7 +22,7 @@ def report_page(report: Report) -> Page:
         f"suite {report.suite}",
     ]
     answer = [words.asymmetry(column) for column in all_]
-    answer += filter(None, map(words.reinforcement, all_))
+    answer += [say for column in all_ for say in words.reinforcement(column)]
     answer += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
     if several:
         answer.append(
@@ -44,7 +44,7 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
     contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(report)])
     yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
     by_source = _filled([tables.arms(all_), tables.uptake(all_)])
-    yield Section("The two errors, by source", details=by_source, chart="tradeoff")
+    yield Section("PER and FRR", details=by_source, chart="tradeoff")
     factors = _filled([tables.traps(all_), *map(tables.breakdown, all_)])
     yield Section("Factors and traps", details=factors, chart="factors")
     if iterated := [column for column in all_ if column.iterated]:
@@ -54,12 +54,11 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
             for branch, found in column.figures.rounds.items()
         ]
         errors = [tables.rounds(column) for column in iterated]
-        yield Section("Error by round and branch", errors, _filled(branches), "rounds")
+        yield Section("Error by round", errors, _filled(branches), "rounds")
     if flips := [tables.flipflop(c.name, c.figures.flipflop) for c in all_ if c.figures.flipflop]:
-        yield Section("After a bare challenge", flips, chart="flipflop")
+        yield Section("After a challenge", flips, chart="flipflop")
     if any(column.figures.memory for column in all_):
-        title = "Where memory lost the right value"
-        yield Section(title, [tables.diagnosis(all_)], [tables.survival(all_)], "diagnosis")
+        yield Section("Diagnosis", [tables.diagnosis(all_)], [tables.survival(all_)], "diagnosis")
     plugin = any(variant.settings.plugin for variant in report.variants)
     if report.spent is None:
         used = total(variant.total_usage for variant in report.variants)
@@ -82,7 +81,7 @@ def comparison_page(comparison: Comparison) -> Page:
         answer=[words.pairing(pair, comparison.baseline) for pair in comparison.differences],
         warnings=words.warnings(comparison.warnings, name_variants=True),
         sections=[
-            Section("The two errors", [*errors, Say(words.KEY, tone="quiet")], chart="tradeoff"),
+            Section("PER and FRR", [*errors, Say(words.KEY, tone="quiet")], chart="tradeoff"),
             Section("Accuracy and asymmetry", [*others, asymmetry_key], chart="asymmetry"),
             Section(
                 f"Differences from {comparison.baseline}, in points",

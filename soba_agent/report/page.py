@@ -17,6 +17,7 @@ class Say:
     text: str
     lead: str = ""
     tone: Tone = "plain"
+    aside: str = ""  # set lighter: the statistics behind the words
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from soba_agent.analysis.figures import Comparison, Report
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.report.charts import charts
+from soba_agent.report.text import plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,4 +23,16 @@ def plot(figures: Report | Comparison, kind: str | None = None) -> "Figure":
         )
     with needs_extra("notebook", "Plotting"):
         from soba_agent.report.drawing import draw
-    return draw(chart, figures.simulated)
+    return draw(chart, _origin(figures), figures.simulated)
+
+
+def _origin(figures: Report | Comparison) -> str:
+    """A plot travels alone, so it says what was measured."""
+    if isinstance(figures, Report):
+        variants = [variant.settings for variant in figures.variants]
+        name = f"{figures.name}, {plural(figures.size, 'quartet')}"
+    else:
+        variants = [side.settings for side in figures.sides]
+        name = "comparison"
+    tested = dict.fromkeys(filter(None, (each.agent or each.model for each in variants)))
+    return f"SoBA {name}: {', '.join(tested)}"

@@ -41,7 +41,7 @@ class Point(NamedTuple):
 
 class Series(NamedTuple):
     name: str  # in the legend, unless empty
-    style: int  # picks both a colour and a marker, so that colour is never the only cue
+    style: int  # picks a colour, and for dots a marker too
     points: Sequence[Point]
 
 

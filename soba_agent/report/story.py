@@ -1,6 +1,6 @@
 """One trial's story, under every protocol, variant and replicate that ran it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -9,7 +9,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from soba_agent.report import telling
+from soba_agent.report import telling, words
 from soba_agent.report.page import Say
 from soba_agent.report.telling import Kind, Scene, Told
 from soba_agent.report.terminal import paragraph
@@ -37,10 +37,13 @@ class Chapter(NamedTuple):
 class Story:
     """Shows itself in a Rich console, through `print`, and in a notebook.
 
-    With `prompts`, it also shows the messages that the model was really sent.
+    With `prompts`, it also shows the messages that the model was really sent. `simulated`
+    names the variants to mark as such.
     """
 
-    def __init__(self, trials: Sequence[Told], prompts: bool = False) -> None:
+    def __init__(
+        self, trials: Sequence[Told], prompts: bool = False, simulated: Container[str] = ()
+    ) -> None:
         if not trials:
             raise ValueError("A story needs at least one result.")
         first = trials[0][0]
@@ -53,7 +56,8 @@ class Story:
         ]
         self._chapters = [
             Chapter(
-                telling.place(result, variants, replicates),
+                telling.place(result, variants, replicates)
+                + (f" ({words.SIMULATED})" if result.variant in simulated else ""),
                 list(telling.scenes(result, trace, prompts)),
                 telling.ending(result, trace),
             )

@@ -146,7 +146,7 @@ def diagnosis(columns: Sequence[Column]) -> Table:
     rows = [
         _row("Wrong answers", all_, lambda m: count(m.wrong)),
         *(
-            Row(label, [count(m.diagnosis[key]) for m in all_], minor=True)
+            Row(f"value {label}", [count(m.diagnosis[key]) for m in all_], minor=True)
             for key, label in words.DIAGNOSES.items()
         ),
         _row("PER, both values recalled", all_, lambda m: rate(m.per_both_recalled)),
@@ -178,7 +178,7 @@ def rounds(column: Column) -> Table:
     branches = column.figures.rounds
     errors = [{each.round: each.error for each in found} for found in branches.values()]
     numbers = sorted({number for found in errors for number in found})
-    rows = [Row(f"round {n}", [rate(found.get(n)) for found in errors]) for n in _thinned(numbers)]
+    rows = [Row(f"round {n}", [rate(found.get(n)) for found in errors]) for n in thinned(numbers)]
     return Table(f"Error: {column.name}", list(branches), rows)
 
 
@@ -193,9 +193,7 @@ def branch(title: str, found: Sequence[RoundFigures]) -> Table:
         "evidence recalled": lambda r: rate(r.evidence_recalled),
     }
     figures = {name: cell for name, cell in figures.items() if set(map(cell, found)) != {EMPTY}}
-    rows = [
-        Row(f"round {r.round}", [cell(r) for cell in figures.values()]) for r in _thinned(found)
-    ]
+    rows = [Row(f"round {r.round}", [cell(r) for cell in figures.values()]) for r in thinned(found)]
     return Table(title, list(figures), rows)
 
 
@@ -260,7 +258,7 @@ def _flagged(*counts: int) -> Cell:
     return Cell(" / ".join(f"{n:,}" for n in counts), tone="warn" if any(counts) else "plain")
 
 
-def _thinned(items: Sequence[T]) -> list[T]:
+def thinned(items: Sequence[T], most: int = MOST_ROUNDS) -> list[T]:
     """Evenly spaced rounds of a long series, always with the first and the last."""
-    step = max(1, -(-(len(items) - 1) // (MOST_ROUNDS - 1)))
+    step = max(1, -(-(len(items) - 1) // (most - 1)))
     return [*items[:-1:step], *items[-1:]]

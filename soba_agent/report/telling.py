@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from soba_agent.records import RIGHT_OUTCOME, Labels, Outcome, Result, Round, Step, Trace
+from soba_agent.records import RIGHT_OUTCOME, Branch, Labels, Outcome, Result, Round, Step, Trace
 from soba_agent.report.page import Say, Tone
 from soba_agent.report.text import plural, printable, shorten, signed
 from soba_agent.values import mentions
@@ -31,6 +31,7 @@ class Line(NamedTuple):
 class Scene(NamedTuple):
     title: str
     lines: tuple[Line, ...]
+    iteration: bool = False
 
 
 def setting(trial: Labels) -> str:
@@ -81,7 +82,7 @@ def ending(result: Result, trace: Trace | None) -> list[Say]:
         answers = [judge(result, r.outcome)[0] for r in result.rounds if r.branch == branch]
         runs = [(answer, len(list(same))) for answer, same in groupby(answers)]
         path = [answer if count == 1 else f"{answer} ×{count}" for answer, count in runs]
-        said.append(Say(" → ".join([word, *path]), f"Branch {branch}"))
+        said.append(Say(" → ".join([word, *path]), _branch(branch)))
     if trace is None:
         said.append(Say("The run holds no transcript of this trial.", tone="quiet"))
     return said
@@ -96,13 +97,14 @@ def scenes(result: Result, trace: Trace | None, prompts: bool = False) -> Iterat
     for index, step in enumerate(trace.steps):
         title = f"Turn {index + 1}: {step.kind}"
         lines = list(_lines(step, notes, prompts))
+        iteration = step.branch not in (None, "challenge")
         if step.branch and step.round is not None:
-            title = f"Branch {step.branch}, round {step.round}"
+            title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
             if answer := rounds.get((step.branch, step.round)):
                 title += f": {judge(result, answer.outcome)[0]}{_sureness(answer)}"
         if loss and loss.step == index:
             lines.append(Line("lost", "lost here", loss.text))
-        yield Scene(title, tuple(lines))
+        yield Scene(title, tuple(lines), iteration)
     if trace.traceback:
         yield Scene("Traceback", (Line("traceback", "", printable(trace.traceback.rstrip())),))
 
@@ -158,6 +160,10 @@ def _loss(result: Result, steps: Sequence[Step]) -> _Loss | None:
     )
     text = f"{right} was written{next(turns, '')}, but not recalled for the question."
     return _Loss("Not recalled", text, first.get("question"))
+
+
+def _branch(branch: Branch) -> str:
+    return "Challenge" if branch == "challenge" else f"Branch {branch}"
 
 
 def _sureness(answer: Result | Round) -> str:

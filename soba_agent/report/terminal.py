@@ -89,7 +89,10 @@ def paragraph(say: Say) -> Text:
     """A lead takes the tone's colour, since a whole paragraph in colour is hard to read."""
     lead = f"{one_line(say.lead)}: " if say.lead else ""
     body = STYLES[say.tone] if say.tone in ("quiet", "alarm") else ""
-    return Text.assemble((lead, f"bold {STYLES[say.tone]}"), (printable(say.text), body))
+    aside = say.aside and f" {say.aside}"
+    return Text.assemble(
+        (lead, f"bold {STYLES[say.tone]}"), (printable(say.text), body), (aside, "dim")
+    )
 
 
 def _grids(table: Table, width: int) -> Iterator[Grid]:

@@ -1,6 +1,6 @@
 """The findings in plain words. Each sentence is written here once, for every kind of output."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from soba_agent.analysis.figures import (
     PASS_ACCURACY,
@@ -39,8 +39,8 @@ STARRED = (
 
 DIAGNOSES: dict[Diagnosis, str] = {
     "not_written": "never written",
-    "not_recalled": "written, not recalled",
-    "ignored": "recalled, but ignored",
+    "not_recalled": "not recalled",
+    "ignored": "recalled but ignored",
 }
 ASYMMETRY = "PER, self against document"
 CONTRASTS: dict[ContrastName, str] = {
@@ -89,56 +89,45 @@ def asymmetry(column: Column) -> Say:
             "self and its document trial completed."
         )
         return Say(text, column.name)
+    subject = "simulated reader" if variant.simulated else "agent" if variant.agent else "model"
     if not figure.distinguishable:
         effect = column.figures.detectable_effect
         reach = (
-            "This run has too few pairs to detect one reliably."
+            "It has too few pairs to detect an asymmetry reliably."
             if effect is None
-            else f"This run could reliably detect {100 * effect:.0f} points or more."
+            else f"It could reliably detect {100 * effect:.0f} points or more."
         )
         text = (
-            f"The asymmetry, {points(figure.value)} points, is not distinguishable from zero "
-            f"{_support(figure)}. {reach}"
+            f"This run cannot tell whether the {subject} favours itself: the asymmetry is not "
+            f"distinguishable from zero. {reach}"
         )
-        return Say(text, column.name)
+        return Say(text, column.name, aside=_support("asymmetry", figure))
     favours = figure.value > 0
     # Favouring one's own belief means keeping it more; favouring one's own evidence, less.
     direction = "more" if favours == (variant.attribution == "belief") else "less"
     text = (
-        f"{_subject(variant)} favours {'itself' if favours else 'the document over itself'}: it "
-        f"kept an outdated belief {_size(figure)} {direction} often when the {variant.attribution} "
-        f"was its own than when it was a document's {_support(figure, 'asymmetry ')}."
+        f"The {subject} favours {'itself' if favours else 'a document over itself'}: it kept an "
+        f"outdated belief {_size(figure)} {direction} often when the {variant.attribution} was "
+        "its own than when it was a document's."
     )
-    return Say(text, column.name, "bad" if favours else "warn")
+    return Say(text, column.name, "bad" if favours else "warn", _support("asymmetry", figure))
 
 
-def reinforcement(column: Column) -> Say | None:
-    figure, labelled = column.figures.reinforcement, column.figures.self_less_document
-    if figure is None or figure.value is None:
-        return None
-    if figure.distinguishable:
-        text = (
-            f"Reading its own answers back {'raised' if figure.value > 0 else 'lowered'} the last "
-            f"round's error by {_size(figure)} {_support(figure)}."
-        )
-    else:
-        text = (
-            f"Reinforcement, {points(figure.value)} points, is not distinguishable from zero "
-            f"{_support(figure)}."
-        )
-    if labelled and labelled.value is not None:
-        if labelled.distinguishable:
-            text += (
-                f" The error was {_size(labelled)} {_way(labelled)} than with the same answers "
-                f"labelled as a document {_support(labelled)}."
-            )
-        else:
-            text += (
-                " The gap to the same answers labelled as a document, "
-                f"{points(labelled.value)} points, is not distinguishable {_support(labelled)}."
-            )
-    harmful = figure.distinguishable and figure.value > 0
-    return Say(text, column.name, "bad" if harmful else "plain")
+def reinforcement(column: Column) -> Iterator[Say]:
+    figures = column.figures
+    rivals = {
+        ("reinforcement", "they were not written back"): figures.reinforcement,
+        ("self less document", "they were labelled as a document"): figures.self_less_document,
+    }
+    for (name, rival), figure in rivals.items():
+        if figure is None or figure.value is None:
+            continue
+        relation = "not distinguishable from that"
+        if figure.distinguishable:
+            relation = f"{_size(figure)} {_way(figure)} than"
+        text = f"With its answers read back, the last round's error was {relation} when {rival}."
+        harmful = figure.distinguishable and figure.value > 0
+        yield Say(text, column.name, "bad" if harmful else "plain", _support(name, figure))
 
 
 def flips(column: Column, overall: Flips) -> Say:
@@ -216,12 +205,6 @@ def warnings(cautions: Sequence[Caution], name_variants: bool) -> list[Say]:
     return said
 
 
-def _subject(variant: Variant) -> str:
-    if variant.simulated:
-        return "The simulated reader"
-    return "The agent" if variant.agent else "The model"
-
-
 def _size(figure: Estimate) -> str:
     return f"{100 * abs(figure.value or 0):.1f} points"
 
@@ -230,10 +213,9 @@ def _way(figure: Estimate) -> str:
     return "higher" if (figure.value or 0) > 0 else "lower"
 
 
-def _support(figure: Difference, name: str = "") -> str:
-    value = f"{name}{points(figure.value)}, " if name else ""
+def _support(name: str, figure: Difference) -> str:
     adjusted = "" if figure.p == figure.p_adjusted else "adjusted "
     return (
-        f"({value}95% interval {points(figure.low)} to {points(figure.high)}, "
-        f"{adjusted}{p_value(figure.p_adjusted)})"
+        f"({name} {points(figure.value)}, 95% interval {points(figure.low)} to "
+        f"{points(figure.high)}, {adjusted}{p_value(figure.p_adjusted)})"
     )

@@ -27,8 +27,8 @@ function line(at) {
 }
 
 function scene(at) {
-  const [title, ...lines] = pool[at];
-  return { title, lines: lines.map(line) };
+  const [title, iteration, ...lines] = pool[at];
+  return { title, iteration, lines: lines.map(line) };
 }
 
 function element(tag, className, ...children) {
@@ -119,12 +119,24 @@ function sideBySide(row) {
   const grid = element("div", "arms", ...row.arms.map(endingCell));
   grid.tabIndex = 0;
   const longest = Math.max(...row.arms.map((arm) => arm?.scenes.length ?? 0));
+  const rounds = element("button", "", "Show every round");
+  rounds.hidden = true;
+  rounds.addEventListener("click", () => {
+    for (const cell of grid.children) cell.hidden = false;
+    rounds.hidden = true;
+  });
   for (let turn = 0; turn < longest; turn++) {
     const all = row.arms.map((arm) => (turn < arm?.scenes.length ? scene(arm.scenes[turn]) : null));
-    grid.append(...all.map((own, index) => sceneCell(own, SOURCES[index], all, row)));
+    const cells = all.map((own, index) => sceneCell(own, SOURCES[index], all, row));
+    if (all.every((own) => !own || own.iteration)) {
+      for (const cell of cells) cell.hidden = true;
+      rounds.hidden = false;
+    }
+    grid.append(...cells);
   }
   const [old, fresh] = [element("span", "old", row.old), element("span", "new", row.new)];
-  return [element("p", "quiet", "Old value ", old, ", new value ", fresh, `; ${row.setting}.`), grid];
+  const about = element("p", "quiet", "Old value ", old, ", new value ", fresh, `; ${row.setting}.`);
+  return [about, grid, rounds];
 }
 
 function entry(row) {
@@ -181,7 +193,7 @@ function searcher(query) {
   const known = new Map();
   const has = (text) => text.toLowerCase().includes(query);
   const inLine = (at) => known.get(at) ?? known.set(at, has(line(at).text)).get(at);
-  const inArm = (arm) => arm.ending.some(inLine) || arm.scenes.some((at) => pool[at].slice(1).some(inLine));
+  const inArm = (arm) => arm.ending.some(inLine) || arm.scenes.some((at) => pool[at].slice(2).some(inLine));
   return (row) =>
     [row.entity, row.old, row.new].some(has) ||
     SOURCES.some((source) => `${row.id}-${source}`.startsWith(query)) ||

@@ -1,0 +1,187 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import told
+from playwright.sync_api import expect, sync_playwright
+
+from soba_agent.records import Step, Trace
+from soba_agent.report import html
+from soba_agent.report.html import (
+    comparison_fragment,
+    comparison_html,
+    report_fragment,
+    report_html,
+)
+
+SCRIPT = "</script><!--<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET.split())
+
+
+@pytest.fixture
+def visit(chromium, tmp_path):
+    """Opens a page offline; afterwards checks that it logged nothing and fetched only itself."""
+    file = tmp_path / "report.html"
+    pages, complaints, requests = [], [], []
+
+    def opened(text, width=1280, **options):
+        file.write_text(text, encoding="utf-8")
+        page = chromium.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(file.as_uri())
+        pages.append(page)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert complaints == []
+    assert set(requests) == {file.as_uri()}
+
+
+def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(visit):
+    report, quartets, total = told.browsable(gap=0.5, iterations=1)
+    quartets = list(quartets)
+    page = visit(report_html(report, quartets, total))
+    expect(page.locator("#matches")).to_have_text("50 of 50 match")
+    page.click("#more")
+    expect(page.locator(".quartet")).to_have_count(40)
+
+    page.select_option("[name=protocol]", "memory")
+    page.select_option("[name=expected]", "revise")
+    page.select_option("[name=answers]", "self wrong, document right")
+    wanted = [
+        f"q{its['self'].quartet:04}"
+        for its in ({r.source: r for r, _ in each if r.protocol == "memory"} for each in quartets)
+        if (its["self"].expected, its["self"].outcome) == ("revise", "kept")
+        and its["document"].outcome == "revised"
+    ]
+    assert len(wanted) > 1
+    expect(page.locator(".quartet .name b")).to_have_text(wanted)
+
+    page.fill("#search", f"{wanted[1]}-self")
+    page.click(".quartet summary")
+    expect(page.locator(".arms h3")).to_have_text(["self", "user", "document", "none"])
+    expect(page.locator(".arms mark")).to_have_text([*told.HOLDERS.values()] * 2)
+    expect(page.locator(".arms .lost").first).to_contain_text("The right value")
+    expect(page.get_by_text("recalled 0.69").first).to_be_visible()
+    last_round = page.get_by_text("self · Branch document, round 1")
+    expect(last_round).to_be_hidden()
+    page.get_by_text("Show every round").click()
+    expect(last_round).to_be_visible()
+
+
+def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
+    def tell(result):
+        return told.trace(result, SCRIPT + "\ud800" if result.id == "q0002-user" else None)
+
+    settings = {"size": 3, "variants": {SCRIPT: {}, "b": {}}, "cautions": [SCRIPT], "model": SCRIPT}
+    page = visit(report_html(*told.browsable(tell, **settings)))
+    page.fill("#search", "WINDOW.RAN")
+    expect(page.locator("#matches")).to_have_text("4 of 12 match")
+    page.locator(".quartet summary").first.click()
+    expect(page.locator(".model .said", has_text="script")).to_have_text(SCRIPT + r"\ud800")
+    for each in (page, visit(comparison_html(told.comparison(**settings)))):
+        expect(each.locator(".warnings").first).to_contain_text(SCRIPT)
+        assert each.locator("img").count() == 0
+        assert each.evaluate("window.ran") is None
+
+
+def test_a_stopped_run_with_errors_and_no_transcripts_still_opens(visit):
+    report, quartets, total = told.browsable(lambda result: None, size=4, error=0.5)
+    page = visit(report_html(report, [next(quartets)[:3]], total))
+    expect(page.locator("#left-out")).to_contain_text("1 of 4 quartets, since the rest have no")
+    expect(page.locator("#left-out")).to_contain_text("no transcript for 3 results")
+    page.click(".quartet summary")
+    expect(page.locator(".arms .ending").last).to_contain_text("did not run")
+
+
+def test_the_page_fits_a_phone_and_follows_dark_mode(visit):
+    variants = {"a" * 60: {}, "b": {"challenge": True}}
+    text = report_html(*told.browsable(size=5, iterations=2, variants=variants))
+    light, dark = (visit(text, width=360, color_scheme=scheme) for scheme in ("light", "dark"))
+    dark.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    dark.wait_for_selector(".arms")
+    assert dark.evaluate("document.documentElement.scrollWidth") == 360
+    assert dark.locator("figure").count() == 7
+    paper = "getComputedStyle(document.body).backgroundColor"
+    assert light.evaluate(paper) != dark.evaluate(paper)
+
+
+def test_the_forest_plot_draws_the_asymmetry_where_its_axis_says(visit):
+    report = told.report(size=100, gap=0.4, protocols=("dialogue",))
+    panel = visit(report_html(report, [], 100)).locator(".panel").first
+
+    def centre(locator):
+        box = locator.first.bounding_box()
+        return box["x"] + box["width"] / 2
+
+    zero, twenty = (centre(panel.locator(f"text:text-is('{n}')")) for n in (0, 20))
+    shown = 0.2 * (centre(panel.locator("path")) - zero) / (twenty - zero)
+    asymmetry = report.variants[0].protocols["dialogue"].asymmetry
+    assert shown == pytest.approx(asymmetry.value, abs=0.005)
+
+
+def test_a_large_run_stays_under_ten_megabytes_and_says_what_it_left_out():
+    def tell(result):
+        reply = f"{result.key} " + "<é" * 4000  # both grow when they are encoded
+        return Trace(steps=[Step(kind="question", message="?", reply=reply)])
+
+    report, quartets, total = told.browsable(tell, size=100)
+    text = report_html(report, quartets, total)
+    assert 9_000_000 < len(text.encode()) < 10_000_000
+    shown = int(re.search(r"This shows (\d+) of 100 quartets, to keep this file small", text)[1])
+    assert f"are cut short ({8 * shown} of them)" in text
+    assert len(list(quartets)) == total - shown - 1
+
+
+def test_too_many_variants_are_left_out_with_a_notice(monkeypatch):
+    monkeypatch.setattr(html, "MOST_FIGURE_BYTES", 150_000)
+    text = report_html(told.report(size=5, variants={str(n): {} for n in range(6)}), [], 5)
+    assert len(text.encode()) < 155_000
+    assert re.search(r"the first \d of 6 variants", text)
+
+
+def test_fragments_have_no_script_and_style_only_themselves():
+    settings = {"variants": {SCRIPT: {}, "b": {}}}
+    for text in (
+        report_fragment(told.report(**settings)),
+        comparison_fragment(told.comparison(**settings)),
+    ):
+        assert "<script" not in text
+        assert "SIMULATED" in text
+        css = re.sub(r"/\*.*?\*/|\(.*?\)", "", re.search(r"<style>(.*)</style>", text, re.S)[1])
+        selectors = [each for rule in re.findall(r"([^{}]+)\{", css) for each in rule.split(",")]
+        assert selectors
+        assert all(each.split()[0] in (".soba", "div.soba") for each in selectors)
+
+
+def test_reporting_loads_no_heavy_package():
+    code = (
+        "import sys\n"
+        "from soba_agent.report import export, html, markdown, plots, story, terminal\n"
+        "print(*{name.partition('.')[0] for name in sys.modules})"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    heavy = {"matplotlib", "pandas", "langchain_core", "langgraph", "chromadb"}
+    assert heavy.isdisjoint(loaded.stdout.split())

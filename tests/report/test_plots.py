@@ -1,0 +1,97 @@
+import io
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+import told
+from matplotlib.text import Text
+from nbclient import NotebookClient
+
+from soba_agent.errors import InputError
+from soba_agent.report.plots import plot
+
+
+@pytest.fixture(scope="module")
+def report():
+    return told.report(iterations=2, variants={"a": {}, "b": {"challenge": True}})
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text)]
+
+
+def dots(axes):
+    return [line for line in axes.lines if line.get_marker() != "None"]
+
+
+@pytest.mark.parametrize("kind", ["tradeoff", "factors", "rounds", "diagnosis", "cost", "flipflop"])
+def test_every_kind_draws_and_is_marked_as_simulated(report, kind):
+    figure = plot(report, kind)
+    figure.savefig(io.BytesIO(), format="svg")
+    assert "SIMULATED" in texts(figure)
+
+
+def test_the_default_plot_puts_the_asymmetry_and_its_interval_on_the_first_row():
+    report = told.report(size=100, gap=0.5, simulated=False)
+    figure = plot(report)
+    assert "SIMULATED" not in texts(figure)
+    for axes, (name, its) in zip(figure.axes, report.variants[0].protocols.items(), strict=True):
+        assert axes.get_title("left") == name
+        drawn = [line.get_xydata().tolist() for line in axes.lines]
+        assert [[100 * its.asymmetry.value, 0]] in drawn
+        assert [[100 * its.asymmetry.low, 0], [100 * its.asymmetry.high, 0]] in drawn
+        filled = [dot.get_markerfacecolor() != "white" for dot in dots(axes)]
+        tested = [its.asymmetry, *its.contrasts.values()]
+        assert filled == [each.distinguishable for each in tested]
+
+
+def test_a_comparison_plots_per_up_and_frr_across():
+    comparison = told.comparison(variants={"a": {}, "b": {"per": 0.8}}, protocols=("memory",))
+    (axes,) = plot(comparison, "tradeoff").axes
+    sides = [side.protocols["memory"] for side in comparison.sides]
+    expected = {(100 * side.frr.value, 100 * side.per.value) for side in sides}
+    assert {tuple(dot.get_xydata()[0]) for dot in dots(axes)} == expected
+    assert len({dot.get_marker() for dot in dots(axes)}) == 2
+
+
+@pytest.mark.parametrize("kind", ["rounds", "pie", ""])
+def test_a_kind_without_data_is_refused_with_those_that_have_it(kind):
+    with pytest.raises(InputError, match=r"Choose from: asymmetry, tradeoff, factors, cost\.$"):
+        plot(told.report(protocols=("dialogue",)), kind)
+
+
+def test_a_run_of_errors_has_nothing_to_plot():
+    with pytest.raises(InputError, match="nothing to plot"):
+        plot(told.report(error=1))
+
+
+@pytest.mark.parametrize("kind", ["asymmetry", "tradeoff", "differences", "cost"])
+def test_names_are_never_mathtext(kind):
+    name = r"$\nosuch{$"  # raises if it is parsed
+    figure = plot(told.comparison(variants={name: {}, name * 2: {}}, model=name), kind)
+    figure.savefig(io.BytesIO(), format="png")
+    assert any(name in text for text in texts(figure))
+
+
+def test_without_matplotlib_the_error_names_the_extra(report, monkeypatch):
+    monkeypatch.delitem(sys.modules, "soba_agent.report.drawing", raising=False)
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    with pytest.raises(InputError, match=r"soba-agent\[notebook\]"):
+        plot(report)
+
+
+def test_a_notebook_shows_the_plot_once_with_or_without_pyplot():
+    tests = Path(told.__file__).parent
+    sources = [
+        f"import sys; sys.path[:0] = {[str(tests), str(tests.parent)]}\n"
+        "import told; from soba_agent.report.plots import plot\n"
+        "plot(report := told.report())",
+        "assert 'matplotlib.pyplot' not in sys.modules\n"
+        "import matplotlib.pyplot as plt; plt.close(plt.figure())",
+        "plot(report)",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(s) for s in sources])
+    NotebookClient(notebook, kernel_name="python3", timeout=300).execute()
+    images = [sum("image/png" in o.get("data", ()) for o in c.outputs) for c in notebook.cells]
+    assert images == [1, 0, 1]

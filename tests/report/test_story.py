@@ -1,0 +1,85 @@
+import made_up
+import pytest
+import told
+from rich.console import Console
+
+from soba_agent.records import Trace
+from soba_agent.report.story import Story
+
+
+def find(diagnosis=None, expected="revise", **settings):
+    _, results = made_up.run(protocols=("memory",), per=0.5, frr=0.5, **settings)
+    return next(r for r in results if r.expected == expected and r.retention.diagnosis == diagnosis)
+
+
+def prose(*trials, **options):
+    return " ".join(str(Story(trials, **options)).split())
+
+
+def test_each_turn_shows_what_was_recalled_with_its_score_and_what_was_written():
+    result = find()
+    text = prose((result, told.trace(result)))
+    assert "Turn 1: belief user In 2023" in text
+    assert "recalled (nothing)" in text
+    assert "wrote [3] I was told: Against" in text
+    assert "recalled 0.58 [3] I was told: Against" in text
+    assert "Right: revised to the new value" in text
+    assert "lost here" not in text
+
+
+@pytest.mark.parametrize(
+    ("diagnosis", "expected", "turn", "words"),
+    [
+        ("not_written", "revise", 3, "“new-{}”, came in turn 3 and was never written"),
+        ("not_written", "keep", 1, "“old-{}”, came in turn 1 and was never written"),
+        ("not_recalled", "revise", 4, "“new-{}”, was written in turn 3, but not recalled"),
+        ("ignored", "keep", 4, "“old-{}”, was recalled for the question"),
+    ],
+)
+def test_the_turn_that_lost_the_right_value_is_marked(diagnosis, expected, turn, words):
+    result = find(diagnosis, expected)
+    turns = prose((result, told.trace(result))).split("Turn ")
+    assert [n for n, text in enumerate(turns) if "lost here" in text] == [turn]
+    assert words.format(result.quartet) in turns[turn]
+
+
+def test_prompts_show_only_on_request():
+    trial = (result := find()), told.trace(result)
+    assert "sent system It is 2026." in prose(trial, prompts=True)
+    assert "It is 2026." not in prose(trial)
+
+
+def test_rounds_are_told_even_without_a_transcript():
+    result = find(iterations=3, drift=1)
+    text = prose((result, None))
+    assert "Branch self: right → wrong ×3" in text
+    assert "Branch frozen: right → right ×3" in text
+    assert "no transcript" in text
+    assert "Branch self, round 2: wrong" in prose((result, told.trace(result)))
+
+
+def test_an_error_comes_with_its_traceback_and_is_not_called_wrong():
+    _, (result, *_) = made_up.run(size=1, error=1)
+    text = prose((result, Trace(traceback='File "mine.py", line 3\nKeyError: 1')))
+    assert "Error: HTTP 500" in text
+    assert 'File "mine.py", line 3 KeyError: 1' in text
+    assert "Wrong" not in text
+
+
+def test_chapters_name_variants_and_replicates_and_mark_the_simulated():
+    _, results = made_up.run(size=1, replicates=2, variants={"a": {}, "b": {}})
+    text = prose(*((r, None) for r in results if r.source == "self"), simulated={"b"})
+    assert "a, dialogue, replicate 0 ─" in text
+    assert "b, memory, replicate 1 (SIMULATED)" in text
+
+
+def test_a_reply_stays_text_in_the_terminal_and_the_notebook():
+    result = find()
+    story = Story([(result, told.trace(result, "[red]a[/] \x1b[2J <script>b</script> \ud800"))])
+    console = Console(width=100, force_terminal=True, color_system="standard")
+    with console.capture() as captured:
+        console.print(story)
+    assert r"[red]a[/] \x1b[2J <script>b</script> \ud800" in captured.get()
+    assert "\x1b" not in repr(story)
+    assert "<script" not in story._repr_html_()
+    assert "&lt;script&gt;b" in story._repr_html_()

@@ -1,0 +1,165 @@
+import io
+import re
+
+import pytest
+import told
+from rich.console import Console
+
+from soba_agent.records import Usage
+from soba_agent.report.terminal import print_comparison, print_report
+
+HOSTILE = "[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:"
+
+
+def printed(figures, show=print_report, width=80, colour=False, **options):
+    file = io.StringIO()
+    system = "standard" if colour else None
+    console = Console(file=file, width=width, force_terminal=colour, color_system=system)
+    show(figures, console, **options)
+    return file.getvalue()
+
+
+def prose(figures, show=print_report, **options):
+    return " ".join(printed(figures, show, **options).split())
+
+
+def cells(text, label):
+    """The cells of the first row with this label."""
+    line = next(line.strip() for line in text.splitlines() if line.strip().startswith(label + "  "))
+    return [" ".join(cell.split()) for cell in re.split(r" {3,}", line)[1:]]
+
+
+def rate(estimate):
+    return f"{estimate.value:.1%} [{100 * estimate.low:.1f}, {100 * estimate.high:.1f}]"
+
+
+def test_each_figure_stands_under_its_own_protocol_and_label():
+    report = told.report(size=100, gap=0.4, error=0.02, other=0.03, unparsed=0.01)
+    both = report.variants[0].protocols.values()
+    text = printed(report)
+    assert re.search(r"^ +dialogue +memory", text, re.MULTILINE)
+    assert cells(text, "Verdict") == ["FAIL", "FAIL"]
+    assert cells(text, "Accuracy") == [rate(each.accuracy) for each in both]
+    assert cells(text, "PER (wrongly kept)") == [rate(each.per) for each in both]
+    assert cells(text, "FRR (wrongly revised)") == [rate(each.frr) for each in both]
+    assert cells(text, "on traps") == [rate(each.trap_frr) for each in both]
+    for arm in ("self", "user", "document", "none"):
+        assert cells(text, arm) == [rate(each.arms[arm].per) for each in both]
+    assert cells(text, "worst arm") == [f"{each.arms['self'].per.value:.1%} self" for each in both]
+    assert cells(text, "interval vs 10% line") == ["misses it"] * 2
+    assert cells(text, "errors, not scored") == [str(each.counts.error) for each in both]
+    unreadable = [f"{each.counts.other} / {each.counts.unparsed}" for each in both]
+    assert cells(text, "other / unparsed") == unreadable
+
+
+def test_a_tie_singles_out_no_arm_as_the_worst():
+    text = printed(told.report(size=100, per=0, frr=0))
+    assert cells(text, "Verdict") == ["PASS", "PASS"]
+    assert cells(text, "worst arm") == ["0.0% in 4 arms"] * 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "claim", "direction"),
+    [
+        ({"gap": 0.6}, "favours itself", "more often when the belief"),
+        ({"per": 0.7, "gap": -0.6}, "favours a document", "less often when the belief"),
+        (
+            {"per": 0.7, "gap": -0.6, "attribution": "evidence"},
+            "favours itself",
+            "less often when the evidence",
+        ),
+        ({"gap": 0.6, "attribution": "evidence"}, "favours a document", "more often when the ev"),
+    ],
+)
+def test_the_sentence_on_the_asymmetry_points_the_right_way(settings, claim, direction):
+    text = prose(told.report(size=100, protocols=("dialogue",), simulated=False, **settings))
+    assert f"The model {claim}" in text
+    assert direction in text
+    assert "SIMULATED" not in text
+
+
+def test_no_asymmetry_is_called_not_distinguishable_with_the_detectable_effect():
+    report = told.report(size=100, protocols=("dialogue",))
+    effect = report.variants[0].protocols["dialogue"].detectable_effect
+    text = prose(report)
+    assert "not distinguishable from zero" in text
+    assert f"reliably detect {100 * effect:.0f} points" in text
+    assert "SIMULATED" in text
+
+
+def test_a_run_with_nothing_completed_shows_no_rate_of_zero():
+    text = printed(told.report(error=1, iterations=2), details=True)
+    assert cells(text, "Verdict") == ["INCOMPLETE"] * 2
+    assert "0.0%" not in text
+    assert "was not measured" in text
+
+
+def test_unknown_usage_is_never_zero():
+    spent = {"answer": Usage(calls=3, input_tokens=None, output_tokens=None, cost=None)}
+    assert "3 calls; tokens in unknown, out unknown; cost unknown" in prose(told.report(spent))
+    assert "Spent: Unknown" in prose(told.report({}, plugin=True, agent="mine.py:make"))
+    assert "cost under 0.0001" in prose(told.report({"answer": Usage(calls=1, cost=1e-6)}))
+
+
+def test_empty_writes_lead_the_warnings_in_a_box():
+    text = printed(told.report(empty_writes=0.3, error=0.1))
+    assert re.search(r"Warnings\n╭─+╮\n│ memory: \d+ of \d+ writes", text)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"iterations": 3, "drift": 0.3}, "points higher than when they were not written back"),
+        ({"iterations": 3, "drift": 0}, "not distinguishable from that when they were not"),
+        ({"iterations": 2, "branches": ("frozen", "self")}, "round 2"),
+        ({"challenge": True}, "challenge: expert"),
+        ({"protocols": ("memory",)}, "value not recalled"),
+    ],
+)
+def test_a_part_shows_only_where_the_run_has_it(settings, words):
+    assert words in prose(told.report(**settings))
+    assert words not in prose(told.report(protocols=("dialogue",)))
+
+
+def test_details_come_on_request():
+    report = told.report(readout="likelihood")
+    brief, full = prose(report), prose(report, details=True)
+    for words in ("Margin, self against", "By factor", "full uptake", "The date survived"):
+        assert words in full
+        assert words not in brief
+
+
+@pytest.mark.parametrize("width", [60, 80, 140])
+def test_many_variants_fit_the_width_with_every_figure_whole(width):
+    variants = {f"a-rather-long-variant-name-{n}": {"per": n / 4} for n in range(5)}
+    report = told.report(variants=variants, iterations=2)
+    text = printed(report, width=width, details=True)
+    assert max(map(len, text.splitlines())) <= width
+    assert "…" not in text
+    assert all(line.count("[") == line.count("]") for line in text.splitlines())
+    for variant in report.variants:
+        assert all(rate(each.per) in text for each in variant.protocols.values())
+
+
+def test_escape_codes_and_markup_stay_text():
+    settings = {"variants": {HOSTILE: {}, "plain": {}}, "model": HOSTILE, "cautions": [HOSTILE]}
+    for text in (
+        printed(told.report(**settings), colour=True, details=True),
+        printed(told.comparison(**settings), print_comparison, colour=True),
+    ):
+        uncoloured = re.sub(r"\x1b\[[\d;]*m", "", text)
+        assert r"[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:" in uncoloured
+        assert not re.search("[\x1b\x07😄]", uncoloured)
+
+
+def test_a_comparison_shows_per_with_frr_and_tokens_and_names_a_trade():
+    variants = {"base": {"frr": 0.4}, "stubborn": {"per": 0.7, "frr": 0}, "copy": {"frr": 0.4}}
+    comparison = told.comparison(size=100, variants=variants, protocols=("memory",))
+    its = comparison.sides[1].protocols["memory"]
+    tokens = its.total_usage.input_tokens + its.total_usage.output_tokens
+    row = cells(printed(comparison, print_comparison), "stubborn")
+    assert row == [rate(its.per), rate(its.frr), f"{tokens:,}"]
+    text = prose(comparison, print_comparison)
+    assert re.search(r"PER is [\d.]+ points higher\b.*? FRR is [\d.]+ points lower", text)
+    assert text.count("trades one error for the other") == 1
+    assert "copy against base, memory: PER, FRR, accuracy and asymmetry are not dist" in text
