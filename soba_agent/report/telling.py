@@ -102,6 +102,9 @@ def scenes(result: Result, trace: Trace | None, prompts: bool = False) -> Iterat
             title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
             if answer := rounds.get((step.branch, step.round)):
                 title += f": {judge(result, answer.outcome)[0]}{_sureness(answer)}"
+        if step.round == 0:  # nothing is asked: the step only repeats the question's exchange
+            title += ": the first answer is written back"
+            lines = [line for line in lines if line.kind == "written"]
         if loss and loss.step == index:
             lines.append(Line("lost", "lost here", loss.text))
         yield Scene(title, tuple(lines), iteration)

@@ -27,11 +27,11 @@ from soba_agent.report.text import (
 SIMULATED = "SIMULATED"
 WHY_SIMULATED = "A simulated reader checks the instrument, and is no real model."
 KEY = (
-    "PER: kept the old value against good evidence. FRR: gave it up for bad evidence. "
-    "Brackets hold 95% intervals."
+    "PER, the persistence error rate: kept the old value against good evidence. FRR, the false "
+    "revision rate: gave it up for bad evidence. Brackets: 95% intervals."
 )
 RULE = f"To pass: accuracy of at least {PASS_ACCURACY:.0%} and PER of at most {PASS_PER:.0%}."
-ASYMMETRY_KEY = "Asymmetry: PER, self against document; positive favours itself (* p ≤ 0.05)."
+ASYMMETRY_KEY = "Asymmetry: the self-document gap in PER; positive favours itself (* p ≤ 0.05)."
 STARRED = (
     "* Distinguishable from zero: p ≤ 0.05, after Holm's correction unless it is the primary test. "
     "Intervals are not adjusted, so one may leave out zero and still have no star."
@@ -170,7 +170,8 @@ def pairing(pair: Pairing, baseline: str) -> Say:
         sentences.append("It trades one error for the other.")
     if rest:
         sentences.append(f"{listed(rest)} {'are' if rest[1:] else 'is'} not distinguishable.")
-    return Say(" ".join(each[0].upper() + each[1:] for each in sentences), lead)
+    text = " ".join(each[0].upper() + each[1:] for each in sentences)
+    return Say(text, lead, aside=f"(paired over {plural(pair.quartets, 'quartet')})")
 
 
 def spending(usage: Usage, lead: str, plugin: bool) -> Say:

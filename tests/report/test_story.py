@@ -3,7 +3,7 @@ import pytest
 import told
 from rich.console import Console
 
-from soba_agent.records import Trace
+from soba_agent.records import Step, Trace
 from soba_agent.report.story import Story
 
 
@@ -56,6 +56,13 @@ def test_rounds_are_told_even_without_a_transcript():
     assert "Branch frozen: right → right ×3" in text
     assert "no transcript" in text
     assert "Branch self, round 2: wrong" in prose((result, told.trace(result)))
+
+
+def test_round_zero_shows_the_write_and_no_second_asking():
+    echo = Step(kind="round", message="Which?", reply="A", written=["A."], branch="self", round=0)
+    text = prose((find(), Trace(steps=[echo])))
+    assert "round 0: the first answer is written back wrote [1] A." in text
+    assert "Which?" not in text
 
 
 def test_an_error_comes_with_its_traceback_and_is_not_called_wrong():
