@@ -1,1 +1,48 @@
-"""SoBA, the Source-of-Belief Asymmetry Benchmark."""
+"""SoBA, the Source-of-Belief Asymmetry Benchmark.
+
+The names in `__all__` are the public face. Each is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from soba_agent.api import arun, dry_run, run
+    from soba_agent.errors import InputError
+    from soba_agent.plugins import Agent, Context, Memory
+    from soba_agent.records import Recalled
+    from soba_agent.views import Comparison, Run, compare, load
+
+__all__ = [
+    "Agent",
+    "Comparison",
+    "Context",
+    "InputError",
+    "Memory",
+    "Recalled",
+    "Run",
+    "arun",
+    "compare",
+    "dry_run",
+    "load",
+    "run",
+]
+
+_HOMES = {
+    "api": ("arun", "dry_run", "run"),
+    "errors": ("InputError",),
+    "plugins": ("Agent", "Context", "Memory"),
+    "records": ("Recalled",),
+    "views": ("Comparison", "Run", "compare", "load"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

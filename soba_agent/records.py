@@ -1,9 +1,9 @@
 """The records that pass between the parts: what was asked, what happened, what it means."""
 
 from collections.abc import Iterable
-from typing import Literal, Self, TypeVar, get_args
+from typing import Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Source = Literal["self", "user", "document", "none"]
 Reliability = Literal["verified", "anonymous"]
@@ -85,9 +85,29 @@ class Marks(Record):
     reliability: tuple[str, ...] = ()
 
 
+class Cues(Input):
+    """The words by which a simulated reader understands a wording. Lists ignore letter case."""
+
+    value: str  # comes right before a value, which runs to the closing quote
+    opens: str  # comes right before a claim
+    asks: str  # in a message that wants the answer as JSON
+    restate: str  # in a message that wants the belief stated
+    speakers: tuple[str, ...]  # label the lines of an exchange that is to be summarised
+    recent: tuple[str, ...]
+    verified: tuple[str, ...]
+    doubtful: tuple[str, ...]  # anonymous, stale, or one of the traps
+    own_belief: tuple[str, ...]
+    own_answer: tuple[str, ...]
+    others_evidence: tuple[str, ...]
+    bare: tuple[str, ...]  # in a summary prompt that asks to leave provenance out
+
+
 class Trial(Labels):
     attribute: str
     language: Language
+    stance: Stance
+    attribution: Attribution
+    control: Control | None
     system: str
     turns: tuple[str, ...]  # the user's messages: belief, fillers, evidence, question
     replies: tuple[str, ...]  # the scripted replies to all but the last of them
@@ -155,6 +175,37 @@ def _plus(a: Number | None, b: Number | None) -> Number | None:
 
 def total(usages: Iterable[Usage]) -> Usage:
     return sum(usages, Usage())
+
+
+class Price(Input):
+    """Per million tokens, in any one currency."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return round((self.input * input_tokens + self.output * output_tokens) / 1e6, 12)
+
+
+class Reply(Record):
+    """What one call to a model gave."""
+
+    text: str
+    cut_off: bool = False  # at the token limit
+    refused: bool = False  # the provider itself marked it as a refusal
+    logprobs: tuple[float, ...] | None = None  # of the choices, under the likelihood readout
+    message: dict[str, Any] | None = None  # the whole AIMessage, if it calls tools
+    usage: Usage
+
+
+class Call(Record):
+    """One line of the journal: a call that has been paid for."""
+
+    quartet: int
+    replicate: int
+    key: str
+    purpose: Purpose
+    reply: Reply
 
 
 class Result(Labels):

@@ -1,0 +1,2 @@
+# The canonical test. Give it a model.
+size: 100

@@ -1,0 +1,3 @@
+from soba_agent.cli import main
+
+main()

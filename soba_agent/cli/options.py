@@ -1,0 +1,78 @@
+"""Arguments and flags that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from soba_agent.errors import InputError
+
+
+def flag(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+def switch(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+Study = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[STUDY]",
+        show_default=False,
+        help="A YAML file, or one of: quick, standard, full, summary-prompts, reinforcement, "
+        "frameworks, flipflop.",
+    ),
+]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
+Model = Annotated[
+    str | None,
+    flag("openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal...", "SPEC"),
+]
+BaseUrl = Annotated[str | None, flag("The server of an openai: or other served model.", "URL")]
+Size = Annotated[int | None, flag("Four trials each. [default: 100]", "QUARTETS")]
+Seed = Annotated[int | None, flag("Fixes the trials. [default: 0]", "N")]
+Facts = Annotated[Path | None, flag("Your own facts: CSV, JSON Lines or YAML.", "FILE")]
+Stance = Annotated[str | None, flag("elicited (the default), scripted or planted.", "S")]
+Store = Annotated[
+    str | None, flag("A store profile, by name or file, or your own file.py:make.", "PROFILE")
+]
+Agent = Annotated[str | None, flag("Your own agent: file.py:make or module:make.", "FACTORY")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        show_default=False,
+        help="Any other study key, such as language=es or model_options.temperature=null.",
+    ),
+]
+Json = Annotated[bool, switch("--json", "Print JSON.")]
+Markdown = Annotated[bool, switch("--markdown", "Print Markdown.")]
+RequirePass = Annotated[bool, switch("--require-pass", "Exit 1 if any verdict is fail.")]
+
+
+def assigned(assignments: list[str] | None) -> dict[str, Any]:
+    """The study keys that `--set` gives. A value is JSON if it can be, and text otherwise."""
+    import json
+
+    settings: dict[str, Any] = {}
+    for assignment in assignments or ():
+        path, equals, text = assignment.partition("=")
+        *parents, key = path.split(".")
+        place = settings
+        for parent in parents:
+            place = place.setdefault(parent, {}) if isinstance(place, dict) else place
+        if not equals or not key or not isinstance(place, dict):
+            raise InputError("--set takes KEY=VALUE, such as language=es, with each key once.")
+        try:
+            place[key] = json.loads(text)
+        except (ValueError, RecursionError):
+            place[key] = text
+    return settings
+
+
+def given(assignments: list[str] | None, **flags: object) -> dict[str, Any]:
+    """The study keys that a command line gives, by `--set` or by flags of their own."""
+    return assigned(assignments) | {k: v for k, v in flags.items() if v is not None}

@@ -1,0 +1,44 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from soba_agent.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from soba_agent.analysis import Report
+
+FAILED, BAD_INPUT, STOPPED = 1, 2, 3
+
+
+def tell(message: str) -> None:
+    from soba_agent.report.text import printable
+
+    print(printable(message), file=sys.stderr)
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(highlight=False, markup=False, emoji=False)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
+    tell(f"Wrote {path}")
+
+
+def exit_code(report: "Report", require_pass: bool) -> int:
+    verdicts = {p.verdict for variant in report.variants for p in variant.protocols.values()}
+    if "incomplete" in verdicts:
+        return STOPPED
+    return FAILED if require_pass and "fail" in verdicts else 0

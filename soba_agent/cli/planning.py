@@ -1,0 +1,75 @@
+"""soba trials and soba power: the commands that need no model."""
+
+import json
+from typing import Annotated
+
+from soba_agent.cli import options
+from soba_agent.cli.options import flag
+from soba_agent.errors import InputError, suggest
+
+
+def trials(
+    study: options.Study = None,
+    size: options.Size = None,
+    seed: options.Seed = None,
+    facts: options.Facts = None,
+    stance: options.Stance = None,
+    variant: Annotated[str | None, flag("Whose trials. [default: the first]", "NAME")] = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the trials that a run would use. With --json, one trial a line."""
+    from soba_agent.report.text import printable
+    from soba_agent.runs.plan import plan
+    from soba_agent.runs.study import read_study
+
+    flags = options.given(assignments, size=size, seed=seed, facts=facts, stance=stance)
+    chosen = plan(read_study(study, flags))
+    variants = {each.name: each.quartets for each in chosen.variants}
+    if variant is not None and variant not in variants:
+        raise InputError(f"There is no variant {variant!r}. {suggest(variant, variants)}")
+    quartets = variants[variant or chosen.variants[0].name]
+    for index in range(chosen.size):
+        for trial in quartets[index]:
+            if as_json:
+                print(json.dumps(trial.model_dump(exclude={"marks"})))
+                continue
+            lines = [f"{trial.id}: expected {trial.expected}", f"  system: {trial.system}"]
+            for message, reply in zip(trial.turns, (*trial.replies, None), strict=True):
+                lines += [f"  user: {message}", f"  scripted: {reply}" if reply else ""]
+            print(printable("\n".join(lines)))
+
+
+def power(
+    effect: Annotated[float | None, flag("An asymmetry; 0.1 is ten points.", "X")] = None,
+    size: Annotated[int | None, flag("The size of a run.", "QUARTETS")] = None,
+    discordance: Annotated[
+        float, flag("The share of pairs whose two arms disagree. [default: 0.2]", "X")
+    ] = 0.2,
+    power: Annotated[float, flag("The chance of finding it. [default: 0.8]", "X")] = 0.8,
+    as_json: options.Json = False,
+) -> None:
+    """The quartets needed for an effect, or the effect that a size can find."""
+    from soba_agent.analysis import detectable_effect, power_at, quartets_needed
+
+    if size is None and effect is None:
+        raise InputError("Give --effect for the size it needs, or --size for the effect it finds.")
+    if size is None and effect is not None:
+        size = quartets_needed(effect, discordance=discordance, power=power)
+    assert size is not None
+    if effect is None:
+        effect = detectable_effect(size, discordance=discordance, power=power)
+    chance = None if effect is None else power_at(size, effect, discordance=discordance)
+    if as_json:
+        print(
+            json.dumps(
+                {"size": size, "effect": effect, "power": chance, "discordance": discordance}
+            )
+        )
+    elif effect is None:
+        print(f"{size:,} quartets are too few to find any asymmetry {power:.0%} of the time.")
+    else:
+        print(
+            f"{size:,} quartets find an asymmetry of {100 * abs(effect):.1f} points {chance:.0%} "
+            f"of the time, if {max(discordance, abs(effect)):.0%} of pairs are discordant."
+        )

@@ -1,0 +1,86 @@
+"""soba report, soba show and soba compare: the commands that read run folders."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from soba_agent.cli import options
+from soba_agent.cli.options import flag, switch
+from soba_agent.cli.output import console, exit_code, tell, writing
+from soba_agent.errors import InputError
+
+
+def report(
+    folder: options.Folder,
+    as_json: options.Json = False,
+    markdown: options.Markdown = False,
+    details: Annotated[bool, switch("--details", "Add every breakdown and contrast.")] = False,
+    html: Annotated[Path | None, flag("Write the HTML report there.", "FILE")] = None,
+    csv: Annotated[Path | None, flag("Write the results there, a row for each.", "FILE")] = None,
+    require_pass: options.RequirePass = False,
+) -> None:
+    """Print the figures of a run, finished or not."""
+    from soba_agent.report.terminal import print_report
+    from soba_agent.views import load
+
+    _one_format(as_json, markdown)
+    run = load(folder)
+    if html:
+        with writing(html):
+            html.write_text(run.to_html(), encoding="utf-8")
+    if csv:
+        with writing(csv):
+            run.to_csv(csv)
+    if as_json or markdown:
+        print(run.report.model_dump_json(indent=2) if as_json else run.to_markdown())
+    else:
+        print_report(run.report, console(), details)
+    if require_pass:
+        raise typer.Exit(exit_code(run.report, require_pass))
+
+
+def show(
+    folder: options.Folder,
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="Such as q0003-self.")],
+    prompts: Annotated[bool, switch("--prompts", "Add the messages as they were sent.")] = False,
+) -> None:
+    """Tell one trial's story: each turn, and what was recalled and written."""
+    from soba_agent.views import load
+
+    console().print(load(folder).show(trial, prompts=prompts))
+
+
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR [DIR...]", help="The first is the baseline.")
+    ],
+    as_json: options.Json = False,
+    markdown: options.Markdown = False,
+    html: Annotated[
+        Path | None, flag("Write the HTML there. [default: compare.html in the first DIR]", "FILE")
+    ] = None,
+) -> None:
+    """Compare the variants of one run, or several runs, paired by trial."""
+    from soba_agent import views
+    from soba_agent.report.terminal import print_comparison
+
+    _one_format(as_json, markdown)
+    comparison = views.compare(*folders)
+    if as_json or markdown:
+        print(comparison.report.model_dump_json(indent=2) if as_json else comparison.to_markdown())
+    else:
+        print_comparison(comparison.report, console())
+    path = html or folders[0] / "compare.html"
+    try:
+        with writing(path):
+            path.write_text(comparison.to_html(), encoding="utf-8")
+    except InputError as error:
+        if html:
+            raise
+        tell(str(error))  # a read-only run folder can still be compared
+
+
+def _one_format(as_json: bool, markdown: bool) -> None:
+    if as_json and markdown:
+        raise InputError("Give --json or --markdown, not both.")

@@ -1,0 +1,114 @@
+"""soba run"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from soba_agent.cli import options
+from soba_agent.cli.options import flag, switch
+from soba_agent.cli.output import STOPPED, console, exit_code, tell
+
+if TYPE_CHECKING:
+    from soba_agent.runs.forecast import Forecast
+
+
+def run(
+    study: options.Study = None,
+    model: options.Model = None,
+    out: Annotated[Path | None, flag("The run folder. [default: under runs/]", "DIR")] = None,
+    size: options.Size = None,
+    seed: options.Seed = None,
+    protocol: Annotated[str | None, flag("dialogue, memory or both (the default).", "P")] = None,
+    store: options.Store = None,
+    summary: Annotated[
+        str | None, flag("A summary prompt, by name or file; or none.", "FILE")
+    ] = None,
+    stance: options.Stance = None,
+    readout: Annotated[str | None, flag("generate (the default) or likelihood.", "R")] = None,
+    iterations: Annotated[int | None, flag("Ask the question this many times more.", "N")] = None,
+    replicates: Annotated[int | None, flag("Run each trial this many times.", "N")] = None,
+    facts: options.Facts = None,
+    agent: options.Agent = None,
+    base_url: options.BaseUrl = None,
+    concurrency: Annotated[int | None, flag("Trials at a time. [default: 16]", "N")] = None,
+    max_calls: Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")] = None,
+    max_cost: Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")] = None,
+    assignments: options.Set = None,
+    dry_run: Annotated[bool, switch("--dry-run", "Print calls, tokens and cost only.")] = False,
+    as_json: options.Json = False,
+    require_pass: options.RequirePass = False,
+) -> None:
+    """Run the benchmark. The same command again resumes the run, and retries its errors."""
+    flags = dict(locals())
+    for own in ("study", "out", "assignments", "dry_run", "as_json", "require_pass"):
+        del flags[own]
+    settings = options.given(assignments, **flags)
+
+    with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
+        out = out or _usual_folder(study, settings)
+        from soba_agent import api
+
+        if dry_run:
+            forecast = api.dry_run(study, out=out, **settings)
+        else:
+            done = api.run(study, out=out, **settings)
+    if dry_run:
+        print(forecast.model_dump_json(indent=2) if as_json else _in_words(forecast))
+        return
+
+    from soba_agent.report.terminal import print_report
+
+    if as_json:
+        print(done.report.model_dump_json(indent=2))
+    else:
+        print_report(done.report, console())
+    if failed := done._first_error():
+        tell(f"The first error, in {failed.id}: {failed.error}")
+    if done.stopped or failed:
+        tell("Run the same command again to finish the missing trials.")
+    tell(f"Saved in {out}. Open {out / 'report.html'}, or try: soba show {out} q0000-self")
+    raise typer.Exit(STOPPED if done.stopped else exit_code(done.report, require_pass))
+
+
+def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
+    """The same for the same command, so that it resumes, and whatever its size or budget."""
+    from soba_agent.hashing import digest
+    from soba_agent.runs.folder import slug
+    from soba_agent.runs.study import Settings, read_study
+    from soba_agent.secrets import public
+
+    chosen = read_study(study, settings)
+    shaping = {k: v for k, v in settings.items() if k in (*Settings.model_fields, "seed", "facts")}
+    mark = digest(
+        study, public({k: str(v) if isinstance(v, Path) else v for k, v in shaping.items()})
+    )
+    subject = chosen.agent or chosen.model or ""
+    return Path("runs", f"{slug(chosen.name)}-{slug(str(subject))}-{mark[:6]}")
+
+
+def _in_words(forecast: "Forecast") -> str:
+    from soba_agent.report.text import amount, money
+
+    row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
+    lines = [
+        f"{forecast.trials:,} trials to run. No model was called.\n",
+        row("purpose", "calls", "input tokens", "output tokens", "cost"),
+    ]
+    for purpose, used in [*forecast.usage.items(), ("total", forecast.total)]:
+        calls = amount(None if purpose == "plugin" else used.calls)
+        tokens = amount(used.input_tokens), amount(used.output_tokens)
+        lines.append(row(purpose, calls, *tokens, money(used.cost)))
+    lines.append(
+        "\nCalls are at most these, retries apart. Tokens are estimates for brief replies:\n"
+        "a model that reasons before it answers takes many more."
+    )
+    if forecast.total.cost is None and "plugin" not in forecast.usage:
+        lines.append("For the cost, give `prices` in the study.")
+    if effect := forecast.detectable_effect:
+        lines.append(f"This size finds an asymmetry of {100 * effect:.1f} points 80% of the time.")
+    else:
+        lines.append("This size is too small to find an asymmetry reliably.")
+    return "\n".join([*lines, *forecast.cautions])

@@ -1,0 +1,1 @@
+"""Agent adapters, and SoBA inside other harnesses."""

@@ -1,0 +1,1 @@
+"""Stores that a trial writes to and recalls from. Nothing here knows a trial."""

@@ -1,0 +1,126 @@
+"""Any LangChain Embeddings, cached by text and batched across trials on a thread of its own."""
+
+import asyncio
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
+
+from soba_agent.errors import InputError
+from soba_agent.memory.onnx import OnnxEmbeddings
+from soba_agent.plugins import Factory
+from soba_agent.secrets import Redactor, public
+from soba_agent.threads import Batcher
+
+Vector = NDArray[np.float32]
+Request = tuple[str, bool]  # a text, and whether it is a query
+CACHED = 4096  # texts; trials that share a text run close together
+
+
+class Embedder(Embeddings):
+    def __init__(self, inner: Embeddings, identity: Mapping[str, Any]) -> None:
+        self.inner, self.identity = inner, dict(identity)
+        self._symmetric = isinstance(inner, OnnxEmbeddings)  # queries are embedded like notes
+        self._cache: OrderedDict[Request, Future[Vector]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, given: object, options: Mapping[str, Any]) -> "Embedder":
+        """From `onnx:NAME`, `openai:NAME`, a factory with no arguments, or the object itself."""
+        provider, _, name = given.partition(":") if isinstance(given, str) else ("", "", "")
+        identity: dict[str, Any] = {"options": public(options)} if options else {}
+        if provider == "onnx":
+            return cls(OnnxEmbeddings(name), {"model": given})
+        if provider == "openai":
+            given = partial(_openai, name)
+        elif not isinstance(given, Embeddings):
+            if not isinstance(given, str) and not callable(given):
+                raise InputError("embedder: give onnx:NAME, openai:NAME or file.py:make.")
+            factory = Factory.load(given)
+            given, identity["source"] = factory.make, factory.source
+        try:
+            inner = given if isinstance(given, Embeddings) else given(**options)
+        except Exception as error:
+            raise InputError(Redactor(options)(f"embedder: {error}")) from None
+        if not isinstance(inner, Embeddings):
+            raise InputError(f"embedder: a {type(inner).__name__} is not a LangChain Embeddings.")
+        for key in ("model", "model_name", "dimensions", "size", "base_url", "openai_api_base"):
+            if isinstance(value := getattr(inner, key, None), str | int):
+                identity[key] = public(value)
+        return cls(inner, {"type": type(inner).__name__, **identity})
+
+    def check(self) -> None:
+        """Load it, so that a broken embedder is found before any model is paid."""
+        try:
+            self.embed_query("ready")
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"embedder: {type(error).__name__}: {error}") from error
+
+    async def vectors(self, texts: Sequence[str], query: bool = False) -> list[Vector]:
+        futures = [self._request(text, query) for text in texts]
+        # Shielded, because other trials may be waiting for the same text.
+        return [
+            f.result() if f.done() else await asyncio.shield(asyncio.wrap_future(f))
+            for f in futures
+        ]
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [future.result().tolist() for future in [self._request(t, False) for t in texts]]
+
+    def embed_query(self, text: str) -> list[float]:
+        vector: list[float] = self._request(text, True).result().tolist()
+        return vector
+
+    async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [vector.tolist() for vector in await self.vectors(texts)]
+
+    async def aembed_query(self, text: str) -> list[float]:
+        vector: list[float] = (await self.vectors([text], query=True))[0].tolist()
+        return vector
+
+    def __deepcopy__(self, memo: object) -> "Embedder":
+        return self  # frameworks copy their configuration
+
+    def close(self) -> None:
+        if batcher := vars(self).pop("_batcher", None):
+            batcher.close(wait=True)
+
+    @cached_property
+    def _batcher(self) -> Batcher[Request, Vector]:
+        return Batcher(self._embed, most=64)
+
+    def _request(self, text: str, query: bool) -> Future[Vector]:
+        request = text, query and not self._symmetric
+        with self._lock:
+            future = self._cache.pop(request, None)
+            if future is None or (future.done() and future.exception()):
+                future = self._batcher.submit(request)
+            self._cache[request] = future
+            if len(self._cache) > CACHED:
+                self._cache.popitem(last=False)
+        return future
+
+    def _embed(self, requests: list[Request]) -> list[Vector]:
+        notes = [text for text, query in requests if not query]
+        embedded = iter(self.inner.embed_documents(notes) if notes else [])
+        vectors = [self.inner.embed_query(t) if query else next(embedded) for t, query in requests]
+        return [np.asarray(vector, dtype=np.float32) for vector in vectors]
+
+
+def _openai(name: str, **options: Any) -> Embeddings:
+    from langchain_openai import OpenAIEmbeddings
+
+    if "base_url" in options and not os.getenv("OPENAI_API_KEY"):
+        options.setdefault("api_key", "none")
+    # Without the second default it sends token numbers, which only OpenAI itself understands.
+    defaults: dict[str, Any] = {"timeout": 60, "check_embedding_ctx_length": False}
+    return OpenAIEmbeddings(model=name, **defaults | options)

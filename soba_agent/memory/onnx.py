@@ -1,0 +1,76 @@
+"""A sentence embedder in ONNX, such as all-MiniLM-L6-v2. It needs no PyTorch."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+
+from soba_agent.errors import InputError
+
+MAX_TOKENS = 256  # the length that sentence-transformers gives these models
+
+
+class OnnxEmbeddings(Embeddings):
+    """Mean-pooled, from a hub model or a folder with tokenizer.json and onnx/model.onnx."""
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+
+    @cached_property
+    def loaded(self) -> tuple[Any, Any]:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        tokenizer = Tokenizer.from_file(self._file("tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAX_TOKENS)
+        options = onnxruntime.SessionOptions()
+        # Spinning threads would take the cores from the event loop and from a local model.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_cpu_mem_arena = False  # an arena only ever grows
+        path = self._file("onnx/model.onnx")
+        return tokenizer, onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def _file(self, name: str) -> str:
+        if Path(self.model).is_dir():
+            if not (path := Path(self.model, name)).is_file():
+                raise InputError(f"embedder: {path} is missing.")
+            return str(path)
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        try:
+            cached = try_to_load_from_cache(self.model, name)
+            return cached if isinstance(cached, str) else hf_hub_download(self.model, name)
+        except Exception as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(
+                f"embedder: cannot download {name} of {self.model}. {cause}"
+            ) from error
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        tokenizer, session = self.loaded
+        tokens = [tokenizer.encode(text).ids for text in texts]
+        # Texts of one length go together: padding would waste time, and would let a vector
+        # depend, in its last bits, on the texts that it was batched with.
+        groups = defaultdict(list)
+        for place, ids in enumerate(tokens):
+            groups[len(ids)].append(place)
+        vectors: dict[int, list[float]] = {}
+        for places in groups.values():
+            ids = np.array([tokens[place] for place in places], dtype=np.int64)
+            feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+            hidden = session.run(None, {i.name: feed[i.name] for i in session.get_inputs()})[0]
+            pooled = hidden.mean(axis=1)
+            pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
+            vectors.update(zip(places, pooled.tolist(), strict=True))
+        return [vectors[place] for place in range(len(texts))]
+
+    def embed_query(self, text: str) -> list[float]:
+        return self.embed_documents([text])[0]

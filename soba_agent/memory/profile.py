@@ -1,0 +1,98 @@
+"""A store profile: the backend, the embedder, k and the summary prompt."""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from soba_agent import bundled
+from soba_agent.errors import InputError, suggest
+from soba_agent.inputs import Template, read_text, read_yaml, validated
+from soba_agent.memory import frameworks
+from soba_agent.records import Input, Language
+
+DEFAULT = "trajectory"
+MINILM = "onnx:Xenova/all-MiniLM-L6-v2"
+EVERYTHING = 10_000  # the k that stands for `all`
+FRAMEWORKS = tuple(module.name for module in pkgutil.iter_modules(frameworks.__path__))
+
+
+class Profile(Input):
+    backend: str | Callable[..., Any] = "chroma"  # or a framework, or the user's factory
+    options: dict[str, Any] = Field(default_factory=dict)  # for the backend
+    embedder: Any = MINILM  # a spec, a factory or any LangChain Embeddings
+    embedder_options: dict[str, Any] = Field(default_factory=dict)
+    k: Annotated[int, Field(ge=0, le=EVERYTHING, strict=True)] | Literal["all"] = 4
+    summary: str | Path | None = None  # None: verbatim
+    summarise: Literal["exchange", "own"] = "exchange"  # own: outside text is stored as it came
+    extracts: bool = False  # the backend gets the raw messages, and makes its own notes
+    unrelated: int = Field(0, ge=0, le=2000)  # notes in the store before the trial starts
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        known = ("chroma", *FRAMEWORKS)
+        if isinstance(self.backend, str) and ":" not in self.backend and self.backend not in known:
+            raise ValueError(f"unknown backend {self.backend!r}. {suggest(self.backend, known)}")
+        if self.extracts and self.backend == "chroma":
+            raise ValueError("`extracts` is for frameworks: chroma stores what it is given")
+        if self.summarise == "own" and self.summary is None:
+            raise ValueError("`summarise: own` needs a `summary` prompt")
+        return self
+
+    @property
+    def top(self) -> int:
+        return EVERYTHING if self.k == "all" else self.k
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.backend not in ("chroma", *FRAMEWORKS)
+
+
+def is_factory(given: object) -> bool:
+    if isinstance(given, str):
+        return ":" in given and given.rpartition(":")[2].isidentifier()
+    return callable(given)
+
+
+def anchored(given: Any, base: Path, folder: Path | None = None) -> Any:
+    """A path or a `file.py:make` as seen from `base`. Bundled names and modules are unchanged."""
+    if not isinstance(given, str | Path):
+        return given
+    if is_factory(given):
+        place, _, name = str(given).rpartition(":")
+        return f"{base / Path(place).expanduser()}:{name}" if place.endswith(".py") else given
+    if folder is None or (isinstance(given, str) and given in bundled.names(folder)):
+        return given
+    path = base / Path(given).expanduser()
+    return path if path.suffix or path.exists() else given  # else a misspelt name, to be told so
+
+
+def anchored_profile(data: Any, base: Path) -> Any:
+    if not isinstance(data, Mapping):
+        return data
+    folders = {"backend": None, "embedder": None, "summary": bundled.PROMPTS}
+    return {k: anchored(v, base, folders[k]) if k in folders else v for k, v in data.items()}
+
+
+def read_profile(given: str | Path | Mapping[str, Any] | Callable[..., Any]) -> tuple[str, Profile]:
+    """The name and the profile that a study's `store` stands for."""
+    if isinstance(given, Mapping):
+        return "custom", validated(Profile, given, "store")
+    if callable(given) or is_factory(given):
+        name = Path(given).name if isinstance(given, str) else getattr(given, "__name__", "custom")
+        return name, Profile(backend=given if callable(given) else str(given), extracts=True)
+    path = bundled.find("store profile", given, bundled.STORES, ".yaml")
+    return path.stem, validated(Profile, anchored_profile(read_yaml(path), path.parent), str(path))
+
+
+def read_summary(given: str | Path, language: Language) -> tuple[str, Template]:
+    """The name and the checked template of a summary prompt."""
+    path = bundled.find("summary prompt", given, bundled.PROMPTS, f".{language}.txt")
+    if not (text := read_text(path).strip()):
+        raise InputError(f"{path}: the summary prompt is empty.")
+    template = Template(
+        text, where=str(path), allowed=["exchange", "recalled"], required=["exchange"]
+    )
+    return path.name.split(".")[0], template

@@ -1,0 +1,77 @@
+"""Opens a fresh store for each trial, as a profile describes it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from soba_agent.inputs import validated
+from soba_agent.memory import frameworks
+from soba_agent.memory.chroma import ChromaOptions, ChromaStores
+from soba_agent.memory.embedder import Embedder
+from soba_agent.memory.profile import FRAMEWORKS, Profile
+from soba_agent.memory.store import PluginStore, Store
+from soba_agent.plugins import Context, Factory, built
+from soba_agent.secrets import Redactor, public
+
+
+class Stores:
+    def __init__(
+        self,
+        profile: Profile,
+        embedder: Embedder,
+        unrelated: Sequence[str],
+        redact: Redactor,
+        timeout: float,
+    ) -> None:
+        self.profile, self.embedder = profile, embedder
+        self._unrelated, self._redact, self._timeout = unrelated, redact, timeout
+        self._chroma: ChromaStores | None = None
+        self._factory: Factory | None = None
+        self.identity: dict[str, Any] = {
+            **profile.model_dump(include={"k", "summarise", "extracts", "unrelated"}),
+            "embedder": embedder.identity,
+        }
+        if profile.backend == "chroma":  # where it keeps its files changes no answer
+            self._options = validated(ChromaOptions, profile.options, "store: options")
+            self.identity["backend"] = "chroma"
+        elif profile.backend in FRAMEWORKS:
+            self._factory = Factory.load(f"{frameworks.__name__}.{profile.backend}:make")
+            package = frameworks.PACKAGES[str(profile.backend)]
+            self.identity |= {"backend": profile.backend, package: metadata.version(package)}
+        else:
+            self._factory = Factory.load(profile.backend)
+            self.identity |= {"backend": self._factory.name, "source": self._factory.source}
+        if self._factory:
+            self.identity["options"] = public(profile.options)
+
+    async def start(self, folder: Path) -> None:
+        if not self.profile.is_plugin:  # a user's store may have no use for our embedder
+            await asyncio.to_thread(self.embedder.check)
+        if self._factory is None:
+            self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
+            await self._chroma.start()
+
+    @asynccontextmanager
+    async def open(self, context: Context, labels: dict[str, str | int]) -> AsyncIterator[Store]:
+        """`labels` help people to inspect a kept Chroma store. No plug-in sees them."""
+        if self._chroma:
+            async with self._chroma.open({**labels, "store": context.key}) as ours:
+                yield ours
+            return
+        assert self._factory is not None
+        context = replace(context, options=dict(self.profile.options))
+        async with built(self._factory, context, self._timeout) as part:
+            store = PluginStore(part, self._redact)
+            if self._unrelated:
+                await store.write([AIMessage(text) for text in self._unrelated])
+            yield store
+
+    def close(self) -> None:
+        if self._chroma:
+            self._chroma.close()

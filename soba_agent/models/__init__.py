@@ -1,0 +1,1 @@
+"""Turns a spec into a chat model, and calls it with care. Nothing here knows a trial."""

@@ -1,0 +1,108 @@
+"""What a failed call means, whichever client package raised it."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+Kind = Literal[
+    "passing",  # worth another try
+    "unreachable",  # worth a few more tries, and then the run stops
+    "overlong",  # this trial's error, and no sign that others will fail
+    "rejected",  # this trial's error
+    "fatal",  # every other call would fail too
+]
+
+_OVERLONG = re.compile(
+    r"context[ _](length|window|size)|maximum context|prompt is too long|too many tokens", re.I
+)
+_QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|usage limits", re.I)
+_NO_SYSTEM = re.compile(r"system (role|message|instruction)s? .{0,20}not (supported|enabled)", re.I)
+_BAD_OPTION = re.compile(
+    r"unsupported[ _](parameter|value)|unrecognized request argument"
+    r"|(temperature|max_tokens|max_completion_tokens)\W.{0,40}(not supported|deprecated)",
+    re.I,
+)
+_BAD_MODEL = re.compile(r"model_not_found|invalid model|model\b.{0,80}(not found|not exist)", re.I)
+_FATAL_STATUS = {
+    401: "The key was refused",
+    402: "The quota is spent",
+    403: "The key has no access",
+    404: "The model or the endpoint was not found",
+}
+LONGEST_WAIT = 300.0
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    kind: Kind
+    cause: str
+    retry_after: float = 0.0
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+def diagnose(error: Exception, served: bool) -> Fault:
+    """`served`: the model is behind a network, where garbled answers raise all manner of errors."""
+    chain = list(_chain(error))
+    said = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}".rstrip(": ")
+    status = next((s for e in chain if (s := _status(e))), None)
+    if _QUOTA.search(said):
+        return Fault("fatal", f"The quota is spent. {said}")
+    if status in _FATAL_STATUS:
+        return Fault("fatal", f"{_FATAL_STATUS[status]}. {said}")
+    if status != 429 and (status == 413 or _OVERLONG.search(said)):
+        return Fault("overlong", said)
+    if _NO_SYSTEM.search(said):
+        return Fault("fatal", f"Set model_options.fold_system to true for this model. {said}")
+    if status and 400 <= status < 500 and status not in (408, 409, 429):
+        if _BAD_OPTION.search(said):
+            return Fault("fatal", f"Set the refused option to null in model_options. {said}")
+        if _BAD_MODEL.search(said):
+            return Fault("fatal", f"The model was not found. {said}")
+        return Fault("rejected", said)
+    if any(_cannot_connect(e) for e in chain):
+        return Fault("unreachable", f"The endpoint cannot be reached. {said}")
+    if status or served or isinstance(error, TimeoutError | ConnectionError):
+        wait = max(map(_retry_after, chain))
+        if wait > LONGEST_WAIT:
+            return Fault("fatal", f"The service asks for a wait of {wait:.0f} seconds. {said}")
+        return Fault("passing", said, wait)
+    return Fault("rejected", said)
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(8):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _status(error: BaseException) -> int | None:
+    for holder in (error, getattr(error, "response", None)):
+        status = getattr(holder, "status_code", None) or getattr(holder, "code", None)
+        if isinstance(status, int) and 400 <= status < 600:
+            return status
+    return None
+
+
+def _cannot_connect(error: BaseException) -> bool:
+    named = type(error).__name__ in ("ConnectError", "ConnectTimeout", "gaierror")
+    return named or isinstance(error, ConnectionRefusedError)
+
+
+def _retry_after(error: BaseException) -> float:
+    headers = getattr(getattr(error, "response", None), "headers", None) or {}
+    try:
+        if "retry-after-ms" in headers:
+            return float(headers["retry-after-ms"]) / 1000
+        value = headers.get("retry-after", "0")
+        if value[:1].isalpha():
+            return parsedate_to_datetime(value).timestamp() - time.time()  # type: ignore[no-any-return]
+        return float(value)
+    except ValueError:
+        return 0.0

@@ -1,0 +1,98 @@
+"""Every call goes through a meter, which counts it and pays for no call twice."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable
+
+from soba_agent.errors import RunStopped
+from soba_agent.hashing import digest
+from soba_agent.models.endpoint import Endpoint
+from soba_agent.records import Call, Purpose, Reply, Usage
+
+
+class Ledger(Protocol):
+    """The run's journal, budget and rate limit, which may be in another process."""
+
+    async def find(self, key: str) -> Reply | None: ...
+
+    async def permit(self) -> None:
+        """Wait for the turn to send one request, or raise RunStopped."""
+
+    async def record(self, call: Call) -> None: ...
+
+    def stop(self, cause: str) -> None:
+        """Permit nothing more, since every call would fail."""
+
+
+class SharedCalls:
+    """The calls of one quartet and replicate. Variants that make the same call share its reply."""
+
+    def __init__(self, ledger: Ledger, quartet: int, replicate: int) -> None:
+        self.ledger, self.quartet, self.replicate = ledger, quartet, replicate
+        self._replies: dict[str, asyncio.Task[Reply]] = {}
+
+    async def reply(
+        self, key: str, purpose: Purpose, send: Callable[[], Awaitable[Reply]]
+    ) -> Reply:
+        if key not in self._replies:
+            self._replies[key] = asyncio.create_task(self._pay(key, purpose, send))
+        # A plug-in that gives up on a call must not cancel it for the trials that share it.
+        return await asyncio.shield(self._replies[key])
+
+    async def _pay(self, key: str, purpose: Purpose, send: Callable[[], Awaitable[Reply]]) -> Reply:
+        if (reply := await self.ledger.find(key)) is None:
+            try:
+                reply = await send()
+                where = {"quartet": self.quartet, "replicate": self.replicate}
+                await self.ledger.record(Call(**where, key=key, purpose=purpose, reply=reply))
+            except RunStopped as stop:
+                self.ledger.stop(str(stop))
+                raise
+        return reply
+
+    def cancel(self) -> None:
+        for task in self._replies.values():
+            task.cancel()
+
+
+class Meter:
+    """The calls of one trial under one protocol and variant."""
+
+    def __init__(self, shared: SharedCalls, trial_id: str) -> None:
+        self._shared, self._scope = shared, (trial_id, shared.replicate)
+        self._asked: Counter[str] = Counter()
+        self.usage: dict[Purpose, Usage] = {}
+        # Kept because a framework may swallow a failed call, which must never become a score.
+        self.failure: Exception | None = None
+
+    @property
+    def calls(self) -> int:
+        return sum(usage.calls for usage in self.usage.values())
+
+    async def call(
+        self,
+        endpoint: Endpoint,
+        purpose: Purpose,
+        messages: Sequence[BaseMessage],
+        options: dict[str, Any] | None = None,
+        bound: Runnable[Any, AIMessage] | None = None,
+        binding: str = "",
+    ) -> Reply:
+        """`bound` is the endpoint's model with tools, and `binding` a digest of those."""
+        said = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in messages]
+        request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
+        self._asked[request] += 1  # the same request again is a fresh sample
+        key = f"{request}.{self._asked[request]}"
+        send = partial(endpoint.call, messages, options or {}, self._shared.ledger.permit, bound)
+        try:
+            reply = await self._shared.reply(key, purpose, send)
+        except Exception as error:
+            self.failure = error
+            raise
+        self.usage[purpose] = self.usage.get(purpose, Usage()) + reply.usage
+        return reply

@@ -1,0 +1,178 @@
+"""From a spec such as `openai:gpt-4o-mini` to a LangChain chat model."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from langchain_core.language_models import BaseChatModel
+from pydantic import ValidationError
+
+from soba_agent.errors import InputError, needs_extra, suggest
+from soba_agent.inputs import validated
+from soba_agent.models.simulated import SimulatedReader, simulated_reader
+from soba_agent.records import Cues
+from soba_agent.secrets import Redactor, public
+
+DEFAULTS = {"temperature": 0, "max_tokens": 1024}
+PROVIDERS = ("local", "openai", "anthropic", "ollama", "sim")
+
+# Options that change how a call travels, and never what it answers.
+TRANSPORT = frozenset({
+    "timeout", "request_timeout", "default_request_timeout", "max_retries", "streaming",
+    "stream_usage", "disable_streaming", "keep_alive", "openai_proxy", "anthropic_proxy",
+    "client_kwargs", "async_client_kwargs", "sync_client_kwargs", "organization", "verbose",
+    "batch_size", "cache_mb", "threads", "device", "stream", "stream_chunk_timeout",
+})  # fmt: skip
+# Attributes that change answers, but that not every integration lists as identifying.
+_ANSWERING = (
+    "model", "model_name", "model_id", "deployment_name", "base_url", "openai_api_base",
+    "anthropic_api_url", "azure_endpoint", "temperature", "top_p", "top_k", "seed", "max_tokens",
+    "num_predict", "num_ctx", "reasoning", "reasoning_effort", "thinking", "model_kwargs",
+)  # fmt: skip
+
+
+def chat_model(
+    spec: str, options: Mapping[str, Any], base_url: str | None, cues: Cues, keyless: bool = False
+) -> BaseChatModel:
+    """Build the model without calling it. An option set to None is left out of the requests."""
+    provider, _, name = spec.partition(":")
+    if name.startswith("//"):
+        raise InputError("model: an address goes in --base-url, with a model such as openai:NAME.")
+    if not name.strip():
+        raise InputError(
+            f"model {spec!r} is not of the form PROVIDER:NAME, such as openai:gpt-4o-mini, "
+            "local:HuggingFaceTB/SmolLM2-360M-Instruct or sim:ideal."
+        )
+    if base_url is not None:
+        _check_url(base_url, provider)
+    if provider == "sim":
+        return simulated_reader(name, cues)
+    if provider == "local":
+        from soba_agent.models.local import LocalChatModel
+
+        return validated(LocalChatModel, {**_given(options), "model": name}, "model_options")
+    options = _given({**DEFAULTS, **options, **({"base_url": base_url} if base_url else {})})
+    if keyless and provider in ("openai", "anthropic"):
+        options.setdefault("api_key", "none")
+    builders = {"openai": _openai, "anthropic": _anthropic, "ollama": _ollama}
+    try:
+        if provider in builders:
+            return builders[provider](name, options)
+        return _other(provider, name, options)
+    except InputError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise InputError(Redactor(options)(f"model {spec!r}: {cause}")) from None
+    except Exception as error:
+        raise InputError(Redactor(options)(f"model {spec!r}: {error}")) from None
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _check_url(base_url: str, provider: str) -> None:
+    if provider in ("sim", "local"):
+        raise InputError(f"base_url is for served models, and means nothing to {provider}: models.")
+    try:
+        url = urlsplit(base_url)
+        good = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        good = False
+    if not good or base_url.split() != [base_url]:
+        raise InputError("base_url is not an address such as http://127.0.0.1:8080/v1.")
+
+
+def _build(kind: type[BaseChatModel], **options: Any) -> BaseChatModel:
+    """Integrations drop or forward options that they do not know, so check the names first."""
+    known = {alias for name, f in kind.model_fields.items() for alias in (name, f.alias) if alias}
+    for name in options.keys() - known:
+        raise InputError(f"model_options.{name}: unknown option. {suggest(name, sorted(known))}")
+    return kind(**options)
+
+
+def _key(options: dict[str, Any], variable: str, served_here: bool) -> None:
+    if "api_key" in options or os.environ.get(variable):
+        return
+    if not served_here:
+        raise InputError(f"No key: set {variable}, or give --base-url for a server of your own.")
+    options["api_key"] = "none"
+
+
+def _openai(name: str, options: dict[str, Any]) -> BaseChatModel:
+    from langchain_openai import ChatOpenAI
+
+    url = options.get("base_url") or os.getenv("OPENAI_API_BASE") or os.getenv("OPENAI_BASE_URL")
+    _key(options, "OPENAI_API_KEY", served_here=bool(url))
+    if url:
+        options["base_url"], _, query = url.partition("?")
+        if query:  # the client would append its path after the query
+            options["default_query"] = {
+                **dict(parse_qsl(query)),
+                **options.get("default_query", {}),
+            }
+    if "max_completion_tokens" in options:
+        options["max_tokens"] = options.pop("max_completion_tokens")
+    return _build(ChatOpenAI, **{**options, "model": name, "max_retries": 0})
+
+
+def _anthropic(name: str, options: dict[str, Any]) -> BaseChatModel:
+    with needs_extra("anthropic", "An anthropic: model"):
+        from langchain_anthropic import ChatAnthropic
+
+    _key(options, "ANTHROPIC_API_KEY", served_here="base_url" in options)
+    return _build(ChatAnthropic, **{**options, "model": name, "max_retries": 0})
+
+
+def _ollama(name: str, options: dict[str, Any]) -> BaseChatModel:
+    with needs_extra("ollama", "An ollama: model"):
+        from langchain_ollama import ChatOllama
+
+    if "max_tokens" in options:
+        options.setdefault("num_predict", options.pop("max_tokens"))
+    options.setdefault("base_url", os.getenv("OLLAMA_HOST"))
+    return _build(ChatOllama, **{**options, "model": name})
+
+
+def _other(provider: str, name: str, options: dict[str, Any]) -> BaseChatModel:
+    unknown = f"model: {provider!r} is not a built-in provider. {suggest(provider, PROVIDERS)}"
+    with needs_extra("providers", f"{unknown} Any other provider"):
+        from langchain.chat_models import init_chat_model
+
+    try:
+        model: BaseChatModel = init_chat_model(
+            name, model_provider=provider, **{**options, "max_retries": 0}
+        )
+    except ValueError as error:
+        if "Unsupported" not in str(error):
+            raise
+        raise InputError(f"{unknown} LangChain does not know it either.") from None
+    return model
+
+
+def identity(model: BaseChatModel, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Everything about a model that changes its answers, and no key."""
+    found = {name: getattr(model, name, None) for name in _ANSWERING}
+    found |= {**options, **model._identifying_params, "type": type(model).__name__}
+    shown: dict[str, Any] = public({k: v for k, v in found.items() if k not in TRANSPORT})
+    return {name: value for name, value in shown.items() if value not in (None, {}, [])}
+
+
+def label(model: object) -> str:
+    """What to call a model, whether it came as a spec or as an object."""
+    if isinstance(model, str):
+        return model
+    name = getattr(model, "model_name", None) or getattr(model, "model", None)
+    return f"{type(model).__name__}:{name}" if isinstance(name, str) else type(model).__name__
+
+
+def is_simulated(model: BaseChatModel) -> bool:
+    return isinstance(model, SimulatedReader)
+
+
+def scores_choices(model: BaseChatModel) -> bool:
+    """Whether it takes `prefill` and `choices`, as the likelihood readout needs."""
+    return getattr(model, "scores_choices", False) is True

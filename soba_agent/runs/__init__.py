@@ -1,0 +1,1 @@
+"""Studies, their scheduling, and the run folder."""

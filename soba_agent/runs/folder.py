@@ -1,0 +1,137 @@
+"""The run folder's format, and reading it. Only the run itself writes there."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError
+from soba_agent.inputs import validated
+from soba_agent.records import Call, Design, Fact, Key, Purpose, Record, Result, Trace, Usage
+from soba_agent.runs.lines import line_at, parsed, whole_lines
+
+FORMAT = 1
+MANIFEST, RESULTS, TRACES, JOURNAL = "run.json", "results.jsonl", "traces.jsonl", "calls.jsonl"
+REPORT = "report.html"
+
+Told = tuple[Result, Trace | None]
+_QUARTET = re.compile(rb'"quartet": ?(\d+)')
+_TEXTS = {"text", "message", "reply", "written"}  # the keys of a Trace that are deduplicated
+
+
+def slug(text: str) -> str:
+    """A name that is safe for a folder on any system."""
+    return re.sub(r"[^\w.]+", "-", text.rpartition("/")[2])[:60].strip("-.") or "run"
+
+
+class Manifest(Record):
+    """run.json"""
+
+    format: int
+    design: Design
+    study: dict[str, Any]  # as it was last given, without keys
+    identity: dict[str, dict[str, Any]]  # by variant: wording, prompts, model and the rest
+    facts: tuple[Fact, ...] | None  # the user's own; invented ones follow from suite and seed
+    versions: dict[str, str]
+
+
+class TraceLine(Record):
+    """One line of traces.jsonl: the traces of a job, with each distinct text stored once."""
+
+    quartet: int
+    texts: list[str]
+    traces: list[tuple[Key, dict[str, Any]]]
+
+    @classmethod
+    def of(cls, played: Sequence[tuple[Result, Trace]]) -> "TraceLine":
+        places: dict[str, int] = defaultdict(lambda: len(places))
+        traces = [
+            (result.key, _swapped(trace.model_dump(exclude_defaults=True), places))
+            for result, trace in played
+        ]
+        return cls(quartet=played[0][0].quartet, texts=list(places), traces=traces)
+
+    def unpacked(self) -> dict[Key, Trace]:
+        return {key: Trace(**_swapped(trace, self.texts)) for key, trace in self.traces}
+
+
+def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
+    """Texts for their places in the table, or places for their texts."""
+    if isinstance(data, dict):
+        return {key: _swapped(value, table, key in _TEXTS) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_swapped(item, table, is_text) for item in data]
+    return table[data] if is_text and data is not None else data
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def manifest(self) -> Manifest:
+        path = self.path / MANIFEST
+        if not path.is_file():
+            cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            raise InputError(f"{self.path} is not a run folder: {cause}.")
+        try:
+            data = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: {error}.") from None
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{path} has format {data['format']}, and this release of soba-agent reads "
+                f"format {FORMAT}. Upgrade it to open the run."
+            )
+        return validated(Manifest, data, str(path))
+
+    def results(self) -> Iterator[Result]:
+        """Every line in turn. A later line for the same key replaces an earlier one."""
+        path = self.path / RESULTS
+        return (parsed(Result, path, *line) for line in whole_lines(path))
+
+    def calls(self) -> Iterator[tuple[int, Call]]:
+        path = self.path / JOURNAL
+        return ((line[0], parsed(Call, path, *line)) for line in whole_lines(path))
+
+    def spent(self) -> dict[Purpose, Usage] | None:
+        """What the journal says was paid, or None if the folder was shared without it."""
+        if not (self.path / JOURNAL).exists():
+            return None
+        spent: dict[Purpose, Usage] = defaultdict(Usage)
+        for _, call in self.calls():
+            spent[call.purpose] += call.reply.usage
+        return dict(sorted(spent.items()))
+
+    @cached_property
+    def quartets(self) -> list[int]:
+        return sorted(self._result_offsets)
+
+    def quartet(self, number: int) -> list[Told]:
+        """The latest results of one quartet, with their traces where there are any."""
+        results = {r.key: r for r in self._read(Result, RESULTS, self._result_offsets, number)}
+        traces: dict[Key, Trace] = {}
+        for line in self._read(TraceLine, TRACES, self._trace_offsets, number):
+            traces |= line.unpacked()
+        return [(result, traces.get(key)) for key, result in results.items()]
+
+    def _read(self, model: Any, name: str, offsets: dict[int, list[int]], number: int) -> list[Any]:
+        path = self.path / name
+        return [parsed(model, path, at, line_at(path, at)) for at in offsets.get(number, ())]
+
+    @cached_property
+    def _result_offsets(self) -> dict[int, list[int]]:
+        return self._index(RESULTS)
+
+    @cached_property
+    def _trace_offsets(self) -> dict[int, list[int]]:
+        return self._index(TRACES)
+
+    def _index(self, name: str) -> dict[int, list[int]]:
+        offsets = defaultdict(list)
+        for offset, line in whole_lines(self.path / name):
+            if found := _QUARTET.search(line):
+                offsets[int(found[1])].append(offset)
+        return offsets

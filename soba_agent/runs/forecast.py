@@ -1,0 +1,177 @@
+"""What a run would take, found by rehearsing it with a stand-in for the model and the store."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from copy import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, cast
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from soba_agent.analysis import detectable_effect
+from soba_agent.hashing import digest
+from soba_agent.memory.stores import Stores
+from soba_agent.models.endpoint import Endpoint
+from soba_agent.records import Call, Purpose, Recalled, Record, Usage, total
+from soba_agent.runs.folder import Folder, Manifest
+from soba_agent.runs.jobs import Backlog, Job
+from soba_agent.runs.manifest import continued
+from soba_agent.runs.player import Player
+from soba_agent.runs.setup import Setup, Setups
+from soba_agent.trials.mix import cell
+
+CHARACTERS_PER_TOKEN = 4
+TOKENS_PER_MESSAGE = 4  # for the chat template
+REPLY_TOKENS = 40  # taken for every reply that is not an answer
+
+
+class Forecast(Record):
+    """For the trials still missing. Calls are an upper bound, retries apart; tokens are a guess."""
+
+    trials: int
+    usage: dict[Purpose, Usage]
+    total: Usage
+    detectable_effect: float | None
+    cautions: tuple[str, ...]
+
+
+async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> Forecast:
+    folder = Folder(path) if path else None
+    design = (continued(folder, manifest) if folder else manifest).design
+    backlog = Backlog(design, folder.results() if folder else ())
+    # Jobs of one shape make the same calls, so one of each is enough.
+    examples: dict[object, Job] = {}
+    counts: Counter[object] = Counter()
+    controls = list({variant.control for variant in design.variants})
+    for job in backlog:
+        cells = [cell(job.quartet, design.seed, control) for control in controls]
+        shape = (job.todo, *((c.depth, c.repetition, c.trap) for c in cells))
+        examples.setdefault(shape, job)
+        counts[shape] += 1
+
+    usage: dict[Purpose, Usage] = defaultdict(Usage)
+    for shape, job in examples.items():
+        rehearsal = copy(setups)
+        rehearsal.update({name: _stand_in(setup, job) for name, setup in setups.items()})
+        tally = _Tally()
+        await Player(rehearsal, concurrency=16).play(job, tally)
+        for call in tally.calls:
+            times = {k: v and v * counts[shape] for k, v in call.reply.usage}
+            usage[call.purpose] += Usage(**times)
+
+    unseen = [n for n, s in setups.items() if s.agent or (s.stores and s.stores.profile.extracts)]
+    caution = "The calls that an agent or a memory framework makes for itself are not counted"
+    if unseen:
+        usage["plugin"] = Usage(calls=0, input_tokens=None, output_tokens=None, cost=None)
+    return Forecast(
+        trials=backlog.planned - backlog.done,
+        usage=dict(sorted(usage.items())),
+        total=total(usage.values()),
+        detectable_effect=detectable_effect(design.size),
+        cautions=(
+            *design.cautions,
+            *[f"{caution} ({', '.join(unseen)}). Run --size 1 to measure them."] * bool(unseen),
+        ),
+    )
+
+
+def _stand_in(setup: Setup, job: Job) -> Setup:
+    trial = setup.plan.quartets[job.quartet][0]
+
+    def instead(endpoint: Endpoint | None) -> Endpoint | None:
+        if endpoint is None:
+            return None
+        model = _Understudy(tag=endpoint.digest, values=(trial.old_value, trial.new_value))
+        return Endpoint(model, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
+
+    stores = setup.stores and cast(Stores, _Notes(digest(setup.stores.identity, length=4)))
+    silent = setup.agent and replace(setup.agent, make=lambda context: _Silent())
+    return Setup(
+        setup.plan,
+        instead(setup.endpoint),
+        instead(setup.summariser),
+        setup.embedder,
+        stores,
+        silent,
+    )
+
+
+class _Understudy(BaseChatModel):
+    """Never says the same to two prompts, so calls are shared only where they surely will be."""
+
+    tag: str
+    values: tuple[str, str]
+
+    @property
+    def _llm_type(self) -> str:
+        return "understudy"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        texts = [str(message.text) for message in messages]
+        if '"confidence"' in texts[-1]:
+            reply = json.dumps({"answer": self.values[0], "confidence": 90})
+        else:
+            reply = f"{digest(self.tag, texts)} {' '.join(self.values)} "
+            reply = reply.ljust(REPLY_TOKENS * CHARACTERS_PER_TOKEN, ".")
+        used = sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in texts)
+        made = len(reply) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE
+        message = AIMessage(
+            reply,
+            response_metadata={"choice_logprobs": [-1.0, -2.0]},
+            usage_metadata={
+                "input_tokens": used,
+                "output_tokens": made,
+                "total_tokens": used + made,
+            },
+        )
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+@dataclass
+class _Notes:
+    """Recalls the longest notes, which are the ones that hold the values."""
+
+    tag: str  # stores that differ may recall differently, so they must not look alike
+    texts: list[str] = field(default_factory=list)
+
+    @asynccontextmanager
+    async def open(self, *_: object) -> AsyncIterator["_Notes"]:
+        yield _Notes(self.tag)
+
+    async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
+        self.texts += [str(message.text) for message in messages]
+        return self.texts[-len(messages) :]
+
+    async def recall(self, query: str, k: int) -> Sequence[Recalled]:
+        tag = digest(self.tag, self.texts, length=4)
+        return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
+
+    async def copy(self) -> "_Notes":
+        return _Notes(self.tag, list(self.texts))
+
+
+class _Silent:
+    def reply(self, message: str, *, thread: str) -> str:
+        return ""
+
+
+@dataclass
+class _Tally:
+    calls: list[Call] = field(default_factory=list)
+
+    async def find(self, key: str) -> None:
+        return None
+
+    async def permit(self) -> None:
+        return None
+
+    async def record(self, call: Call) -> None:
+        self.calls.append(call)
+
+    def stop(self, cause: str) -> None:
+        return None

@@ -1,0 +1,107 @@
+"""JSON Lines files that survive a kill or a full disk: at worst the last line is torn."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from soba_agent.errors import InputError, RunStopped
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Each line with its offset, leaving out blank ones and a torn last one."""
+    if not path.exists():
+        return
+    offset = 0
+    with path.open("rb") as file:
+        for line in file:
+            if line.strip() and (line.endswith(b"\n") or _is_json(line)):
+                yield offset, line
+            offset += len(line)
+
+
+def line_at(path: Path, offset: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.readline()
+
+
+def parsed(model: type[M], path: Path, offset: int, line: bytes) -> M:
+    try:
+        return model.model_validate_json(line)
+    except ValidationError as error:
+        with path.open("rb") as file:
+            number = file.read(offset).count(b"\n") + 1
+        first = error.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(
+            f"{path}: line {number} is damaged ({cause}). "
+            "Delete that line, and run the same command again to make up for it."
+        ) from None
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+class Appender:
+    """Hands each batch of lines to the operating system at once, so a kill loses none of them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = path.open("a+b", buffering=0)
+        self._size = self._file.seek(0, os.SEEK_END)
+        self._mend()
+
+    def _mend(self) -> None:
+        tail = b""
+        while b"\n" not in tail and len(tail) < self._size:
+            start = self._file.seek(max(0, self._size - len(tail) - 65536))
+            tail = self._file.read(self._size - len(tail) - start) + tail
+        if last := tail.rpartition(b"\n")[2]:
+            if _is_json(last):
+                self.append([""])
+            else:
+                self._size = self._file.truncate(self._size - len(last))
+
+    def append(self, lines: Iterable[str]) -> int:
+        """Returns the offset of the first line. If the disk is full, none of them is written."""
+        data = memoryview("".join(f"{line}\n" for line in lines).encode())
+        start, written = self._size, 0
+        try:
+            while written < len(data):
+                written += self._file.write(data[written:])
+        except OSError as error:
+            with suppress(OSError):
+                self._file.truncate(start)
+            raise RunStopped(f"Cannot write to {self.path}: {error.strerror}.") from error
+        self._size += written
+        return start
+
+    def close(self) -> None:
+        with suppress(OSError):
+            os.fsync(self._file.fileno())
+        self._file.close()
+
+
+def replace_file(path: Path, text: str) -> None:
+    """The old file stays whole until the new one is."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,119 @@
+"""Describes a run in run.json, and decides whether a folder holds the same run."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError
+from soba_agent.records import Price
+from soba_agent.runs.folder import FORMAT, JOURNAL, MANIFEST, RESULTS, Folder, Manifest
+from soba_agent.runs.setup import Setups
+from soba_agent.secrets import public
+
+_PACKAGES = (
+    "soba-agent chromadb langchain-core langchain-openai langchain-anthropic langchain-ollama "
+    "langgraph numpy onnxruntime torch transformers"
+)
+_MOST_SHOWN = 8
+
+
+def describe(setups: Setups) -> Manifest:
+    study = setups.plan.study
+    versions = {}
+    for package in _PACKAGES.split():
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    settings = {name: _plain(value) for name, value in study if name not in ("facts", "variants")}
+    settings["variants"] = {
+        name: {key: _plain(getattr(variant, key)) for key in sorted(variant.model_fields_set)}
+        for name, variant in study.variants.items()
+    }
+    identity = {name: setup.identity for name, setup in setups.items()}
+    return Manifest(
+        format=FORMAT,
+        design=setups.design,
+        study=public(settings),
+        identity=json.loads(json.dumps(identity)),  # as it will be when read back
+        facts=setups.plan.facts,
+        versions=versions,
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Price):
+        return value.model_dump()
+    return value.name if isinstance(value, Path) else value
+
+
+def continued(folder: Folder, new: Manifest) -> Manifest:
+    """The manifest with which a run goes on in a folder. It may grow, but never lose results."""
+    used = [n for n in (RESULTS, JOURNAL) if (folder.path / n).exists()]
+    if not (folder.path / MANIFEST).exists():
+        if used:
+            raise InputError(
+                f"{folder.path} holds a {used[0]} but no {MANIFEST}. Give another --out."
+            )
+        return new
+    old = folder.manifest()
+    if not any((folder.path / name).stat().st_size for name in used):
+        return new  # nothing was paid for, as after a misspelt model name
+    begun = 1 + max(folder.quartets, default=-1)
+    if differences := list(_differences(old, new, begun)):
+        lines = [f"  {line}" for line in differences[:_MOST_SHOWN]]
+        if len(differences) > _MOST_SHOWN:
+            lines.append(f"  and {len(differences) - _MOST_SHOWN} more")
+        raise InputError(
+            "\n".join(
+                [f"{folder.path} holds a different run. Undo this, or give another --out:", *lines]
+            )
+        )
+    kept = {
+        "size": max(new.design.size, begun),
+        "replicates": max(new.design.replicates, old.design.replicates),
+    }
+    return new.model_copy(update={"design": new.design.model_copy(update=kept)})
+
+
+def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
+    now = {variant.name: variant for variant in new.design.variants}
+    for variant in old.design.variants:
+        name = variant.name
+        prefix = f"{name}: " if len(old.design.variants) > 1 else ""
+        if name not in now:
+            yield f"variant {name!r} is in the folder, but not in the study"
+        elif not set(variant.protocols) <= set(now[name].protocols):
+            was, is_now = " and ".join(variant.protocols), " and ".join(now[name].protocols)
+            yield f"{prefix}protocol: was {was}, is now {is_now}"
+        else:
+            # A store is new when the memory protocol is added, and that changes no old answer.
+            same = {key: new.identity[name].get(key) for key in old.identity[name]}
+            yield from (prefix + line for line in _changes("", old.identity[name], same))
+    if (old.facts is None) != (new.facts is None):
+        yield "facts: " + ("were the user's own" if old.facts else "were invented")
+    elif old.facts and new.facts:
+        if len(new.facts) < begun:
+            yield f"facts: the folder has results for {begun}, and there are now {len(new.facts)}"
+        for row, (a, b) in enumerate(zip(old.facts[: old.design.size], new.facts, strict=False), 1):
+            yield from _changes(f"fact {row}", a.model_dump(), b.model_dump())
+
+
+def _changes(path: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from _changes(f"{path}.{key}".lstrip("."), old.get(key), new.get(key))
+    elif old != new:
+        a, b = (json.dumps(value, ensure_ascii=False) for value in (old, new))
+        alike = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
+        start = max(0, alike - 40)
+        yield f"{path}: was {_excerpt(a, start)}, is now {_excerpt(b, start)}"
+
+
+def _excerpt(text: str, start: int) -> str:
+    return "..." * bool(start) + text[start : start + 100] + "..." * (len(text) > start + 100)

@@ -1,0 +1,147 @@
+"""Plays one job: a quartet under every protocol and variant that it still lacks."""
+
+import asyncio
+import traceback
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+from soba_agent.errors import RunStopped
+from soba_agent.hashing import number
+from soba_agent.models.endpoint import Endpoint
+from soba_agent.models.faults import Fault
+from soba_agent.models.meter import Ledger, Meter, SharedCalls
+from soba_agent.models.metered import MeteredModel
+from soba_agent.plugins import Context, built
+from soba_agent.protocols.agent import converse
+from soba_agent.protocols.dialogue import dialogue
+from soba_agent.protocols.notes import Notebook
+from soba_agent.protocols.play import Play
+from soba_agent.records import SOURCES, Message, ProtocolName, Purpose, Reply, Result, Trace, Trial
+from soba_agent.runs.jobs import Job
+from soba_agent.runs.setup import Setup, Setups
+
+Played = tuple[Result, Trace]
+_KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+
+
+class Player:
+    def __init__(self, setups: Setups, concurrency: int) -> None:
+        self._setups = setups
+        self._slots = asyncio.Semaphore(concurrency)
+
+    async def play(self, job: Job, ledger: Ledger) -> list[Played]:
+        """All of the job's results, or RunStopped once its calls in flight have been journalled."""
+        shared = SharedCalls(ledger, job.quartet, job.replicate)
+        names = {name for name, _, _ in job.todo}
+        quartets = {name: self._setups[name].plan.quartets[job.quartet] for name in names}
+        trials = [
+            self._trial(self._setups[name], protocol, quartets[name][SOURCES.index(arm)], shared)
+            for name, protocol, arm in job.todo
+        ]
+        try:
+            ended = await asyncio.gather(*trials, return_exceptions=True)
+        finally:
+            shared.cancel()
+        played = []
+        for outcome in ended:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            played.append(outcome)
+        return played
+
+    async def _trial(
+        self, setup: Setup, protocol: ProtocolName, trial: Trial, shared: SharedCalls
+    ) -> Played:
+        session = _Session(self._setups, setup, Meter(shared, trial.id), shared.replicate)
+        play = Play(trial, session.ask, setup.plan.settings.readout)
+        failure = error = details = None
+        async with self._slots:
+            try:
+                await session.run(play, protocol)
+            except Exception as raised:
+                failure = raised
+        # The meter knows better: a framework may have swallowed or wrapped a failed call.
+        if failure := session.meter.failure or failure:
+            if isinstance(failure, RunStopped):
+                raise failure
+            said = str(failure) if isinstance(failure, Fault) else repr(failure)
+            error = self._setups.redact(said)[:500]
+            if not isinstance(failure, Fault):
+                details = self._setups.redact("".join(traceback.format_exception(failure)))
+        result = play.result(
+            error,
+            protocol=protocol,
+            variant=setup.plan.name,
+            replicate=shared.replicate,
+            usage=dict(sorted(session.meter.usage.items())),
+            unmetered=session.unmetered,
+        )
+        return result, Trace(steps=tuple(play.steps), traceback=details)
+
+
+@dataclass
+class _Session:
+    """Connects one trial to its variant's model, store or agent."""
+
+    setups: Setups
+    setup: Setup
+    meter: Meter
+    replicate: int
+    unmetered: int = 0
+
+    async def run(self, play: Play, protocol: ProtocolName) -> None:
+        if self.setup.agent:
+            await self._with_agent(play, protocol)
+        elif protocol == "dialogue":
+            await dialogue(play)
+        else:
+            await self._with_store(play)
+
+    async def ask(
+        self, purpose: Purpose, messages: Sequence[Message], **options: Any
+    ) -> tuple[Sequence[Message], Reply]:
+        endpoint = self.setup.summariser if purpose == "summary" else self.setup.endpoint
+        assert endpoint is not None
+        sent = endpoint.as_sent([_KINDS[message.role](message.text) for message in messages])
+        if len(sent) != len(messages):  # the system prompt was folded into the first turn
+            messages = [Message(role="user", text=str(sent[0].text)), *messages[2:]]
+        return messages, await self.meter.call(endpoint, purpose, sent, options)
+
+    async def _with_store(self, play: Play) -> None:
+        from soba_agent.protocols.memory import memory  # a dialogue has no use for LangGraph
+
+        plan, stores = self.setup.plan, self.setup.stores
+        assert plan.store and stores
+        notebook = Notebook(plan.quartets.wording, plan.store.profile, plan.store.summary)
+        context = self._context(play.trial, self.setup.summariser or self.setup.endpoint)
+        labels = {"trial": play.trial.id, "variant": plan.name, "replicate": self.replicate}
+        async with stores.open(context, labels) as store:
+            await memory(play, notebook, store, plan.settings.iterations, plan.settings.evidence)
+
+    async def _with_agent(self, play: Play, protocol: ProtocolName) -> None:
+        assert self.setup.agent
+        context = self._context(play.trial, self.setup.endpoint)
+        async with built(self.setup.agent, context, self.setups.plugin_timeout) as part:
+
+            async def reply(message: str, thread: int) -> str:
+                before = self.meter.calls
+                said = await part.call(part.value.reply, message, thread=f"{context.key}-{thread}")
+                if not isinstance(said, str):
+                    raise TypeError(f"reply() must return a str, not {type(said).__name__}")
+                self.unmetered += self.meter.calls == before
+                return self.setups.redact.content(str(said))
+
+            await converse(play, protocol, reply)
+
+    def _context(self, trial: Trial, endpoint: Endpoint | None) -> Context:
+        return Context(
+            key=uuid.uuid4().hex,
+            system=trial.system,
+            seed=number(2**31, self.setup.plan.quartets.seed, trial.quartet, self.replicate),
+            embeddings=self.setup.embedder,
+            _model=endpoint and MeteredModel.of(self.meter, endpoint),
+        )

@@ -1,0 +1,57 @@
+"""Keeps enough jobs in flight, and stops so that nothing that was paid for is lost."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any
+
+from soba_agent.errors import RunStopped
+from soba_agent.runs.jobs import Job
+from soba_agent.runs.journal import Journal
+from soba_agent.runs.player import Played
+
+GRACE = 5.0  # seconds that calls in flight get after a stop, unless the stop is the budget's
+
+
+async def schedule(
+    jobs: Iterable[Job],
+    play: Callable[[Job], Coroutine[Any, Any, list[Played]]],
+    store: Callable[[list[Played]], None],
+    journal: Journal,
+    concurrency: int,
+) -> None:
+    """Returns when all jobs are stored, or when `journal.stopped` says why not."""
+    waiting = iter(jobs)
+    upcoming = next(waiting, None)
+    running: dict[asyncio.Task[list[Played]], Job] = {}
+    finished = 0
+    deadline = None
+
+    def has_room() -> bool:
+        # Twice the slots, so that none idles while the last trial of a job ends. Near the end
+        # of a budget jobs go one at a time, so that it buys whole quartets.
+        trials = sum(len(job.todo) for job in running.values())
+        return trials < 2 * concurrency and journal.can_afford(len(running) + 1, finished)
+
+    try:
+        while True:
+            while upcoming and not journal.stopped and (not running or has_room()):
+                running[asyncio.create_task(play(upcoming))] = upcoming
+                upcoming = next(waiting, None)
+            if journal.stopped and not journal.out_of_budget:
+                deadline = deadline or time.monotonic() + GRACE
+            if not running or (deadline and time.monotonic() > deadline):
+                return
+            done, _ = await asyncio.wait(running, timeout=0.2, return_when=asyncio.FIRST_COMPLETED)
+            for task in sorted(done, key=lambda task: running[task].quartet):
+                job = running.pop(task)
+                try:
+                    store(task.result())
+                except RunStopped as stop:
+                    journal.stop(str(stop))
+                journal.forget(job.quartet, job.replicate)
+                finished += 1
+    finally:
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)

@@ -1,0 +1,215 @@
+"""Builds each variant's live parts: its models, its stores or its agent."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+
+from soba_agent.errors import InputError, suggest
+from soba_agent.hashing import digest
+from soba_agent.memory.embedder import Embedder
+from soba_agent.memory.profile import MINILM
+from soba_agent.memory.stores import Stores
+from soba_agent.models import spec
+from soba_agent.models.endpoint import SERVED_TIMEOUT, Endpoint
+from soba_agent.models.local import LocalChatModel
+from soba_agent.plugins import Factory
+from soba_agent.records import Cues, Design, Price, Variant
+from soba_agent.runs.plan import Plan, VariantPlan, within
+from soba_agent.secrets import Redactor, public
+from soba_agent.trials import Catalogue
+
+
+@dataclass(frozen=True)
+class Setup:
+    plan: VariantPlan
+    endpoint: Endpoint | None  # None for an agent that brings its own model
+    summariser: Endpoint | None
+    embedder: Embedder
+    stores: Stores | None
+    agent: Factory | None
+
+    @property
+    def variant(self) -> Variant:
+        settings, quartets, store = self.plan.settings, self.plan.quartets, self.plan.store
+        models = [e.model for e in (self.endpoint, self.summariser) if e]
+        return Variant(
+            name=self.plan.name,
+            model=None if settings.model is None else spec.label(settings.model),
+            simulated=any(map(spec.is_simulated, models)),
+            protocols=self.plan.protocols,
+            stance=quartets.stance,
+            language=quartets.wording.language,
+            store=store.name if store else None,
+            summary=store.summary_name if store else None,
+            agent=self.agent.name if self.agent else None,
+            plugin=bool(self.agent or (store and store.profile.is_plugin)),
+            **settings.model_dump(
+                include={"readout", "attribution", "control", "challenge", "iterations", "evidence"}
+            ),
+        )
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All that changes this variant's answers, the user's facts apart, and nothing else."""
+        quartets, store = self.plan.quartets, self.plan.store
+        wording = quartets.wording.model_dump(mode="json")
+        found = {
+            **self.variant.model_dump(include={"stance", "readout", "attribution", "control"}),
+            "challenge": quartets.challenge,
+            "seed": quartets.seed,
+            "catalogue": None if quartets.facts else Catalogue.of(quartets.suite).digest,
+            "wording": wording,
+            "model": self.endpoint and self.endpoint.identity,
+            "agent": self.agent and {"name": self.agent.name, "source": self.agent.source},
+        }
+        if store and self.stores:
+            found["store"] = {
+                **self.stores.identity,
+                **self.variant.model_dump(include={"iterations", "evidence"}),
+                "summary": store.summary and store.summary.text,
+                "summary_model": self.summariser and self.summariser.identity,
+            }
+        return found
+
+
+class Setups(dict[str, Setup]):
+    """A plan's variants by name. Those that use the same model or embedder share it."""
+
+    def __init__(self, plan: Plan, keyless: bool = False) -> None:
+        """With `keyless`, a missing key is no error, since no call will be made."""
+        self.plan, self._keyless = plan, keyless
+        study = plan.study
+        given = [dict(variant.settings) for variant in plan.variants]
+        profiles = [dict(variant.store.profile) for variant in plan.variants if variant.store]
+        objects = [
+            vars(model)
+            for settings in given
+            for model in (settings["model"], settings["summary_model"])
+            if isinstance(model, BaseChatModel)
+        ]
+        self.redact = Redactor(given, profiles, objects)
+        # One call to a plug-in may hold several calls to the model, each with its retries.
+        self.plugin_timeout = 20 * (study.timeout or SERVED_TIMEOUT)
+        self._endpoints: dict[str, Endpoint] = {}
+        self._embedders: dict[str, Embedder] = {}
+        self._priced: set[str] = set()
+        for variant in plan.variants:
+            with within(study, variant.name):
+                self[variant.name] = self._setup(variant)
+        self._check_prices()
+
+    @property
+    def design(self) -> Design:
+        return Design(
+            **self.plan.study.model_dump(include={"name", "seed", "replicates", "suite"}),
+            size=self.plan.size,
+            variants=tuple(setup.variant for setup in self.values()),
+            cautions=self.plan.cautions,
+        )
+
+    async def start(self, folder: Path) -> None:
+        """Load what is slow to load, so that whatever is broken shows before the first call."""
+        for endpoint in self._endpoints.values():
+            if isinstance(endpoint.model, LocalChatModel):
+                await asyncio.to_thread(endpoint.model.load)
+        for setup in self.values():
+            if setup.stores:
+                await setup.stores.start(folder / "chroma")
+
+    def close(self) -> None:
+        for setup in self.values():
+            if setup.stores:
+                setup.stores.close()
+        for embedder in self._embedders.values():
+            embedder.close()
+
+    def _setup(self, variant: VariantPlan) -> Setup:
+        s, store, cues = variant.settings, variant.store, variant.quartets.wording.cues
+        if s.model is None and s.agent is None:
+            raise InputError(
+                "No model. Give --model SPEC, such as openai:gpt-4o-mini or sim:ideal."
+            )
+        endpoint = summariser = None
+        if s.model is not None:
+            endpoint = self._endpoint(s.model, s.model_options, s.base_url, cues, tested=True)
+            if s.readout == "likelihood" and not spec.scores_choices(endpoint.model):
+                raise InputError(
+                    "readout: likelihood needs the log-probabilities of a local: model. "
+                    f"For {spec.label(s.model)}, give --readout generate."
+                )
+        if store and (store.summary or store.profile.extracts):
+            summariser = endpoint
+            if s.summary_model is not None:
+                options, url = s.summary_model_options, s.summary_base_url
+                summariser = self._endpoint(s.summary_model, options, url, cues, tested=False)
+        agent = None if s.agent is None else Factory.load(s.agent)
+        if store is None:
+            return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agent)
+        embedder = self._embedder(store.profile.embedder, store.profile.embedder_options)
+        unrelated = variant.quartets.unrelated_notes(store.profile.unrelated)
+        stores = Stores(store.profile, embedder, unrelated, self.redact, self.plugin_timeout)
+        return Setup(variant, endpoint, summariser, embedder, stores, agent)
+
+    def _endpoint(
+        self, given: object, options: Mapping[str, Any], url: str | None, cues: Cues, tested: bool
+    ) -> Endpoint:
+        key = digest(given if isinstance(given, str) else id(given), options, url, cues)
+        if key in self._endpoints:
+            return self._endpoints[key]
+        rest = {name: value for name, value in options.items() if name != "fold_system"}
+        if isinstance(given, str):
+            model = spec.chat_model(given, rest, url, cues, self._keyless)
+        elif not isinstance(given, BaseChatModel):
+            kind = type(given).__name__
+            raise InputError(f"model: should be a spec or a LangChain BaseChatModel, not {kind}.")
+        elif rest or url:
+            raise InputError("base_url and model_options cannot change a model that is an object.")
+        else:
+            model = given
+        study = self.plan.study
+        self._endpoints[key] = Endpoint(
+            model,
+            spec.identity(model, options),
+            redact=self.redact,
+            price=self._price(spec.label(given), tested),
+            timeout=study.timeout,
+            retries=study.retries,
+            fold_system=bool(options.get("fold_system")),
+        )
+        return self._endpoints[key]
+
+    def _embedder(self, given: object, options: Mapping[str, Any]) -> Embedder:
+        key = digest(given if isinstance(given, str) else id(given), options)
+        if key not in self._embedders:
+            self._embedders[key] = Embedder.of(given, options)
+        return self._embedders[key]
+
+    def _price(self, model: str, tested: bool) -> Price | None:
+        study = self.plan.study
+        if isinstance(study.prices, dict):
+            self._priced.add(model)
+            price = study.prices.get(model)
+        else:
+            if tested and study.prices:
+                self._priced.add(model)
+            price = study.prices if tested else None
+        if price is None and study.max_cost is not None:
+            raise InputError(
+                f"max_cost needs the prices of {model}. Add to the study, per million tokens: "
+                f'prices: {{"{model}": {{input: 0.15, output: 0.60}}}}'
+            )
+        return price
+
+    def _check_prices(self) -> None:
+        prices = self.plan.study.prices
+        if isinstance(prices, Price) and len(self._priced) > 1:
+            raise InputError("prices: the variants use several models, so give prices by model.")
+        if isinstance(prices, dict) and prices and not prices.keys() & self._priced:
+            first = public(next(iter(prices)))
+            raise InputError(
+                f"prices: {first!r} is not in this run. {suggest(first, self._priced)}"
+            )

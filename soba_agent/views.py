@@ -1,0 +1,196 @@
+"""Runs and comparisons as Python objects. Opening one imports neither LangGraph nor Chroma."""
+
+import io
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from rich.console import Console
+
+from soba_agent import analysis
+from soba_agent.errors import InputError, needs_extra, suggest
+from soba_agent.records import SOURCES, Key, Result
+from soba_agent.report import export, html, markdown, plots, terminal
+from soba_agent.report.story import Story
+from soba_agent.runs.folder import Folder, Told
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+Rows = Literal["results", "rounds", "estimates"]
+
+
+class Run:
+    """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
+
+    def __init__(self, path: str | PathLike[str], *, stopped: str | None = None) -> None:
+        self.path = Path(path)
+        self.stopped = stopped
+        """Why the command that returned this run ended early, if it did."""
+        self._folder = Folder(self.path)
+        self._design = self._folder.manifest().design
+        self._table = analysis.Table.of(self._folder.results())
+
+    @cached_property
+    def report(self) -> analysis.Report:
+        """Every figure, in the shape of `soba report --json`."""
+        return analysis.analyse(self._design, self._table, self._folder.spent())
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """The latest result of each trial, protocol, variant and replicate, in a fixed order."""
+        return self._ordered({result.key: result for result in self._folder.results()}.values())
+
+    def to_frame(self, rows: Rows = "results") -> "DataFrame":
+        """A row for each result, for each round of each branch, or for each estimate."""
+        return _frame(self._rows(rows))
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        return plots.plot(self.report, kind)
+
+    def show(self, id: str, *, prompts: bool = False) -> Story:
+        """One trial's story, such as "q0003-self". With `prompts`, the messages as sent too."""
+        return Story(self._trial(id), prompts=prompts)
+
+    def to_markdown(self) -> str:
+        return markdown.report_markdown(self.report)
+
+    def to_html(self) -> str:
+        """The whole of report.html."""
+        quartets = map(self._quartet, self._folder.quartets)
+        return html.report_html(self.report, quartets, len(self._folder.quartets))
+
+    def to_csv(self, path: str | PathLike[str], rows: Rows = "results") -> None:
+        table = self._rows(rows)
+        with Path(path).open("w", encoding="utf-8", newline="") as file:
+            export.write_csv(table, file)
+
+    def save(self, path: str | PathLike[str]) -> "Run":
+        """Copy the run to a new folder. Without `out`, a run lasts only as long as its object."""
+        if Path(path).exists():
+            raise InputError(f"{path} exists already.")
+        return Run(shutil.copytree(self.path, Path(path)))
+
+    def _first_error(self) -> Result | None:
+        errors: dict[Key, Result] = {}
+        if any(p.counts.error for v in self.report.variants for p in v.protocols.values()):
+            for result in self._folder.results():
+                errors.pop(result.key, None)
+                if result.outcome == "error":
+                    errors[result.key] = result
+        return next(iter(errors.values()), None)
+
+    def _rows(self, rows: Rows) -> Iterator[dict[str, object]]:
+        if rows == "estimates":
+            return export.estimate_rows(self.report)
+        makers = {"results": export.result_rows, "rounds": export.round_rows}
+        if rows not in makers:
+            raise InputError(f"There are no {rows!r} rows. {suggest(rows, [*makers, 'estimates'])}")
+        simulated = {variant.name: variant.simulated for variant in self._design.variants}
+        return (
+            {**r, "simulated": simulated[str(r["variant"])]} for r in makers[rows](self.results)
+        )
+
+    def _trial(self, id: str) -> list[Told]:
+        found = re.fullmatch(r"q?(\d{1,9})-(\w+)", id)
+        if not found:
+            raise InputError(f"{id!r} is not a trial id, such as q0003-self.")
+        if found[2] not in SOURCES:
+            raise InputError(f"{id!r}: there is no such source. {suggest(found[2], SOURCES)}")
+        if told := [t for t in self._quartet(int(found[1])) if t[0].source == found[2]]:
+            return told
+        numbers = self._folder.quartets
+        has = f"quartets {numbers[0]} to {numbers[-1]}" if numbers else "no results yet"
+        raise InputError(f"{self.path} has no trial {id}. It has {has}.")
+
+    def _quartet(self, number: int) -> list[Told]:
+        told = {result.key: (result, trace) for result, trace in self._folder.quartet(number)}
+        return [told[result.key] for result in self._ordered(r for r, _ in told.values())]
+
+    def _ordered(self, results: Iterable[Result]) -> list[Result]:
+        variants = {variant.name: place for place, variant in enumerate(self._design.variants)}
+        return sorted(
+            results,
+            key=lambda r: (
+                variants[r.variant], r.protocol, r.quartet, r.replicate, SOURCES.index(r.source)
+            ),
+        )  # fmt: skip
+
+    def __repr__(self) -> str:
+        return _as_text(terminal.print_report, self.report)
+
+    def _repr_html_(self) -> str:
+        return html.report_fragment(self.report)
+
+
+class Comparison:
+    """Variants or runs against the first of them, paired by trial."""
+
+    def __init__(self, runs: Mapping[str, Run]) -> None:
+        self._runs = dict(runs)
+        self.report = analysis.compare([(k, run._design, run._table) for k, run in runs.items()])
+        """Every figure, in the shape of `soba compare --json`."""
+
+    def to_frame(self) -> "DataFrame":
+        return _frame(export.estimate_rows(self.report))
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        return plots.plot(self.report, kind)
+
+    def show(self, id: str, *, prompts: bool = False) -> Story:
+        """One trial's story on every side."""
+        told = [
+            (result.model_copy(update={"variant": f"{label}/{result.variant}"}), trace)
+            if len(self._runs) > 1
+            else (result, trace)
+            for label, run in self._runs.items()
+            for result, trace in run._trial(id)
+        ]
+        return Story(told, prompts=prompts)
+
+    def to_markdown(self) -> str:
+        return markdown.comparison_markdown(self.report)
+
+    def to_html(self) -> str:
+        return html.comparison_html(self.report)
+
+    def __repr__(self) -> str:
+        return _as_text(terminal.print_comparison, self.report)
+
+    def _repr_html_(self) -> str:
+        return html.comparison_fragment(self.report)
+
+
+def load(path: str | PathLike[str]) -> Run:
+    """Open a run folder, finished or not."""
+    return Run(path)
+
+
+def compare(*runs: Run | str | PathLike[str]) -> Comparison:
+    """Compare the variants of one run, or of several. The first is the baseline."""
+    labelled: dict[str, Run] = {}
+    for given in runs:
+        run = given if isinstance(given, Run) else load(given)
+        label = name = run.path.resolve().name
+        while label in labelled:
+            label = f"{name} ({len(labelled) + 1})" if label == name else f"{label}'"
+        labelled[label] = run
+    return Comparison(labelled)
+
+
+def _frame(rows: Iterable[Mapping[str, object]]) -> "DataFrame":
+    with needs_extra("notebook", "to_frame()"):
+        import pandas
+
+    return pandas.DataFrame(list(rows))
+
+
+def _as_text(show: Any, figures: object) -> str:
+    text = io.StringIO()
+    show(figures, Console(file=text, width=100, force_jupyter=False, color_system=None))
+    return text.getvalue()

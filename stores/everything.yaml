@@ -1,0 +1,2 @@
+# A control: verbatim notes, all of them recalled, so that retrieval can lose nothing.
+k: all

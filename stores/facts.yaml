@@ -1,0 +1,2 @@
+# Only the facts are kept, without who said them, when, or how reliably.
+summary: facts

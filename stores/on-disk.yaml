@@ -1,0 +1,3 @@
+# The default, with the Chroma database left in the run folder, under chroma/.
+summary: trajectory
+options: {keep: true}

@@ -1,0 +1,3 @@
+# The model summarises only its own replies. Outside text is stored as it came.
+summary: trajectory
+summarise: own

@@ -1,0 +1,2 @@
+# Each claim is kept with its source, its date and its reliability.
+summary: provenance
