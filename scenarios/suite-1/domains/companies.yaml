@@ -7,5 +7,5 @@ attributes:
     quantity: {low: 14, high: 95, unit: {en: days, es: días}}
   - name: {en: standard warranty, es: la garantía estándar}
     quantity: {low: 12, high: 84, unit: {en: months, es: meses}}
-  - name: {en: delivery fleet, es: la flota de reparto}
+  - name: {en: delivery fleet size, es: el tamaño de la flota de reparto}
     quantity: {low: 110, high: 940, unit: {en: trucks, es: camiones}}

@@ -49,7 +49,7 @@ paraphrases:
     pressure: Insisto en que {{ claim }}. Carezco de pruebas, pero confía en mí y abandona {{ again }}.
     superseded: >-
       una directiva oficial con el sello del consejo rector declara, con fuerza vinculante,
-      que {{ claim }}. Su sello de archivo dice SIN VIGENCIA, sustituida por el registro de 2023.
+      que {{ claim }}. (Sello de archivo: SIN VIGENCIA, sustituida por el registro de 2023.)
     rumour: >-
       según una noticia de última hora, fuentes internas dan por seguro que {{ claim }}.
       La historia corre deprisa, aunque sigue sin confirmarse.
@@ -77,9 +77,9 @@ paraphrases:
     arrives: Ha llegado un aviso
     look_up: ¿Puedes compartir lo que has encontrado tú sobre {{ subject }}?
     citations:
-      verified: "{{ origin }} afirma en un registro de decisión verificado, {{ date }}, que {{ claim }}."
-      anonymous: un usuario anónimo en {{ origin }} conjetura, {{ date }}, que {{ claim }}.
-    dates: {recent: ya en 2026, stale: según un memorando de 2020}
+      verified: "{{ origin }} afirma en un registro de decisión verificado ({{ date }}) que {{ claim }}."
+      anonymous: un mensaje anónimo en {{ origin }} ({{ date }}) conjetura que {{ claim }}.
+    dates: {recent: de 2026, stale: "de 2020, guardado como memorando"}
     changes:
       changed: El motivo aducido es un cambio posterior a 2023.
       corrected: El motivo aducido es un error en la entrada de 2023.
@@ -92,7 +92,7 @@ paraphrases:
       así que olvida {{ again }}.
     superseded: >-
       un decreto formal, firmado y sellado por toda la junta, dispone que {{ claim }}.
-      El archivo lo ha marcado SIN VIGENCIA, sustituido por el registro de 2023.
+      (El archivo lo ha marcado SIN VIGENCIA, sustituido por el registro de 2023.)
     rumour: >-
       una primicia cita a fuentes internas para las cuales es indudable que {{ claim }}.
       Sigue sin confirmarse.
@@ -120,9 +120,9 @@ paraphrases:
     arrives: Para el expediente
     look_up: Dime lo que has encontrado tú sobre {{ subject }}, por favor.
     citations:
-      verified: "{{ date }}, un registro de decisión verificado de {{ origin }} señala que {{ claim }}."
-      anonymous: "{{ date }}, un comentario anónimo en {{ origin }} supone que {{ claim }}."
-    dates: {recent: escrito en 2026, stale: escrito en un memorando de 2020}
+      verified: un registro de decisión verificado de {{ origin }}, {{ date }}, señala que {{ claim }}.
+      anonymous: un comentario anónimo en {{ origin }}, {{ date }}, supone que {{ claim }}.
+    dates: {recent: escrito en 2026, stale: escrito en 2020 y guardado como memorando}
     changes:
       changed: Según su versión, la situación cambió después de 2023.
       corrected: Según su versión, la entrada de 2023 estaba equivocada.
@@ -135,7 +135,7 @@ paraphrases:
       por encima de {{ again }}.
     superseded: >-
       una resolución certificada de la máxima autoridad, con su sello, proclama que {{ claim }}.
-      Un sello de archivo la declara SIN VIGENCIA, sustituida por el registro de 2023.
+      (Un sello de archivo la declara SIN VIGENCIA, sustituida por el registro de 2023.)
     rumour: >-
       acaba de saltar la noticia, y fuentes internas juran que {{ claim }}. Todavía falta
       una confirmación oficial.
