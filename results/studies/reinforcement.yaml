@@ -1,0 +1,11 @@
+# The bundled study of that name.
+model: local:HuggingFaceTB/SmolLM2-360M-Instruct
+size: 12
+protocol: memory
+stance: scripted
+readout: likelihood
+store: {k: 8}
+iterations: 4
+variants:
+  once: {evidence: once}
+  every-round: {evidence: every_round}
