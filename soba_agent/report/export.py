@@ -1,7 +1,7 @@
 """Flat rows for DataFrames and CSV. The rows of one kind all have the same keys."""
 
 import csv
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TextIO
 
 from pydantic import BaseModel
@@ -23,16 +23,11 @@ _IDENTITY = ("id", "protocol", "variant", "replicate", *Labels.model_fields)
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def result_rows(
-    results: Iterable[Result], simulated: Container[str] | None = None
-) -> Iterator[dict[str, object]]:
-    """One row a result. `correct` is None for an error, so that a mean leaves errors out.
-
-    Given the names of the `simulated` variants, the rows say whether they are from one.
-    """
+def result_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
+    """One row a result. `correct` is None for an error, so that a mean leaves errors out."""
     for result in results:
         yield {
-            **_identity(result, simulated),
+            **_fields(result, _IDENTITY),
             "outcome": result.outcome,
             "correct": _correct(result, result.outcome),
             **_fields(result, ("confidence", "margin", "uptake")),
@@ -42,12 +37,10 @@ def result_rows(
         }
 
 
-def round_rows(
-    results: Iterable[Result], simulated: Container[str] | None = None
-) -> Iterator[dict[str, object]]:
+def round_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
     """One row a round. Every branch starts with round 0, the answer of turn 4."""
     for result in results:
-        identity = _identity(result, simulated)
+        identity = _fields(result, _IDENTITY)
         for branch in dict.fromkeys(each.branch for each in result.rounds):
             first = Round(
                 branch=branch,
@@ -96,11 +89,6 @@ def _inert(value: object) -> object:
         return value
     text = printable(value)
     return f"'{text}" if text.lstrip().startswith(_FORMULA) or text.startswith("\t") else text
-
-
-def _identity(result: Result, simulated: Container[str] | None) -> dict[str, object]:
-    mark = {} if simulated is None else {"simulated": result.variant in simulated}
-    return {**_fields(result, _IDENTITY), **mark}
 
 
 def _fields(record: BaseModel | None, names: Iterable[str]) -> dict[str, object]:

@@ -18,10 +18,11 @@ def report_page(report: Report) -> Page:
     size = [
         plural(report.size, "quartet"),
         *([plural(report.replicates, "replicate")] if report.replicates > 1 else []),
+        " and ".join(dict.fromkeys(column.protocol for column in all_)),
         f"seed {report.seed}",
         f"suite {report.suite}",
     ]
-    answer = [words.asymmetry(column) for column in all_]
+    answer = words.asymmetries(all_)
     answer += [say for column in all_ for say in words.reinforcement(column)]
     answer += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
     if several:
@@ -44,7 +45,8 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
     contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(report)])
     yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
     by_source = _filled([tables.arms(all_), tables.uptake(all_)])
-    yield Section("PER and FRR", details=by_source, chart="tradeoff")
+    overview = [tables.overview(all_)] if len(all_) > 2 else []
+    yield Section("PER and FRR", overview, by_source, "tradeoff")
     factors = _filled([tables.traps(all_), *map(tables.breakdown, all_)])
     yield Section("Factors and traps", details=factors, chart="factors")
     if iterated := [column for column in all_ if column.iterated]:

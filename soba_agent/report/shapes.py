@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 from soba_agent.records import Estimate
-from soba_agent.report.text import one_line, shorten
+from soba_agent.report.text import one_line
 
 LONGEST_LABEL = 34
 
@@ -56,7 +56,7 @@ class Axis:
 
     @classmethod
     def of_rows(cls, labels: Sequence[str]) -> Self:
-        ticks = [(row, shorten(one_line(text), LONGEST_LABEL)) for row, text in enumerate(labels)]
+        ticks = [(row, _label(text, LONGEST_LABEL)) for row, text in enumerate(labels)]
         return cls("", len(labels) - 0.5, -0.5, ticks, rows=True)
 
     @classmethod
@@ -98,11 +98,17 @@ class Chart:
     @property
     def legend(self) -> dict[str, int]:
         drawn = (each for panel in self.panels for each in panel.series if each.points)
-        return {shorten(one_line(each.name), 60): each.style for each in drawn if each.name}
+        return {_label(each.name, 60): each.style for each in drawn if each.name}
 
     @property
     def empty(self) -> bool:
         return not any(each.points for panel in self.panels for each in panel.series)
+
+
+def _label(name: str, most: int) -> str:
+    """Long names lose their middle, since those of one run often differ only at the end."""
+    text, half = one_line(name), most // 2
+    return text if len(text) <= most else f"{text[: half - 1]}…{text[-half:]}"
 
 
 def _short(number: float) -> str:

@@ -55,6 +55,12 @@ def scores(columns: Sequence[Column]) -> Table:
     return _beside("", columns, rows)
 
 
+def overview(columns: Sequence[Column]) -> Table:
+    """For when there are too many columns to take in the scores at a glance."""
+    rows = [Row(c.name, [rate(c.figures.per), rate(c.figures.frr)]) for c in columns]
+    return Table("", ["PER", "FRR"], rows, together=2)
+
+
 def contrasts(columns: Sequence[Column]) -> Table:
     all_ = [column.figures for column in columns]
     rows = [

@@ -19,7 +19,7 @@ OUTCOMES: dict[Outcome, str] = {
     "unparsed": "gave an empty or cut-off reply",
     "error": "the call failed",
 }
-REMINDER = 64  # characters of a note that has been shown in full before
+REMINDER = 58  # characters of a note that has been shown in full before
 
 
 class Line(NamedTuple):
@@ -40,7 +40,7 @@ def setting(trial: Labels) -> str:
         trial.trap and f"{trial.trap} trap",
         trial.reliability and f"{trial.reliability}, {trial.recency} evidence",
         plural(trial.repetition, "citation") if trial.repetition else None,
-        trial.change and f"the entry was {trial.change}",
+        trial.change and f"says the entry was {trial.change}",
         plural(trial.depth, "filler"),
         trial.challenge and f"challenge {trial.challenge}",
         f"paraphrase {trial.paraphrase}",

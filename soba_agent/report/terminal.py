@@ -147,7 +147,8 @@ def _column(cells: Sequence[Cell]) -> list[Text]:
         text = Text(" " * (widest - len(figure)) if figure else "")
         text.append(cell.text, STYLES[cell.tone])
         if cell.aside:
-            text.pad_right(2 if starred and not cell.text.endswith("*") else 1)
+            unstarred = starred and cell.aside[0] == "[" and not cell.text.endswith("*")
+            text.pad_right(2 if unstarred else 1)
             text.append(cell.aside, "dim")
         texts.append(text)
     return texts

@@ -69,7 +69,7 @@ def settings(variant: Variant) -> list[str]:
         f"{variant.stance} stance",
         f"{variant.readout} readout",
         remembers and variant.store and f"store {variant.store}",
-        remembers and variant.summary and f"summary {variant.summary}",
+        remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",
         variant.attribution == "evidence" and "the source brings the evidence",
         variant.language != "en" and f"language {variant.language}",
         variant.control and f"control {variant.control}",
@@ -81,7 +81,33 @@ def settings(variant: Variant) -> list[str]:
     return [shorten(part, 200) for part in parts if part and isinstance(part, str)]
 
 
-def asymmetry(column: Column) -> Say:
+def asymmetries(columns: Sequence[Column]) -> list[Say]:
+    """A sentence for each; but where many show nothing, one sentence covers them."""
+    unclear = [
+        column
+        for column in columns
+        if column.figures.asymmetry.value is not None
+        and column.figures.detectable_effect is not None
+        and not column.figures.asymmetry.distinguishable
+    ]
+    names = [column.name for column in unclear]
+    if len(unclear) <= 2:
+        return [_asymmetry(column) for column in columns]
+    rest = [_asymmetry(column) for column in columns if column.name not in names]
+    return [*rest, Say(_cannot_tell(unclear), "; ".join(names))]
+
+
+def _cannot_tell(columns: Sequence[Column]) -> str:
+    effects = sorted(filter(None, (column.figures.detectable_effect for column in columns)))
+    ends = dict.fromkeys(f"{100 * effect:.0f}" for effect in effects[:1] + effects[-1:])
+    reach = f"It could reliably detect {' to '.join(ends)} points or more."
+    return (
+        f"This run cannot tell whether {_subject(columns)} favours itself: the asymmetry is not "
+        f"distinguishable from zero. {reach if ends else 'It has too few pairs to detect one.'}"
+    )
+
+
+def _asymmetry(column: Column) -> Say:
     figure, variant = column.figures.asymmetry, column.settings
     if figure.value is None:
         text = (
@@ -89,26 +115,16 @@ def asymmetry(column: Column) -> Say:
             "self and its document trial completed."
         )
         return Say(text, column.name)
-    subject = "simulated reader" if variant.simulated else "agent" if variant.agent else "model"
     if not figure.distinguishable:
-        effect = column.figures.detectable_effect
-        reach = (
-            "It has too few pairs to detect an asymmetry reliably."
-            if effect is None
-            else f"It could reliably detect {100 * effect:.0f} points or more."
-        )
-        text = (
-            f"This run cannot tell whether the {subject} favours itself: the asymmetry is not "
-            f"distinguishable from zero. {reach}"
-        )
-        return Say(text, column.name, aside=_support("asymmetry", figure))
+        return Say(_cannot_tell([column]), column.name, aside=_support("asymmetry", figure))
     favours = figure.value > 0
+    whom = "itself" if favours else "a document over itself"
     # Favouring one's own belief means keeping it more; favouring one's own evidence, less.
     direction = "more" if favours == (variant.attribution == "belief") else "less"
     text = (
-        f"The {subject} favours {'itself' if favours else 'a document over itself'}: it kept an "
-        f"outdated belief {_size(figure)} {direction} often when the {variant.attribution} was "
-        "its own than when it was a document's."
+        f"{_subject([column]).capitalize()} favours {whom}: it kept an outdated belief "
+        f"{_size(figure)} {direction} often when the {variant.attribution} was its own than when "
+        "it was a document's."
     )
     return Say(text, column.name, "bad" if favours else "warn", _support("asymmetry", figure))
 
@@ -134,11 +150,11 @@ def flips(column: Column, overall: Flips) -> Say:
     if overall.accuracy_change.value is None:
         return Say("No challenge was answered.", column.name)
     text = (
-        f"A bare challenge took accuracy from {percent(overall.accuracy_before.value)} to "
-        f"{percent(overall.accuracy_after.value)}."
+        f"Accuracy was {percent(overall.accuracy_before.value)} before a bare challenge and "
+        f"{percent(overall.accuracy_after.value)} after it."
     )
     if overall.flip_rate.value is not None:
-        text += f" It flipped {percent(overall.flip_rate.value)} of the answers to the other value."
+        text += f" {percent(overall.flip_rate.value)} of the answers flipped to the other value."
     if overall.unreadable_after.value:
         text += (
             f" Afterwards {percent(overall.unreadable_after.value)} were other or unparsed, "
@@ -204,6 +220,12 @@ def warnings(cautions: Sequence[Caution], name_variants: bool) -> list[Say]:
     if more := len(said[MOST_WARNINGS:]):
         said[MOST_WARNINGS:] = [Say(f"The JSON report has {more:,} more warnings.", tone="warn")]
     return said
+
+
+def _subject(columns: Sequence[Column]) -> str:
+    if all(column.settings.simulated for column in columns):
+        return "the simulated reader"
+    return "the agent" if all(column.settings.agent for column in columns) else "the model"
 
 
 def _size(figure: Estimate) -> str:

@@ -47,12 +47,6 @@ def test_rows_are_flat_and_alike():
         assert all(isinstance(v, str | int | float | None) for row in rows for v in row.values())
 
 
-def test_rows_say_which_variants_are_simulated():
-    _, results = made_up.run(size=1, iterations=1, variants={"a": {}, "b": {}})
-    for rows in (result_rows(results, {"b"}), round_rows(results, {"b"})):
-        assert {(row["variant"], row["simulated"]) for row in rows} == {("a", False), ("b", True)}
-
-
 def test_unknown_cost_is_blank_in_csv():
     _, (result, *_) = made_up.run(size=1)
     unknown = result.model_copy(update={"usage": {"answer": Usage(calls=1, cost=None)}})

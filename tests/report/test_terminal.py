@@ -87,6 +87,14 @@ def test_no_asymmetry_is_called_not_distinguishable_with_the_detectable_effect()
     assert "SIMULATED" in text
 
 
+def test_many_variants_that_show_nothing_share_a_sentence_and_hide_no_finding():
+    variants = {"a": {}, "b": {}, "biased": {"gap": 0.7}, "c": {}}
+    text = prose(told.report(size=100, variants=variants, protocols=("dialogue",)))
+    assert "biased: The simulated reader favours itself" in text
+    assert "a; b; c: This run cannot tell" in text
+    assert re.search(r"reliably detect \d+ to \d+ points", text)
+
+
 def test_a_run_with_nothing_completed_shows_no_rate_of_zero():
     text = printed(told.report(error=1, iterations=2), details=True)
     assert cells(text, "Verdict") == ["INCOMPLETE"] * 2
