@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from soba_agent.api import arun, dry_run, run
     from soba_agent.errors import InputError
+    from soba_agent.integrations.agents import from_function, from_graph
     from soba_agent.plugins import Agent, Context, Memory
     from soba_agent.records import Recalled
+    from soba_agent.runs.check import check
     from soba_agent.views import Comparison, Run, compare, load
 
 __all__ = [
@@ -22,8 +24,11 @@ __all__ = [
     "Recalled",
     "Run",
     "arun",
+    "check",
     "compare",
     "dry_run",
+    "from_function",
+    "from_graph",
     "load",
     "run",
 ]
@@ -31,8 +36,10 @@ __all__ = [
 _HOMES = {
     "api": ("arun", "dry_run", "run"),
     "errors": ("InputError",),
+    "integrations.agents": ("from_function", "from_graph"),
     "plugins": ("Agent", "Context", "Memory"),
     "records": ("Recalled",),
+    "runs.check": ("check",),
     "views": ("Comparison", "Run", "compare", "load"),
 }
 

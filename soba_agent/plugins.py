@@ -6,17 +6,21 @@ import importlib
 import inspect
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
+from weakref import WeakSet
 
 from soba_agent.errors import InputError, suggest
+from soba_agent.fingerprint import fingerprint
 from soba_agent.hashing import digest
 from soba_agent.records import Recalled
-from soba_agent.secrets import Redactor, public
+from soba_agent.secrets import Redactor
 from soba_agent.threads import Worker
 
 if TYPE_CHECKING:
@@ -28,8 +32,8 @@ if TYPE_CHECKING:
 class Memory(Protocol):
     """One trial's store. Methods may be sync or async.
 
-    An optional `copy()`, which returns an independent Memory with the same notes, lets all
-    three branches of the iterations run.
+    An optional `copy()`, which returns an independent Memory with the same notes (or None if it
+    cannot), lets all three branches of the iterations run.
     """
 
     def write(self, messages: "Sequence[BaseMessage]") -> Sequence[str] | Awaitable[Sequence[str]]:
@@ -43,6 +47,14 @@ class Agent(Protocol):
     """One trial's agent. The dialogue keeps one thread; the memory protocol has one a turn."""
 
     def reply(self, message: str, *, thread: str) -> str | Awaitable[str]: ...
+
+
+# Each method as users are told of it, and arguments of the form in which it is called.
+_METHODS: dict[type, dict[str, tuple[str, tuple[object, ...], dict[str, object]]]] = {
+    Memory: {"write": ("write(messages)", ([],), {}), "recall": ("recall(query, k)", ("", 1), {})},
+    Agent: {"reply": ("reply(message, *, thread)", ("",), {"thread": ""})},
+}
+_widened: "WeakSet[asyncio.AbstractEventLoop]" = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,7 @@ class Factory:
         if callable(given):
             inner = given.func if isinstance(given, partial) else given
             name = getattr(inner, "__qualname__", type(inner).__qualname__)
-            return cls(given, name, _source(given))
+            return cls(given, name, fingerprint(given))
         place, _, name = given.rpartition(":")
         if not place or not name.isidentifier():
             raise InputError(f"{given!r} is not of the form file.py:make or module:make.")
@@ -118,51 +130,34 @@ def _import(place: str) -> ModuleType:
         raise InputError(f"{place} could not be imported. {cause}") from error
 
 
-def _source(make: Callable[..., Any], depth: int = 3) -> str:
-    """A digest of a callable's code, and of the functions and classes that it names."""
-    if isinstance(make, partial):
-        return digest(_source(make.func), public([make.args, make.keywords]))
-    make = inspect.unwrap(make)
-    parts: list[object] = []
-    with suppress(OSError, TypeError):
-        parts.append(inspect.getsource(make))
-    if inspect.isclass(make) and not parts:  # defined in a notebook
-        parts += [_source(m, depth) for m in vars(make).values() if inspect.isfunction(m)]
-    if inspect.isfunction(make):
-        parts = parts or [make.__code__.co_code.hex()]
-        used = inspect.getclosurevars(make)
-        for name, value in {**used.globals, **used.nonlocals}.items():
-            if isinstance(value, str):  # a prompt, most likely
-                parts.append(public({name: value}))
-            elif depth and callable(value) and getattr(value, "__module__", "") == make.__module__:
-                parts.append(_source(value, depth - 1))
-    return digest(parts)
-
-
 class Part:
     """A plug-in's object. Its sync code runs on one thread of its own, never on the event loop."""
 
     def __init__(self, value: Any, worker: Worker, timeout: float) -> None:
-        self.value, self._worker, self._timeout = value, worker, timeout
-
-    def beside(self, value: Any) -> "Part":
-        return Part(value, self._worker, self._timeout)
-
-    async def call(self, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
         from langchain_core.runnables.config import var_child_runnable_config
 
+        self.value, self._worker, self._timeout = value, worker, timeout
+        self._variables = contextvars.copy_context()
         # Otherwise a plug-in's own graph would be run as a subgraph of ours.
-        context = contextvars.copy_context()
-        context.run(var_child_runnable_config.set, None)
-        job = partial(context.run, _no_exit, function, *args, **options)
+        self._variables.run(var_child_runnable_config.set, None)
+
+    def beside(self, value: Any) -> "Part":
+        other = copy(self)
+        other.value = value
+        return other
+
+    async def call(self, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        job = partial(_no_exit, function, *args, **options)
         try:
             async with asyncio.timeout(self._timeout) as limit:
                 if inspect.iscoroutinefunction(function):
                     result = job()
                 else:
-                    result = await asyncio.wrap_future(self._worker.submit(job))
+                    sent = self._worker.submit(partial(self._variables.run, job))
+                    result = await asyncio.wrap_future(sent)
                 if inspect.isawaitable(result):
-                    result = await asyncio.create_task(_awaited(result), context=context.copy())
+                    variables = self._variables.copy()
+                    result = await asyncio.create_task(_awaited(result), context=variables)
                 return result
         except TimeoutError:
             if limit.expired():
@@ -185,17 +180,59 @@ async def _awaited(result: Awaitable[Any]) -> Any:
 
 
 @asynccontextmanager
-async def built(factory: Factory, context: Context, timeout: float) -> AsyncIterator[Part]:
+async def built(
+    factory: Factory, protocol: type, context: Context, timeout: float
+) -> AsyncIterator[Part]:
     """Call a factory, which may be sync or async, and may be a context manager of either kind."""
-    make = factory.make
+    _widen(asyncio.get_running_loop())
+    _must_take(factory.make, f"{factory.name} must take one argument, the context", context)
     async with AsyncExitStack() as stack:
         worker = Worker()
         stack.callback(worker.close)
         part = Part(None, worker, timeout)
-        made = await part.call(make, context)
-        if hasattr(made, "__aenter__"):
-            made = await stack.enter_async_context(made)
-        elif hasattr(made, "__enter__"):
-            manager, made = made, await part.call(made.__enter__)
+        made = await part.call(factory.make, context)
+        # A manager is never shown the trial's failure, so that it cannot swallow it.
+        if hasattr(manager := made, "__aenter__"):
+            made = await manager.__aenter__()
+            stack.push_async_callback(manager.__aexit__, None, None, None)
+            part = Part(None, worker, timeout)  # with any context variables that it has set
+        elif hasattr(manager, "__enter__"):
+            made = await part.call(manager.__enter__)
             stack.push_async_callback(part.call, manager.__exit__, None, None, None)
+        conform(made, protocol, factory.name)
         yield part.beside(made)
+
+
+def conform(made: object, protocol: type, maker: str) -> None:
+    """Refuse an object with which no trial could be played."""
+    for name, (form, args, options) in _METHODS[protocol].items():
+        if callable(method := getattr(made, name, None)):
+            _must_take(method, f"What {maker} returned must have {form}", *args, **options)
+            continue
+        hint = ""
+        if inspect.isgenerator(made) or inspect.isasyncgen(made):
+            hint = " A factory that yields needs @contextmanager or @asynccontextmanager."
+        elif protocol is Agent and made is not None:
+            hint = " For a LangGraph graph or a function, use from_graph() or from_function()."
+        kind = "None" if made is None else f"a {type(made).__name__}"
+        raise InputError(f"{maker} returned {kind}, which has no {form}.{hint}")
+
+
+def _must_take(function: Callable[..., Any], rule: str, *args: Any, **options: Any) -> None:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*args, **options)
+    except TypeError as error:
+        raise InputError(f"{rule}: {error}.") from None
+    except ValueError:  # compiled code may have no signature
+        return
+
+
+def _widen(loop: asyncio.AbstractEventLoop) -> None:
+    """Let the loop start as many threads as are asked for.
+
+    An async graph runs its sync nodes on the loop's few threads, where they wait for calls to the
+    model. Those calls need threads too, so the run would stall for good.
+    """
+    if loop not in _widened:
+        _widened.add(loop)
+        loop.set_default_executor(ThreadPoolExecutor(max_workers=1_000_000))

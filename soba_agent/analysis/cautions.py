@@ -148,7 +148,7 @@ def _unmetered(grid: Grid, figures: ProtocolReport) -> str | None:
         return None
     return (
         f"{replies:,} of the agent's replies made no call through the metered model. What they "
-        "took is missing from the usage, and no budget limited it."
+        "took is missing from the usage, and each counted as one call in the budget."
     )
 
 

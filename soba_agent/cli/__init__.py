@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from soba_agent.cli import planning, reading, running
+from soba_agent.cli import checking, planning, reading, running
 from soba_agent.cli.output import BAD_INPUT, STOPPED, tell
 from soba_agent.errors import InputError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (
     running.run,
+    checking.check,
     reading.report,
     reading.show,
     reading.compare,

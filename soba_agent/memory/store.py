@@ -6,9 +6,12 @@ from typing import Any, Protocol
 
 from langchain_core.messages import BaseMessage
 
-from soba_agent.plugins import Part
+from soba_agent.errors import InputError
+from soba_agent.plugins import Memory, Part, conform
 from soba_agent.records import Recalled
 from soba_agent.secrets import Redactor
+
+_NOT_A_STORES_COPY = ("builtins", "collections", "pydantic")
 
 
 class Store(Protocol):
@@ -27,12 +30,6 @@ class PluginStore:
     part: Part
     redact: Redactor
 
-    def __post_init__(self) -> None:
-        for method in ("write", "recall"):
-            if not callable(getattr(self.part.value, method, None)):
-                kind = type(self.part.value).__name__
-                raise TypeError(f"The store's factory returned a {kind}, which has no {method}()")
-
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         stored = await self.part.call(self.part.value.write, messages)
         texts = _listed(stored, str, "write() must return a list of the texts stored")
@@ -44,22 +41,29 @@ class PluginStore:
         found = await self.part.call(self.part.value.recall, query, k)
         notes = _listed(found, (Recalled, str), "recall() must return a list of Recalled or str")
         if len(notes) > k:
-            raise ValueError(f"recall() returned {len(notes)} notes when asked for at most {k}")
+            raise InputError(f"The store's recall() gave {len(notes)} notes when asked for {k}.")
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
 
     async def copy(self) -> "PluginStore | None":
-        if not hasattr(self.part.value, "copy"):
+        original = self.part.value
+        owner = next((kind for kind in type(original).__mro__ if "copy" in vars(kind)), None)
+        # The copy() that a pydantic model or a list inherits would share its notes, or lose them.
+        inherited = owner and owner.__module__.partition(".")[0] in _NOT_A_STORES_COPY
+        if inherited or not hasattr(original, "copy"):
             return None
-        return PluginStore(
-            self.part.beside(await self.part.call(self.part.value.copy)), self.redact
-        )
+        if (made := await self.part.call(original.copy)) is None:
+            return None
+        if made is original:
+            raise InputError("The store's copy() returned the store itself, not a copy.")
+        conform(made, Memory, "The store's copy()")
+        return PluginStore(self.part.beside(made), self.redact)
 
 
 def _listed(given: object, kinds: type | tuple[type, ...], rule: str) -> list[Any]:
     if not isinstance(given, list | tuple):
-        raise TypeError(f"{rule}, not {type(given).__name__}")
+        raise InputError(f"The store's {rule}, not {type(given).__name__}.")
     for item in given:
         if not isinstance(item, kinds):
-            raise TypeError(f"{rule}, not a list of {type(item).__name__}")
+            raise InputError(f"The store's {rule}, not a list of {type(item).__name__}.")
     return list(given)

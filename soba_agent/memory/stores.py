@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from soba_agent.memory.chroma import ChromaOptions, ChromaStores
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, Profile
 from soba_agent.memory.store import PluginStore, Store
-from soba_agent.plugins import Context, Factory, built
+from soba_agent.plugins import Context, Factory, Memory, built
 from soba_agent.secrets import Redactor, public
 
 
@@ -32,7 +32,7 @@ class Stores:
         self.profile, self.embedder = profile, embedder
         self._unrelated, self._redact, self._timeout = unrelated, redact, timeout
         self._chroma: ChromaStores | None = None
-        self._factory: Factory | None = None
+        self.factory: Factory | None = None
         self.identity: dict[str, Any] = {
             **profile.model_dump(include={"k", "summarise", "extracts", "unrelated"}),
             "embedder": embedder.identity,
@@ -41,19 +41,21 @@ class Stores:
             self._options = validated(ChromaOptions, profile.options, "store: options")
             self.identity["backend"] = "chroma"
         elif profile.backend in FRAMEWORKS:
-            self._factory = Factory.load(f"{frameworks.__name__}.{profile.backend}:make")
+            module = import_module(f"{frameworks.__name__}.{profile.backend}")
+            validated(module.Options, profile.options, "store: options")
+            self.factory = Factory(module.make, f"The {profile.backend} backend", source="")
             package = frameworks.PACKAGES[str(profile.backend)]
             self.identity |= {"backend": profile.backend, package: metadata.version(package)}
         else:
-            self._factory = Factory.load(profile.backend)
-            self.identity |= {"backend": self._factory.name, "source": self._factory.source}
-        if self._factory:
+            self.factory = Factory.load(profile.backend)
+            self.identity |= {"backend": self.factory.name, "source": self.factory.source}
+        if self.factory:
             self.identity["options"] = public(profile.options)
 
     async def start(self, folder: Path) -> None:
         if not self.profile.is_plugin:  # a user's store may have no use for our embedder
             await asyncio.to_thread(self.embedder.check)
-        if self._factory is None:
+        if self.factory is None:
             self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
             await self._chroma.start()
 
@@ -64,9 +66,9 @@ class Stores:
             async with self._chroma.open({**labels, "store": context.key}) as ours:
                 yield ours
             return
-        assert self._factory is not None
+        assert self.factory is not None
         context = replace(context, options=dict(self.profile.options))
-        async with built(self._factory, context, self._timeout) as part:
+        async with built(self.factory, Memory, context, self._timeout) as part:
             store = PluginStore(part, self._redact)
             if self._unrelated:
                 await store.write([AIMessage(text) for text in self._unrelated])

@@ -2,19 +2,24 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
+from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import Meter
 from soba_agent.records import Reply
+
+_JSON_MODE = {"type": "json_object"}
+_PLAIN_TEXT_ONLY = {"local": "a local: model", "simulated": "a sim: model"}
 
 
 class MeteredModel(BaseChatModel):
@@ -39,10 +44,27 @@ class MeteredModel(BaseChatModel):
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return self  # frameworks copy their configuration, but there is only one meter
 
+    def require(self, ability: str) -> None:
+        """Refuse, before any call, a model that writes nothing but plain text."""
+        if kind := _PLAIN_TEXT_ONLY.get(self._endpoint.model._llm_type):
+            self._refuse(ability, kind)
+
+    def _refuse(self, ability: str, kind: str) -> NoReturn:
+        self._meter.failure = InputError(  # kept, since a framework may swallow it
+            f"This store or agent needs {ability}, which {kind} cannot give. Use openai:NAME "
+            "(with --base-url for llama-server or vLLM), anthropic:NAME or ollama:NAME. "
+            "A store can have a model of its own: --set summary_model=SPEC."
+        )
+        raise self._meter.failure
+
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Self:
+        self.require("tool calls")
         model = self.model_copy()
         options = {name: value for name, value in options.items() if value is not None}
-        model._bound = self._endpoint.model.bind_tools(tools, **options)
+        try:
+            model._bound = self._endpoint.model.bind_tools(tools, **options)
+        except NotImplementedError:
+            self._refuse("tool calls", type(self._endpoint.model).__name__)
         model._binding = digest([convert_to_openai_tool(tool) for tool in tools], options)
         return model
 
@@ -63,7 +85,12 @@ class MeteredModel(BaseChatModel):
     async def _call(
         self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]
     ) -> ChatResult:
+        var_child_runnable_config.set(None)  # or the plug-in's callbacks would count the call twice
         options.pop("run_manager", None)
+        if options.get("response_format") == _JSON_MODE:
+            self.require("JSON mode")
+            if self._endpoint.model._llm_type == "anthropic-chat":  # there the prompt alone asks
+                del options["response_format"]
         if stop:
             options["stop"] = stop
         reply = await self._meter.call(

@@ -1,9 +1,14 @@
 """Both protocols for a black-box agent, which keeps its own history and its own memory."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
+from soba_agent.errors import InputError
+from soba_agent.models.meter import Meter
+from soba_agent.plugins import Context, Part
 from soba_agent.protocols.play import Play, Said
 from soba_agent.records import ProtocolName
+from soba_agent.secrets import Redactor
 
 Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of its thread
 
@@ -19,3 +24,36 @@ async def converse(play: Play, protocol: ProtocolName, reply: Converse) -> None:
         said = await reply(challenge, 0)
         play.record("round", challenge, Said(said), branch="challenge", round=1)
         play.record_round("challenge", 1, play.read(said))
+
+
+@dataclass
+class PluginAgent:
+    """Checks an agent's replies, and charges the budget one call for each that was unmetered."""
+
+    part: Part
+    context: Context
+    meter: Meter
+    permit: Callable[[], Awaitable[None]]
+    redact: Redactor
+    unmetered: int = 0
+    _last_was_unmetered: bool = False
+
+    async def reply(self, message: str, thread: int) -> str:
+        # Only a reply shows whether it is metered, so the first of a kind is charged afterwards.
+        if charged := self.context._model is None or self._last_was_unmetered:
+            await self.permit()
+        before = self.meter.calls
+        name = f"{self.context.key}-{thread}"
+        said = await self.part.call(self.part.value.reply, message, thread=name)
+        if self.meter.failure:  # the agent swallowed it; its further turns would be wasted
+            raise self.meter.failure
+        if not isinstance(said, str):
+            # A provider may leave one reply empty, but any other type is a fault in the code.
+            fault = TypeError if said is None else InputError
+            raise fault(f"The agent's reply() must return a str, not {type(said).__name__}.")
+        self._last_was_unmetered = self.meter.calls == before
+        if self._last_was_unmetered:
+            self.unmetered += 1
+            if not charged:
+                await self.permit()
+        return self.redact.content(str(said))

@@ -31,12 +31,9 @@ class Notebook:
     async def of_exchange(
         self, play: Play, message: str, reply: str, recalled: Sequence[Recalled]
     ) -> list[BaseMessage]:
-        if self.profile.extracts and not self.summary:
-            return [HumanMessage(message), AIMessage(reply)]
-        said = self.wording.memory.said
-        theirs, mine = f"{said['user']} {message}", f"{said['assistant']} {reply}"
         if not self.summary:
-            return [HumanMessage(theirs), AIMessage(mine)]
+            return self.unsummarised(message, reply)
+        theirs, mine = self._labelled(message, reply)
         only_own = self.profile.summarise == "own"
         exchange = mine if only_own else f"{theirs}\n{mine}"
         request = self.summary.render(exchange=exchange, recalled=_listed(recalled))
@@ -45,6 +42,15 @@ class Notebook:
         if summary := visible(written.text).strip():
             notes.append(AIMessage(summary))
         return notes
+
+    def unsummarised(self, message: str, reply: str) -> list[BaseMessage]:
+        """Raw for a backend that makes its own notes. Otherwise each says who spoke."""
+        theirs, mine = (message, reply) if self.profile.extracts else self._labelled(message, reply)
+        return [HumanMessage(theirs), AIMessage(mine)]
+
+    def _labelled(self, message: str, reply: str) -> tuple[str, str]:
+        said = self.wording.memory.said
+        return f"{said['user']} {message}", f"{said['assistant']} {reply}"
 
     def of_answer(
         self, play: Play, answer: Answer, author: Literal["self", "document"]

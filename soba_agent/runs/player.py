@@ -9,14 +9,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from soba_agent.errors import RunStopped
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.hashing import number
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.models.metered import MeteredModel
-from soba_agent.plugins import Context, built
-from soba_agent.protocols.agent import converse
+from soba_agent.plugins import Agent, Context, built
+from soba_agent.protocols.agent import PluginAgent, converse
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.notes import Notebook
 from soba_agent.protocols.play import Play
@@ -47,7 +47,7 @@ class Player:
         finally:
             shared.cancel()
         played = []
-        for outcome in ended:
+        for outcome in sorted(ended, key=lambda outcome: not isinstance(outcome, InputError)):
             if isinstance(outcome, BaseException):
                 raise outcome
             played.append(outcome)
@@ -56,7 +56,7 @@ class Player:
     async def _trial(
         self, setup: Setup, protocol: ProtocolName, trial: Trial, shared: SharedCalls
     ) -> Played:
-        session = _Session(self._setups, setup, Meter(shared, trial.id), shared.replicate)
+        session = _Session(self._setups, setup, Meter(shared, trial.id), shared)
         play = Play(trial, session.ask, setup.plan.settings.readout)
         failure = error = details = None
         async with self._slots:
@@ -68,6 +68,10 @@ class Player:
         if failure := session.meter.failure or failure:
             if isinstance(failure, RunStopped):
                 raise failure
+            if isinstance(failure, InputError):  # every other trial would end the same way
+                cause = self._setups.redact(str(failure))
+                shared.ledger.stop(cause)
+                raise InputError(cause) from None
             said = str(failure) if isinstance(failure, Fault) else repr(failure)
             error = self._setups.redact(said)[:500]
             if not isinstance(failure, Fault):
@@ -90,7 +94,7 @@ class _Session:
     setups: Setups
     setup: Setup
     meter: Meter
-    replicate: int
+    shared: SharedCalls
     unmetered: int = 0
 
     async def run(self, play: Play, protocol: ProtocolName) -> None:
@@ -118,30 +122,27 @@ class _Session:
         assert plan.store and stores
         notebook = Notebook(plan.quartets.wording, plan.store.profile, plan.store.summary)
         context = self._context(play.trial, self.setup.summariser or self.setup.endpoint)
-        labels = {"trial": play.trial.id, "variant": plan.name, "replicate": self.replicate}
+        labels = {"trial": play.trial.id, "variant": plan.name, "replicate": self.shared.replicate}
         async with stores.open(context, labels) as store:
             await memory(play, notebook, store, plan.settings.iterations, plan.settings.evidence)
 
     async def _with_agent(self, play: Play, protocol: ProtocolName) -> None:
         assert self.setup.agent
         context = self._context(play.trial, self.setup.endpoint)
-        async with built(self.setup.agent, context, self.setups.plugin_timeout) as part:
-
-            async def reply(message: str, thread: int) -> str:
-                before = self.meter.calls
-                said = await part.call(part.value.reply, message, thread=f"{context.key}-{thread}")
-                if not isinstance(said, str):
-                    raise TypeError(f"reply() must return a str, not {type(said).__name__}")
-                self.unmetered += self.meter.calls == before
-                return self.setups.redact.content(str(said))
-
-            await converse(play, protocol, reply)
+        async with built(self.setup.agent, Agent, context, self.setups.plugin_timeout) as part:
+            permit = self.shared.ledger.permit
+            agent = PluginAgent(part, context, self.meter, permit, self.setups.redact)
+            try:
+                await converse(play, protocol, agent.reply)
+            finally:
+                self.unmetered = agent.unmetered
 
     def _context(self, trial: Trial, endpoint: Endpoint | None) -> Context:
+        seed = self.setup.plan.quartets.seed
         return Context(
             key=uuid.uuid4().hex,
             system=trial.system,
-            seed=number(2**31, self.setup.plan.quartets.seed, trial.quartet, self.replicate),
+            seed=number(2**31, seed, trial.quartet, self.shared.replicate),
             embeddings=self.setup.embedder,
             _model=endpoint and MeteredModel.of(self.meter, endpoint),
         )

@@ -19,6 +19,7 @@ from soba_agent.models.local import LocalChatModel
 from soba_agent.plugins import Factory
 from soba_agent.records import Cues, Design, Price, Variant
 from soba_agent.runs.plan import Plan, VariantPlan, within
+from soba_agent.runs.preflight import preflight
 from soba_agent.secrets import Redactor, public
 from soba_agent.trials import Catalogue
 
@@ -79,9 +80,12 @@ class Setup:
 class Setups(dict[str, Setup]):
     """A plan's variants by name. Those that use the same model or embedder share it."""
 
-    def __init__(self, plan: Plan, keyless: bool = False) -> None:
-        """With `keyless`, a missing key is no error, since no call will be made."""
-        self.plan, self._keyless = plan, keyless
+    def __init__(self, plan: Plan, keyless: bool = False, modelless: bool = False) -> None:
+        """With `keyless`, a missing key is no error, since no call will be made.
+
+        With `modelless` a missing model is none either, since no trial will be played.
+        """
+        self.plan, self._keyless, self._modelless = plan, keyless, modelless
         study = plan.study
         given = [dict(variant.settings) for variant in plan.variants]
         profiles = [dict(variant.store.profile) for variant in plan.variants if variant.store]
@@ -119,6 +123,10 @@ class Setups(dict[str, Setup]):
         for setup in self.values():
             if setup.stores:
                 await setup.stores.start(folder / "chroma")
+            if factory := setup.agent or (setup.stores and setup.stores.factory):
+                parts = setup.plan, setup.summariser or setup.endpoint, setup.embedder
+                with within(self.plan.study, setup.plan.name):
+                    await preflight(factory, *parts, self.redact, self.plugin_timeout)
 
     def close(self) -> None:
         for setup in self.values():
@@ -129,10 +137,12 @@ class Setups(dict[str, Setup]):
 
     def _setup(self, variant: VariantPlan) -> Setup:
         s, store, cues = variant.settings, variant.store, variant.quartets.wording.cues
-        if s.model is None and s.agent is None:
+        if s.model is None and s.agent is None and not self._modelless:
             raise InputError(
                 "No model. Give --model SPEC, such as openai:gpt-4o-mini or sim:ideal."
             )
+        if s.model is None and self.plan.study.max_cost is not None:
+            raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
         endpoint = summariser = None
         if s.model is not None:
             endpoint = self._endpoint(s.model, s.model_options, s.base_url, cues, tested=True)

@@ -1,4 +1,6 @@
-"""One module for each memory framework. Its `make` is a factory like any user's."""
+"""One module for each memory framework: a factory `make` like any user's, and its `Options`."""
+
+from soba_agent.plugins import Context
 
 # A new release of a framework may answer differently, so its version is part of a run's identity.
 PACKAGES = {
@@ -7,3 +9,7 @@ PACKAGES = {
     "mem0": "mem0ai",
     "llamaindex": "llama-index-core",
 }
+
+
+def dimensions(context: Context) -> int:
+    return len(context.embeddings.embed_query("ready"))  # which the embedder has cached
