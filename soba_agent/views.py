@@ -34,6 +34,7 @@ class Run:
         """Why the command that returned this run ended early, if it did."""
         self._folder = Folder(self.path)
         self._design = self._folder.manifest().design
+        self._simulated = [variant.name for variant in self._design.variants if variant.simulated]
         self._table = analysis.Table.of(self._folder.results())
 
     @cached_property
@@ -55,7 +56,7 @@ class Run:
 
     def show(self, id: str, *, prompts: bool = False) -> Story:
         """One trial's story, such as "q0003-self". With `prompts`, the messages as sent too."""
-        return Story(self._trial(id), prompts=prompts)
+        return Story(self._trial(id), prompts=prompts, simulated=self._simulated)
 
     def to_markdown(self) -> str:
         return markdown.report_markdown(self.report)
@@ -91,10 +92,8 @@ class Run:
         makers = {"results": export.result_rows, "rounds": export.round_rows}
         if rows not in makers:
             raise InputError(f"There are no {rows!r} rows. {suggest(rows, [*makers, 'estimates'])}")
-        simulated = {variant.name: variant.simulated for variant in self._design.variants}
-        return (
-            {**r, "simulated": simulated[str(r["variant"])]} for r in makers[rows](self.results)
-        )
+        made = makers[rows](self.results)
+        return ({**row, "simulated": row["variant"] in self._simulated} for row in made)
 
     def _trial(self, id: str) -> list[Told]:
         found = re.fullmatch(r"q?(\d{1,9})-(\w+)", id)
@@ -144,14 +143,13 @@ class Comparison:
 
     def show(self, id: str, *, prompts: bool = False) -> Story:
         """One trial's story on every side."""
-        told = [
-            (result.model_copy(update={"variant": f"{label}/{result.variant}"}), trace)
-            if len(self._runs) > 1
-            else (result, trace)
-            for label, run in self._runs.items()
-            for result, trace in run._trial(id)
-        ]
-        return Story(told, prompts=prompts)
+        told, simulated = [], []
+        for label, run in self._runs.items():
+            prefix = f"{label}/" if len(self._runs) > 1 else ""
+            simulated += [prefix + name for name in run._simulated]
+            for result, trace in run._trial(id):
+                told.append((result.model_copy(update={"variant": prefix + result.variant}), trace))
+        return Story(told, prompts=prompts, simulated=simulated)
 
     def to_markdown(self) -> str:
         return markdown.comparison_markdown(self.report)
