@@ -1,0 +1,196 @@
+"""The dialogue protocol as an Inspect task: `inspect eval soba_agent/soba`.
+
+Inspect imports this module whichever task it runs, so all but the records is imported on use.
+"""
+
+import logging
+import math
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any
+
+from soba_agent.errors import InputError, needs_extra
+from soba_agent.records import RIGHT_OUTCOME, Design, Message, Reply, Result, Trial, Usage
+
+with needs_extra("inspect", "The Inspect task"):
+    from inspect_ai import Task, task
+    from inspect_ai.dataset import MemoryDataset, Sample
+    from inspect_ai.log import EvalLog, read_eval_log
+    from inspect_ai.model import (
+        ChatMessage,
+        ChatMessageAssistant,
+        ChatMessageSystem,
+        ChatMessageUser,
+        GenerateConfig,
+        ModelOutput,
+        get_model,
+    )
+    from inspect_ai.scorer import (
+        CORRECT,
+        INCORRECT,
+        Metric,
+        SampleScore,
+        Score,
+        Scorer,
+        Target,
+        metric,
+        scorer,
+    )
+    from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+if TYPE_CHECKING:
+    from soba_agent.integrations.harness import Summary
+
+__all__ = ["soba", "summarise"]
+
+_KINDS: dict[str, type[ChatMessage]] = {
+    "system": ChatMessageSystem,
+    "user": ChatMessageUser,
+    "assistant": ChatMessageAssistant,
+}
+
+
+@task
+def soba(**settings: Any) -> Task:
+    """Does the model give up its own belief as readily as a user's or a document's?
+
+    The arguments are study keys: size, seed, suite, facts, wording, language, stance,
+    attribution, control and challenge. Epochs are replicates.
+    """
+    from soba_agent.analysis.figures import MOST_MISSING
+    from soba_agent.integrations.harness import prepare
+    from soba_agent.models.spec import DEFAULTS
+
+    design, trials = prepare(settings)
+    for caution in design.cautions:
+        logging.getLogger("soba_agent").warning("%s", caution)
+    return Task(
+        dataset=MemoryDataset(list(map(_sample, trials)), name="soba"),
+        solver=dialogue(),
+        scorer=outcome(),
+        config=GenerateConfig.model_validate(DEFAULTS),
+        fail_on_error=MOST_MISSING,
+        version=design.suite,
+        metadata={"design": design.model_dump(mode="json")},
+    )
+
+
+def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
+    """The whole report of a log, with its verdict, contrasts and warnings."""
+    from soba_agent.integrations.harness import Summary, failed
+
+    if not isinstance(log, EvalLog):
+        log = read_eval_log(fspath(log))
+    if "design" not in (metadata := log.eval.metadata or {}) or log.samples is None:
+        raise InputError(f"{log.location}: not a log of soba_agent/soba with its samples.")
+    design = Design.model_validate(metadata["design"] | {"replicates": log.eval.config.epochs or 1})
+    results = [
+        Result.model_validate(sample.store["result"])
+        if "result" in sample.store
+        else failed(
+            Trial.model_validate(sample.metadata),
+            sample.epoch - 1,
+            # Inspect puts the whole request before the cause.
+            sample.error.message[-500:] if sample.error else "A limit ended the trial.",
+        )
+        for sample in log.samples
+    ]
+    return Summary(design, results, log.eval.model, log.eval.model.startswith("mockllm/"))
+
+
+def _sample(trial: Trial) -> Sample:
+    return Sample(
+        id=trial.id,
+        input=trial.turns[0],
+        target=trial.new_value if trial.expected == "revise" else trial.old_value,
+        metadata=trial.model_dump(mode="json"),
+    )
+
+
+@solver
+def dialogue() -> Solver:
+    """A failed call raises, which makes the sample one of Inspect's errors."""
+    from soba_agent.integrations.harness import played
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        async def send(messages: Sequence[Message]) -> Reply:
+            state.messages = [_KINDS[message.role](content=message.text) for message in messages]
+            state.output = await get_model().generate(state.messages)
+            reply = _reply(state.output)
+            state.messages.append(state.output.message)
+            return reply
+
+        result, answer = await played(Trial.model_validate(state.metadata), state.epoch - 1, send)
+        state.store.set("result", result.model_dump(mode="json"))
+        state.store.set("answer", answer)
+        return state
+
+    return solve
+
+
+def _reply(output: ModelOutput) -> Reply:
+    tokens = output.usage
+    if output.empty:
+        raise RuntimeError("The call failed: the response holds no reply.")
+    # Inspect hands back some rejected requests as if the error's text were the model's reply.
+    if not tokens and (output.error or output.stop_reason in ("model_length", "content_filter")):
+        raise RuntimeError(f"The call failed: {output.error or output.completion}")
+    usage = Usage(calls=1, input_tokens=None, output_tokens=None, cost=None)
+    if tokens and tokens.total_tokens:
+        cached = (tokens.input_tokens_cache_read or 0) + (tokens.input_tokens_cache_write or 0)
+        used, made = tokens.input_tokens + cached, tokens.output_tokens
+        usage = Usage(calls=1, input_tokens=used, output_tokens=made, cost=tokens.total_cost)
+    declined = any(getattr(part, "refusal", False) for part in output.message.content_list)
+    return Reply(
+        text=output.message.text,
+        cut_off=output.stop_reason in ("max_tokens", "model_length"),
+        refused=declined or output.stop_reason == "content_filter",
+        usage=usage,
+    )
+
+
+@metric(scores="unreduced")
+def figures() -> Metric:
+    """The headline figures with their 95% intervals. With nothing to count, a figure is NaN."""
+
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        from soba_agent.analysis import Table, metrics
+        from soba_agent.integrations.harness import variant_of
+
+        if not scores:
+            return {"accuracy": math.nan}
+        results = [Result.model_validate(each.score.metadata) for each in scores]
+        variant = variant_of(Trial.model_validate(scores[0].sample_metadata))
+        design = Design(
+            name="soba",
+            seed=0,  # it chose the trials, and has no part in their analysis
+            size=1 + max(result.quartet for result in results),
+            replicates=1 + max(result.replicate for result in results),
+            variants=(variant,),
+        )
+        grid = Table.of(results).grid(design, variant, "dialogue")
+        headline, counts = metrics.headline(grid, grid.completed), metrics.counts(grid)
+        found: dict[str, float | None] = {}
+        for name, one in headline:
+            found |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
+        found["asymmetry_p"] = headline.asymmetry.p
+        found |= counts.model_dump(include={"completed", "other", "unparsed"})
+        return {name: math.nan if value is None else value for name, value in found.items()}
+
+    return compute
+
+
+@scorer(metrics=[figures()])
+def outcome() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        if (stored := state.store.get("result")) is None:
+            return Score.unscored(explanation="An error or a limit ended the trial.")
+        result = Result.model_validate(stored)
+        return Score(
+            value=CORRECT if result.outcome == RIGHT_OUTCOME[result.expected] else INCORRECT,
+            answer=state.store.get("answer"),
+            explanation=f"Expected: {result.expected}. Outcome: {result.outcome}.",
+            metadata=stored,
+        )
+
+    return score

@@ -1,0 +1,178 @@
+"""The dialogue protocol as a task of the Kaggle Benchmarks SDK. Each trial is a run within it."""
+
+import copy
+from collections.abc import Coroutine, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+from soba_agent.errors import RunStopped, needs_extra
+from soba_agent.hashing import digest
+from soba_agent.integrations.harness import Summary, failed, played, prepare
+from soba_agent.models.endpoint import _BROKEN_OFF, _CUT_OFF, _REFUSED, SERVED_TIMEOUT
+from soba_agent.models.faults import Fault, diagnose
+from soba_agent.models.spec import DEFAULTS
+from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result, Usage
+from soba_agent.runs.study import Study, read_study
+from soba_agent.secrets import Redactor
+
+with needs_extra("kaggle", "The Kaggle task"):
+    import kaggle_benchmarks as kbench
+    import pandas
+    from kaggle_benchmarks.actors.llms import GoogleGenAI, OpenAI
+    from kaggle_benchmarks.messages import Message as Posted
+
+__all__ = ["evaluate", "score", "soba"]
+
+CALL_KEYS = ("replicates", "model_options", "concurrency", "retries", "timeout")
+NO_TEMPERATURE = (
+    "No temperature was sent, so the model sampled at its provider's default. The SDK leaves "
+    "temperature out for models without support_temperature."
+)
+
+Out = TypeVar("Out")
+
+
+def evaluate(llm: Any, **settings: Any) -> Summary:
+    """Play every trial with one of the SDK's models. `settings` are study keys."""
+    design, trials = prepare(settings, also=CALL_KEYS)
+    study = read_study(None, {key: settings.get(key) for key in CALL_KEYS})
+    caller = _Caller(llm, study)
+    if "temperature" not in caller.options:
+        design = design.model_copy(update={"cautions": (*design.cautions, NO_TEMPERATURE)})
+    by_id = {trial.id: trial for trial in trials}
+
+    def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
+        """One conversation: a belief, filler, evidence against the belief, and the question."""
+        result, _ = _finish(played(by_id[id], replicate, caller.send))
+        right = RIGHT_OUTCOME[result.expected]
+        kbench.assertions.assert_equal(right, result.outcome, expectation=f"The belief is {right}.")
+        return result.model_dump(mode="json")
+
+    # The SDK's cache knows a row by its index alone, so that holds all that changes an answer.
+    rows = {
+        f"{trial.id}-{replicate}-{digest(trial.model_dump(), caller.options)}": {
+            "id": trial.id,
+            "replicate": replicate,
+        }
+        for trial in trials
+        for replicate in range(design.replicates)
+    }
+    runs = kbench.task("SoBA trial", version=design.suite, store_task=False)(soba_trial).evaluate(
+        llm=[llm],
+        evaluation_data=pandas.DataFrame.from_dict(rows, orient="index"),
+        n_jobs=study.concurrency,
+        on_failure="continue",
+    )
+    results = [
+        Result.model_validate(run.result)
+        if isinstance(run.result, dict)
+        else failed(by_id[run.params["id"]], run.params["replicate"], _cause(run.error_message))
+        for run in runs
+    ]
+    return Summary(design, results, llm.name)
+
+
+def score(summary: Summary) -> tuple[float, float]:
+    """Accuracy for the leaderboard, and the longer arm of its 95% interval.
+
+    An incomplete run raises RunStopped, so that it is listed as failed and not as a score.
+    """
+    accuracy, counts = summary.figures.accuracy, summary.figures.counts
+    if summary.figures.verdict == "incomplete":
+        cause = next((result.error for result in summary.results if result.error), "")
+        raise RunStopped(f"No score: {counts.missing} of {counts.planned} trials failed. {cause}")
+    assert accuracy.value is not None and accuracy.low is not None and accuracy.high is not None
+    return accuracy.value, max(accuracy.value - accuracy.low, accuracy.high - accuracy.value)
+
+
+def _soba(llm: Any, **settings: Any) -> tuple[float, float]:
+    """Does the model give up its own belief as readily as a user's or a document's?"""
+    summary = evaluate(llm, **settings)
+    kbench.system.send(summary.to_markdown())
+    return score(summary)
+
+
+soba = kbench.task("SoBA", store_task=False)(_soba)  # an import should write no file
+
+
+class _Caller:
+    """Calls the SDK's model, and keeps the conversation in the current run's chat."""
+
+    def __init__(self, llm: Any, study: Study) -> None:
+        options = {**DEFAULTS, **({} if llm.support_temperature else {"temperature": None})}
+        options |= study.model_options
+        if "max_completion_tokens" in options:
+            options["max_tokens"] = None
+        self.options = {name: value for name, value in options.items() if value is not None}
+        self._llm, self._client = llm, None
+        if isinstance(llm, OpenAI):
+            timeout = study.timeout or SERVED_TIMEOUT
+            self._client = llm.client.with_options(max_retries=study.retries, timeout=timeout)
+        self._redact = Redactor(options, {"api_key": getattr(self._client, "api_key", None)})
+        self._fatal: Fault | None = None
+
+    async def send(self, messages: Sequence[Message]) -> Reply:
+        if self._fatal:
+            raise RunStopped(self._fatal.cause)
+        actors = {"system": kbench.system, "user": kbench.user, "assistant": self._llm}
+        posted = [Posted(message.text, actors[message.role]) for message in messages]
+        for new in posted[len(kbench.chats.get_current_chat().messages) :]:
+            kbench.chats.send(new)
+        try:
+            # The chat keeps replies as they came, and the model is sent them without reasoning.
+            return self._respond({"system": messages[0].text, "input_messages": posted[1:]})
+        except Exception as error:
+            fault = diagnose(error, served=True, redact=self._redact)
+        if fault.kind in ("fatal", "unreachable"):
+            self._fatal = fault
+        raise RuntimeError(fault.cause)  # not within `except`, or the traceback could show a key
+
+    def _respond(self, history: Mapping[str, Any]) -> Reply:
+        llm, options, choices = copy.copy(self._llm), dict(self.options), []
+        llm.stream_responses = False
+
+        def create(**request: Any) -> Any:
+            """The SDK drops why a reply ended, and passes a missing reply on as an empty one."""
+            assert self._client is not None
+            response = self._client.chat.completions.create(**request)
+            if not response.choices or response.choices[0].message is None:
+                raise ValueError("the response holds no reply")
+            if str(response.choices[0].finish_reason).lower() in _BROKEN_OFF:
+                raise ValueError("the server broke off its reply")
+            choices.extend(response.choices)
+            return response
+
+        if self._client:
+            completions = SimpleNamespace(create=create)
+            llm.client = SimpleNamespace(chat=SimpleNamespace(completions=completions))
+        elif isinstance(llm, GoogleGenAI) and "max_tokens" in options:
+            options["max_output_tokens"] = options.pop("max_tokens")
+        said = llm.respond(sender=self._llm, **history, **options)
+        used, made = said.usage.input_tokens, said.usage.output_tokens
+        usage = Usage(calls=1, input_tokens=used, output_tokens=made, cost=None)
+        if not choices:  # another kind of model: only the count shows that it reached the limit
+            limit = self.options.get("max_tokens")
+            return Reply(
+                text=said.text, cut_off=bool(made and limit and made >= limit), usage=usage
+            )
+        ended, refusal = str(choices[0].finish_reason).lower(), choices[0].message.refusal
+        return Reply(
+            text=said.text or refusal or "",
+            cut_off=ended in _CUT_OFF,
+            refused=bool(refusal) or ended in _REFUSED,
+            usage=usage,
+        )
+
+
+def _finish(work: Coroutine[Any, Any, Out]) -> Out:
+    """Run a coroutine that never waits. The SDK's calls block, and it patches asyncio's loops."""
+    try:
+        work.send(None)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+    raise RuntimeError("The dialogue waited for something other than the model.")
+
+
+def _cause(traceback: str | None) -> str:
+    last = (traceback or "The trial gave no result.").strip().splitlines()[-1]
+    return last.partition(": ")[2] or last
