@@ -7,8 +7,9 @@ import tempfile
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from soba_agent.runs.cluster import Cluster
 from soba_agent.runs.driver import Driver
 from soba_agent.runs.folder import REPORT, slug
 from soba_agent.runs.forecast import Forecast, forecast
@@ -20,6 +21,9 @@ from soba_agent.runs.study import read_study
 from soba_agent.threads import wait_for
 from soba_agent.views import Run
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 StudyLike = str | Path | Mapping[str, Any] | None
 log = logging.getLogger("soba_agent")
 
@@ -29,14 +33,20 @@ def run(
     *,
     out: str | Path | None = None,
     progress: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: "Client | None" = None,
     **settings: Any,
 ) -> Run:
     """Run a study: a file, a bundled name or a mapping. `settings` are study keys that override it.
 
     With `out`, the same call again resumes the run. If the run ends early (Ctrl-C, the budget,
     a refused key), what is done is returned, and `.stopped` gives the cause.
+
+    To run on Dask, give one of `workers` (so many new processes on this machine), `scheduler`
+    (an address) and `client`. Each worker plays `concurrency` trials at a time.
     """
-    driver = _driver(study, out, progress, settings)
+    driver = _driver(study, out, progress, settings, workers, scheduler, client)
     return _finished(driver, wait_for(driver.drive(), driver.interrupt), keep=out is not None)
 
 
@@ -45,10 +55,15 @@ async def arun(
     *,
     out: str | Path | None = None,
     progress: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: "Client | None" = None,
     **settings: Any,
 ) -> Run:
     """The same as `run`, on the caller's event loop."""
-    driver = await asyncio.to_thread(_driver, study, out, progress, settings)
+    driver = await asyncio.to_thread(
+        _driver, study, out, progress, settings, workers, scheduler, client
+    )
     return await asyncio.to_thread(_finished, driver, await driver.drive(), out is not None)
 
 
@@ -59,15 +74,23 @@ def dry_run(study: StudyLike = None, *, out: str | Path | None = None, **setting
 
 
 def _driver(
-    study: StudyLike, out: str | Path | None, progress: bool, settings: Mapping[str, Any]
+    study: StudyLike,
+    out: str | Path | None,
+    progress: bool,
+    settings: Mapping[str, Any],
+    workers: int | None,
+    scheduler: str | None,
+    client: object,
 ) -> Driver:
-    setups = Setups(plan(read_study(study, settings)))
+    planned = plan(read_study(study, settings))
+    cluster = Cluster.of(planned, workers, scheduler, client)
+    setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
     for caution in setups.plan.cautions:
         log.warning("%s", caution)
     if out is None:
         first = setups.design.variants[0]  # the folder's name labels the run in a comparison
         out = Path(tempfile.mkdtemp(prefix="soba-"), slug(first.agent or first.model or ""))
-    return Driver(setups, describe(setups), Path(out).expanduser(), progress)
+    return Driver(setups, describe(setups), Path(out).expanduser(), progress, cluster)
 
 
 def _finished(driver: Driver, stopped: str | None, keep: bool) -> Run:

@@ -71,12 +71,16 @@ def _loop(pid: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
+def on_own_loop(work: Coroutine[Any, Any, Out]) -> Future[Out]:
+    return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+
+
 def wait_for(work: Coroutine[Any, Any, Out], interrupt: Callable[[], None] | None = None) -> Out:
     """Run a coroutine from sync code, even inside a running loop such as Jupyter's.
 
     The first Ctrl-C calls `interrupt` and goes on waiting. The next one cancels.
     """
-    future = asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+    future = on_own_loop(work)
     done = threading.Event()
     future.add_done_callback(lambda _: done.set())
     while True:

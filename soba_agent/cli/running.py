@@ -36,6 +36,8 @@ def run(
     concurrency: Annotated[int | None, flag("Trials at a time. [default: 16]", "N")] = None,
     max_calls: Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")] = None,
     max_cost: Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")] = None,
+    workers: Annotated[int | None, flag("Run on this many local Dask workers.", "N")] = None,
+    scheduler: Annotated[str | None, flag("Run on this Dask cluster.", "ADDRESS")] = None,
     assignments: options.Set = None,
     dry_run: Annotated[bool, switch("--dry-run", "Print calls, tokens and cost only.")] = False,
     as_json: options.Json = False,
@@ -45,6 +47,7 @@ def run(
     flags = dict(locals())
     for own in ("study", "out", "assignments", "dry_run", "as_json", "require_pass"):
         del flags[own]
+    cluster = {name: flags.pop(name) for name in ("workers", "scheduler")}
     settings = options.given(assignments, **flags)
 
     with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
@@ -54,7 +57,7 @@ def run(
         if dry_run:
             forecast = api.dry_run(study, out=out, **settings)
         else:
-            done = api.run(study, out=out, **settings)
+            done = api.run(study, out=out, **cluster, **settings)
     if dry_run:
         print(forecast.model_dump_json(indent=2) if as_json else _in_words(forecast))
         return

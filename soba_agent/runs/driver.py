@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from langsmith import tracing_context
 
 from soba_agent.errors import InputError
+from soba_agent.runs.cluster import Cluster
 from soba_agent.runs.folder import MANIFEST, RESULTS, TRACES, Folder, Manifest, TraceLine
 from soba_agent.runs.jobs import Backlog, Job
 from soba_agent.runs.journal import Journal
@@ -32,6 +33,7 @@ class Driver:
     manifest: Manifest
     path: Path
     progress: bool
+    cluster: Cluster | None = None
     _interrupted: threading.Event = field(default_factory=threading.Event)
     _journal: Journal | None = None
 
@@ -52,6 +54,8 @@ class Driver:
             self._journal = stack.enter_context(closing(journal))
             if backlog.done == backlog.planned:
                 return None
+            if self._interrupted.is_set():
+                journal.interrupt()
             play, concurrency = await stack.enter_async_context(self._player(journal))
             advance = stack.enter_context(
                 progress_bar(backlog.planned, backlog.done, self.progress)
@@ -63,16 +67,17 @@ class Driver:
                 results.append(result.model_dump_json() for result, _ in played)
                 advance(len(played))
 
-            if self._interrupted.is_set():
-                journal.interrupt()
             await schedule(backlog, play, store, journal, concurrency)
             return journal.stopped
 
     def _open(self, stack: AsyncExitStack) -> tuple[Backlog, Appender, Appender]:
         folder = Folder(self.path)
         manifest = continued(folder, self.manifest)
-        backlog = Backlog(manifest.design, folder.results())
         try:
+            if folder.is_unpaid():  # its errors may be those of another study
+                (self.path / RESULTS).unlink(missing_ok=True)
+                (self.path / TRACES).unlink(missing_ok=True)
+            backlog = Backlog(manifest.design, folder.results())
             replace_file(self.path / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
             results = stack.enter_context(closing(Appender(self.path / RESULTS)))
             return backlog, results, stack.enter_context(closing(Appender(self.path / TRACES)))
@@ -80,12 +85,17 @@ class Driver:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
 
     @asynccontextmanager
-    async def _player(self, journal: Journal) -> AsyncIterator[tuple[PlayJob, int]]:
+    async def _player(self, journal: Journal) -> AsyncIterator[tuple[PlayJob, Callable[[], int]]]:
         """What plays the jobs, and how many trials it plays at a time."""
         concurrency = self.setups.plan.study.concurrency
+        if self.cluster:
+            async with self.cluster.crew(self.manifest, journal) as crew:
+                yield crew.play, lambda: concurrency * crew.size
+            return
         try:
             await self.setups.start(self.path)
-            yield partial(Player(self.setups, concurrency).play, ledger=journal), concurrency
+            player = Player(self.setups, concurrency)
+            yield partial(player.play, ledger=journal), lambda: concurrency
         finally:
             await asyncio.to_thread(self.setups.close)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from soba_agent.errors import InputError
 from soba_agent.records import Price
-from soba_agent.runs.folder import FORMAT, JOURNAL, MANIFEST, RESULTS, Folder, Manifest
+from soba_agent.runs.folder import FORMAT, JOURNAL, MANIFEST, RESULTS, TRACES, Folder, Manifest
 from soba_agent.runs.setup import Setups
 from soba_agent.secrets import public
 
@@ -52,7 +52,7 @@ def _plain(value: Any) -> Any:
 
 def continued(folder: Folder, new: Manifest) -> Manifest:
     """The manifest with which a run goes on in a folder. It may grow, but never lose results."""
-    used = [n for n in (RESULTS, JOURNAL) if (folder.path / n).exists()]
+    used = [n for n in (RESULTS, TRACES, JOURNAL) if (folder.path / n).exists()]
     if not (folder.path / MANIFEST).exists():
         if used:
             raise InputError(
@@ -60,8 +60,8 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
             )
         return new
     old = folder.manifest()
-    if not any((folder.path / name).stat().st_size for name in used):
-        return new  # nothing was paid for, as after a misspelt model name
+    if folder.is_unpaid():
+        return new
     begun = 1 + max(folder.quartets, default=-1)
     if differences := list(_differences(old, new, begun)):
         lines = [f"  {line}" for line in differences[:_MOST_SHOWN]]
@@ -72,14 +72,13 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
                 [f"{folder.path} holds a different run. Undo this, or give another --out:", *lines]
             )
         )
-    kept = {
-        "size": max(new.design.size, begun),
-        "replicates": max(new.design.replicates, old.design.replicates),
-    }
-    return new.model_copy(update={"design": new.design.model_copy(update=kept)})
+    design = new.design.model_copy(update={"size": max(new.design.size, begun)})
+    return new.model_copy(update={"design": design})
 
 
 def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
+    if new.design.replicates < old.design.replicates:
+        yield f"replicates: was {old.design.replicates}, is now {new.design.replicates}"
     now = {variant.name: variant for variant in new.design.variants}
     for variant in old.design.variants:
         name = variant.name
@@ -92,22 +91,22 @@ def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
         else:
             # A store is new when the memory protocol is added, and that changes no old answer.
             same = {key: new.identity[name].get(key) for key in old.identity[name]}
-            yield from (prefix + line for line in _changes("", old.identity[name], same))
+            yield from (prefix + line for line in changes("", old.identity[name], same))
     if (old.facts is None) != (new.facts is None):
         yield "facts: " + ("were the user's own" if old.facts else "were invented")
     elif old.facts and new.facts:
         if len(new.facts) < begun:
             yield f"facts: the folder has results for {begun}, and there are now {len(new.facts)}"
         for row, (a, b) in enumerate(zip(old.facts[: old.design.size], new.facts, strict=False), 1):
-            yield from _changes(f"fact {row}", a.model_dump(), b.model_dump())
+            yield from changes(f"fact {row}", a.model_dump(), b.model_dump())
 
 
-def _changes(path: str, old: Any, new: Any) -> Iterator[str]:
+def changes(path: str, old: Any, new: Any) -> Iterator[str]:
     if isinstance(old, list) and isinstance(new, list):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
-            yield from _changes(f"{path}.{key}".lstrip("."), old.get(key), new.get(key))
+            yield from changes(f"{path}.{key}".lstrip("."), old.get(key), new.get(key))
     elif old != new:
         a, b = (json.dumps(value, ensure_ascii=False) for value in (old, new))
         alike = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)

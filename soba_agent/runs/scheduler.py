@@ -18,7 +18,7 @@ async def schedule(
     play: Callable[[Job], Coroutine[Any, Any, list[Played]]],
     store: Callable[[list[Played]], None],
     journal: Journal,
-    concurrency: int,
+    concurrency: Callable[[], int],  # it changes as a cluster's workers come and go
 ) -> None:
     """Returns when all jobs are stored, or when `journal.stopped` says why not."""
     waiting = iter(jobs)
@@ -31,7 +31,7 @@ async def schedule(
         # Twice the slots, so that none idles while the last trial of a job ends. Near the end
         # of a budget jobs go one at a time, so that it buys whole quartets.
         trials = sum(len(job.todo) for job in running.values())
-        return trials < 2 * concurrency and journal.can_afford(len(running) + 1, finished)
+        return trials < 2 * concurrency() and journal.can_afford(len(running) + 1, finished)
 
     try:
         while True:
