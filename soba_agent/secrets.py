@@ -1,16 +1,17 @@
 """Keeps keys out of files and messages, wherever the user put them."""
 
+import base64
 import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urlsplit
 
 from soba_agent.hashing import digest
 
 _SECRET_NAME = re.compile(
     r"(?:(?:^|[_-])(?:key|token|secret|password|auth|authorization|credentials?|sig|key_id)"
-    r"|apikey|headers)$",
+    r"|(?-i:Key|Token|Secret|Password)|apikey|headers)$",
     re.IGNORECASE,
 )
 _KEY_LIKE = re.compile(r"sk-.{8,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{20,}")
@@ -20,27 +21,43 @@ _SHORTEST = 6  # anything shorter is a placeholder, and hiding it would garble m
 def public(data: Any) -> Any:
     """Settings as they may be stored: without secret entries, and with URLs cleaned."""
     if isinstance(data, Mapping):
-        return {str(k): public(v) for k, v in data.items() if not _SECRET_NAME.search(str(k))}
+        return {
+            str(name): _public_query(value) if _is_query(name, value) else public(value)
+            for name, value in data.items()
+            if not _SECRET_NAME.search(str(name))
+        }
     if isinstance(data, list | tuple):
         return [public(item) for item in data]
     if isinstance(data, str):
-        return _public_url(data) if _is_url(data) else data
+        return _public_url(url) if (url := _as_url(data)) else data
     return data if data is None or isinstance(data, int | float) else f"<{type(data).__name__}>"
 
 
-def _is_url(text: str) -> bool:
-    return re.fullmatch(r"[a-z][a-z0-9+]*://[^\s\[\]]*(\[[\da-f:]+\])?[^\s\[\]]*", text) is not None
+def _as_url(text: str) -> SplitResult | None:
+    if not re.fullmatch(r"\s*[A-Za-z][\w+]*://\S*\s*", text):
+        return None
+    try:
+        return urlsplit(text.strip())
+    except ValueError:  # brackets that hold no address
+        return urlsplit(quote(text.strip(), safe=":/@?&=%#"))
 
 
-def _public_url(text: str) -> str:
-    url = urlsplit(text)
+def _public_url(url: SplitResult) -> str:
     # A long path segment may be a key or may name the deployment, so its digest stays.
     path = "/".join(
         f"hidden-{digest(part, length=6)}" if _KEY_LIKE.fullmatch(part) else part
         for part in url.path.rstrip("/").split("/")
     )
-    query = urlencode([(k, v) for k, v in parse_qsl(url.query) if not _in_query(k, v)])
-    return url._replace(netloc=url.netloc.rpartition("@")[2], path=path, query=query).geturl()
+    host, query = url.netloc.rpartition("@")[2], urlencode(_public_query(parse_qsl(url.query)))
+    return SplitResult(url.scheme, host, path, query, "").geturl()
+
+
+def _is_query(name: object, value: object) -> bool:
+    return name == "default_query" and isinstance(value, Mapping)
+
+
+def _public_query(query: Any) -> dict[str, str]:
+    return {str(k): str(v) for k, v in dict(query).items() if not _in_query(str(k), str(v))}
 
 
 def _in_query(name: str, value: str) -> bool:
@@ -49,19 +66,21 @@ def _in_query(name: str, value: str) -> bool:
 
 def _secrets(data: Any, secret: bool = False) -> Iterator[str]:
     if hasattr(data, "get_secret_value"):
-        yield data.get_secret_value()
+        yield from _secrets(data.get_secret_value(), secret=True)
     elif isinstance(data, Mapping):
         for name, value in data.items():
             yield from _secrets(value, secret or bool(_SECRET_NAME.search(str(name))))
+            if _is_query(name, value):
+                yield from (str(v) for k, v in value.items() if _in_query(str(k), str(v)))
     elif isinstance(data, list | tuple):
         for item in data:
             yield from _secrets(item, secret)
     elif isinstance(data, str) and secret:
-        yield from (data, data.removeprefix("Bearer "))
-    elif isinstance(data, str) and _is_url(data):
-        url = urlsplit(data)
+        yield data.strip().removeprefix("Bearer ")
+    elif isinstance(data, str) and (url := _as_url(data)):
         if credential := url.password or url.username:
-            yield from (credential, unquote(credential))
+            login = unquote(f"{url.username}:{url.password or ''}").encode(errors="replace")
+            yield from (credential, unquote(credential), base64.b64encode(login).decode())
         yield from (part for part in url.path.split("/") if _KEY_LIKE.fullmatch(part))
         yield from (value for name, value in parse_qsl(url.query) if _in_query(name, value))
 
@@ -71,6 +90,7 @@ class Redactor:
 
     def __init__(self, *settings: object) -> None:
         found = {key for key in _secrets([os.environ, *settings]) if len(key) >= _SHORTEST}
+        found |= {quote(key, safe="", errors="replace") for key in found}  # as a URL carries it
         self._keys = sorted(found, key=len, reverse=True)
 
     def __call__(self, text: str, shortest: int = _SHORTEST) -> str:

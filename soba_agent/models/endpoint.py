@@ -1,6 +1,7 @@
 """One model, called with a timeout and bounded retries. No other layer retries."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ CONNECT_ATTEMPTS = 4
 FAILURES_IN_A_ROW = 24  # calls given up on, with no success between them, that stop the run
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
 _REFUSED = {"refusal", "content_filter", "safety"}
+_BROKEN_OFF = {"error", "abort", "failed", "insufficient_system_resource"}
+_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
 _backoff = wait_random_exponential(multiplier=0.5, min=0.1, max=30)
 
 
@@ -42,12 +45,13 @@ class Endpoint:
         retries: int = 8,
         fold_system: bool = False,
     ) -> None:
-        if model.cache or get_llm_cache():  # a cache would hand one replicate another's answer
-            model = model.model_copy(update={"cache": False})
-        self.model, self.price, self.redact = model, price, redact
+        self.model, self.price, self.redact = _bare(model), price, redact
         self.identity, self.digest = dict(identity), digest(identity)
-        package = type(model).__module__.partition(".")[0]
-        self._served = package.startswith("langchain_") and package != "langchain_core"
+        packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+        self._served = any(p.startswith("langchain_") for p in packages - {"langchain_core"})
+        self._streams = "langchain_ollama" in packages or bool(
+            self._served and getattr(model, "streaming", False)
+        )
         self._timeout = timeout or (SERVED_TIMEOUT if self._served else IN_PROCESS_TIMEOUT)
         self._retries, self._fold_system = retries, fold_system
         self._failures = 0
@@ -68,32 +72,41 @@ class Endpoint:
 
         `permit` is awaited before each attempt. `bound` is the model with tools bound to it.
         """
+        self._check_length(messages)
 
-        async def attempt() -> AIMessage:
+        async def attempt() -> Reply:
             await permit()
             try:
                 async with asyncio.timeout(self._timeout) as limit:
-                    return await (bound or self.model).ainvoke(self.as_sent(messages), **options)
+                    message = await (bound or self.model).ainvoke(self.as_sent(messages), **options)
             except Exception as error:
                 if limit.expired():
                     raise Fault("passing", f"No reply within {self._timeout:g} seconds") from None
-                raise diagnose(error, self._served) from error
+                raise diagnose(error, self._served, self.redact) from None
+            return self._read(message)
 
         retrying = AsyncRetrying(
             retry=retry_if_exception(_worth_retrying), stop=self._enough, wait=_wait, reraise=True
         )
         try:
-            message: AIMessage = await retrying(attempt)
+            reply: Reply = await retrying(attempt)
         except Fault as fault:
             self._failures += fault.kind != "overlong"
             if fault.kind in ("fatal", "unreachable"):
-                raise RunStopped(self.redact(fault.cause)) from None
+                raise RunStopped(fault.cause) from None
             if self._failures >= FAILURES_IN_A_ROW:
                 cause = f"{FAILURES_IN_A_ROW} calls in a row failed. The last: {fault}"
-                raise RunStopped(self.redact(cause)) from None
+                raise RunStopped(cause) from None
             raise
         self._failures = 0
-        return self._read(message)
+        return reply
+
+    def _check_length(self, messages: Sequence[BaseMessage]) -> None:
+        """Ollama drops the start of an overlong prompt, and answers as if nothing had happened."""
+        window = getattr(self.model, "num_ctx", None)
+        if window and sum(len(message.text) for message in messages) > 3 * window:
+            cause = f"The prompt may not fit {window} tokens. Raise model_options.num_ctx."
+            raise Fault("overlong", cause)
 
     def _enough(self, state: RetryCallState) -> bool:
         if _fault(state).kind == "unreachable" and state.attempt_number >= CONNECT_ATTEMPTS:
@@ -103,9 +116,12 @@ class Endpoint:
     def _read(self, message: AIMessage) -> Reply:
         meta = message.response_metadata
         details = meta.get("incomplete_details") or {}
-        reasons = [meta.get(k) for k in ("finish_reason", "stop_reason", "done_reason")]
-        ended = {str(reason).lower() for reason in (*reasons, details.get("reason"))}
-        refusal = message.additional_kwargs.get("refusal")
+        reasons = *map(meta.get, _ENDINGS), details.get("reason")
+        ended = {str(reason).lower() for reason in reasons if reason}
+        if ended & _BROKEN_OFF or (self._streams and not ended):
+            raise Fault("passing", "The server broke off its reply")
+        parts = [message.additional_kwargs, *(b for b in message.content if isinstance(b, dict))]
+        refusal = next((part["refusal"] for part in parts if part.get("refusal")), None)
         tokens = message.usage_metadata
         usage = Usage(calls=1, input_tokens=None, output_tokens=None, cost=None)
         if tokens and tokens["input_tokens"]:  # some clients report a missing count as 0
@@ -115,7 +131,8 @@ class Endpoint:
         whole = None
         if message.tool_calls or message.invalid_tool_calls:
             fields = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
-            whole = message.model_dump(mode="json", include=fields, fallback=str)
+            dumped = message.model_dump(mode="json", include=fields, fallback=str)
+            whole = json.loads(self.redact.content(json.dumps(dumped, ensure_ascii=False)))
         return Reply(
             text=self.redact.content(str(message.text or refusal or "")),
             cut_off=bool(ended & _CUT_OFF),
@@ -124,6 +141,28 @@ class Endpoint:
             message=whole,
             usage=usage,
         )
+
+
+def _bare(model: BaseChatModel) -> BaseChatModel:
+    """The model, or a copy of it that neither caches nor retries.
+
+    A cache would hand one replicate another's answer, and retries would escape the budget.
+    """
+    changes: dict[str, Any] = {}
+    if model.cache or get_llm_cache():
+        changes["cache"] = False
+    if getattr(model, "max_retries", None):
+        changes["max_retries"] = 0
+    client: Any = getattr(model, "root_async_client", None)  # OpenAI's, which is built already
+    if getattr(client, "max_retries", None):
+        client = client.with_options(max_retries=0)
+        changes |= {"root_async_client": client, "async_client": client.chat.completions}
+    if not changes:
+        return model
+    model = model.model_copy(update=changes)
+    for cached in ("_client_params", "_async_client"):  # Anthropic's, if the model has been used
+        vars(model).pop(cached, None)
+    return model
 
 
 def _worth_retrying(error: BaseException) -> bool:

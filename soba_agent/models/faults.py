@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Literal
@@ -16,13 +16,14 @@ Kind = Literal[
 ]
 
 _OVERLONG = re.compile(
-    r"context[ _](length|window|size)|maximum context|prompt is too long|too many tokens", re.I
+    r"context[ _]?(length|window|size|overflow)|maximum context|prompt is too long|too many tokens",
+    re.I,
 )
 _QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|usage limits", re.I)
 _NO_SYSTEM = re.compile(r"system (role|message|instruction)s? .{0,20}not (supported|enabled)", re.I)
 _BAD_OPTION = re.compile(
     r"unsupported[ _](parameter|value)|unrecognized request argument"
-    r"|(temperature|max_tokens|max_completion_tokens)\W.{0,40}(not supported|deprecated)",
+    r"|(temperature|top_[kp]|max_(completion_)?tokens)\W.{0,40}(not supported|deprecated)",
     re.I,
 )
 _BAD_MODEL = re.compile(r"model_not_found|invalid model|model\b.{0,80}(not found|not exist)", re.I)
@@ -45,10 +46,11 @@ class Fault(Exception):
         return self.cause
 
 
-def diagnose(error: Exception, served: bool) -> Fault:
+def diagnose(error: Exception, served: bool, redact: Callable[[str], str] = str) -> Fault:
     """`served`: the model is behind a network, where garbled answers raise all manner of errors."""
     chain = list(_chain(error))
-    said = f"{type(error).__name__}: {' '.join(str(error).split())[:400]}".rstrip(": ")
+    # Keys are hidden first: half of one, left by the cut, would not be recognised.
+    said = f"{type(error).__name__}: {' '.join(redact(str(error)).split())[:600]}".rstrip(": ")
     status = next((s for e in chain if (s := _status(e))), None)
     if _QUOTA.search(said):
         return Fault("fatal", f"The quota is spent. {said}")
@@ -58,9 +60,9 @@ def diagnose(error: Exception, served: bool) -> Fault:
         return Fault("overlong", said)
     if _NO_SYSTEM.search(said):
         return Fault("fatal", f"Set model_options.fold_system to true for this model. {said}")
+    if _BAD_OPTION.search(said):  # some clients refuse it themselves, without a request
+        return Fault("fatal", f"Set the refused option to null in model_options. {said}")
     if status and 400 <= status < 500 and status not in (408, 409, 429):
-        if _BAD_OPTION.search(said):
-            return Fault("fatal", f"Set the refused option to null in model_options. {said}")
         if _BAD_MODEL.search(said):
             return Fault("fatal", f"The model was not found. {said}")
         return Fault("rejected", said)
@@ -83,11 +85,11 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _status(error: BaseException) -> int | None:
-    for holder in (error, getattr(error, "response", None)):
-        status = getattr(holder, "status_code", None) or getattr(holder, "code", None)
-        if isinstance(status, int) and 400 <= status < 600:
-            return status
-    return None
+    holders = error, getattr(error, "response", None)
+    found = [getattr(holder, name, None) for holder in holders for name in ("status_code", "code")]
+    # A gateway may answer 200, and give the real status in the body.
+    found += [body.get("code") for body in error.args if isinstance(body, dict)]
+    return next((s for s in found if isinstance(s, int) and 400 <= s < 600), None)
 
 
 def _cannot_connect(error: BaseException) -> bool:

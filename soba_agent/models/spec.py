@@ -1,7 +1,8 @@
 """From a spec such as `openai:gpt-4o-mini` to a LangChain chat model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -14,7 +15,9 @@ from soba_agent.models.simulated import SimulatedReader, simulated_reader
 from soba_agent.records import Cues
 from soba_agent.secrets import Redactor, public
 
-DEFAULTS = {"temperature": 0, "max_tokens": 1024}
+DEFAULTS: dict[str, Any] = {"temperature": 0, "max_tokens": 1024}
+OLLAMA_CONTEXT = 8192  # its own default may be too small for a trial
+CONNECT_TIMEOUT = 5.0
 PROVIDERS = ("local", "openai", "anthropic", "ollama", "sim")
 
 # Options that change how a call travels, and never what it answers.
@@ -22,14 +25,17 @@ TRANSPORT = frozenset({
     "timeout", "request_timeout", "default_request_timeout", "max_retries", "streaming",
     "stream_usage", "disable_streaming", "keep_alive", "openai_proxy", "anthropic_proxy",
     "client_kwargs", "async_client_kwargs", "sync_client_kwargs", "organization", "verbose",
-    "batch_size", "cache_mb", "threads", "device", "stream", "stream_chunk_timeout",
+    "batch_size", "cache_mb", "threads", "device", "stream", "stream_chunk_timeout", "cache",
 })  # fmt: skip
 # Attributes that change answers, but that not every integration lists as identifying.
 _ANSWERING = (
     "model", "model_name", "model_id", "deployment_name", "base_url", "openai_api_base",
     "anthropic_api_url", "azure_endpoint", "temperature", "top_p", "top_k", "seed", "max_tokens",
     "num_predict", "num_ctx", "reasoning", "reasoning_effort", "thinking", "model_kwargs",
+    "default_query", "stop", "stop_sequences", "format", "repeat_penalty", "repeat_last_n",
+    "mirostat", "mirostat_eta", "mirostat_tau", "tfs_z",
 )  # fmt: skip
+_TOKEN_LIMITS = {"max_completion_tokens", "max_output_tokens", "num_predict"}  # for max_tokens
 
 
 def chat_model(
@@ -37,29 +43,36 @@ def chat_model(
 ) -> BaseChatModel:
     """Build the model without calling it. An option set to None is left out of the requests."""
     provider, _, name = spec.partition(":")
-    if name.startswith("//"):
+    if "://" in spec:
         raise InputError("model: an address goes in --base-url, with a model such as openai:NAME.")
+    if "?" in name and provider != "sim":
+        raise InputError("model: options go in model_options, and not after a '?'.")
     if not name.strip():
         raise InputError(
             f"model {spec!r} is not of the form PROVIDER:NAME, such as openai:gpt-4o-mini, "
             "local:HuggingFaceTB/SmolLM2-360M-Instruct or sim:ideal."
         )
-    if base_url is not None:
-        _check_url(base_url, provider)
+    if (base_url := options.get("base_url") if base_url is None else base_url) is not None:
+        _check_url(str(base_url), provider)
     if provider == "sim":
         return simulated_reader(name, cues)
     if provider == "local":
         from soba_agent.models.local import LocalChatModel
 
         return validated(LocalChatModel, {**_given(options), "model": name}, "model_options")
-    options = _given({**DEFAULTS, **options, **({"base_url": base_url} if base_url else {})})
+    if options.get("max_retries"):
+        raise InputError("model_options.max_retries: the study's `retries` sets this.")
+    defaults = DEFAULTS | ({"max_tokens": None} if options.keys() & _TOKEN_LIMITS else {})
+    if provider == "ollama":
+        defaults["num_ctx"] = OLLAMA_CONTEXT
+    temperature = options.get("temperature")
+    options = _given({**defaults, **options, "base_url": base_url})
     if keyless and provider in ("openai", "anthropic"):
         options.setdefault("api_key", "none")
+    builders: dict[str, Callable[..., BaseChatModel]]
     builders = {"openai": _openai, "anthropic": _anthropic, "ollama": _ollama}
     try:
-        if provider in builders:
-            return builders[provider](name, options)
-        return _other(provider, name, options)
+        model = builders.get(provider, partial(_other, provider))(name, options)
     except InputError:
         raise
     except ValidationError as error:
@@ -68,6 +81,9 @@ def chat_model(
         raise InputError(Redactor(options)(f"model {spec!r}: {cause}")) from None
     except Exception as error:
         raise InputError(Redactor(options)(f"model {spec!r}: {error}")) from None
+    if temperature is not None and getattr(model, "temperature", temperature) is None:
+        raise InputError(f"model_options.temperature: {spec} would ignore it. Leave it out.")
+    return model
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,15 +111,17 @@ def _build(kind: type[BaseChatModel], **options: Any) -> BaseChatModel:
 
 
 def _key(options: dict[str, Any], variable: str, served_here: bool) -> None:
-    if "api_key" in options or os.environ.get(variable):
-        return
-    if not served_here:
+    key = options.get("api_key", os.getenv(variable, ""))
+    if isinstance(key, str):
+        key = key.strip()  # one that was read from a file may end in a line break
+    if not key and not served_here:
         raise InputError(f"No key: set {variable}, or give --base-url for a server of your own.")
-    options["api_key"] = "none"
+    options["api_key"] = key or "none"
 
 
 def _openai(name: str, options: dict[str, Any]) -> BaseChatModel:
-    from langchain_openai import ChatOpenAI
+    from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
+    from openai import Timeout
 
     url = options.get("base_url") or os.getenv("OPENAI_API_BASE") or os.getenv("OPENAI_BASE_URL")
     _key(options, "OPENAI_API_KEY", served_here=bool(url))
@@ -114,9 +132,11 @@ def _openai(name: str, options: dict[str, Any]) -> BaseChatModel:
                 **dict(parse_qsl(query)),
                 **options.get("default_query", {}),
             }
-    if "max_completion_tokens" in options:
-        options["max_tokens"] = options.pop("max_completion_tokens")
-    return _build(ChatOpenAI, **{**options, "model": name, "max_retries": 0})
+    # ChatOpenAI sends the limit as max_completion_tokens, which many other servers ignore.
+    official = not url or (urlsplit(url).hostname or "").endswith((".openai.com", ".azure.com"))
+    kind = ChatOpenAI if official or "max_completion_tokens" in options else BaseChatOpenAI
+    options.setdefault("timeout", Timeout(None, connect=CONNECT_TIMEOUT))
+    return _build(kind, **{**options, "model": name, "max_retries": 0})
 
 
 def _anthropic(name: str, options: dict[str, Any]) -> BaseChatModel:
@@ -133,7 +153,10 @@ def _ollama(name: str, options: dict[str, Any]) -> BaseChatModel:
 
     if "max_tokens" in options:
         options.setdefault("num_predict", options.pop("max_tokens"))
-    options.setdefault("base_url", os.getenv("OLLAMA_HOST"))
+    if "@" in (options.setdefault("base_url", os.getenv("OLLAMA_HOST")) or ""):
+        _check_url(options["base_url"], "ollama")  # or else its password could not be told apart
+    timeouts = (CONNECT_TIMEOUT, None, None, None)
+    options["client_kwargs"] = {"timeout": timeouts, **options.get("client_kwargs", {})}
     return _build(ChatOllama, **{**options, "model": name})
 
 
@@ -157,6 +180,7 @@ def identity(model: BaseChatModel, options: Mapping[str, Any]) -> dict[str, Any]
     """Everything about a model that changes its answers, and no key."""
     found = {name: getattr(model, name, None) for name in _ANSWERING}
     found |= {**options, **model._identifying_params, "type": type(model).__name__}
+    found["fold_system"] = found.get("fold_system") or None
     shown: dict[str, Any] = public({k: v for k, v in found.items() if k not in TRANSPORT})
     return {name: value for name, value in shown.items() if value not in (None, {}, [])}
 

@@ -96,6 +96,10 @@ class Folder:
         path = self.path / JOURNAL
         return ((line[0], parsed(Call, path, *line)) for line in whole_lines(path))
 
+    def is_unpaid(self) -> bool:
+        """Whether it holds nothing but errors, as after a misspelt model name or option."""
+        return not any(self.calls()) and all(r.outcome == "error" for r in self.results())
+
     def spent(self) -> dict[Purpose, Usage] | None:
         """What the journal says was paid, or None if the folder was shared without it."""
         if not (self.path / JOURNAL).exists():

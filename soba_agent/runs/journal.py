@@ -53,7 +53,7 @@ class Journal:
         limits = [("calls", study.max_calls, self.requests), ("cost", study.max_cost, self.cost)]
         for name, limit, used in limits:
             if limit is not None and used >= limit and not self.stopped:
-                self.stopped, self.out_of_budget = f"max_{name} of {limit:g} is reached.", True
+                self.stopped, self.out_of_budget = f"max_{name} of {limit:.12g} is reached.", True
         if self.stopped:
             raise RunStopped(self.stopped)
         self.requests += 1

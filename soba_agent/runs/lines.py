@@ -59,9 +59,12 @@ class Appender:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = path.open("a+b", buffering=0)
-        self._size = self._file.seek(0, os.SEEK_END)
-        self._mend()
+        try:
+            self._file = path.open("a+b", buffering=0)
+            self._size = self._file.seek(0, os.SEEK_END)
+            self._mend()
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
 
     def _mend(self) -> None:
         tail = b""
@@ -70,7 +73,7 @@ class Appender:
             tail = self._file.read(self._size - len(tail) - start) + tail
         if last := tail.rpartition(b"\n")[2]:
             if _is_json(last):
-                self.append([""])
+                self._size += self._file.write(b"\n")
             else:
                 self._size = self._file.truncate(self._size - len(last))
 
