@@ -1,0 +1,56 @@
+"""What the speed benchmarks share."""
+
+import argparse
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing import get_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+CONCURRENCY = 32
+WARM_UP = {"size": 1, "seed": 1}  # played first and not timed, so that all imports are done
+
+
+@dataclass
+class Took:
+    wall: float = 0.0
+    cpu: float = 0.0  # of all threads
+
+
+@contextmanager
+def timed() -> Iterator[Took]:
+    took, wall, cpu = Took(), time.perf_counter(), time.process_time()
+    yield took
+    took.wall, took.cpu = time.perf_counter() - wall, time.process_time() - cpu
+
+
+def in_new_process(function: Callable[..., T], *args: Any) -> T:
+    """So that no contender inherits another's caches, threads or memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def flags(description: str | None, size: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--size", type=int, default=size, help=f"quartets (default: {size})")
+    return parser
+
+
+def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (head, ["---"] * len(head), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print()
+
+
+def print_targets(*targets: tuple[str, str, bool]) -> None:
+    """Each is the target, what was measured, and whether that meets it."""
+    rows = [(target, measured, "met" if met else "**missed**") for target, measured, met in targets]
+    print_table(["target", "measured", ""], rows)
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")

@@ -1,0 +1,183 @@
+"""The memory protocol beside a straightforward loop on LangGraph and langchain-chroma.
+
+    python benchmarks/memory_speed.py [--size QUARTETS]
+
+Both play the same trials, 32 at a time, against a server in another process that answers after
+200 ms, with the same prompts, embedder and k. The loop is what one would write from those
+packages' manuals: async throughout, with an in-memory collection for each trial. SoBA also
+writes its whole run folder. Each runs in a new process, with imports left out. Lag is how late a
+10 ms timer on the event loop fires. Exits with 1 if they make different numbers of calls.
+"""
+
+import asyncio
+import statistics
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict
+
+from measuring import (
+    CONCURRENCY,
+    WARM_UP,
+    Took,
+    flags,
+    in_new_process,
+    print_table,
+    print_targets,
+    timed,
+)
+from stub_server import Stub, serving
+
+import soba_agent
+from soba_agent.memory.onnx import OnnxEmbeddings
+from soba_agent.records import Recalled, Trial
+
+LATENCY = 0.2
+TICK = 0.01
+
+
+async def soba(url: str, folder: str, size: int, seed: int) -> None:
+    study = {"model": "openai:stub", "base_url": url, "protocol": "memory", "size": size}
+    await soba_agent.arun(study, seed=seed, concurrency=CONCURRENCY, out=folder, progress=False)
+
+
+class State(TypedDict, total=False):
+    trial: Trial
+    store: Any
+    turn: int
+    recalled: list[Recalled]
+    reply: str
+    note: str
+
+
+async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
+    import chromadb
+    from langchain_chroma import Chroma
+    from langchain_openai import ChatOpenAI
+    from langgraph.graph import END, START, StateGraph
+    from pydantic import SecretStr
+
+    from soba_agent.protocols.notes import Notebook
+    from soba_agent.runs.plan import plan
+    from soba_agent.runs.study import Study
+
+    (variant,) = plan(Study(seed=seed)).variants  # for the trials and the wording of the prompts
+    assert variant.store and variant.store.summary
+    profile, summary = variant.store.profile, variant.store.summary
+    notebook = Notebook(variant.quartets.wording, profile, summary)
+    said = notebook.wording.memory.said
+    model = ChatOpenAI(model="stub", base_url=url, api_key=SecretStr("none"), temperature=0)
+    embeddings = OnnxEmbeddings(profile.embedder.removeprefix("onnx:"))
+    await embeddings.aembed_query("ready")
+    client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
+
+    async def recall(state: State) -> State:
+        if not state["turn"]:
+            return {"recalled": []}
+        message = state["trial"].turns[state["turn"]]
+        found = await state["store"].asimilarity_search(message, k=profile.top)
+        found.sort(key=lambda note: note.metadata["turn"])
+        return {"recalled": [Recalled(text=note.page_content) for note in found]}
+
+    async def respond(state: State) -> State:
+        trial = state["trial"]
+        prompt = notebook.prompt(trial.system, state["recalled"], trial.turns[state["turn"]])
+        return {"reply": (await model.ainvoke([(m.role, m.text) for m in prompt])).text}
+
+    async def summarise(state: State) -> State:
+        message = state["trial"].turns[state["turn"]]
+        exchange = f"{said['user']} {message}\n{said['assistant']} {state['reply']}"
+        recalled = "\n".join(f"- {' '.join(note.text.split())}" for note in state["recalled"])
+        request = summary.render(exchange=exchange, recalled=recalled)
+        return {"note": (await model.ainvoke(request)).text}
+
+    async def write(state: State) -> State:
+        await state["store"].aadd_texts([state["note"]], [{"turn": state["turn"]}])
+        return {}
+
+    def after_reply(state: State) -> str:
+        return END if state["turn"] == len(state["trial"].turns) - 1 else "summarise"
+
+    graph = (
+        StateGraph(State)
+        .add_sequence([recall, respond])
+        .add_sequence([summarise, write])
+        .add_edge(START, "recall")
+        .add_conditional_edges("respond", after_reply)
+        .compile()
+    )
+    slots = asyncio.Semaphore(CONCURRENCY)
+
+    async def play(trial: Trial) -> None:
+        async with slots:
+            store = Chroma(uuid.uuid4().hex, embeddings, client=client)
+            for turn in range(len(trial.turns)):
+                await graph.ainvoke({"trial": trial, "store": store, "turn": turn})
+            store.delete_collection()
+
+    await asyncio.gather(*(play(trial) for n in range(size) for trial in variant.quartets[n]))
+
+
+def measure(
+    play: Callable[..., Awaitable[None]], stub: Stub, size: int
+) -> tuple[Took, list[float], list[int]]:
+    """The time, each lag, and the number of texts in each call to the embedder."""
+    lags: list[float] = []
+    batches: list[int] = []
+    embed = OnnxEmbeddings.embed_documents
+
+    def counted(self: OnnxEmbeddings, texts: list[str]) -> list[list[float]]:
+        batches.append(len(texts))
+        return embed(self, texts)
+
+    async def tick() -> None:
+        while True:
+            before = time.perf_counter()
+            await asyncio.sleep(TICK)
+            lags.append(time.perf_counter() - before - TICK)
+
+    async def both(folder: str) -> Took:
+        await play(stub.url, f"{folder}/warm-up", **WARM_UP)
+        stub.tally()
+        OnnxEmbeddings.embed_documents = counted  # type: ignore[method-assign]
+        ticking = asyncio.create_task(tick())
+        with timed() as took:
+            await play(stub.url, f"{folder}/run", size, seed=0)
+        ticking.cancel()
+        return took
+
+    with tempfile.TemporaryDirectory() as folder:
+        return asyncio.run(both(folder)), lags, batches
+
+
+def main() -> int:
+    size = flags(__doc__, size=100).parse_args().size
+    wall, rows, tallies = [], [], []
+    with serving(LATENCY) as stub:
+        for name, play in {"SoBA": soba, "plain loop": plain_loop}.items():
+            took, lags, batches = in_new_process(measure, play, stub, size)
+            tallies.append(stub.tally())
+            wall.append(took.wall)
+            lag = statistics.median(lags), statistics.quantiles(lags, n=100)[98], max(lags)
+            rows.append(
+                [
+                    *(name, 4 * size, tallies[-1].calls, f"{took.wall:.1f} s", f"{took.cpu:.1f} s"),
+                    f"{sum(batches):,} in {len(batches):,} batches",
+                    " / ".join(f"{1000 * seconds:.0f}" for seconds in lag) + " ms",
+                ]
+            )
+    head = ["harness", "trials", "calls", "time", "CPU", "texts embedded"]
+    print_table([*head, "lag: median / 99th percentile / worst"], rows)
+    faster = wall[1] / wall[0]
+    print_targets(("at least twice the loop's throughput", f"{faster:.2f} times", faster >= 2))
+    print(
+        f"The server got {'the same' if len(set(tallies)) == 1 else 'different'} prompts from both."
+    )
+    print(f"The latency alone takes {tallies[0].calls * LATENCY / CONCURRENCY:.1f} s.")
+    return tallies[0].calls != tallies[1].calls
+
+
+if __name__ == "__main__":
+    sys.exit(main())
