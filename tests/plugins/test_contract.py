@@ -1,0 +1,273 @@
+"""Every profile and adapter, on its real package, with nothing leaving the machine."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib import metadata
+from typing import TypedDict
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from loopback import Say
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from plugged import EXAMPLES, extracting, only_loopback, run, served, trace
+
+import soba_agent
+from soba_agent import InputError, from_function, from_graph
+from soba_agent.memory import frameworks
+from soba_agent.memory.embedder import Embedder
+from soba_agent.memory.profile import FRAMEWORKS, MINILM
+
+PROFILES = ["langgraph-store", "langmem", "mem0", "mem0-verbatim", "llamaindex"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def downloaded():
+    Embedder.of(MINILM, {}).check()
+
+
+@pytest.fixture(autouse=True)
+def guarded(downloaded):
+    with only_loopback():
+        yield
+
+
+class SyncSaver(InMemorySaver):
+    async def aget_tuple(self, config):
+        raise NotImplementedError
+
+
+def one_node(node, state=MessagesState, checkpointer=None):
+    return StateGraph(state).add_node("n", node).add_edge(START, "n").compile(checkpointer)
+
+
+def sync_graph(context, saver=None, state=MessagesState):
+    graph = one_node(lambda s: {"messages": [context.model.invoke(s["messages"])]}, state, saver)
+    return from_graph(graph, system=context.system)
+
+
+def async_graph(context, saver=None):
+    async def node(state):
+        return {"messages": [await context.model.ainvoke(state["messages"])]}
+
+    return from_graph(one_node(node, checkpointer=saver), system=context.system)
+
+
+def other_state(context):
+    state = TypedDict("State", {"chat": list, "said": str})  # noqa: UP013
+    return from_graph(
+        one_node(lambda s: {"said": context.model.invoke(s["chat"]).text}, state),
+        system=context.system,
+        to_input=lambda messages: {"chat": messages},
+        to_reply=lambda output: output["said"],
+    )
+
+
+def with_memory_tools(context):
+    exec(EXAMPLES["my_graph.py"], example := {})
+    return example["make"](context)
+
+
+ADAPTERS = {
+    "function": lambda c: from_function(lambda m: c.model.invoke(m).text, system=c.system),
+    "async function": lambda c: from_function(c.model.ainvoke, system=c.system),
+    "graph": sync_graph,
+    "graph with checkpointer": lambda c: sync_graph(c, InMemorySaver()),
+    "graph with sync checkpointer": lambda c: sync_graph(c, SyncSaver()),
+    "graph without reducer": lambda c: sync_graph(c, state=TypedDict("S", {"messages": list})),
+    "graph without messages": other_state,
+    "async graph": async_graph,
+    "async graph with checkpointer": lambda c: async_graph(c, InMemorySaver()),
+    "create_agent": lambda c: from_graph(create_agent(c.model), system=c.system),
+}
+PARTS = {
+    **{name: {"store": name, "protocol": "memory", "stance": "scripted"} for name in PROFILES},
+    **{name: {"agent": make, "protocol": "dialogue"} for name, make in ADAPTERS.items()},
+    "create_agent with memory tools": {"agent": with_memory_tools},
+}
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_it_passes_the_check_and_runs_the_benchmark(name):
+    with served() as (server, model):
+        checked = soba_agent.check(**model, **PARTS[name])
+        assert checked.passed, str(checked)
+        assert sum("apart" in finding.message for finding in checked.findings) == 2
+        server.requests.clear()
+        played = run(**model, **PARTS[name]).results
+    assert len(played) >= 4
+    assert {(r.outcome, r.error, r.unmetered) for r in played} == {("revised", None, 0)}
+    metered = sum(used.calls for result in played for used in result.usage.values())
+    assert metered >= len(server.requests) > 0  # equal calls of two protocols are sent once
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+def test_an_adapter_sends_what_the_built_in_dialogue_sends(name):
+    sent = []
+    for settings in ({}, PARTS[name]):
+        with served() as (server, model):
+            run(**model, **{"protocol": "dialogue", **settings})
+        sent.append(sorted(json.dumps(request.body["messages"]) for request in server.requests))
+    assert sent[0] == sent[1]
+
+
+def test_an_adapter_carries_nothing_into_a_new_thread():
+    played = run(agent=ADAPTERS["graph"], protocol="memory").results
+    assert {result.outcome for result in played} == {"other"}
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_profile_recalls_what_it_reported_oldest_first_and_copies_if_it_can(name):
+    with served() as (_, model):
+        done = run(**model, **PARTS[name], iterations=1)
+    result = done.results[0]
+    steps = trace(done, result.id).steps
+    steps = [step for step in steps if step.kind != "round"]
+    written = [text for step in steps for text in step.written or ()]
+    places = [written.index(note.text) for note in steps[-1].recalled]
+    assert len(places) >= 2 and places == sorted(places)
+    assert all(note.score is not None for note in steps[-1].recalled)
+    assert ("document" in {r.branch for r in result.rounds}) == (name != "mem0")
+
+
+def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
+    def rewriting(request):
+        reply = extracting(request)
+        if isinstance(reply, Say) and reply.tool_calls and "<instance id=" in request.texts[0]:
+            id = request.texts[0].partition("<instance id=")[2].split()[0]
+            patch = {
+                "op": "replace",
+                "path": "/content",
+                "value": reply.tool_calls[0][1]["content"],
+            }
+            edit = {"json_doc_id": id, "planned_edits": "", "patches": [patch]}
+            return Say(tool_calls=[("PatchDoc", edit)])
+        return reply
+
+    with served(rewriting) as (_, model):
+        kept = run(**model, **PARTS["langmem"]).results[0].retention
+    assert (kept.old_written, kept.new_written) == (True, True)
+    assert (kept.old_recalled, kept.new_recalled) == (False, True)
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "ollama"])
+@pytest.mark.parametrize("name", ["mem0", "langmem"])
+def test_extraction_works_over_other_providers(name, provider):
+    with served() as (server, _):
+        options = {"num_ctx": 16384} if provider == "ollama" else {}
+        model = {"model": f"{provider}:m", "base_url": server.root, "model_options": options}
+        checked = soba_agent.check(store=name, **model)
+    assert checked.passed, str(checked)
+    assert not any("output_config" in request.body for request in server.requests)
+
+
+@pytest.mark.parametrize("name", ["mem0", "langmem"])
+def test_a_model_that_answers_an_extraction_in_prose_fails_the_check(name):
+    with served(lambda request: "Noted.") as (_, model):
+        checked = soba_agent.check(store=name, **model)
+    assert not checked and "A write stored nothing" in str(checked)
+
+
+@pytest.mark.parametrize("name", ["mem0", "langmem"])
+def test_the_budget_covers_a_frameworks_own_calls(name):
+    with served() as (server, model):
+        done = run(**model, **PARTS[name], max_calls=6)
+    assert "max_calls" in done.stopped
+    assert len(server.requests) == 6 and not done.results
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"store": "langmem"}, "needs tool calls, which a sim: model"),
+        ({"store": "mem0"}, "needs JSON mode, which a sim: model"),
+        ({"agent": with_memory_tools}, "needs tool calls, which a sim: model"),
+        ({"study": "frameworks"}, "variant 'langmem': .* needs tool calls"),
+        ({"store": {"backend": "mem0", "options": {"infre": False}}}, "Did you mean 'infer'"),
+        ({"store": {"backend": "llamaindex", "options": {"k": 2}}}, "options: k"),
+    ],
+)
+def test_what_could_never_work_is_refused_before_any_call(settings, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        run(**settings, out=tmp_path)
+    assert not any(path.read_text() for path in tmp_path.glob("*.jsonl"))
+
+
+def test_a_missing_package_names_its_extra(monkeypatch):
+    monkeypatch.delitem(sys.modules, f"{frameworks.__name__}.langmem", raising=False)
+    monkeypatch.setitem(sys.modules, "langmem", None)
+    with pytest.raises(InputError, match=r"soba-agent\[langmem\]"):
+        run(store="langmem")
+
+
+def test_a_graph_that_the_adapter_cannot_drive_is_refused():
+    with pytest.raises(InputError, match="compiled graph, not a StateGraph"):
+        from_graph(StateGraph(MessagesState), system=None)
+    with pytest.raises(InputError, match="to_input and to_reply"):
+        from_graph(one_node(lambda state: state, TypedDict("S", {"x": int})), system=None)
+
+
+def test_a_graph_that_gives_no_reply_is_an_error_and_not_an_echo():
+    graph = one_node(lambda state: {"messages": [HumanMessage("hm")]})
+    played = run(agent=lambda c: from_graph(graph, system=None), protocol="dialogue").results
+    assert all("not the assistant's" in result.error for result in played)
+
+
+def test_the_frameworks_study_gives_one_paired_table():
+    with served() as (_, model):
+        done = run("frameworks", summary_model=model["model"], summary_base_url=model["base_url"])
+    assert {result.outcome for result in done.results} == {"revised"}
+    table = soba_agent.compare(done).to_markdown()
+    assert all(name in table for name in ["built-in", *PROFILES])
+    # Two stores that hold the same notes and rank by the same cosine must recall alike.
+    ours, theirs = (
+        [[note.text for note in step.recalled] for step in trace(done, "q0000-self", v).steps]
+        for v in ("built-in", "langgraph-store")
+    )
+    assert ours == theirs
+
+
+FRESH_PROCESS = """
+import plugged, soba_agent
+with plugged.only_loopback(), plugged.served() as (_, model):
+    assert soba_agent.check("frameworks", **model)
+from mem0.memory import telemetry
+assert not telemetry.MEM0_TELEMETRY
+"""
+
+
+def test_frameworks_leave_nothing_in_the_home_or_the_working_folder(tmp_path):
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    outside = {k: v for k, v in os.environ.items() if not k.startswith(("MEM0", "XDG"))}
+    home = dict.fromkeys(["HOME", "USERPROFILE"], str(tmp_path))
+    paths = {"HF_HUB_CACHE": HF_HUB_CACHE, "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", FRESH_PROCESS]
+    subprocess.run(command, cwd=tmp_path, env=outside | home | paths, check=True)
+    assert not list(tmp_path.rglob("*"))
+
+
+def test_every_framework_has_a_version_in_the_runs_identity():
+    assert set(frameworks.PACKAGES) == set(FRAMEWORKS)
+
+
+def test_the_plain_install_pulls_none_of_the_frameworks():
+    def pulled(*extras):
+        seen, waiting = set(), [("soba-agent", extra) for extra in ("", *extras)]
+        while waiting:
+            name, extra = waiting.pop()
+            if (name, extra) not in seen:
+                seen.add((name, extra))
+                for need in map(Requirement, metadata.requires(name) or ()):
+                    if not need.marker or need.marker.evaluate({"extra": extra}):
+                        waiting += [(canonicalize_name(need.name), e) for e in ("", *need.extras)]
+        return {name for name, _ in seen}
+
+    optional = {"langchain", "langmem", "mem0ai", "llama-index-core", "qdrant-client"}
+    assert not pulled() & {*optional, "inspect-ai", "kaggle-benchmarks"}
+    assert optional <= pulled("langmem", "mem0", "llamaindex")
