@@ -49,8 +49,10 @@ class Fault(Exception):
 def diagnose(error: Exception, served: bool, redact: Callable[[str], str] = str) -> Fault:
     """`served`: the model is behind a network, where garbled answers raise all manner of errors."""
     chain = list(_chain(error))
+    code = next((c for e in chain if isinstance(c := getattr(e, "code", None), str)), None)
+    name = type(error).__name__ + (f" ({code})" if code else "")  # OpenAI's message may omit it
     # Keys are hidden first: half of one, left by the cut, would not be recognised.
-    said = f"{type(error).__name__}: {' '.join(redact(str(error)).split())[:600]}".rstrip(": ")
+    said = " ".join(redact(f"{name}: {error}").split())[:600].rstrip(": ")
     status = next((s for e in chain if (s := _status(e))), None)
     if _QUOTA.search(said):
         return Fault("fatal", f"The quota is spent. {said}")
