@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from soba_agent.errors import RunStopped, needs_extra
 from soba_agent.hashing import digest
 from soba_agent.integrations.harness import Summary, failed, played, prepare
-from soba_agent.models.endpoint import _BROKEN_OFF, _CUT_OFF, _REFUSED, SERVED_TIMEOUT
+from soba_agent.models.endpoint import BROKEN_OFF, CUT_OFF, REFUSED, SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.spec import DEFAULTS
 from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result, Usage
@@ -137,7 +137,7 @@ class _Caller:
             response = self._client.chat.completions.create(**request)
             if not response.choices or response.choices[0].message is None:
                 raise ValueError("the response holds no reply")
-            if str(response.choices[0].finish_reason).lower() in _BROKEN_OFF:
+            if str(response.choices[0].finish_reason).lower() in BROKEN_OFF:
                 raise ValueError("the server broke off its reply")
             choices.extend(response.choices)
             return response
@@ -158,8 +158,8 @@ class _Caller:
         ended, refusal = str(choices[0].finish_reason).lower(), choices[0].message.refusal
         return Reply(
             text=said.text or refusal or "",
-            cut_off=ended in _CUT_OFF,
-            refused=bool(refusal) or ended in _REFUSED,
+            cut_off=ended in CUT_OFF,
+            refused=bool(refusal) or ended in REFUSED,
             usage=usage,
         )
 

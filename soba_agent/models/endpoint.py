@@ -26,9 +26,9 @@ SERVED_TIMEOUT = 180.0
 IN_PROCESS_TIMEOUT = 3600.0  # includes the wait in a local model's queue
 CONNECT_ATTEMPTS = 4
 FAILURES_IN_A_ROW = 24  # calls given up on, with no success between them, that stop the run
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
-_REFUSED = {"refusal", "content_filter", "safety"}
-_BROKEN_OFF = {"error", "abort", "failed", "insufficient_system_resource"}
+CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+REFUSED = {"refusal", "content_filter", "safety"}
+BROKEN_OFF = {"error", "abort", "failed", "insufficient_system_resource"}
 _ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
 _backoff = wait_random_exponential(multiplier=0.5, min=0.1, max=30)
 
@@ -118,7 +118,7 @@ class Endpoint:
         details = meta.get("incomplete_details") or {}
         reasons = *map(meta.get, _ENDINGS), details.get("reason")
         ended = {str(reason).lower() for reason in reasons if reason}
-        if ended & _BROKEN_OFF or (self._streams and not ended):
+        if ended & BROKEN_OFF or (self._streams and not ended):
             raise Fault("passing", "The server broke off its reply")
         parts = [message.additional_kwargs, *(b for b in message.content if isinstance(b, dict))]
         refusal = next((part["refusal"] for part in parts if part.get("refusal")), None)
@@ -135,8 +135,8 @@ class Endpoint:
             whole = json.loads(self.redact.content(json.dumps(dumped, ensure_ascii=False)))
         return Reply(
             text=self.redact.content(str(message.text or refusal or "")),
-            cut_off=bool(ended & _CUT_OFF),
-            refused=bool(refusal or ended & _REFUSED),
+            cut_off=bool(ended & CUT_OFF),
+            refused=bool(refusal or ended & REFUSED),
             logprobs=meta.get("choice_logprobs"),
             message=whole,
             usage=usage,
