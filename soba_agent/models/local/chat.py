@@ -44,7 +44,7 @@ class LocalChatModel(BaseChatModel):
     """Faster and smaller on an x86 CPU, but it moves the log-probabilities."""
     batch_size: int = Field(default=64, ge=1)
     """The most calls that advance together."""
-    cache_mb: int = Field(default=4096, ge=0)
+    cache_mb: int = Field(default=2048, ge=0)
     """The bound on the key-value cache. A call too long for it runs alone, uncached."""
     threads: int | None = Field(default=None, ge=1)
 
