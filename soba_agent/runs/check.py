@@ -201,7 +201,7 @@ class _Probe:
 
     def _context(self) -> Context:
         endpoint = self.setup.summariser or self.setup.endpoint
-        model = endpoint and MeteredModel.of(self.meter, endpoint)
+        model = MeteredModel.of(self.meter, endpoint) if endpoint else None
         return Context(uuid.uuid4().hex, self.trial.system, 0, self.setup.embedder, _model=model)
 
     def _notes(self, exchange: int) -> list[BaseMessage]:

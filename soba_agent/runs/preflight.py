@@ -30,7 +30,7 @@ async def preflight(
         seed=0,
         embeddings=embeddings,
         options=dict(plan.store.profile.options) if plan.store else {},
-        _model=endpoint and MeteredModel.of(meter, endpoint),
+        _model=MeteredModel.of(meter, endpoint) if endpoint else None,
     )
     failure = None
     try:

@@ -92,8 +92,19 @@ PARTS = {
 }
 
 
+def conversations(server):
+    return sorted(json.dumps(request.body["messages"]) for request in server.requests)
+
+
+@pytest.fixture(scope="module")
+def built_in_dialogue():
+    with served() as (server, model):
+        run(**model, protocol="dialogue")
+    return conversations(server)
+
+
 @pytest.mark.parametrize("name", PARTS)
-def test_it_passes_the_check_and_runs_the_benchmark(name):
+def test_it_passes_the_check_and_runs_the_benchmark(name, built_in_dialogue):
     with served() as (server, model):
         checked = soba_agent.check(**model, **PARTS[name])
         assert checked.passed, str(checked)
@@ -104,16 +115,7 @@ def test_it_passes_the_check_and_runs_the_benchmark(name):
     assert {(r.outcome, r.error, r.unmetered) for r in played} == {("revised", None, 0)}
     metered = sum(used.calls for result in played for used in result.usage.values())
     assert metered >= len(server.requests) > 0  # equal calls of two protocols are sent once
-
-
-@pytest.mark.parametrize("name", ADAPTERS)
-def test_an_adapter_sends_what_the_built_in_dialogue_sends(name):
-    sent = []
-    for settings in ({}, PARTS[name]):
-        with served() as (server, model):
-            run(**model, **{"protocol": "dialogue", **settings})
-        sent.append(sorted(json.dumps(request.body["messages"]) for request in server.requests))
-    assert sent[0] == sent[1]
+    assert name not in ADAPTERS or conversations(server) == built_in_dialogue
 
 
 def test_an_adapter_carries_nothing_into_a_new_thread():
@@ -174,10 +176,11 @@ def test_a_model_that_answers_an_extraction_in_prose_fails_the_check(name):
 
 
 @pytest.mark.parametrize("name", ["mem0", "langmem"])
-def test_the_budget_covers_a_frameworks_own_calls(name):
+def test_the_budget_covers_a_frameworks_own_calls(name, caplog):
     with served() as (server, model):
         done = run(**model, **PARTS[name], max_calls=6)
     assert "max_calls" in done.stopped
+    assert "extraction failed" not in caplog.text
     assert len(server.requests) == 6 and not done.results
 
 

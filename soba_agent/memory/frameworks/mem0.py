@@ -32,6 +32,8 @@ with needs_extra("mem0", "The mem0 store"):
 main.MEM0_TELEMETRY = telemetry.MEM0_TELEMETRY = False  # in case it had been imported before
 for _name in ("mem0.vector_stores.qdrant", "mem0.utils.spacy_models"):
     logging.getLogger(_name).setLevel(logging.ERROR)  # each trial would advertise mem0's extras
+# The harness reports a failed call itself, with any key hidden.
+main.logger.addFilter(lambda record: "LLM extraction failed" not in record.getMessage())
 
 
 class Options(Input):
