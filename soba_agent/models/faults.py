@@ -106,7 +106,7 @@ def _retry_after(error: BaseException) -> float:
             return float(headers["retry-after-ms"]) / 1000
         value = headers.get("retry-after", "0")
         if value[:1].isalpha():
-            return parsedate_to_datetime(value).timestamp() - time.time()  # type: ignore[no-any-return]
+            return parsedate_to_datetime(value).timestamp() - time.time()
         return float(value)
     except ValueError:
         return 0.0
