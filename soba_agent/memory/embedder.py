@@ -91,8 +91,13 @@ class Embedder(Embeddings):
         return self  # frameworks copy their configuration
 
     def close(self) -> None:
+        """Gives the memory back, so that writing the report does not add to a run's peak."""
         if batcher := vars(self).pop("_batcher", None):
             batcher.close(wait=True)
+        with self._lock:
+            self._cache.clear()
+        if isinstance(self.inner, OnnxEmbeddings):
+            self.inner.unload()
 
     @cached_property
     def _batcher(self) -> Batcher[Request, Vector]:

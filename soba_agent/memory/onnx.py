@@ -33,9 +33,14 @@ class OnnxEmbeddings(Embeddings):
         options = onnxruntime.SessionOptions()
         # Spinning threads would take the cores from the event loop and from a local model.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if (threads := os.getenv("OMP_NUM_THREADS", "")).isdecimal():  # a Dask worker's share
+            options.intra_op_num_threads = int(threads)
         options.enable_cpu_mem_arena = False  # an arena only ever grows
         path = self._file("onnx/model.onnx")
         return tokenizer, onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def unload(self) -> None:
+        vars(self).pop("loaded", None)
 
     def _file(self, name: str) -> str:
         if Path(self.model).is_dir():
