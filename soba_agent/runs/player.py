@@ -144,5 +144,5 @@ class _Session:
             system=trial.system,
             seed=number(2**31, seed, trial.quartet, self.shared.replicate),
             embeddings=self.setup.embedder,
-            _model=endpoint and MeteredModel.of(self.meter, endpoint),
+            _model=MeteredModel.of(self.meter, endpoint) if endpoint else None,
         )
