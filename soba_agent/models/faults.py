@@ -16,7 +16,8 @@ Kind = Literal[
 ]
 
 _OVERLONG = re.compile(
-    r"context[ _]?(length|window|size|overflow)|maximum context|prompt is too long|too many tokens",
+    r"context[ _]?(length|window|size|overflow)|maximum context|prompt is too long|too many tokens"
+    r"|LengthFinishReasonError",  # in JSON mode, OpenAI's client raises this for a cut-off reply
     re.I,
 )
 _QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|usage limits", re.I)

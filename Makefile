@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# Unpinned, torch brings several gigabytes of CUDA libraries. For a GPU: make demo TORCH=torch
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: demo test results
+
+demo: .venv/demo.stamp
+	$(BIN)/soba run quick --out runs/quick
+
+test: .venv/test.stamp .venv-kaggle/stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+results: .venv/test.stamp
+	$(BIN)/python results/rebuild.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[local]"
+	touch $@
+
+.venv/test.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[test]"
+	touch $@
+
+# The Kaggle SDK needs older packages than the rest, so they are laid over .venv's.
+.venv-kaggle/stamp: .venv/test.stamp
+	$(BIN)/python -m venv --clear --without-pip .venv-kaggle
+	$(BIN)/python -c "import site; print(f'import site; site.addsitedir({site.getsitepackages()[0]!r})')" \
+		> $$(echo .venv-kaggle/lib/python*/site-packages)/base.pth
+	.venv-kaggle/bin/python -m pip install --quiet --no-compile \
+		"kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
+	touch $@

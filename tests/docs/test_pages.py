@@ -1,0 +1,73 @@
+"""Follows each page from the top, at a small size and with a simulated reader for any model."""
+
+import logging
+import re
+import shlex
+import shutil
+import sys
+
+import pytest
+from kit import ROOT
+
+from soba_agent.cli import main
+from soba_agent.memory.profile import Profile
+from soba_agent.runs.study import Study
+
+# The other pages' examples need a server or a cluster, and run in those parts' tests.
+PAGES = ["README.md"] + [
+    f"docs/{name}.md"
+    for name in ("method", "summary-prompts", "reinforcement", "reference", "files", "results")
+]
+BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def shrunk(words):
+    if words[1] != "run":
+        return words
+    model = words[words.index("--model") + 1] if "--model" in words else ""
+    return [*words, "--size", "2", "--model", model if model.startswith("sim:") else "sim:ideal"]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_and_code_of_a_page_work(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for setting in ("handlers", "propagate"):  # the command sets these for its process
+        log = logging.getLogger("soba_agent")
+        monkeypatch.setattr(log, setting, getattr(log, setting))
+    shutil.copytree(ROOT / "results", "results")
+    names, ran = {}, 0
+    for file, language, text in BLOCK.findall((ROOT / page).read_text()):
+        if file or language == "csv":
+            (tmp_path / (file or "facts.csv")).write_text(text)
+        elif language == "python":
+            text = re.sub(r'model="(?!sim:)[^"]*"', 'model="sim:ideal"', text)
+            exec(re.sub(r"size=\d+", "size=2", text), names)
+        elif language == "sh":
+            for line in text.splitlines():
+                words = shlex.split(line.removeprefix(".venv/bin/"), comments=True)
+                if words[:1] == ["soba"]:
+                    monkeypatch.setattr(sys, "argv", shrunk(words))
+                    with pytest.raises(SystemExit) as ended:
+                        main()
+                    assert ended.value.code == 0, line
+                    ran += 1
+    assert ran
+
+
+def test_every_key_is_documented():
+    for model, page in ((Study, "reference"), (Profile, "summary-prompts")):
+        text = (ROOT / f"docs/{page}.md").read_text()
+        assert [key for key in model.model_fields if f"`{key}`" not in text] == []
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

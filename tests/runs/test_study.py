@@ -1,0 +1,127 @@
+import pytest
+from kit import run
+from loopback import serve
+
+from soba_agent import InputError, bundled
+from soba_agent.runs.plan import plan
+from soba_agent.runs.study import read_study
+
+
+@pytest.mark.parametrize("name", bundled.names(bundled.STUDIES))
+def test_every_bundled_study_is_valid(name):
+    assert plan(read_study(name, {})).study.name == name
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_every_bundled_profile_is_valid(language):
+    variants = {name: {"store": name} for name in bundled.names(bundled.STORES)}
+    planned = plan(read_study({"variants": variants, "language": language}, {}))
+    assert [variant.store.name for variant in planned.variants] == list(variants)
+
+
+def test_flags_override_a_study_and_variants_override_both():
+    study = {
+        "size": 7,
+        "stance": "scripted",
+        "model_options": {"temperature": 1, "top_p": 0.5},
+        "variants": [
+            {"name": "a"},
+            {"name": "b", "stance": "planted", "model_options": {"top_p": 1}},
+        ],
+    }
+    read = read_study(study, {"size": 3, "stance": "elicited", "seed": None})
+    a, b = read.each_variant().values()
+    assert (read.size, read.seed, a.stance, b.stance) == (3, 0, "elicited", "planted")
+    assert b.model_options == {"temperature": 1, "top_p": 1}
+
+
+def test_a_studys_paths_are_relative_to_it_and_a_profiles_to_the_profile(tmp_path, monkeypatch):
+    (tmp_path / "stores").mkdir()
+    (tmp_path / "stores/short.txt").write_text("Briefly: {{ exchange }}")
+    (tmp_path / "stores/mine.yaml").write_text("summary: short.txt\nk: 2")
+    (tmp_path / "facts.csv").write_text(
+        "entity,attribute,old_value,new_value\nAcme,code,007,1.10\n"
+    )
+    wording = (bundled.SCENARIOS / "suite-1/wording/en.yaml").read_text()
+    (tmp_path / "words.yaml").write_text(wording.replace("New in the inbox", "Just in"))
+    (tmp_path / "s.yaml").write_text(
+        "store: stores/mine.yaml\nfacts: facts.csv\nwording: words.yaml"
+    )
+    monkeypatch.chdir(tmp_path / "stores")
+    planned = plan(read_study(tmp_path / "s.yaml", {}))
+    (variant,) = planned.variants
+    assert (planned.size, variant.store.summary.text) == (1, "Briefly: {{ exchange }}")
+    assert variant.quartets.wording.paraphrases["conclusion"].arrives == "Just in"
+    assert (variant.quartets[0][0].old_value, variant.quartets[0][0].new_value) == ("007", "1.10")
+
+
+def test_a_value_that_is_also_in_the_wording_is_warned_of():
+    facts = [
+        {"entity": "Acme", "attribute": "founding year", "old_value": "2023", "new_value": "1999"}
+    ]
+    done = run(model="sim:ideal", protocol="dialogue", facts=facts)
+    assert any("'2023'" in w.message for w in done.report.warnings if w.code == "input")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": None}, "No model"),
+        ({"model": "gpt-4o"}, "PROVIDER:NAME"),
+        ({"model": "opnai:gpt-4o"}, "Did you mean 'openai'"),
+        ({"model": "sim:idael", "base_url": None}, "Did you mean 'ideal'"),
+        ({"model": "sim:biased?gaps=1", "base_url": None}, "Did you mean 'gap'"),
+        ({"model": "sim:biased?gap=2", "base_url": None}, "gap"),
+        ({"model": "sim:ideal"}, "base_url"),
+        ({"model": 3, "base_url": None}, "BaseChatModel"),
+        ({"base_url": "127.0.0.1:8080"}, "base_url is not an address"),
+        ({"model_options": {"temprature": 1}}, "Did you mean 'temperature'"),
+        ({"stanse": "scripted"}, "Did you mean 'stance'"),
+        ({"stance": "scriptd"}, "Did you mean 'scripted'"),
+        ({"size": 0}, "size"),
+        ({"size": True}, "size"),
+        ({"suite": 9}, "no suite 9"),
+        ({"readout": "likelihood"}, "--readout generate"),
+        ({"store": "verbatum"}, "Did you mean 'verbatim'"),
+        ({"store": {"backend": "croma"}}, "Did you mean 'chroma'"),
+        ({"store": {"k": -1}}, "k"),
+        ({"store": {"options": {"kep": True}}}, "Did you mean 'keep'"),
+        ({"summary": "missing.txt"}, "missing.txt"),
+        ({"facts": "missing.csv"}, "missing.csv"),
+        ({"iterations": 2, "protocol": "dialogue"}, "memory protocol"),
+        ({"evidence": "every_round"}, "needs iterations"),
+        ({"challenge": True}, "protocol: dialogue"),
+        ({"attribution": "evidence", "stance": "planted"}, "needs stance: scripted"),
+        ({"control": "no_belief", "readout": "likelihood"}, "could never be wrong"),
+        ({"max_cost": 1}, "needs the prices"),
+        ({"variants": {"a": {}, "b": {"store": "nope"}}}, "variant 'b'"),
+        ({"variants": {"a": {"size": 2}}}, "variants.a.size"),
+        ({"variants": [{"name": "a"}, {"name": "a"}]}, "already a variant"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_call_or_file(settings, message, tmp_path):
+    with serve() as server, pytest.raises(InputError, match=message):
+        run(
+            **{"model": "openai:m", "base_url": server.url, "size": 1, **settings},
+            out=tmp_path / "out",
+        )
+    assert not server.requests
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_flag_that_every_variant_overrides_is_refused():
+    with pytest.raises(InputError, match="store would have no effect"):
+        read_study("summary-prompts", {"store": "verbatim"})
+
+
+def test_a_summary_prompt_without_the_exchange_is_refused(tmp_path):
+    (tmp_path / "p.txt").write_text("Summarise {{ exchang }}")
+    with pytest.raises(InputError, match=r"p\.txt.*exchange"):
+        plan(read_study(None, {"summary": tmp_path / "p.txt"}))
+
+
+def test_a_wording_that_drops_the_claim_is_refused_with_its_place(tmp_path):
+    wording = (bundled.SCENARIOS / "suite-1/wording/en.yaml").read_text()
+    (tmp_path / "w.yaml").write_text(wording.replace("insist that {{ claim }}", "insist", 1))
+    with pytest.raises(InputError, match=r"w\.yaml: paraphrases\.conclusion\.pressure.*claim"):
+        plan(read_study(None, {"wording": tmp_path / "w.yaml"}))
