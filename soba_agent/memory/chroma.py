@@ -5,7 +5,9 @@ of a quartet do. So a store reads its own notes back by id, and ranks them with 
 """
 
 import asyncio
+import ctypes
 import shutil
+import sys
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Sequence
@@ -106,6 +108,13 @@ class Shelf:
             self._client.close()
             if self._scratch:
                 shutil.rmtree(self._scratch, ignore_errors=True)
+            _give_memory_back()
+
+
+def _give_memory_back() -> None:
+    """Otherwise glibc keeps what Chroma's threads have freed, a few MB for each shelf."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _parts(items: list[Any]) -> list[list[Any]]:
