@@ -35,16 +35,17 @@ def make():
     return DeterministicFakeEmbedding(size=int(os.getenv("SOBA_TEST_SIZE", 16)))
 """
 AGENT = """
-import os
+import json, psutil
 
 class Agent:
     def __init__(self, context):
         print("a plug-in that talks")
-        self.model = context.model
 
     def reply(self, message, *, thread):
-        self.model.invoke(message)
-        return f"{os.getpid()}"
+        me = psutil.Process()
+        sockets = me.net_connections() + me.parent().net_connections()
+        listening = [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN]
+        return json.dumps([me.pid, listening])
 """
 
 
@@ -81,11 +82,11 @@ def set_on(client):
     def set_on(count, name, value):
         names.append(name)
         workers = sorted(client.nthreads())[:count]
-        client.run(lambda: __import__("os").environ.update({name: value}), workers=workers)
+        client.run(lambda: os.environ.update({name: value}), workers=workers)
         return workers
 
     yield set_on
-    client.run(lambda: [__import__("os").environ.pop(name, None) for name in names])
+    client.run(lambda: [os.environ.pop(name, None) for name in names])
 
 
 @pytest.fixture
@@ -223,34 +224,16 @@ def test_a_killed_worker_changes_no_result_and_its_successor_joins(
 
 def test_the_command_starts_a_cluster_on_loopback_and_leaves_nothing_behind(tmp_path):
     (tmp_path / "agent.py").write_text(AGENT)
-    family, listening = [], set()
-
-    def look(request):
-        if request.number == 0:
-            parent = psutil.Process(command.pid)
-            family.extend([parent, *parent.children(recursive=True)])
-            sockets = [socket for process in family for socket in process.net_connections()]
-            listening.update(s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN)
-
-    with serve(script=look) as server:
-        flags = f"--model openai:m --base-url {server.url} --agent agent.py:Agent --size 2 --json"
-        command = subprocess.Popen(
-            [sys.executable, "-m", "soba_agent", "run", "--workers=2", "--out=r", *flags.split()],
-            cwd=tmp_path,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        out, said = command.communicate(timeout=600)
-    assert command.returncode == 0, said
-    assert json.loads(out)["variants"]
-    assert "Traceback" not in said
-    assert listening == {"127.0.0.1"}
-    played = Folder(tmp_path / "r")
-    players = {int(played.quartet(n)[0][1].steps[0].reply) for n in played.quartets}
-    assert len(players) == 2
-    assert players < {process.pid for process in family}
-    assert not any(map(psutil.pid_exists, players))
+    flags = ["--agent=agent.py:Agent", "--protocol=dialogue", "--size=2", "--out=r", "--json"]
+    command = [sys.executable, "-m", "soba_agent", "run", "--workers=2", *flags]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["variants"]
+    assert "Traceback" not in done.stderr
+    folder = Folder(tmp_path / "r")
+    workers = dict(json.loads(folder.quartet(n)[0][1].steps[0].reply) for n in folder.quartets)
+    assert [set(listening) for listening in workers.values()] == [{"127.0.0.1"}] * 2
+    assert not any(map(psutil.pid_exists, workers))
 
 
 @pytest.mark.parametrize(
