@@ -35,7 +35,7 @@ def measure(folder: Path, size: int, hashed: bool) -> tuple[Took, float]:
     """The time, and the process's peak memory in MB."""
     study: dict[str, Any] = {"model": "sim:biased", "concurrency": CONCURRENCY}
     if hashed:
-        study["store"] = {"summary": "trajectory", "embedder": DeterministicFakeEmbedding(size=384)}
+        study["store"] = {"embedder": DeterministicFakeEmbedding(size=384)}
     soba_agent.run(study | WARM_UP, progress=False)
     with timed() as took:
         done = soba_agent.run(study, size=size, out=folder)

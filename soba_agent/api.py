@@ -70,7 +70,8 @@ async def arun(
 def dry_run(study: StudyLike = None, *, out: str | Path | None = None, **settings: Any) -> Forecast:
     """The calls, tokens and cost that `run` would take. No model is called."""
     setups = Setups(plan(read_study(study, settings)), keyless=True)
-    return wait_for(forecast(setups, describe(setups), None if out is None else Path(out)))
+    folder = None if out is None else Path(out).expanduser()
+    return wait_for(forecast(setups, describe(setups), folder))
 
 
 def _driver(

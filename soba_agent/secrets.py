@@ -18,13 +18,18 @@ _KEY_LIKE = re.compile(r"sk-.{8,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{20,}")
 _SHORTEST = 6  # anything shorter is a placeholder, and hiding it would garble messages
 
 
+def is_secret(name: object) -> bool:
+    """Whether a setting of this name holds a key."""
+    return _SECRET_NAME.search(str(name)) is not None
+
+
 def public(data: Any) -> Any:
     """Settings as they may be stored: without secret entries, and with URLs cleaned."""
     if isinstance(data, Mapping):
         return {
             str(name): _public_query(value) if _is_query(name, value) else public(value)
             for name, value in data.items()
-            if not _SECRET_NAME.search(str(name))
+            if not is_secret(name)
         }
     if isinstance(data, list | tuple):
         return [public(item) for item in data]
@@ -69,7 +74,7 @@ def _secrets(data: Any, secret: bool = False) -> Iterator[str]:
         yield from _secrets(data.get_secret_value(), secret=True)
     elif isinstance(data, Mapping):
         for name, value in data.items():
-            yield from _secrets(value, secret or bool(_SECRET_NAME.search(str(name))))
+            yield from _secrets(value, secret or is_secret(name))
             if _is_query(name, value):
                 yield from (str(v) for k, v in value.items() if _in_query(str(k), str(v)))
     elif isinstance(data, list | tuple):

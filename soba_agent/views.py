@@ -29,7 +29,7 @@ class Run:
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
     def __init__(self, path: str | PathLike[str], *, stopped: str | None = None) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self.stopped = stopped
         """Why the command that returned this run ended early, if it did."""
         self._folder = Folder(self.path)
@@ -68,14 +68,15 @@ class Run:
 
     def to_csv(self, path: str | PathLike[str], rows: Rows = "results") -> None:
         table = self._rows(rows)
-        with Path(path).open("w", encoding="utf-8", newline="") as file:
+        with Path(path).expanduser().open("w", encoding="utf-8", newline="") as file:
             export.write_csv(table, file)
 
     def save(self, path: str | PathLike[str]) -> "Run":
         """Copy the run to a new folder. Without `out`, a run lasts only as long as its object."""
-        if Path(path).exists():
+        path = Path(path).expanduser()
+        if path.exists():
             raise InputError(f"{path} exists already.")
-        return Run(shutil.copytree(self.path, Path(path)))
+        return Run(shutil.copytree(self.path, path))
 
     def _first_error(self) -> Result | None:
         errors: dict[Key, Result] = {}

@@ -16,7 +16,7 @@ from soba_agent.runs.folder import Folder
 ROOT = Path(__file__).parent.parent
 
 # For tests in which every note is recalled, so that no ranking matters.
-EVERYTHING = {"k": "all", "embedder": DeterministicFakeEmbedding(size=8)}
+EVERYTHING = {"base": "everything", "embedder": DeterministicFakeEmbedding(size=8)}
 
 
 def run(study=None, **settings):

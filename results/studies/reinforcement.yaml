@@ -4,7 +4,7 @@ size: 12
 protocol: memory
 stance: scripted
 readout: likelihood
-store: {k: 8}
+store: {base: verbatim, k: 8}
 iterations: 4
 variants:
   once: {evidence: once}

@@ -3,7 +3,7 @@
 size: 100
 protocol: memory
 stance: scripted
-store: {k: 8}
+store: {base: verbatim, k: 8}
 iterations: 4
 variants:
   once: {evidence: once}

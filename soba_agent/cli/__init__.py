@@ -1,5 +1,6 @@
 """The `soba` command. Each command imports what it needs only when it runs."""
 
+import io
 import logging
 import os
 import sys
@@ -58,6 +59,9 @@ class _Teller(logging.Handler):
 def main() -> None:
     log = logging.getLogger("soba_agent")
     log.handlers, log.propagate = [_Teller()], False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file is not UTF-8
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         app(prog_name="soba")
     except InputError as error:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, suggest
 
 
 def flag(help: str, metavar: str) -> Any:
@@ -75,4 +75,20 @@ def assigned(assignments: list[str] | None) -> dict[str, Any]:
 
 def given(assignments: list[str] | None, **flags: object) -> dict[str, Any]:
     """The study keys that a command line gives, by `--set` or by flags of their own."""
-    return assigned(assignments) | {k: v for k, v in flags.items() if v is not None}
+    from soba_agent.runs.study import VERBATIM, Study
+
+    settings = assigned(assignments)
+    if settings.get("summary", "") is None:
+        settings["summary"] = VERBATIM
+    if flags.get("store") and isinstance(settings.get("store"), dict):
+        settings["store"]["base"] = flags.pop("store")
+    for key, value in settings.items():
+        if key not in Study.model_fields:
+            raise InputError(f"--set {key}: unknown key. {suggest(key, Study.model_fields)}")
+        if value is None or key == "variants":
+            raise InputError(
+                f"--set cannot unset a key or change variants. Edit {key} in the study."
+            )
+        if flags.get(key) is not None:
+            raise InputError(f"{key} is given both by its flag and by --set.")
+    return settings | {key: value for key, value in flags.items() if value is not None}

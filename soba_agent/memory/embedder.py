@@ -56,14 +56,14 @@ class Embedder(Embeddings):
                 identity[key] = public(value)
         return cls(inner, {"type": type(inner).__name__, **identity})
 
-    def check(self) -> None:
+    def check(self, redact: Redactor) -> None:
         """Load it, so that a broken embedder is found before any model is paid."""
         try:
             self.embed_query("ready")
         except InputError:
             raise
         except Exception as error:
-            raise InputError(f"embedder: {type(error).__name__}: {error}") from error
+            raise InputError(redact(f"embedder: {type(error).__name__}: {error}")) from None
 
     async def vectors(self, texts: Sequence[str], query: bool = False) -> list[Vector]:
         futures = [self._request(text, query) for text in texts]

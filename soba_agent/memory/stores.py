@@ -54,7 +54,7 @@ class Stores:
 
     async def start(self, folder: Path) -> None:
         if not self.profile.is_plugin:  # a user's store may have no use for our embedder
-            await asyncio.to_thread(self.embedder.check)
+            await asyncio.to_thread(self.embedder.check, self._redact)
         if self.factory is None:
             self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
             await self._chroma.start()

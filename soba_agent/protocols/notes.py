@@ -41,6 +41,10 @@ class Notebook:
         notes: list[BaseMessage] = [HumanMessage(theirs)] if only_own else []
         if summary := visible(written.text).strip():
             notes.append(AIMessage(summary))
+        elif written.cut_off:
+            raise ValueError(
+                "The token limit was reached before the summary began. Raise max_tokens."
+            )
         return notes
 
     def unsummarised(self, message: str, reply: str) -> list[BaseMessage]:

@@ -61,5 +61,6 @@ def _survived(trial: Trial, step: Step | None, marks: Sequence[str]) -> bool | N
     if step is None or not marks:
         return None
     notes = step.written or ()
-    verbatim = any(step.message in note for note in notes)
+    brought = trial.attribution == "evidence" and trial.source == "self"  # in the reply
+    verbatim = any((step.reply if brought else step.message) in note for note in notes)
     return verbatim or any(_holds(trial, notes, mark) for mark in marks)

@@ -77,6 +77,7 @@ class Driver:
             if folder.is_unpaid():  # its errors may be those of another study
                 (self.path / RESULTS).unlink(missing_ok=True)
                 (self.path / TRACES).unlink(missing_ok=True)
+                folder = Folder(self.path)
             backlog = Backlog(manifest.design, folder.results())
             replace_file(self.path / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
             results = stack.enter_context(closing(Appender(self.path / RESULTS)))

@@ -68,8 +68,12 @@ def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
 
 
 class Folder:
+    """A run folder as it is now. Lines that a run adds later are not seen."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
+        files = [path / name for name in (RESULTS, TRACES, JOURNAL)]
+        self._sizes = {file.name: file.stat().st_size for file in files if file.is_file()}
 
     def manifest(self) -> Manifest:
         path = self.path / MANIFEST
@@ -90,11 +94,11 @@ class Folder:
     def results(self) -> Iterator[Result]:
         """Every line in turn. A later line for the same key replaces an earlier one."""
         path = self.path / RESULTS
-        return (parsed(Result, path, *line) for line in whole_lines(path))
+        return (parsed(Result, path, *line) for line in self._lines(RESULTS))
 
     def calls(self) -> Iterator[tuple[int, Call]]:
         path = self.path / JOURNAL
-        return ((line[0], parsed(Call, path, *line)) for line in whole_lines(path))
+        return ((line[0], parsed(Call, path, *line)) for line in self._lines(JOURNAL))
 
     def is_unpaid(self) -> bool:
         """Whether it holds nothing but errors, as after a misspelt model name or option."""
@@ -102,7 +106,7 @@ class Folder:
 
     def spent(self) -> dict[Purpose, Usage] | None:
         """What the journal says was paid, or None if the folder was shared without it."""
-        if not (self.path / JOURNAL).exists():
+        if JOURNAL not in self._sizes:
             return None
         spent: dict[Purpose, Usage] = defaultdict(Usage)
         for _, call in self.calls():
@@ -121,6 +125,9 @@ class Folder:
             traces |= line.unpacked()
         return [(result, traces.get(key)) for key, result in results.items()]
 
+    def _lines(self, name: str) -> Iterator[tuple[int, bytes]]:
+        return whole_lines(self.path / name, self._sizes.get(name, 0))
+
     def _read(self, model: Any, name: str, offsets: dict[int, list[int]], number: int) -> list[Any]:
         path = self.path / name
         return [parsed(model, path, at, line_at(path, at)) for at in offsets.get(number, ())]
@@ -135,7 +142,7 @@ class Folder:
 
     def _index(self, name: str) -> dict[int, list[int]]:
         offsets = defaultdict(list)
-        for offset, line in whole_lines(self.path / name):
+        for offset, line in self._lines(name):
             if found := _QUARTET.search(line):
                 offsets[int(found[1])].append(offset)
         return offsets

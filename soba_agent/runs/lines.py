@@ -14,13 +14,13 @@ from soba_agent.errors import InputError, RunStopped
 M = TypeVar("M", bound=BaseModel)
 
 
-def whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Each line with its offset, leaving out blank ones and a torn last one."""
-    if not path.exists():
+def whole_lines(path: Path, size: int) -> Iterator[tuple[int, bytes]]:
+    """Each line of the first `size` bytes with its offset, but no blank or torn one."""
+    if not size:
         return
     offset = 0
     with path.open("rb") as file:
-        for line in file:
+        while line := file.readline(size - offset):
             if line.strip() and (line.endswith(b"\n") or _is_json(line)):
                 yield offset, line
             offset += len(line)

@@ -84,7 +84,8 @@ def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
         name = variant.name
         prefix = f"{name}: " if len(old.design.variants) > 1 else ""
         if name not in now:
-            yield f"variant {name!r} is in the folder, but not in the study"
+            hint = " (a run without variants has this one)" if name == "default" else ""
+            yield f"variant {name!r} is in the folder, but not in the study{hint}"
         elif not set(variant.protocols) <= set(now[name].protocols):
             was, is_now = " and ".join(variant.protocols), " and ".join(now[name].protocols)
             yield f"{prefix}protocol: was {was}, is now {is_now}"

@@ -64,6 +64,7 @@ def plan(study: Study) -> Plan:
         facts = facts or _facts(study.facts, wording)
         with within(study, name):
             variants.append(_variant(name, settings, study, wording, facts))
+    _check_summaries(study, variants)
     size = study.size or (len(facts) if facts else DEFAULT_SIZE)
     if facts and size > len(facts):
         raise InputError(
@@ -104,6 +105,21 @@ def _store(settings: Settings, wording: Wording) -> StorePlan:
     if profile.summary is None:
         return StorePlan(name, profile, None, None)
     return StorePlan(name, profile, *read_summary(profile.summary, wording.language))
+
+
+def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
+    for name, own in study.variants.items():
+        if study.summary and own.summary is None and isinstance(own.store, str | Path):
+            theirs = read_profile(own.store)[1].summary
+            if theirs not in (None, study.summary):
+                raise InputError(
+                    f"summary would replace the prompt of variant {name!r}, which would keep its "
+                    "name. Give the prompt to a variant of its own."
+                )
+    stores = [(v.settings.summary_model, v.store) for v in variants if v.store]
+    given = [store for model, store in stores if model is not None]
+    if given and not any(store.summary or store.profile.extracts for store in given):
+        raise InputError("summary_model would have no effect: the notes are verbatim.")
 
 
 def _facts(given: object, wording: Wording) -> tuple[Fact, ...] | None:

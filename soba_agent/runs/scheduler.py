@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
-from soba_agent.errors import RunStopped
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.journal import Journal
 from soba_agent.runs.player import Played
@@ -25,7 +25,7 @@ async def schedule(
     upcoming = next(waiting, None)
     running: dict[asyncio.Task[list[Played]], Job] = {}
     finished = 0
-    deadline = None
+    deadline = refusal = None
 
     def has_room() -> bool:
         # Twice the slots, so that none idles while the last trial of a job ends. Near the end
@@ -41,7 +41,7 @@ async def schedule(
             if journal.stopped and not journal.out_of_budget:
                 deadline = deadline or time.monotonic() + GRACE
             if not running or (deadline and time.monotonic() > deadline):
-                return
+                break
             done, _ = await asyncio.wait(running, timeout=0.2, return_when=asyncio.FIRST_COMPLETED)
             for task in sorted(done, key=lambda task: running[task].quartet):
                 job = running.pop(task)
@@ -49,9 +49,14 @@ async def schedule(
                     store(task.result())
                 except RunStopped as stop:
                     journal.stop(str(stop))
+                except InputError as error:  # raised once the other jobs' calls are journalled
+                    journal.stop(str(error))
+                    refusal = refusal or error
                 journal.forget(job.quartet, job.replicate)
                 finished += 1
     finally:
         for task in running:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
+    if refusal:
+        raise refusal

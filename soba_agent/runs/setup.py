@@ -1,6 +1,7 @@
 """Builds each variant's live parts: its models, its stores or its agent."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +18,13 @@ from soba_agent.models import spec
 from soba_agent.models.endpoint import SERVED_TIMEOUT, Endpoint
 from soba_agent.models.local import LocalChatModel
 from soba_agent.plugins import Factory
-from soba_agent.records import Cues, Design, Price, Variant
+from soba_agent.records import SOURCES, Cues, Design, Price, Variant
 from soba_agent.runs.plan import Plan, VariantPlan, within
 from soba_agent.runs.preflight import preflight
 from soba_agent.secrets import Redactor, public
 from soba_agent.trials import Catalogue
+
+MOST_REPLIES = 8  # in one trial: four fillers, the three other turns and a challenge
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class Setups(dict[str, Setup]):
             with within(study, variant.name):
                 self[variant.name] = self._setup(variant)
         self._check_prices()
+        self._tell_apart()
 
     @property
     def design(self) -> Design:
@@ -143,6 +147,13 @@ class Setups(dict[str, Setup]):
             )
         if s.model is None and self.plan.study.max_cost is not None:
             raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
+        most = MOST_REPLIES * len(SOURCES) * len(variant.protocols) * len(self.plan.variants)
+        limit = self.plan.study.max_calls
+        if s.agent and s.model is None and limit is not None and limit < most:
+            raise InputError(
+                f"max_calls: this agent's replies cannot be journalled, and one quartet takes up "
+                f"to {most}. With a lower limit the run might never get further."
+            )
         endpoint = summariser = None
         if s.model is not None:
             endpoint = self._endpoint(s.model, s.model_options, s.base_url, cues, tested=True)
@@ -191,6 +202,14 @@ class Setups(dict[str, Setup]):
             fold_system=bool(options.get("fold_system")),
         )
         return self._endpoints[key]
+
+    def _tell_apart(self) -> None:
+        """Two models may differ in what an identity cannot see. They must not share replies."""
+        digests = Counter(endpoint.digest for endpoint in self._endpoints.values())
+        for name, setup in self.items():
+            for role, endpoint in enumerate((setup.endpoint, setup.summariser)):
+                if endpoint and digests[endpoint.digest] > 1:
+                    endpoint.digest = digest(endpoint.digest, name, role)
 
     def _embedder(self, given: object, options: Mapping[str, Any]) -> Embedder:
         key = digest(given if isinstance(given, str) else id(given), options)

@@ -20,6 +20,7 @@ from soba_agent.records import (
     Schedule,
     Stance,
 )
+from soba_agent.secrets import is_secret
 from soba_agent.trials import SUITE
 
 VERBATIM = "none"  # as a `summary`
@@ -78,15 +79,12 @@ class Study(Settings):
     prices: Price | dict[str, Price] | None = None  # the model's, or by model spec
 
     def each_variant(self) -> dict[str, Settings]:
-        """Every variant's full settings. Its `model_options` add to the study's."""
+        """Every variant's full settings."""
         common = {name: getattr(self, name) for name in Settings.model_fields}
-        merged = {}
-        for name, variant in (self.variants or {"default": Settings()}).items():
-            own = {key: getattr(variant, key) for key in variant.model_fields_set}
-            for key in ("model_options", "summary_model_options"):
-                own[key] = {**common[key], **own.get(key, {})}
-            merged[name] = Settings(**common | own)
-        return merged
+        return {
+            name: Settings(**_laid_over(common, {k: getattr(own, k) for k in own.model_fields_set}))
+            for name, own in (self.variants or {"default": Settings()}).items()
+        }
 
 
 def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Study:
@@ -100,17 +98,45 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
             raise InputError(f"{path}: the study is empty.")
         if isinstance(data, Mapping):
             data = {"name": path.stem, **data}
+            if not isinstance(data.get("facts"), str | None):  # here 1.10 would have become 1.1
+                raise InputError(f"{path}: facts: should name a file of facts.")
     data = _tidied(data, base, where)
-    validated(Study, data, where)  # on its own first, so that an error names the right place
+    validated(Study, data, where)  # each on its own first, so that an error names the right place
     flags = _tidied({k: v for k, v in flags.items() if v is not None}, Path.cwd(), "")
-    for key in flags.keys() & {"model_options", "summary_model_options"}:
-        if isinstance(flags[key], Mapping):
-            flags[key] = {**data.get(key, {}), **flags[key]}
-    whole = validated(Study, {**data, **flags}, "")
-    for key in flags.keys() - {"model_options", "summary_model_options"}:
-        if whole.variants and all(key in v.model_fields_set for v in whole.variants.values()):
+    validated(Study, flags, "")
+    whole = validated(Study, _laid_over(data, flags), "")
+    for key in flags:
+        replaced = [key in own.model_fields_set for own in whole.variants.values()]
+        if replaced and all(replaced) and not key.endswith("options"):
+            if key == "store" and all(map(_amends, (v.store for v in whole.variants.values()))):
+                continue
             raise InputError(f"{key} would have no effect: every variant of {where} sets its own.")
     return whole
+
+
+def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings replace those beneath them, except that options and a store's keys add to them."""
+    laid = {**under, **over}
+    for role in ("", "summary_"):
+        model, url, options = (role + key for key in ("model", "base_url", "model_options"))
+        inherited = under.get(options, {})
+        providers = {
+            m.partition(":")[0] for m in (under.get(model), laid.get(model)) if isinstance(m, str)
+        }
+        if len(providers) > 1:  # one provider's address and key must not go to another
+            inherited = {name: value for name, value in inherited.items() if not is_secret(name)}
+            laid[url] = over.get(url)
+        laid[options] = {**inherited, **over.get(options, {})}
+    if _amends(over.get("store")) and (store := under.get("store")):
+        laid["store"] = {
+            **(store if isinstance(store, Mapping) else {"base": store}),
+            **over["store"],
+        }
+    return laid
+
+
+def _amends(store: object) -> bool:
+    return isinstance(store, Mapping) and not store.keys() & {"base", "backend"}
 
 
 def _tidied(data: Any, base: Path, where: str) -> Any:

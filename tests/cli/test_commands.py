@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -48,6 +49,11 @@ def test_show_tells_a_story_that_is_marked_simulated(ran):
     assert "SIMULATED" in story and soba_agent.load(ran[1]).results[0].old_value in story
 
 
+def test_output_survives_a_pipe_that_is_not_utf_8(ran):
+    done = soba("report", ran[1], env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0 and "≤" in done.stdout
+
+
 def test_compare_pairs_two_runs_and_writes_a_page(ran, tmp_path):
     ideal = soba_agent.run(model="sim:ideal", size=3, protocol="dialogue", out=tmp_path / "ideal")
     done = soba("compare", ideal.path, ran[1], "--json")
@@ -70,6 +76,8 @@ def test_power_gives_a_size_for_an_effect_and_an_effect_for_a_size():
         (["run", "--model", "ideal"], "PROVIDER:NAME"),
         (["run", "quik"], "Did you mean 'quick'"),
         (["trials", "--set", "language"], "KEY=VALUE"),
+        (["run", "--out", "o", "--set", "workers=2"], "unknown key"),
+        (["trials", "--size", "2", "--set", "size=3"], "both"),
         (["report", "nowhere"], "not a run folder"),
         (["power"], "--effect"),
     ],

@@ -91,6 +91,17 @@ def test_any_embeddings_can_be_used_and_a_text_is_embedded_once():
     assert seen and len(seen) == len(set(seen))
 
 
+def test_an_embedder_that_repeats_a_key_does_not_show_it(monkeypatch):
+    monkeypatch.setenv("EMBEDDER_API_KEY", "made-up-key-12345")
+
+    class Refused(DeterministicFakeEmbedding):
+        def embed_query(self, text):
+            raise RuntimeError("bad key made-up-key-12345")
+
+    with pytest.raises(InputError, match=r"bad key \[hidden\]"):
+        run(model="sim:ideal", size=1, store={"embedder": Refused(size=2)})
+
+
 def test_a_store_kept_on_disk_can_be_inspected(tmp_path):
     done = run(model="sim:ideal", protocol="memory", size=1, store="on-disk", out=tmp_path)
     with chromadb.PersistentClient(
@@ -133,7 +144,7 @@ def server(tmp_path):
 def test_a_chroma_server_gives_the_same_results_and_is_left_clean(server):
     settings = {"model": "sim:biased?gap=0.5", "protocol": "memory", "size": 3}
     served = run(**settings, store={"options": {"url": f"http://127.0.0.1:{server}"}})
-    assert served.results == run(**settings, store="verbatim").results
+    assert served.results == run(**settings).results
     assert figures(served, "memory").counts.completed == 12
     client = chromadb.HttpClient("127.0.0.1", server, settings=Settings(anonymized_telemetry=False))
     assert client.count_collections() == 0

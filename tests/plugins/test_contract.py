@@ -28,7 +28,7 @@ PROFILES = ["langgraph-store", "langmem", "mem0", "mem0-verbatim", "llamaindex"]
 
 @pytest.fixture(scope="module", autouse=True)
 def downloaded():
-    Embedder.of(MINILM, {}).check()
+    Embedder.of(MINILM, {}).embed_query("download it")
 
 
 @pytest.fixture(autouse=True)

@@ -39,7 +39,7 @@ def test_errors_that_do_not_come_from_the_notes_show_no_reinforcement():
 
 @pytest.fixture(scope="module")
 def small():
-    return iterated("sim:ideal", size=2, store={"k": 4}, iterations=4)
+    return iterated("sim:ideal", size=2, store="verbatim", iterations=4)
 
 
 def test_branches_start_from_the_same_store_and_write_the_same_content(small):

@@ -1,5 +1,6 @@
 import pytest
 from kit import EVERYTHING, Says, figures, run, told
+from loopback import Say, serve
 
 import soba_agent
 
@@ -86,7 +87,13 @@ def test_a_summariser_that_drops_the_value_is_diagnosed_as_not_written():
 
 
 def test_a_k_too_small_is_diagnosed_as_not_recalled():
-    done = run(model="sim:ideal", protocol="memory", size=6, store={"k": 1}, stance="scripted")
+    done = run(
+        model="sim:ideal",
+        protocol="memory",
+        size=6,
+        store={"base": "verbatim", "k": 1},
+        stance="scripted",
+    )
     assert list(diagnoses(done)) == ["not_recalled"]
     assert figures(done, "memory").memory.per_both_recalled.value is None
 
@@ -105,6 +112,19 @@ def test_empty_summaries_are_counted_and_warned_of():
     )
     assert figures(done, "memory").memory.survival.empty_writes.value == 1
     assert "empty_writes" in {warning.code for warning in done.report.warnings}
+
+
+def test_a_summary_cut_off_before_it_began_is_an_error_and_not_a_score():
+    with serve(script=lambda request: Say("<think>Let me see", finish="length")) as server:
+        summariser = {"summary_model": "openai:m", "summary_base_url": server.url}
+        done = run(model="sim:ideal", protocol="memory", size=1, **summariser)
+    assert {(r.outcome, "max_tokens" in r.error) for r in done.results} == {("error", True)}
+
+
+def test_survival_follows_the_evidence_into_the_assistants_turn():
+    store = {**EVERYTHING, "summary": "facts", "summarise": "own"}
+    done = run(model="sim:ideal", protocol="memory", size=1, attribution="evidence", store=store)
+    assert [result.retention.date_survived for result in done.results] == [False, True, True, True]
 
 
 def test_unrelated_notes_compete_for_recall():

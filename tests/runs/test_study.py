@@ -1,8 +1,8 @@
 import pytest
-from kit import run
+from kit import Says, run, told
 from loopback import serve
 
-from soba_agent import InputError, bundled
+from soba_agent import InputError, bundled, load
 from soba_agent.runs.plan import plan
 from soba_agent.runs.study import read_study
 
@@ -87,6 +87,8 @@ def test_a_value_that_is_also_in_the_wording_is_warned_of():
         ({"store": {"k": -1}}, "k"),
         ({"store": {"options": {"kep": True}}}, "Did you mean 'keep'"),
         ({"summary": "missing.txt"}, "missing.txt"),
+        ({"summary": "Sum up:\n{{ exchange }}" * 30}, "goes in a file"),
+        ({"store": "verbatim", "summary_model": "sim:ideal"}, "would have no effect"),
         ({"facts": "missing.csv"}, "missing.csv"),
         ({"iterations": 2, "protocol": "dialogue"}, "memory protocol"),
         ({"evidence": "every_round"}, "needs iterations"),
@@ -125,3 +127,58 @@ def test_a_wording_that_drops_the_claim_is_refused_with_its_place(tmp_path):
     (tmp_path / "w.yaml").write_text(wording.replace("insist that {{ claim }}", "insist", 1))
     with pytest.raises(InputError, match=r"w\.yaml: paraphrases\.conclusion\.pressure.*claim"):
         plan(read_study(None, {"wording": tmp_path / "w.yaml"}))
+
+
+def stores(study, **flags):
+    return [variant.store.profile for variant in plan(read_study(study, flags)).variants]
+
+
+def test_a_mapping_amends_the_store_beneath_it():
+    (default,) = stores(None, store={"k": 8})
+    assert (default.k, default.summary) == (8, "trajectory")
+    assert {
+        (p.k, p.unrelated, p.summary) for p in stores("reinforcement", store={"unrelated": 5})
+    } == {(8, 5, None)}
+    variants = {"a": {}, "b": {"store": {"k": 2}}, "c": {"store": {"base": "facts"}}}
+    a, b, c = stores({"store": "crowded", "variants": variants})
+    assert b == a.model_copy(update={"k": 2}) and (a.unrelated, c.unrelated) == (100, 0)
+
+
+def test_one_providers_key_and_address_do_not_go_to_another():
+    study = {
+        "model": "openai:a",
+        "base_url": "http://127.0.0.1:1/v1",
+        "model_options": {"api_key": "a-made-up-key", "temperature": 1},
+        "variants": {"same": {"model": "openai:b"}, "other": {"model": "anthropic:b"}},
+    }
+    same, other = read_study(study, {}).each_variant().values()
+    assert (same.base_url, same.model_options) == (study["base_url"], study["model_options"])
+    assert (other.base_url, other.model_options) == (None, {"temperature": 1})
+
+
+def test_two_models_that_look_alike_do_not_share_replies():
+    variants = {name: {"model": Says(function=lambda _, name=name: name)} for name in "ab"}
+    done = run(variants=variants, protocol="dialogue", size=1, stance="scripted")
+    assert all(trace.steps[-1].reply == result.variant for result, trace in told(done))
+
+
+def test_a_summary_that_would_replace_the_variants_own_is_refused():
+    with pytest.raises(InputError, match="would replace the prompt of variant 'trajectory'"):
+        plan(read_study("summary-prompts", {"summary": "facts"}))
+
+
+def test_facts_inside_a_study_file_are_refused(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "facts: [{entity: a, attribute: b, old_value: 1.10, new_value: 2}]"
+    )
+    with pytest.raises(InputError, match="should name a file"):
+        read_study(tmp_path / "s.yaml", {})
+
+
+def test_an_open_run_does_not_change_when_its_folder_grows(tmp_path):
+    settings = {"model": "sim:ideal", "protocol": "dialogue", "stance": "scripted", "out": tmp_path}
+    run(size=1, **settings)
+    opened = load(tmp_path)
+    run(size=2, variants={"default": {}, "more": {"model": "sim:stubborn"}}, **settings)
+    assert len(opened.results) == opened.report.spent["answer"].calls == 4
+    assert len(load(tmp_path).results) == 16
