@@ -96,7 +96,10 @@ def _status(error: BaseException) -> int | None:
 
 
 def _cannot_connect(error: BaseException) -> bool:
-    named = type(error).__name__ in ("ConnectError", "ConnectTimeout", "gaierror")
+    name, cause = type(error).__name__, type(error.__cause__)
+    if name == "ConnectTimeout" and cause.__module__.startswith("aiohttp"):
+        return cause.__name__ == "ConnectionTimeoutError"  # a dropped connection is also called so
+    named = name in ("ConnectError", "ConnectTimeout", "gaierror")
     return named or isinstance(error, ConnectionRefusedError)
 
 

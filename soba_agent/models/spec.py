@@ -120,8 +120,9 @@ def _key(options: dict[str, Any], variable: str, served_here: bool) -> None:
 
 
 def _openai(name: str, options: dict[str, Any]) -> BaseChatModel:
-    from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
     from openai import Timeout
+
+    from soba_agent.models.openai import CompatibleChat, OpenAIChat
 
     url = options.get("base_url") or os.getenv("OPENAI_API_BASE") or os.getenv("OPENAI_BASE_URL")
     _key(options, "OPENAI_API_KEY", served_here=bool(url))
@@ -132,9 +133,8 @@ def _openai(name: str, options: dict[str, Any]) -> BaseChatModel:
                 **dict(parse_qsl(query)),
                 **options.get("default_query", {}),
             }
-    # ChatOpenAI sends the limit as max_completion_tokens, which many other servers ignore.
     official = not url or (urlsplit(url).hostname or "").endswith((".openai.com", ".azure.com"))
-    kind = ChatOpenAI if official or "max_completion_tokens" in options else BaseChatOpenAI
+    kind = OpenAIChat if official or "max_completion_tokens" in options else CompatibleChat
     options.setdefault("timeout", Timeout(None, connect=CONNECT_TIMEOUT))
     return _build(kind, **{**options, "model": name, "max_retries": 0})
 

@@ -1,6 +1,5 @@
 """Tries a store or an agent on a few messages, before a run is paid for."""
 
-import asyncio
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Mapping
@@ -85,7 +84,7 @@ async def _check(setups: Setups) -> Check:
                 if setup.agent or setup.stores:
                     findings += await _Probe(setups, setup, journal).run()
         finally:
-            await asyncio.to_thread(setups.close)
+            await setups.close()
     return Check(passed=all(f.status != "failed" for f in findings), findings=tuple(findings))
 
 

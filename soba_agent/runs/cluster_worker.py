@@ -60,7 +60,7 @@ class _Hand:
                 with suppress(Exception):
                     await self._starting
             if self._setups is not None:
-                await asyncio.to_thread(self._setups.close)
+                await self._setups.close()
             await client.close()
 
     async def _build(self, plan: bytes) -> Manifest:

@@ -98,7 +98,7 @@ class Driver:
             player = Player(self.setups, concurrency)
             yield partial(player.play, ledger=journal), lambda: concurrency
         finally:
-            await asyncio.to_thread(self.setups.close)
+            await self.setups.close()
 
 
 @contextmanager

@@ -102,6 +102,7 @@ class Setups(dict[str, Setup]):
         # One call to a plug-in may hold several calls to the model, each with its retries.
         self.plugin_timeout = 20 * (study.timeout or SERVED_TIMEOUT)
         self._endpoints: dict[str, Endpoint] = {}
+        self._built: list[BaseChatModel] = []  # a user's own model is theirs to close
         self._embedders: dict[str, Embedder] = {}
         self._priced: set[str] = set()
         for variant in plan.variants:
@@ -132,12 +133,12 @@ class Setups(dict[str, Setup]):
                 with within(self.plan.study, setup.plan.name):
                     await preflight(factory, *parts, self.redact, self.plugin_timeout)
 
-    def close(self) -> None:
-        for setup in self.values():
-            if setup.stores:
-                setup.stores.close()
-        for embedder in self._embedders.values():
-            embedder.close()
+    async def close(self) -> None:
+        for model in self._built:
+            if hasattr(model, "aclose"):
+                await model.aclose()
+        for part in (*(s.stores for s in self.values() if s.stores), *self._embedders.values()):
+            await asyncio.to_thread(part.close)
 
     def _setup(self, variant: VariantPlan) -> Setup:
         s, store, cues = variant.settings, variant.store, variant.quartets.wording.cues
@@ -184,6 +185,7 @@ class Setups(dict[str, Setup]):
         rest = {name: value for name, value in options.items() if name != "fold_system"}
         if isinstance(given, str):
             model = spec.chat_model(given, rest, url, cues, self._keyless)
+            self._built.append(model)
         elif not isinstance(given, BaseChatModel):
             kind = type(given).__name__
             raise InputError(f"model: should be a spec or a LangChain BaseChatModel, not {kind}.")
