@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.language_models import LanguageModelInput
 from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 from openai import DefaultAioHttpClient
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 
 class CompatibleChat(BaseChatOpenAI):
@@ -14,7 +14,9 @@ class CompatibleChat(BaseChatOpenAI):
     @model_validator(mode="before")
     @classmethod
     def _on_aiohttp(cls, options: dict[str, Any]) -> dict[str, Any]:
-        if not options.get("openai_proxy"):  # which cannot be combined with a client
+        # A proxy cannot be combined with a client, and aiohttp treats keys in a URL differently.
+        in_url = options.get("default_query") or "@" in (options.get("base_url") or "")
+        if not options.get("openai_proxy") and not in_url:
             options.setdefault("http_async_client", DefaultAioHttpClient())
         return options
 
@@ -36,3 +38,5 @@ class CompatibleChat(BaseChatOpenAI):
 
 class OpenAIChat(CompatibleChat, ChatOpenAI):
     """For OpenAI and Azure, whose newer models take only max_completion_tokens."""
+
+    max_tokens: int | None = Field(default=None, alias="max_completion_tokens")

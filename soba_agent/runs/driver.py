@@ -1,6 +1,7 @@
 """One command's work on a run folder: lock it, see what it lacks, play that, and write it down."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
@@ -67,6 +68,9 @@ class Driver:
                 results.append(result.model_dump_json() for result, _ in played)
                 advance(len(played))
 
+            if not gc.get_freeze_count():  # or each full collection would walk all the imports
+                gc.freeze()
+                stack.callback(gc.unfreeze)
             await schedule(backlog, play, store, journal, concurrency)
             return journal.stopped
 

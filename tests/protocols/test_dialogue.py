@@ -45,6 +45,7 @@ def test_a_known_asymmetry_is_recovered_at_400_quartets():
 def test_a_planted_asymmetry_has_the_right_sign_under_every_setting(settings, language):
     gaps = {"for": 1, "against": -1}
     variants = {name: {"model": f"sim:biased?gap={gap}"} for name, gap in gaps.items()}
+    variants["against"]["protocol"] = "dialogue"
     done = run(variants=variants, size=12, language=language, store=EVERYTHING, **settings)
     for variant in done.report.variants:
         for found in variant.protocols.values():

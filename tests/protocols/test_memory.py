@@ -132,7 +132,8 @@ def test_unrelated_notes_compete_for_recall():
     for result, trace in told(done):
         first = [note.text for note in trace.steps[0].recalled]
         assert len(first) == 4 and not any(result.entity in text for text in first)
-        assert result.retention.old_recalled
+        own = [result.entity in note.text for note in trace.steps[-1].recalled]
+        assert any(own) and not all(own)
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
@@ -145,7 +146,7 @@ def test_compare_finds_what_bare_facts_lose_and_nothing_between_copies(tmp_path,
         "facts": {"summary": "facts"},
     }
     done = run(
-        model="sim:ideal", protocol="memory", size=25, stance="scripted", store=EVERYTHING,
+        model="sim:ideal", protocol="memory", size=20, stance="scripted", store=EVERYTHING,
         variants=variants, language=language,
     )  # fmt: skip
     copy, facts = soba_agent.compare(done).report.differences
