@@ -23,7 +23,7 @@ class OnnxEmbeddings(Embeddings):
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()

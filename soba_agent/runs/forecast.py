@@ -50,7 +50,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     controls = list({variant.control for variant in design.variants})
     for job in backlog:
         cells = [cell(job.quartet, design.seed, control) for control in controls]
-        shape = (job.todo, *((c.depth, c.repetition, c.trap) for c in cells))
+        shape: object = (job.todo, *((c.depth, c.repetition, c.trap) for c in cells))
         examples.setdefault(shape, job)
         counts[shape] += 1
 

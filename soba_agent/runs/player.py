@@ -122,7 +122,8 @@ class _Session:
         assert plan.store and stores
         notebook = Notebook(plan.quartets.wording, plan.store.profile, plan.store.summary)
         context = self._context(play.trial, self.setup.summariser or self.setup.endpoint)
-        labels = {"trial": play.trial.id, "variant": plan.name, "replicate": self.shared.replicate}
+        labels: dict[str, str | int] = {"trial": play.trial.id, "variant": plan.name}
+        labels["replicate"] = self.shared.replicate
         async with stores.open(context, labels) as store:
             await memory(play, notebook, store, plan.settings.iterations, plan.settings.evidence)
 

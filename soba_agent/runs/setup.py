@@ -137,8 +137,11 @@ class Setups(dict[str, Setup]):
         for model in self._built:
             if hasattr(model, "aclose"):
                 await model.aclose()
-        for part in (*(s.stores for s in self.values() if s.stores), *self._embedders.values()):
-            await asyncio.to_thread(part.close)
+        for setup in self.values():
+            if setup.stores:
+                await asyncio.to_thread(setup.stores.close)
+        for embedder in self._embedders.values():
+            await asyncio.to_thread(embedder.close)
 
     def _setup(self, variant: VariantPlan) -> Setup:
         s, store, cues = variant.settings, variant.store, variant.quartets.wording.cues
