@@ -24,6 +24,9 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 def shrunk(words):
     if words[1] != "run":
         return words
+    if "--base-url" in words:
+        at = words.index("--base-url")
+        words = words[:at] + words[at + 2 :]
     model = words[words.index("--model") + 1] if "--model" in words else ""
     return [*words, "--size", "2", "--model", model if model.startswith("sim:") else "sim:ideal"]
 
