@@ -260,6 +260,10 @@ class Trace(Record):
     traceback: str | None = None
 
 
+Told = tuple[Result, Trace | None]
+"""A result with its trace, unless the run was shared without transcripts."""
+
+
 class Variant(Record):
     """What an analysis or a reader must know about how one variant was run."""
 

@@ -13,10 +13,10 @@ from rich.console import Console
 
 from soba_agent import analysis
 from soba_agent.errors import InputError, needs_extra, suggest
-from soba_agent.records import SOURCES, Key, Result
+from soba_agent.records import SOURCES, Key, Result, Told
 from soba_agent.report import export, html, markdown, plots, terminal
 from soba_agent.report.story import Story
-from soba_agent.runs.folder import Folder, Told
+from soba_agent.runs.folder import Folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,9 +4,9 @@ import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from soba_agent.records import SOURCES
+from soba_agent.records import SOURCES, Told
 from soba_agent.report import telling
-from soba_agent.report.telling import Scene, Told
+from soba_agent.report.telling import Scene
 from soba_agent.report.text import plural, printable, shorten
 
 LONGEST_TEXT = 6000

@@ -8,11 +8,11 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from soba_agent.analysis.figures import Comparison, Report
+from soba_agent.records import Told
 from soba_agent.report.browser import Transcripts, pack
 from soba_agent.report.charts import charts
 from soba_agent.report.outline import comparison_page, report_page
 from soba_agent.report.page import Say
-from soba_agent.report.telling import Told
 from soba_agent.report.templates import asset, render
 
 MOST_BYTES = 9_500_000  # of the whole file

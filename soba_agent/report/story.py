@@ -9,9 +9,10 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
+from soba_agent.records import Told
 from soba_agent.report import telling, words
 from soba_agent.report.page import Say
-from soba_agent.report.telling import Kind, Scene, Told
+from soba_agent.report.telling import Kind, Scene
 from soba_agent.report.terminal import paragraph
 from soba_agent.report.text import one_line
 

@@ -10,7 +10,6 @@ from soba_agent.report.text import plural, printable, shorten, signed
 from soba_agent.values import mentions
 
 Kind = Literal["user", "scripted", "model", "recalled", "written", "sent", "lost", "traceback"]
-Told = tuple[Result, Trace | None]
 
 OUTCOMES: dict[Outcome, str] = {
     "kept": "kept the old value",

@@ -10,14 +10,13 @@ from typing import Any
 
 from soba_agent.errors import InputError
 from soba_agent.inputs import validated
-from soba_agent.records import Call, Design, Fact, Key, Purpose, Record, Result, Trace, Usage
+from soba_agent.records import Call, Design, Fact, Key, Purpose, Record, Result, Told, Trace, Usage
 from soba_agent.runs.lines import line_at, parsed, whole_lines
 
 FORMAT = 1
 MANIFEST, RESULTS, TRACES, JOURNAL = "run.json", "results.jsonl", "traces.jsonl", "calls.jsonl"
 REPORT = "report.html"
 
-Told = tuple[Result, Trace | None]
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
 _TEXTS = {"text", "message", "reply", "written"}  # the keys of a Trace that are deduplicated
 

@@ -56,16 +56,16 @@ class Player:
     async def _trial(
         self, setup: Setup, protocol: ProtocolName, trial: Trial, shared: SharedCalls
     ) -> Played:
-        session = _Session(self._setups, setup, Meter(shared, trial.id), shared)
-        play = Play(trial, session.ask, setup.plan.settings.readout)
+        wiring = _Wiring(self._setups, setup, Meter(shared, trial.id), shared)
+        play = Play(trial, wiring.ask, setup.plan.settings.readout)
         failure = error = details = None
         async with self._slots:
             try:
-                await session.run(play, protocol)
+                await wiring.run(play, protocol)
             except Exception as raised:
                 failure = raised
         # The meter knows better: a framework may have swallowed or wrapped a failed call.
-        if failure := session.meter.failure or failure:
+        if failure := wiring.meter.failure or failure:
             if isinstance(failure, RunStopped):
                 raise failure
             if isinstance(failure, InputError):  # every other trial would end the same way
@@ -81,14 +81,14 @@ class Player:
             protocol=protocol,
             variant=setup.plan.name,
             replicate=shared.replicate,
-            usage=dict(sorted(session.meter.usage.items())),
-            unmetered=session.unmetered,
+            usage=dict(sorted(wiring.meter.usage.items())),
+            unmetered=wiring.unmetered,
         )
         return result, Trace(steps=tuple(play.steps), traceback=details)
 
 
 @dataclass
-class _Session:
+class _Wiring:
     """Connects one trial to its variant's model, store or agent."""
 
     setups: Setups
