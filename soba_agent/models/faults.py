@@ -17,6 +17,7 @@ Kind = Literal[
 
 _OVERLONG = re.compile(
     r"context[ _]?(length|window|size|overflow)|maximum context|prompt is too long|too many tokens"
+    r"|tokens exceed the configured limit"
     r"|LengthFinishReasonError",  # in JSON mode, OpenAI's client raises this for a cut-off reply
     re.I,
 )

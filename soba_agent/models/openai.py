@@ -1,11 +1,16 @@
-"""LangChain's OpenAI models, less the two things that cost most of a call's CPU time."""
+"""LangChain's OpenAI models, less what costs most of a call's CPU time."""
 
+import json
 from typing import Any
 
-from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatResult
 from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 from openai import DefaultAioHttpClient
 from pydantic import Field, model_validator
+
+# Keys of a payload that are not simply sent.
+_FOR_THE_SDK = {"response_format", "extra_headers", "extra_query", "timeout"}
 
 
 class CompatibleChat(BaseChatOpenAI):
@@ -20,17 +25,21 @@ class CompatibleChat(BaseChatOpenAI):
             options.setdefault("http_async_client", DefaultAioHttpClient())
         return options
 
-    def _get_request_payload(self, input_: LanguageModelInput, **options: Any) -> dict[str, Any]:
-        payload = super()._get_request_payload(input_, **options)
-        if "messages" in payload:
-            # The SDK walks the type hints of each message in search of something to convert.
-            # These are plain JSON already, and `extra_body` is sent as it is.
-            payload["extra_body"] = {
-                **payload.get("extra_body", {}),
-                "messages": payload["messages"],
-            }
-            payload["messages"] = []
-        return payload
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> ChatResult:
+        """Plain JSON in and out, so that the SDK builds and walks no typed objects for it."""
+        body = self._get_request_payload(messages, stop=stop, **options)
+        if "messages" not in body or body.get("stream") or body.keys() & _FOR_THE_SDK:
+            return await super()._agenerate(messages, stop, run_manager, **options)
+        how = {"extra_json": body.pop("extra_body", None), "security": {"bearer_auth": True}}
+        post = self.root_async_client.post
+        reply = await post("/chat/completions", body=body, cast_to=bytes, options=how)
+        return self._create_chat_result(json.loads(reply))
 
     async def aclose(self) -> None:
         await self.root_async_client.close()

@@ -141,9 +141,12 @@ def _openai(name: str, options: dict[str, Any]) -> BaseChatModel:
 
 def _anthropic(name: str, options: dict[str, Any]) -> BaseChatModel:
     with needs_extra("anthropic", "An anthropic: model"):
+        from anthropic import Timeout
         from langchain_anthropic import ChatAnthropic
 
     _key(options, "ANTHROPIC_API_KEY", served_here="base_url" in options)
+    if "default_request_timeout" not in options:
+        options.setdefault("timeout", Timeout(None, connect=CONNECT_TIMEOUT))
     return _build(ChatAnthropic, **{**options, "model": name, "max_retries": 0})
 
 

@@ -68,6 +68,27 @@ def test_model_options_set_or_omit_temperature_and_the_token_limit(server, wire,
     assert {k: v for k, v in body.get("options", body).items() if k in SAMPLING} == sent
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"seed": 3, "stop": ["END"], "reasoning_effort": "low"},
+        {"extra_body": {"top_k": 5, "temperature": 0.3}, "default_headers": {"x-team": "a"}},
+        {"model_kwargs": {"extra_headers": {"x-team": "a"}, "extra_query": {"v": "1"}}},
+    ],
+)
+def test_openai_is_sent_what_langchains_own_class_would_send(server, options, monkeypatch):
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "made-up-admin-key")
+    options = {"api_key": "made-up-key", "temperature": 1, "max_completion_tokens": 99, **options}
+    given = {"stance": "scripted", "concurrency": 1}
+    run(server, model_options=options, **given)
+    run(server, model=ChatOpenAI(model="m", base_url=server.url, **options), base_url=None, **given)
+    ours, theirs = (
+        (r.path, r.body, r.headers["authorization"], r.headers.get("x-team"))
+        for r in server.requests[::4]
+    )
+    assert ours == theirs
+
+
 def test_anthropic_needs_a_token_limit_so_its_client_chooses_one(server):
     run(server, "anthropic", stance="scripted", model_options={"max_tokens": None})
     assert server.requests[0].body["max_tokens"] > 1024

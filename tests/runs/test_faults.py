@@ -110,7 +110,7 @@ def test_a_dead_endpoint_stops_the_run(wire):
     assert done.results == []
 
 
-@pytest.mark.parametrize("wire", ["openai", "ollama"])
+@every_wire
 def test_so_does_one_that_never_accepts_the_connection(wire, monkeypatch):
     monkeypatch.setattr(spec, "CONNECT_TIMEOUT", 0.1)
     with serve() as server, ExitStack() as stack:
@@ -140,6 +140,7 @@ def test_a_refused_key_exits_3_and_the_same_command_goes_on_once_it_is_mended(tm
     ("wire", "fault"),
     [
         ("openai", (400, "Too long", "context_length_exceeded")),
+        ("openai", (400, "Input tokens exceed the configured limit of 8 tokens")),
         ("openai", (400, "The request exceeds the available context size")),
         ("anthropic", (400, "prompt is too long: 9 tokens > 8 maximum")),
         ("anthropic", (413, "Request too large")),
