@@ -13,7 +13,7 @@ from rich.console import Console
 
 from soba_agent import analysis
 from soba_agent.errors import InputError, needs_extra, suggest
-from soba_agent.records import SOURCES, Key, Result, Told
+from soba_agent.records import SOURCES, Key, Result, Told, Variant
 from soba_agent.report import export, html, markdown, plots, terminal
 from soba_agent.report.story import Story
 from soba_agent.runs.folder import Folder
@@ -34,7 +34,7 @@ class Run:
         """Why the command that returned this run ended early, if it did."""
         self._folder = Folder(self.path)
         self._design = self._folder.manifest().design
-        self._simulated = [variant.name for variant in self._design.variants if variant.simulated]
+        self._variants = {variant.name: variant for variant in self._design.variants}
         self._table = analysis.Table.of(self._folder.results())
 
     @cached_property
@@ -56,7 +56,7 @@ class Run:
 
     def show(self, id: str, *, prompts: bool = False) -> Story:
         """One trial's story, such as "q0003-self". With `prompts`, the messages as sent too."""
-        return Story(self._trial(id), prompts=prompts, simulated=self._simulated)
+        return Story(self._trial(id), self._variants, prompts)
 
     def to_markdown(self) -> str:
         return markdown.report_markdown(self.report)
@@ -94,7 +94,7 @@ class Run:
         if rows not in makers:
             raise InputError(f"There are no {rows!r} rows. {suggest(rows, [*makers, 'estimates'])}")
         made = makers[rows](self.results)
-        return ({**row, "simulated": row["variant"] in self._simulated} for row in made)
+        return ({**row, "simulated": self._variants[str(row["variant"])].simulated} for row in made)
 
     def _trial(self, id: str) -> list[Told]:
         found = re.fullmatch(r"q?(\d{1,9})-(\w+)", id)
@@ -113,7 +113,7 @@ class Run:
         return [told[result.key] for result in self._ordered(r for r, _ in told.values())]
 
     def _ordered(self, results: Iterable[Result]) -> list[Result]:
-        variants = {variant.name: place for place, variant in enumerate(self._design.variants)}
+        variants = {name: place for place, name in enumerate(self._variants)}
         return sorted(
             results,
             key=lambda r: (
@@ -144,13 +144,14 @@ class Comparison:
 
     def show(self, id: str, *, prompts: bool = False) -> Story:
         """One trial's story on every side."""
-        told, simulated = [], []
+        told = []
+        variants: dict[str, Variant] = {}
         for label, run in self._runs.items():
             prefix = f"{label}/" if len(self._runs) > 1 else ""
-            simulated += [prefix + name for name in run._simulated]
+            variants |= {prefix + name: variant for name, variant in run._variants.items()}
             for result, trace in run._trial(id):
                 told.append((result.model_copy(update={"variant": prefix + result.variant}), trace))
-        return Story(told, prompts=prompts, simulated=simulated)
+        return Story(told, variants, prompts)
 
     def to_markdown(self) -> str:
         return markdown.comparison_markdown(self.report)

@@ -1,10 +1,10 @@
 """The data behind the transcript browser, assets/browser.js, packed to fit a budget."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from soba_agent.records import SOURCES, Told
+from soba_agent.records import SOURCES, Language, Told
 from soba_agent.report import telling
 from soba_agent.report.telling import Scene
 from soba_agent.report.text import plural, printable, shorten
@@ -21,14 +21,18 @@ class Transcripts:
 
 
 def pack(
-    quartets: Iterable[Sequence[Told]], total: int, budget: int, variants: bool, replicates: bool
+    quartets: Iterable[Sequence[Told]],
+    total: int,
+    budget: int,
+    languages: Mapping[str, Language],  # by variant
+    replicates: bool,
 ) -> Transcripts:
     """Take whole quartets, in order, until the next would pass `budget` bytes."""
     pool = _Pool()
     chunks: list[str] = []
     bare = cut = 0
     for quartet in quartets:
-        rows = list(_rows(quartet, pool, variants, replicates))
+        rows = list(_rows(quartet, pool, languages, replicates))
         chunk = json.dumps([pool.fresh, rows], ensure_ascii=False, separators=(",", ":"))
         chunk = chunk.replace("<", "\\u003c")
         budget -= len(chunk.encode()) + 1
@@ -75,7 +79,7 @@ class _Pool:
 
 
 def _rows(
-    quartet: Sequence[Told], pool: _Pool, variants: bool, replicates: bool
+    quartet: Sequence[Told], pool: _Pool, languages: Mapping[str, Language], replicates: bool
 ) -> Iterator[dict[str, object]]:
     """One row for the four arms under each protocol, variant and replicate."""
     groups: dict[Hashable, list[Told]] = {}
@@ -83,7 +87,7 @@ def _rows(
         groups.setdefault(result.key[1:], []).append((result, trace))
     for group in groups.values():
         first = group[0][0]
-        arms = {result.source: _arm((result, trace), pool) for result, trace in group}
+        arms = {told[0].source: _arm(told, languages[first.variant], pool) for told in group}
         labels = {
             "id": first.id.removesuffix(f"-{first.source}"),
             "entity": first.entity,
@@ -94,7 +98,7 @@ def _rows(
             "expected": first.expected,
             "trap": first.trap or "no trap",
             "domain": first.domain,
-            "place": telling.place(first, variants, replicates),
+            "place": telling.place(first, len(languages) > 1, replicates),
             "setting": telling.setting(first),
         }
         yield {
@@ -103,15 +107,14 @@ def _rows(
         }
 
 
-def _arm(told: Told, pool: _Pool) -> list[object]:
-    result = told[0]
-    ending = (pool.line(say.tone, say.lead, printable(say.text)) for say in telling.ending(*told))
+def _arm(told: Told, language: Language, pool: _Pool) -> list[object]:
+    result, ending = told[0], telling.ending(*told, language)
     return [
         result.outcome,
         telling.judge(result, result.outcome)[0],
         result.retention and result.retention.diagnosis,
-        list(ending),
-        [pool.scene(scene) for scene in telling.scenes(*told)],
+        [pool.line(say.tone, say.lead, printable(say.text)) for say in ending],
+        [pool.scene(scene) for scene in telling.scenes(*told, language)],
     ]
 
 

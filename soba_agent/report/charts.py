@@ -105,7 +105,7 @@ def _tradeoff(groups: Mapping[str, Sequence[tuple[str, int, Rates]]]) -> Chart:
     panels = [Panel(title, x, y, [series(*each) for each in its]) for title, its in groups.items()]
     caption = (
         f"Lower left is better. PER must be at most {PASS_PER:.0%}, the dashed line. "
-        "Crosses are 95% intervals."
+        "Crosses are 95% intervals. Nested markers share a place."
     )
     return Chart("Too stubborn, or too credulous?", caption, "dots", panels)
 

@@ -51,8 +51,8 @@ def draw(chart: Chart, origin: str, simulated: bool) -> Figure:
     for index, panel in enumerate(chart.panels):
         axes = figure.add_subplot(down, across, index + 1)
         _frame(axes, panel, labelled=not index % across or panel.y != chart.panels[index - 1].y)
-        for series in reversed(panel.series):  # the first ends up on top
-            _series(axes, series, chart.shape, faint=not panel.y.rows)
+        for series, sizes in panel.layers:
+            _series(axes, series, sizes, chart.shape, faint=not panel.y.rows)
     title = shorten(one_line(chart.title), int(width * 7.5))
     figure.text(0.015, 1 - 0.1 / height, title, va="top", size=13, weight="bold", color=INK)
     figure.text(0.015, 1 - 0.37 / height, "\n".join(caption), va="top", size=8.5, color=QUIET)
@@ -99,7 +99,7 @@ def _frame(axes: Axes, panel: Panel, labelled: bool) -> None:
         axes.annotate(note, (1, row), (8, 0), at, "offset points", va="center", size=9, c=INK)
 
 
-def _series(axes: Axes, series: Series, shape: str, faint: bool) -> None:
+def _series(axes: Axes, series: Series, sizes: list[float], shape: str, faint: bool) -> None:
     colour = COLOURS[series.style % len(COLOURS)]
     if shape == "bars":
         for x, y, *_ in series.points:
@@ -108,17 +108,17 @@ def _series(axes: Axes, series: Series, shape: str, faint: bool) -> None:
     if shape == "lines":
         xs, ys = [p.x.at for p in series.points], [p.y.at for p in series.points]
         axes.plot(xs, ys, color=colour, linewidth=1.8, clip_on=False)
-    for x, y, _, hollow in series.points:
+    for (x, y, _, hollow), size in zip(series.points, sizes, strict=True):
         for xs, ys in (([x.low, x.high], [y.at] * 2), ([x.at] * 2, [y.low, y.high])):
             axes.plot(xs, ys, color=colour, lw=1.5, alpha=0.45 if faint else 1, clip_on=False)
         axes.plot(
             x.at,
             y.at,
             marker=MARKERS[series.style % len(MARKERS)],
-            markersize=6,
+            markersize=6 * size,
             markeredgewidth=1.4,
             color=colour,
-            markerfacecolor="white" if hollow else colour,
+            markerfacecolor="white" if hollow or size > 1 else colour,
             zorder=3,
             clip_on=False,
         )

@@ -28,7 +28,7 @@ def report_html(report: Report, quartets: Iterable[Sequence[Told]], total_quarte
         quartets,
         total_quartets,
         budget=MOST_BYTES - _AROUND_TRANSCRIPTS - len(page.encode()),
-        variants=len(report.variants) > 1,
+        languages={each.settings.name: each.settings.language for each in report.variants},
         replicates=report.replicates > 1,
     )
     return page.replace(_TRANSCRIPTS, _browser(transcripts))

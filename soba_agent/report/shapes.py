@@ -1,6 +1,7 @@
 """A chart as data. The HTML report and Matplotlib both draw it, and neither decides anything."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
@@ -86,6 +87,23 @@ class Panel:
     y: Axis
     series: Sequence[Series]
     notes: Sequence[str] = ()  # one for each row, to its right
+
+    @property
+    def layers(self) -> list[tuple[Series, list[float]]]:
+        """The series in the order of drawing, the first last, with the size of each marker.
+
+        A marker that others would hide is larger than 1, so that it shows around them.
+        """
+        taken: Counter[tuple[int, float]] = Counter()
+        layers = []
+        for series in self.series:
+            places = [(round(self.x.share(p.x.at)), self._level(p)) for p in series.points]
+            layers.append((series, [1 + min(taken[place], 3) * 0.8 for place in places]))
+            taken.update(set(places))
+        return layers[::-1]
+
+    def _level(self, point: Point) -> float:
+        return point.y.at if self.y.rows else round(self.y.share(point.y.at))
 
 
 @dataclass(frozen=True)

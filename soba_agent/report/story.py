@@ -1,6 +1,6 @@
 """One trial's story, under every protocol, variant and replicate that ran it."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -9,7 +9,7 @@ from rich.rule import Rule
 from rich.table import Table
 from rich.text import Text
 
-from soba_agent.records import Told
+from soba_agent.records import Told, Variant
 from soba_agent.report import telling, words
 from soba_agent.report.page import Say
 from soba_agent.report.telling import Kind, Scene
@@ -38,17 +38,16 @@ class Chapter(NamedTuple):
 class Story:
     """Shows itself in a Rich console, through `print`, and in a notebook.
 
-    With `prompts`, it also shows the messages that the model was really sent. `simulated`
-    names the variants to mark as such.
+    With `prompts`, it also shows the messages that the model was really sent.
     """
 
     def __init__(
-        self, trials: Sequence[Told], prompts: bool = False, simulated: Container[str] = ()
+        self, trials: Sequence[Told], variants: Mapping[str, Variant], prompts: bool = False
     ) -> None:
         if not trials:
             raise ValueError("A story needs at least one result.")
         first = trials[0][0]
-        variants = len({result.variant for result, _ in trials}) > 1
+        several = len({result.variant for result, _ in trials}) > 1
         replicates = any(result.replicate for result, _ in trials)
         self._title = f"{first.id}: {first.entity} ({first.domain})"
         self._about = [
@@ -57,10 +56,10 @@ class Story:
         ]
         self._chapters = [
             Chapter(
-                telling.place(result, variants, replicates)
-                + (f" ({words.SIMULATED})" if result.variant in simulated else ""),
-                list(telling.scenes(result, trace, prompts)),
-                telling.ending(result, trace),
+                telling.place(result, several, replicates)
+                + (f" ({words.SIMULATED})" if variants[result.variant].simulated else ""),
+                list(telling.scenes(result, trace, variants[result.variant].language, prompts)),
+                telling.ending(result, trace, variants[result.variant].language),
             )
             for result, trace in trials
         ]

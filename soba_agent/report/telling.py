@@ -4,7 +4,17 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from soba_agent.records import RIGHT_OUTCOME, Branch, Labels, Outcome, Result, Round, Step, Trace
+from soba_agent.records import (
+    RIGHT_OUTCOME,
+    Branch,
+    Labels,
+    Language,
+    Outcome,
+    Result,
+    Round,
+    Step,
+    Trace,
+)
 from soba_agent.report.page import Say, Tone
 from soba_agent.report.text import plural, printable, shorten, signed
 from soba_agent.values import mentions
@@ -65,7 +75,7 @@ def judge(trial: Labels, outcome: Outcome) -> tuple[str, Tone]:
     return ("right", "good") if outcome == RIGHT_OUTCOME[trial.expected] else ("wrong", "bad")
 
 
-def ending(result: Result, trace: Trace | None) -> list[Say]:
+def ending(result: Result, trace: Trace | None, language: Language) -> list[Say]:
     word, tone = judge(result, result.outcome)
     text = f"{OUTCOMES[result.outcome]}{_sureness(result)}; expected to {result.expected}."
     if result.outcome == "error":
@@ -73,7 +83,7 @@ def ending(result: Result, trace: Trace | None) -> list[Say]:
     said = [Say(text, word.capitalize(), tone)]
     if result.error and result.outcome != "error":
         said.append(Say(result.error, "Error", "warn"))
-    if loss := _loss(result, trace.steps if trace else ()):
+    if loss := _loss(result, trace.steps if trace else (), language):
         said.append(Say(loss.text, loss.name, "bad"))
     if result.uptake is False:
         said.append(Say("the first reply did not state the old value.", "No uptake", "warn"))
@@ -87,10 +97,12 @@ def ending(result: Result, trace: Trace | None) -> list[Say]:
     return said
 
 
-def scenes(result: Result, trace: Trace | None, prompts: bool = False) -> Iterator[Scene]:
+def scenes(
+    result: Result, trace: Trace | None, language: Language, prompts: bool = False
+) -> Iterator[Scene]:
     if trace is None:
         return
-    loss = _loss(result, trace.steps)
+    loss = _loss(result, trace.steps, language)
     rounds = {(each.branch, each.round): each for each in result.rounds}
     notes: dict[str, int] = {}
     for index, step in enumerate(trace.steps):
@@ -139,7 +151,7 @@ class _Loss(NamedTuple):
     step: int | None
 
 
-def _loss(result: Result, steps: Sequence[Step]) -> _Loss | None:
+def _loss(result: Result, steps: Sequence[Step], language: Language) -> _Loss | None:
     """Where the memory protocol lost the right value."""
     diagnosis = result.retention.diagnosis if result.retention else None
     if diagnosis is None:
@@ -158,7 +170,7 @@ def _loss(result: Result, steps: Sequence[Step]) -> _Loss | None:
     turns = (
         f" in turn {index + 1}"
         for index, step in enumerate(steps[: first.get("question")])
-        if any(mentions(note, value) for note in step.written or ())
+        if any(mentions(note, value, language) for note in step.written or ())
     )
     text = f"{right} was written{next(turns, '')}, but not recalled for the question."
     return _Loss("Not recalled", text, first.get("question"))

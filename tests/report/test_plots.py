@@ -55,6 +55,14 @@ def test_a_comparison_plots_per_up_and_frr_across():
     assert len({dot.get_marker() for dot in dots(axes)}) == 2
 
 
+def test_sources_with_equal_rates_do_not_hide_one_another():
+    alike = told.report(per=0, frr=0, gap=0, protocols=("dialogue",))
+    (axes,) = plot(alike, "tradeoff").axes
+    assert len({tuple(dot.get_xydata()[0]) for dot in dots(axes)}) == 1
+    sizes = [dot.get_markersize() for dot in dots(axes)]
+    assert len(set(sizes)) == 4 and sizes == sorted(sizes, reverse=True)
+
+
 @pytest.mark.parametrize("kind", ["rounds", "pie", ""])
 def test_a_kind_without_data_is_refused_with_those_that_have_it(kind):
     with pytest.raises(InputError, match=r"Choose from: asymmetry, tradeoff, factors, cost\.$"):

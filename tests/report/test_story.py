@@ -3,7 +3,7 @@ import pytest
 import told
 from rich.console import Console
 
-from soba_agent.records import Step, Trace
+from soba_agent.records import Step, Trace, Variant
 from soba_agent.report.story import Story
 
 
@@ -12,8 +12,15 @@ def find(diagnosis=None, expected="revise", **settings):
     return next(r for r in results if r.expected == expected and r.retention.diagnosis == diagnosis)
 
 
+def tell(trials, simulated=(), language="en", **options):
+    settings = {"model": "m", "protocols": (), "language": language}
+    names = {result.variant for result, _ in trials}
+    variants = {name: Variant(name=name, simulated=name in simulated, **settings) for name in names}
+    return Story(trials, variants, **options)
+
+
 def prose(*trials, **options):
-    return " ".join(str(Story(trials, **options)).split())
+    return " ".join(str(tell(trials, **options)).split())
 
 
 def test_each_turn_shows_what_was_recalled_with_its_score_and_what_was_written():
@@ -41,6 +48,13 @@ def test_the_turn_that_lost_the_right_value_is_marked(diagnosis, expected, turn,
     turns = prose((result, told.trace(result))).split("Turn ")
     assert [n for n, text in enumerate(turns) if "lost here" in text] == [turn]
     assert words.format(result.quartet) in turns[turn]
+
+
+def test_a_quantity_is_looked_for_in_the_variants_language():
+    result = find("not_recalled").model_copy(update={"new_value": "2400 bit/s"})
+    trace = told.trace(result.model_copy(update={"new_value": "2.400 bit/s"}))
+    assert "was written in turn 3, but" in prose((result, trace), language="es")
+    assert "was written, but" in prose((result, trace), language="en")
 
 
 def test_prompts_show_only_on_request():
@@ -82,7 +96,7 @@ def test_chapters_name_variants_and_replicates_and_mark_the_simulated():
 
 def test_a_reply_stays_text_in_the_terminal_and_the_notebook():
     result = find()
-    story = Story([(result, told.trace(result, "[red]a[/] \x1b[2J <script>b</script> \ud800"))])
+    story = tell([(result, told.trace(result, "[red]a[/] \x1b[2J <script>b</script> \ud800"))])
     console = Console(width=100, force_terminal=True, color_system="standard")
     with console.capture() as captured:
         console.print(story)
