@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -27,6 +28,27 @@ class Ledger(Protocol):
 
     def stop(self, cause: str) -> None:
         """Permit nothing more, since every call would fail."""
+
+
+@dataclass
+class Tally:
+    """A ledger for rehearsals, which writes nothing down."""
+
+    calls: list[Call] = field(default_factory=list)
+    stopped: str | None = None
+
+    async def find(self, key: str) -> None:
+        return None
+
+    async def permit(self) -> None:
+        if self.stopped:
+            raise RunStopped(self.stopped)
+
+    async def record(self, call: Call) -> None:
+        self.calls.append(call)
+
+    def stop(self, cause: str) -> None:
+        self.stopped = self.stopped or cause
 
 
 class SharedCalls:

@@ -1,7 +1,6 @@
 """Tries a store or an agent on a few messages, before a run is paid for."""
 
 import tempfile
-import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
@@ -14,7 +13,6 @@ from langsmith import tracing_context
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.memory.store import Store
 from soba_agent.models.meter import Meter, SharedCalls
-from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins import Agent, Context, built
 from soba_agent.protocols.agent import PluginAgent
 from soba_agent.protocols.notes import Notebook
@@ -199,9 +197,7 @@ class _Probe:
             yield PluginAgent(part, context, self.meter, self.journal.permit, self.setups.redact)
 
     def _context(self) -> Context:
-        endpoint = self.setup.summariser or self.setup.endpoint
-        model = MeteredModel.of(self.meter, endpoint) if endpoint else None
-        return Context(uuid.uuid4().hex, self.trial.system, 0, self.setup.embedder, _model=model)
+        return self.setup.context(self.meter, self.trial.system)
 
     def _notes(self, exchange: int) -> list[BaseMessage]:
         """One of the trial's exchanges, as a run without a summary prompt would write it."""

@@ -66,14 +66,14 @@ class Crew:
         """A job that is lost with its worker goes to another, where the journal has its calls."""
         for _ in range(MOST_LOSSES):
             member = await self._free_member()
-            member.trials += len(job.todo)
+            member.trials += len(job.parts)
             try:
                 played: list[Played] = await member.link.ask("play", job)
                 return played
             except LinkLost:
                 member.ready = False
             finally:
-                member.trials -= len(job.todo)
+                member.trials -= len(job.parts)
         raise RunStopped(f"{MOST_LOSSES} workers were lost while playing quartet {job.quartet}.")
 
     async def close(self) -> None:

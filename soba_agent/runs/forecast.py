@@ -17,7 +17,8 @@ from soba_agent.analysis import detectable_effect
 from soba_agent.hashing import digest
 from soba_agent.memory.stores import Stores
 from soba_agent.models.endpoint import Endpoint
-from soba_agent.records import Call, Purpose, Recalled, Record, Usage, total
+from soba_agent.models.meter import Tally
+from soba_agent.records import Purpose, Recalled, Record, Usage, total
 from soba_agent.runs.folder import Folder, Manifest
 from soba_agent.runs.jobs import Backlog, Job
 from soba_agent.runs.manifest import continued
@@ -50,7 +51,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     controls = list({variant.control for variant in design.variants})
     for job in backlog:
         cells = [cell(job.quartet, design.seed, control) for control in controls]
-        shape: object = (job.todo, *((c.depth, c.repetition, c.trap) for c in cells))
+        shape: object = (job.parts, *((c.depth, c.repetition, c.trap) for c in cells))
         examples.setdefault(shape, job)
         counts[shape] += 1
 
@@ -58,7 +59,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     for shape, job in examples.items():
         rehearsal = copy(setups)
         rehearsal.update({name: _stand_in(setup, job) for name, setup in setups.items()})
-        tally = _Tally()
+        tally = Tally()
         await Player(rehearsal, concurrency=16).play(job, tally)
         for call in tally.calls:
             times = {k: v and v * counts[shape] for k, v in call.reply.usage}
@@ -158,20 +159,3 @@ class _Notes:
 class _Silent:
     def reply(self, message: str, *, thread: str) -> str:
         return ""
-
-
-@dataclass
-class _Tally:
-    calls: list[Call] = field(default_factory=list)
-
-    async def find(self, key: str) -> None:
-        return None
-
-    async def permit(self) -> None:
-        return None
-
-    async def record(self, call: Call) -> None:
-        self.calls.append(call)
-
-    def stop(self, cause: str) -> None:
-        return None

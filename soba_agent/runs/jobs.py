@@ -14,7 +14,7 @@ Part = tuple[str, ProtocolName, Source]  # variant, protocol, arm
 class Job:
     quartet: int
     replicate: int
-    todo: tuple[Part, ...]
+    parts: tuple[Part, ...]
 
 
 class Backlog:
@@ -45,5 +45,5 @@ class Backlog:
             for place in product(range(self._design.size), range(self._design.replicates)):
                 if (place in self._done) == tried and self.lacks(*place):
                     done = self._done.get(place, 0)
-                    todo = (part for n, part in enumerate(self._parts) if not done >> n & 1)
-                    yield Job(*place, tuple(todo))
+                    parts = (part for n, part in enumerate(self._parts) if not done >> n & 1)
+                    yield Job(*place, tuple(parts))

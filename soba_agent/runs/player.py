@@ -2,7 +2,6 @@
 
 import asyncio
 import traceback
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,8 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.hashing import number
-from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
-from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins import Agent, Context, built
 from soba_agent.protocols.agent import PluginAgent, converse
 from soba_agent.protocols.dialogue import dialogue
@@ -36,11 +33,11 @@ class Player:
     async def play(self, job: Job, ledger: Ledger) -> list[Played]:
         """All of the job's results, or RunStopped once its calls in flight have been journalled."""
         shared = SharedCalls(ledger, job.quartet, job.replicate)
-        names = {name for name, _, _ in job.todo}
+        names = {name for name, _, _ in job.parts}
         quartets = {name: self._setups[name].plan.quartets[job.quartet] for name in names}
         trials = [
             self._trial(self._setups[name], protocol, quartets[name][SOURCES.index(arm)], shared)
-            for name, protocol, arm in job.todo
+            for name, protocol, arm in job.parts
         ]
         try:
             ended = await asyncio.gather(*trials, return_exceptions=True)
@@ -121,7 +118,7 @@ class _Wiring:
         plan, stores = self.setup.plan, self.setup.stores
         assert plan.store and stores
         notebook = Notebook(plan.quartets.wording, plan.store.profile, plan.store.summary)
-        context = self._context(play.trial, self.setup.summariser or self.setup.endpoint)
+        context = self._context(play.trial)
         labels: dict[str, str | int] = {"trial": play.trial.id, "variant": plan.name}
         labels["replicate"] = self.shared.replicate
         async with stores.open(context, labels) as store:
@@ -129,7 +126,7 @@ class _Wiring:
 
     async def _with_agent(self, play: Play, protocol: ProtocolName) -> None:
         assert self.setup.agent
-        context = self._context(play.trial, self.setup.endpoint)
+        context = self._context(play.trial)
         async with built(self.setup.agent, Agent, context, self.setups.plugin_timeout) as part:
             permit = self.shared.ledger.permit
             agent = PluginAgent(part, context, self.meter, permit, self.setups.redact)
@@ -138,12 +135,6 @@ class _Wiring:
             finally:
                 self.unmetered = agent.unmetered
 
-    def _context(self, trial: Trial, endpoint: Endpoint | None) -> Context:
-        seed = self.setup.plan.quartets.seed
-        return Context(
-            key=uuid.uuid4().hex,
-            system=trial.system,
-            seed=number(2**31, seed, trial.quartet, self.shared.replicate),
-            embeddings=self.setup.embedder,
-            _model=MeteredModel.of(self.meter, endpoint) if endpoint else None,
-        )
+    def _context(self, trial: Trial) -> Context:
+        seed = number(2**31, self.setup.plan.quartets.seed, trial.quartet, self.shared.replicate)
+        return self.setup.context(self.meter, trial.system, seed)

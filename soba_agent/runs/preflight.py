@@ -1,40 +1,25 @@
 """Builds a plug-in once before the run, so that one that cannot work costs nothing."""
 
 import traceback
-import uuid
-
-from langchain_core.embeddings import Embeddings
+from collections.abc import Callable
 
 from soba_agent.errors import InputError, RunStopped
-from soba_agent.models.endpoint import Endpoint
-from soba_agent.models.meter import Meter, SharedCalls
-from soba_agent.models.metered import MeteredModel
-from soba_agent.plugins import Agent, Context, Factory, Memory, built
-from soba_agent.records import Call
-from soba_agent.runs.plan import VariantPlan
+from soba_agent.models.meter import Meter, SharedCalls, Tally
+from soba_agent.plugins import Context, Factory, built
 from soba_agent.secrets import Redactor
 
 
 async def preflight(
     factory: Factory,
-    plan: VariantPlan,
-    endpoint: Endpoint | None,
-    embeddings: Embeddings,
+    protocol: type,
+    context: Callable[[Meter], Context],
     redact: Redactor,
     timeout: float,
 ) -> None:
-    meter = Meter(SharedCalls(_NoCalls(), 0, 0), "")
-    context = Context(
-        key=uuid.uuid4().hex,
-        system=plan.quartets[0][0].system,
-        seed=0,
-        embeddings=embeddings,
-        options=dict(plan.store.profile.options) if plan.store else {},
-        _model=MeteredModel.of(meter, endpoint) if endpoint else None,
-    )
+    meter = Meter(SharedCalls(Tally(stopped="No call is made before the run starts."), 0, 0), "")
     failure = None
     try:
-        async with built(factory, Memory if plan.store else Agent, context, timeout):
+        async with built(factory, protocol, context(meter), timeout):
             pass
     except Exception as raised:
         failure = raised
@@ -53,17 +38,3 @@ def described(failure: Exception) -> str:
 
 
 _ENTRIES = ("built", "_no_exit", "_awaited")  # where the harness hands over to a plug-in
-
-
-class _NoCalls:
-    async def find(self, key: str) -> None:
-        return None
-
-    async def permit(self) -> None:
-        raise RunStopped("No call is made before the run starts.")
-
-    async def record(self, call: Call) -> None:
-        return None
-
-    def stop(self, cause: str) -> None:
-        return None

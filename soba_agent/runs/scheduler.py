@@ -30,7 +30,7 @@ async def schedule(
     def has_room() -> bool:
         # Twice the slots, so that none idles while the last trial of a job ends. Near the end
         # of a budget jobs go one at a time, so that it buys whole quartets.
-        trials = sum(len(job.todo) for job in running.values())
+        trials = sum(len(job.parts) for job in running.values())
         return trials < 2 * concurrency() and journal.can_afford(len(running) + 1, finished)
 
     try:

@@ -1,9 +1,11 @@
 """Builds each variant's live parts: its models, its stores or its agent."""
 
 import asyncio
+import uuid
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,9 @@ from soba_agent.memory.stores import Stores
 from soba_agent.models import spec
 from soba_agent.models.endpoint import SERVED_TIMEOUT, Endpoint
 from soba_agent.models.local import LocalChatModel
-from soba_agent.plugins import Factory
+from soba_agent.models.meter import Meter
+from soba_agent.models.metered import MeteredModel
+from soba_agent.plugins import Agent, Context, Factory, Memory
 from soba_agent.records import SOURCES, Cues, Design, Price, Variant
 from soba_agent.runs.plan import Plan, VariantPlan, within
 from soba_agent.runs.preflight import preflight
@@ -35,6 +39,18 @@ class Setup:
     embedder: Embedder
     stores: Stores | None
     agent: Factory | None
+
+    def context(self, meter: Meter, system: str, seed: int = 0) -> Context:
+        """For one call of a plug-in's factory."""
+        endpoint = self.summariser or self.endpoint
+        return Context(
+            key=uuid.uuid4().hex,
+            system=system,
+            seed=seed,
+            embeddings=self.embedder,
+            options=dict(self.plan.store.profile.options) if self.plan.store else {},
+            _model=MeteredModel.of(meter, endpoint) if endpoint else None,
+        )
 
     @property
     def variant(self) -> Variant:
@@ -129,9 +145,10 @@ class Setups(dict[str, Setup]):
             if setup.stores:
                 await setup.stores.start(folder / "chroma")
             if factory := setup.agent or (setup.stores and setup.stores.factory):
-                parts = setup.plan, setup.summariser or setup.endpoint, setup.embedder
+                kind = Agent if setup.agent else Memory
+                context = partial(setup.context, system=setup.plan.quartets[0][0].system)
                 with within(self.plan.study, setup.plan.name):
-                    await preflight(factory, *parts, self.redact, self.plugin_timeout)
+                    await preflight(factory, kind, context, self.redact, self.plugin_timeout)
 
     async def close(self) -> None:
         for model in self._built:
