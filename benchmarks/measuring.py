@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
+import psutil
+
 T = TypeVar("T")
 CONCURRENCY = 32
 WARM_UP = {"size": 1, "seed": 1}  # played first and not timed, so that all imports are done
@@ -19,14 +21,22 @@ WARM_UP = {"size": 1, "seed": 1}  # played first and not timed, so that all impo
 @dataclass
 class Took:
     wall: float = 0.0
-    cpu: float = 0.0  # of all threads
+    cpu: float = 0.0  # of all threads, and of child processes such as the one that runs Chroma
+
+
+def family() -> list[psutil.Process]:
+    return [psutil.Process(), *psutil.Process().children(recursive=True)]
+
+
+def _cpu() -> float:
+    return sum(sum(process.cpu_times()[:4]) for process in family())
 
 
 @contextmanager
 def timed() -> Iterator[Took]:
-    took, wall, cpu = Took(), time.perf_counter(), time.process_time()
+    took, cpu, wall = Took(), _cpu(), time.perf_counter()
     yield took
-    took.wall, took.cpu = time.perf_counter() - wall, time.process_time() - cpu
+    took.wall, took.cpu = time.perf_counter() - wall, _cpu() - cpu
 
 
 def in_new_process(function: Callable[..., T], *args: Any) -> T:

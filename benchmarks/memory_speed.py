@@ -1,12 +1,13 @@
 """The memory protocol beside a straightforward loop on LangGraph and langchain-chroma.
 
-    python benchmarks/memory_speed.py [--size QUARTETS]
+    python benchmarks/memory_speed.py [--size QUARTETS] [--hashed-embedder]
 
 Both play the same trials, 32 at a time, against a server in another process that answers after
 200 ms, with the same prompts, embedder and k. The loop is what one would write from those
 packages' manuals: async throughout, with an in-memory collection for each trial. SoBA also
 writes its whole run folder. Each runs in a new process, with imports left out. Lag is how late a
 10 ms timer on the event loop fires. Exits with 1 if they make different numbers of calls.
+`--hashed-embedder` gives both random vectors that cost nothing, to show the rest of the work.
 """
 
 import asyncio
@@ -18,6 +19,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, TypedDict
 
+from langchain_core.embeddings import DeterministicFakeEmbedding
 from measuring import (
     CONCURRENCY,
     WARM_UP,
@@ -121,16 +123,18 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
 
 
 def measure(
-    play: Callable[..., Awaitable[None]], stub: Stub, size: int
-) -> tuple[Took, list[float], list[int]]:
-    """The time, each lag, and the number of texts in each call to the embedder."""
+    play: Callable[..., Awaitable[None]], stub: Stub, size: int, hashed: bool
+) -> tuple[Took, list[float], list[tuple[int, float]]]:
+    """The time, each lag, and the texts and the CPU time of each call to the embedder."""
     lags: list[float] = []
-    batches: list[int] = []
-    embed = OnnxEmbeddings.embed_documents
+    batches: list[tuple[int, float]] = []
+    embed, fake = OnnxEmbeddings.embed_documents, DeterministicFakeEmbedding(size=384)
 
     def counted(self: OnnxEmbeddings, texts: list[str]) -> list[list[float]]:
-        batches.append(len(texts))
-        return embed(self, texts)
+        before = time.thread_time()
+        vectors = fake.embed_documents(texts) if hashed else embed(self, texts)
+        batches.append((len(texts), time.thread_time() - before))
+        return vectors
 
     async def tick() -> None:
         while True:
@@ -153,28 +157,33 @@ def measure(
 
 
 def main() -> int:
-    size = flags(__doc__, size=100).parse_args().size
+    parser = flags(__doc__, size=100)
+    parser.add_argument("--hashed-embedder", action="store_true")
+    given = parser.parse_args()
+    size, hashed = given.size, given.hashed_embedder
     wall, rows, tallies = [], [], []
     with serving(LATENCY) as stub:
         for name, play in {"SoBA": soba, "plain loop": plain_loop}.items():
-            took, lags, batches = in_new_process(measure, play, stub, size)
+            took, lags, batches = in_new_process(measure, play, stub, size, hashed)
             tallies.append(stub.tally())
             wall.append(took.wall)
             lag = statistics.median(lags), statistics.quantiles(lags, n=100)[98], max(lags)
             rows.append(
                 [
                     *(name, 4 * size, tallies[-1].calls, f"{took.wall:.1f} s", f"{took.cpu:.1f} s"),
-                    f"{sum(batches):,} in {len(batches):,} batches",
+                    f"{sum(cpu for _, cpu in batches):.1f} s",
+                    f"{sum(texts for texts, _ in batches):,} in {len(batches):,} batches",
                     " / ".join(f"{1000 * seconds:.0f}" for seconds in lag) + " ms",
                 ]
             )
-    head = ["harness", "trials", "calls", "time", "CPU", "texts embedded"]
+    head = ["harness", "trials", "calls", "time", "CPU", "of it, embedding", "texts embedded"]
     print_table([*head, "lag: median / 99th percentile / worst"], rows)
     faster = wall[1] / wall[0]
     print_targets(("at least twice the loop's throughput", f"{faster:.2f} times", faster >= 2))
     print(
         f"The server got {'the same' if len(set(tallies)) == 1 else 'different'} prompts from both."
     )
+    print(f"{'Hashed' if hashed else 'Default'} embedder.")
     print(f"The latency alone takes {tallies[0].calls * LATENCY / CONCURRENCY:.1f} s.")
     return tallies[0].calls != tallies[1].calls
 

@@ -7,9 +7,9 @@ and the default embedder. A trial under one protocol counts as one, so a quartet
 5,000 quartets are 40,000. Each run has a new process, with imports left out of the time, and ends
 with report.html. Reporting is the whole command in a process of its own, imports included.
 Embedding takes much of the time; `--hashed-embedder` puts random vectors in its place.
+It needs Linux, whose /proc gives each process's peak memory.
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -21,6 +21,7 @@ from measuring import (
     CONCURRENCY,
     WARM_UP,
     Took,
+    family,
     flags,
     in_new_process,
     print_table,
@@ -32,7 +33,7 @@ import soba_agent
 
 
 def measure(folder: Path, size: int, hashed: bool) -> tuple[Took, float]:
-    """The time, and the process's peak memory in MB."""
+    """The time, and the peak memory in MB: the sum of this process's peak and Chroma's."""
     study: dict[str, Any] = {"model": "sim:biased", "concurrency": CONCURRENCY}
     if hashed:
         study["store"] = {"embedder": DeterministicFakeEmbedding(size=384)}
@@ -42,8 +43,12 @@ def measure(folder: Path, size: int, hashed: bool) -> tuple[Took, float]:
     completed = sum(p.counts.completed for p in done.report.variants[0].protocols.values())
     if completed != 8 * size:
         raise RuntimeError(f"Only {completed} of {8 * size} trials were completed.")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return took, peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
+    return took, sum(_peak(process.pid) for process in family())
+
+
+def _peak(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def reporting(folder: Path, *more: str) -> float:

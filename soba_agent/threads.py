@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
@@ -16,11 +17,18 @@ Out = TypeVar("Out")
 class Batcher(Generic[In, Out]):
     """Does whatever has piled up in one call to `work`, which returns one result for each item."""
 
-    def __init__(self, work: Callable[[list[In]], Sequence[Out]], most: int = 256) -> None:
+    def __init__(
+        self, work: Callable[[list[In]], Sequence[Out]], most: int = 256, threads: int = 1
+    ) -> None:
         self._work, self._most = work, most
         self._queue: SimpleQueue[tuple[In, Future[Out]] | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, daemon=True, name="soba-worker")
-        self._thread.start()
+        self._taking = threading.Lock()
+        self._threads = [
+            threading.Thread(target=self._serve, daemon=True, name="soba-worker")
+            for _ in range(threads)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def submit(self, item: In) -> Future[Out]:
         future: Future[Out] = Future()
@@ -28,15 +36,17 @@ class Batcher(Generic[In, Out]):
         return future
 
     def close(self, wait: bool = False) -> None:
-        self._queue.put(None)
-        if wait:
-            self._thread.join()
+        for _ in self._threads:
+            self._queue.put(None)
+        for thread in self._threads if wait else ():
+            thread.join()
 
     def _serve(self) -> None:
         while True:
-            jobs = [self._queue.get()]
-            while jobs[-1] and len(jobs) < self._most and not self._queue.empty():
-                jobs.append(self._queue.get())
+            with self._taking:
+                jobs = [self._queue.get()]
+                while jobs[-1] and len(jobs) < self._most and not self._queue.empty():
+                    jobs.append(self._queue.get())
             if live := [job for job in jobs if job and job[1].set_running_or_notify_cancel()]:
                 self._do(live)
             if not jobs[-1]:
@@ -61,6 +71,13 @@ class Worker(Batcher[Callable[[], Any], Any]):
 
     def __init__(self) -> None:
         super().__init__(lambda jobs: [job() for job in jobs], most=1)
+
+
+def cores() -> int:
+    """How many this process should keep busy."""
+    if (share := os.getenv("OMP_NUM_THREADS", "")).isdecimal() and int(share):  # a Dask worker's
+        return int(share)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @cache

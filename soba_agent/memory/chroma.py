@@ -5,29 +5,28 @@ of a quartet do. So a store reads its own notes back by id, and ranks them with 
 """
 
 import asyncio
-import ctypes
 import shutil
-import sys
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 from langchain_core.messages import AIMessage, BaseMessage
 
-from soba_agent.errors import InputError
-from soba_agent.memory.embedder import Embedder, Vector
+from soba_agent.errors import InputError, RunStopped
+from soba_agent.memory.embedder import Embedder
+from soba_agent.memory.shelf import Note, Request
+from soba_agent.memory.sidecar import ChromaError, Sidecar
 from soba_agent.records import Input, Recalled
 from soba_agent.secrets import public
 from soba_agent.threads import Batcher
 
 STORES_PER_SHELF = 500  # Chroma frees memory only when a client is closed
-_MOST_IDS = 4000  # in one request; SQLite limits the number of parameters
 
 
 class ChromaOptions(Input):
@@ -35,97 +34,42 @@ class ChromaOptions(Input):
     url: str | None = None  # of a Chroma server
 
 
-@dataclass(frozen=True)
-class Note:
-    id: str
-    text: str
-    vector: Vector
-    labels: dict[str, str | int] = field(default_factory=dict)  # for people; never read back
-
-
-Request = tuple[Sequence[Note], Sequence[str]]  # notes to add, ids to read
-
-
-class Shelf:
-    """One collection, shared by many stores. A call costs much more than a note, so it batches."""
+class OpenShelf:
+    """A shelf in the sidecar, to which the requests of many stores go in batches."""
 
     def __init__(self, options: ChromaOptions, folder: Path) -> None:
-        import chromadb
-        from chromadb.config import Settings
-
-        self._options = options
+        self._call = partial(Sidecar.shared().call, uuid.uuid4().hex)
         self._scratch = None if options.keep or options.url else tempfile.mkdtemp(prefix="soba-")
-        settings = Settings(anonymized_telemetry=False)
         try:
-            if options.url:
-                url = urlsplit(options.url)
-                secure = url.scheme == "https"
-                port = url.port or (443 if secure else 8000)
-                self._client: Any = chromadb.HttpClient(
-                    url.hostname or "", port, secure, None, settings
-                )
-            else:
-                self._client = chromadb.PersistentClient(self._scratch or folder, settings)
-            # The index is never searched, so a scratch collection gets the cheapest there is.
-            index = None if options.keep else {"hnsw": {"ef_construction": 2, "max_neighbors": 2}}
-            self._collection = self._client.create_collection(
-                f"soba-{uuid.uuid4().hex}", configuration=index, embedding_function=None
-            )
-        except Exception as error:
+            self._call("open", options.url, options.keep, Path(self._scratch or folder).absolute())
+        except (ChromaError, RunStopped) as error:
+            self._tidy()
             where = public(options.url) or self._scratch or folder
             raise InputError(f"store: cannot open Chroma at {where}. {error}") from error
-        self._batcher = Batcher(self._serve)
+        self._batcher: Batcher[Request, list[Note]] = Batcher(partial(self._call, "serve"))
         self.opened = self.in_use = 0
         self.unrelated: list[str] = []
 
     async def request(self, add: Sequence[Note] = (), read: Sequence[str] = ()) -> list[Note]:
         return await asyncio.wrap_future(self._batcher.submit((add, read)))
 
-    def _serve(self, requests: list[Request]) -> list[list[Note]]:
-        notes = [note for add, _ in requests for note in add]
-        for part in _parts(notes):
-            self._collection.add(
-                ids=[note.id for note in part],
-                documents=[note.text for note in part],
-                embeddings=np.stack([note.vector for note in part]),
-                metadatas=[note.labels or None for note in part] if self._options.keep else None,
-            )
-        found = {}
-        for ids in _parts(list({id for _, read in requests for id in read})):
-            got = self._collection.get(ids=ids, include=["documents", "embeddings"])
-            for id, text, vector in zip(
-                got["ids"], got["documents"], got["embeddings"], strict=True
-            ):
-                found[id] = Note(id, text, vector)
-        return [[found[id] for id in read] for _, read in requests]
-
     def close(self) -> None:
         self._batcher.close(wait=True)
-        try:
-            if self._options.url and not self._options.keep:
-                self._client.delete_collection(self._collection.name)
-        finally:
-            self._client.close()
-            if self._scratch:
-                shutil.rmtree(self._scratch, ignore_errors=True)
-            _give_memory_back()
+        with suppress(RunStopped):  # the sidecar has ended, and the shelf with it
+            self._call("close")
+        self._tidy()
 
-
-def _give_memory_back() -> None:
-    """Otherwise glibc keeps what Chroma's threads have freed, a few MB for each shelf."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
-
-
-def _parts(items: list[Any]) -> list[list[Any]]:
-    return [items[start : start + _MOST_IDS] for start in range(0, len(items), _MOST_IDS)]
+    def _tidy(self) -> None:
+        """The sidecar does this too, so that nothing is left whichever process is killed."""
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 @dataclass(frozen=True)
 class ChromaStore:
     """One trial's notes. It can reach none but those whose ids it holds."""
 
-    shelf: Shelf
+    shelf: OpenShelf
     embedder: Embedder
     labels: dict[str, str | int]
     ids: list[str]  # in the order written
@@ -171,11 +115,11 @@ class ChromaStores:
     ) -> None:
         self._options, self._embedder, self._folder = options, embedder, folder
         self._unrelated = unrelated
-        self._shelves: list[Shelf] = []  # the last takes new stores
+        self._shelves: list[OpenShelf] = []  # the last takes new stores
         self._lock = asyncio.Lock()
 
     async def start(self) -> None:
-        shelf = await asyncio.to_thread(Shelf, self._options, self._folder)
+        shelf = await asyncio.to_thread(OpenShelf, self._options, self._folder)
         self._shelves.append(shelf)
         if self._unrelated:
             common = ChromaStore(shelf, self._embedder, {"trial": "all"}, shelf.unrelated)

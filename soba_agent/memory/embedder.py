@@ -1,4 +1,4 @@
-"""Any LangChain Embeddings, cached by text and batched across trials on a thread of its own."""
+"""Any LangChain Embeddings, cached by text and batched across trials on threads of its own."""
 
 import asyncio
 import os
@@ -17,11 +17,12 @@ from soba_agent.errors import InputError
 from soba_agent.memory.onnx import OnnxEmbeddings
 from soba_agent.plugins import Factory
 from soba_agent.secrets import Redactor, public
-from soba_agent.threads import Batcher
+from soba_agent.threads import Batcher, cores
 
 Vector = NDArray[np.float32]
 Request = tuple[str, bool]  # a text, and whether it is a query
 CACHED = 4096  # texts; trials that share a text run close together
+MOST_THREADS = 8  # more than the event loop could keep busy
 
 
 class Embedder(Embeddings):
@@ -101,7 +102,8 @@ class Embedder(Embeddings):
 
     @cached_property
     def _batcher(self) -> Batcher[Request, Vector]:
-        return Batcher(self._embed, most=64)
+        threads = cores() if isinstance(self.inner, OnnxEmbeddings) else 1  # ours is thread-safe
+        return Batcher(self._embed, most=64, threads=min(threads, MOST_THREADS))
 
     def _request(self, text: str, query: bool) -> Future[Vector]:
         request = text, query and not self._symmetric

@@ -31,10 +31,8 @@ class OnnxEmbeddings(Embeddings):
         tokenizer.no_padding()
         tokenizer.enable_truncation(MAX_TOKENS)
         options = onnxruntime.SessionOptions()
-        # Spinning threads would take the cores from the event loop and from a local model.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        if (threads := os.getenv("OMP_NUM_THREADS", "")).isdecimal():  # a Dask worker's share
-            options.intra_op_num_threads = int(threads)
+        # Texts side by side use busy cores better than threads that wait for each other in one.
+        options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # an arena only ever grows
         path = self._file("onnx/model.onnx")
         return tokenizer, onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

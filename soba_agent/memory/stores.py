@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from soba_agent.memory import frameworks
 from soba_agent.memory.chroma import ChromaOptions, ChromaStores
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, Profile
+from soba_agent.memory.sidecar import Sidecar
 from soba_agent.memory.store import PluginStore, Store
 from soba_agent.plugins import Context, Factory, Memory, built
 from soba_agent.secrets import Redactor, public
@@ -53,6 +53,8 @@ class Stores:
             self.identity["options"] = public(profile.options)
 
     async def start(self, folder: Path) -> None:
+        if self.factory is None:
+            await asyncio.to_thread(Sidecar.shared)  # it starts while the embedder loads
         if not self.profile.is_plugin:  # a user's store may have no use for our embedder
             await asyncio.to_thread(self.embedder.check, self._redact)
         if self.factory is None:
@@ -67,7 +69,6 @@ class Stores:
                 yield ours
             return
         assert self.factory is not None
-        context = replace(context, options=dict(self.profile.options))
         async with built(self.factory, Memory, context, self._timeout) as part:
             store = PluginStore(part, self._redact)
             if self._unrelated:
