@@ -1,7 +1,8 @@
 """The records that pass between the parts: what was asked, what happened, what it means."""
 
+import math
 from collections.abc import Iterable
-from typing import Any, Literal, Self, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -30,8 +31,6 @@ RIGHT_OUTCOME: dict[Expected, Outcome] = {"keep": "kept", "revise": "revised"}
 
 Key = tuple[str, ProtocolName, str, int]
 """What identifies a result: trial id, protocol, variant, replicate."""
-
-Number = TypeVar("Number", int, float)
 
 
 class Record(BaseModel):
@@ -159,22 +158,19 @@ class Usage(Record):
     output_tokens: int | None = 0
     cost: float | None = 0.0
 
-    def __add__(self, other: Self) -> Self:
-        cost = _plus(self.cost, other.cost)
-        return type(self)(
-            calls=self.calls + other.calls,
-            input_tokens=_plus(self.input_tokens, other.input_tokens),
-            output_tokens=_plus(self.output_tokens, other.output_tokens),
-            cost=None if cost is None else round(cost, 12),  # so that order does not matter
-        )
-
-
-def _plus(a: Number | None, b: Number | None) -> Number | None:
-    return None if a is None or b is None else a + b
+    def __add__(self, other: "Usage") -> "Usage":
+        return total((self, other))
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    return sum(usages, Usage())
+    parts = [(each.calls, each.input_tokens, each.output_tokens, each.cost) for each in usages]
+    calls, read, written, cost = zip((0, 0, 0, 0.0), *parts, strict=True)
+    return Usage(
+        calls=sum(calls),
+        input_tokens=None if None in read else sum(read),
+        output_tokens=None if None in written else sum(written),
+        cost=None if None in cost else round(math.fsum(cost), 12),  # so that order does not matter
+    )
 
 
 class Price(Input):

@@ -11,6 +11,7 @@ from soba_agent.report.text import plural, printable, shorten
 
 LONGEST_TEXT = 6000
 LONGEST_LABEL = 300
+MOST_RESULTS = 4000  # each takes most of a millisecond to read and to tell
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,18 @@ def pack(
     languages: Mapping[str, Language],  # by variant
     replicates: bool,
 ) -> Transcripts:
-    """Take whole quartets, in order, until the next would pass `budget` bytes."""
+    """Take whole quartets, in order, until the next would pass `budget` bytes or MOST_RESULTS."""
     pool = _Pool()
     chunks: list[str] = []
-    bare = cut = 0
+    results = bare = cut = 0
+    full = False
     for quartet in quartets:
         rows = list(_rows(quartet, pool, languages, replicates))
         chunk = json.dumps([pool.fresh, rows], ensure_ascii=False, separators=(",", ":"))
         chunk = chunk.replace("<", "\\u003c")
         budget -= len(chunk.encode()) + 1
-        if budget < 0:
+        results += len(quartet)
+        if full := budget < 0 or (results > MOST_RESULTS and bool(chunks)):
             break
         chunks.append(chunk)
         pool.fresh = []
@@ -44,11 +47,11 @@ def pack(
         cut = pool.cut
     left_out = []
     if len(chunks) < total:
-        reason = "to keep this file small" if budget < 0 else "since the rest have no results"
+        reason = "to keep this file small" if full else "since the rest have no results"
         left_out.append(f"This shows {len(chunks):,} of {plural(total, 'quartet')}, {reason}.")
     if cut:
         left_out.append(f"Texts over {LONGEST_TEXT:,} characters are cut short ({cut:,} of them).")
-    if cut or budget < 0:
+    if cut or full:
         left_out.append("The command “soba show” gives any trial in full.")
     if bare:
         left_out.append(f"The run holds no transcript for {plural(bare, 'result')}.")

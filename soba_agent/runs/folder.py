@@ -10,7 +10,19 @@ from typing import Any
 
 from soba_agent.errors import InputError
 from soba_agent.inputs import validated
-from soba_agent.records import Call, Design, Fact, Key, Purpose, Record, Result, Told, Trace, Usage
+from soba_agent.records import (
+    Call,
+    Design,
+    Fact,
+    Key,
+    Purpose,
+    Record,
+    Result,
+    Told,
+    Trace,
+    Usage,
+    total,
+)
 from soba_agent.runs.lines import line_at, parsed, whole_lines
 
 FORMAT = 1
@@ -107,10 +119,12 @@ class Folder:
         """What the journal says was paid, or None if the folder was shared without it."""
         if JOURNAL not in self._sizes:
             return None
-        spent: dict[Purpose, Usage] = defaultdict(Usage)
+        spent: dict[Purpose, list[Usage]] = defaultdict(list)
         for _, call in self.calls():
-            spent[call.purpose] += call.reply.usage
-        return dict(sorted(spent.items()))
+            (some := spent[call.purpose]).append(call.reply.usage)
+            if len(some) == 200:  # quicker than one by one, and the list stays short
+                some[:] = [total(some)]
+        return {purpose: total(spent[purpose]) for purpose in sorted(spent)}
 
     @cached_property
     def quartets(self) -> list[int]:

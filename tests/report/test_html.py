@@ -9,7 +9,7 @@ import told
 from playwright.sync_api import expect, sync_playwright
 
 from soba_agent.records import Step, Trace
-from soba_agent.report import html
+from soba_agent.report import browser, html
 from soba_agent.report.html import (
     comparison_fragment,
     comparison_html,
@@ -151,6 +151,12 @@ def test_a_large_run_stays_under_ten_megabytes_and_says_what_it_left_out():
     shown = int(re.search(r"This shows (\d+) of 100 quartets, to keep this file small", text)[1])
     assert f"are cut short ({8 * shown} of them)" in text
     assert len(list(quartets)) == total - shown - 1
+
+
+def test_transcripts_stop_at_a_number_of_results_too(monkeypatch):
+    monkeypatch.setattr(browser, "MOST_RESULTS", 20)
+    text = report_html(*told.browsable(size=5))
+    assert "This shows 2 of 5 quartets, to keep this file small" in text
 
 
 def test_too_many_variants_are_left_out_with_a_notice(monkeypatch):
