@@ -16,10 +16,11 @@ import sys
 import tempfile
 import time
 import uuid
+import zlib
 from collections.abc import Awaitable, Callable
 from typing import Any, TypedDict
 
-from langchain_core.embeddings import DeterministicFakeEmbedding
+import numpy as np
 from measuring import (
     CONCURRENCY,
     WARM_UP,
@@ -122,17 +123,23 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     await asyncio.gather(*(play(trial) for n in range(size) for trial in variant.quartets[n]))
 
 
+def hashed_vector(text: str) -> list[float]:
+    """Of length 1, so that Chroma's distance ranks as the cosine does."""
+    vector = np.random.default_rng(zlib.crc32(text.encode())).normal(size=384)
+    return list((vector / np.linalg.norm(vector)).tolist())
+
+
 def measure(
     play: Callable[..., Awaitable[None]], stub: Stub, size: int, hashed: bool
 ) -> tuple[Took, list[float], list[tuple[int, float]]]:
     """The time, each lag, and the texts and the CPU time of each call to the embedder."""
     lags: list[float] = []
     batches: list[tuple[int, float]] = []
-    embed, fake = OnnxEmbeddings.embed_documents, DeterministicFakeEmbedding(size=384)
+    embed = OnnxEmbeddings.embed_documents
 
     def counted(self: OnnxEmbeddings, texts: list[str]) -> list[list[float]]:
         before = time.thread_time()
-        vectors = fake.embed_documents(texts) if hashed else embed(self, texts)
+        vectors = list(map(hashed_vector, texts)) if hashed else embed(self, texts)
         batches.append((len(texts), time.thread_time() - before))
         return vectors
 
