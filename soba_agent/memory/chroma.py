@@ -5,13 +5,11 @@ of a quartet do. So a store reads its own notes back by id, and ranks them with 
 """
 
 import asyncio
-import shutil
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +18,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.memory.embedder import Embedder
-from soba_agent.memory.shelf import Note, Request
-from soba_agent.memory.sidecar import ChromaError, Sidecar
+from soba_agent.memory.shelf import Note, Shelf
+from soba_agent.memory.sidecar import Sidecar, SidecarShelf
 from soba_agent.records import Input, Recalled
 from soba_agent.secrets import public
 from soba_agent.threads import Batcher
@@ -35,18 +33,18 @@ class ChromaOptions(Input):
 
 
 class OpenShelf:
-    """A shelf in the sidecar, to which the requests of many stores go in batches."""
+    """A shelf in use, to which the requests of many stores go in batches."""
 
     def __init__(self, options: ChromaOptions, folder: Path) -> None:
-        self._call = partial(Sidecar.shared().call, uuid.uuid4().hex)
-        self._scratch = None if options.keep or options.url else tempfile.mkdtemp(prefix="soba-")
+        url, kept = options.url, folder if options.keep else None
         try:
-            self._call("open", options.url, options.keep, Path(self._scratch or folder).absolute())
-        except (ChromaError, RunStopped) as error:
-            self._tidy()
-            where = public(options.url) or self._scratch or folder
+            self._shelf = Shelf(url, options.keep) if url else SidecarShelf(kept)
+        except RunStopped:
+            raise
+        except Exception as error:
+            where = public(url) or kept or tempfile.gettempdir()
             raise InputError(f"store: cannot open Chroma at {where}. {error}") from error
-        self._batcher: Batcher[Request, list[Note]] = Batcher(partial(self._call, "serve"))
+        self._batcher = Batcher(self._shelf.serve)
         self.opened = self.in_use = 0
         self.unrelated: list[str] = []
 
@@ -55,14 +53,7 @@ class OpenShelf:
 
     def close(self) -> None:
         self._batcher.close(wait=True)
-        with suppress(RunStopped):  # the sidecar has ended, and the shelf with it
-            self._call("close")
-        self._tidy()
-
-    def _tidy(self) -> None:
-        """The sidecar does this too, so that nothing is left whichever process is killed."""
-        if self._scratch:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._shelf.close()
 
 
 @dataclass(frozen=True)
@@ -117,6 +108,11 @@ class ChromaStores:
         self._unrelated = unrelated
         self._shelves: list[OpenShelf] = []  # the last takes new stores
         self._lock = asyncio.Lock()
+
+    def prepare(self) -> None:
+        """Returns at once, and lets Chroma start while something else does."""
+        if not self._options.url:
+            Sidecar.shared()
 
     async def start(self) -> None:
         shelf = await asyncio.to_thread(OpenShelf, self._options, self._folder)

@@ -1,8 +1,8 @@
 """A sentence embedder in ONNX, such as all-MiniLM-L6-v2. It needs no PyTorch."""
 
 import os
+import threading
 from collections import defaultdict
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from langchain_core.embeddings import Embeddings
 from soba_agent.errors import InputError
 
 MAX_TOKENS = 256  # the length that sentence-transformers gives these models
+_loading = threading.Lock()
 
 
 class OnnxEmbeddings(Embeddings):
@@ -19,9 +20,9 @@ class OnnxEmbeddings(Embeddings):
 
     def __init__(self, model: str) -> None:
         self.model = model
+        self._loaded: tuple[Any, Any] | None = None
 
-    @cached_property
-    def loaded(self) -> tuple[Any, Any]:
+    def _load(self) -> tuple[Any, Any]:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer
@@ -38,7 +39,7 @@ class OnnxEmbeddings(Embeddings):
         return tokenizer, onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def unload(self) -> None:
-        vars(self).pop("loaded", None)
+        self._loaded = None
 
     def _file(self, name: str) -> str:
         if Path(self.model).is_dir():
@@ -58,7 +59,8 @@ class OnnxEmbeddings(Embeddings):
             ) from error
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        tokenizer, session = self.loaded
+        with _loading:
+            tokenizer, session = self._loaded = self._loaded or self._load()
         tokens = [tokenizer.encode(text).ids for text in texts]
         # Texts of one length go together: padding would waste time, and would let a vector
         # depend, in its last bits, on the texts that it was batched with.

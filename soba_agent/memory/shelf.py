@@ -28,21 +28,20 @@ Request = tuple[Sequence[Note], Sequence[str]]  # notes to add, ids to read
 
 
 class Shelf:
-    def __init__(self, url: str | None, keep: bool, folder: Path) -> None:
-        """On the server at `url`, or else in `folder`, which is deleted unless it is kept."""
+    def __init__(self, place: Path | str, keep: bool) -> None:
+        """`place` is a folder, which is deleted unless it is kept, or a server's URL."""
         import chromadb
         from chromadb.config import Settings
 
-        self._served, self._keep = bool(url), keep
-        self._scratch = None if keep or url else folder
+        self._place, self._keep = place, keep
         settings = Settings(anonymized_telemetry=False)
-        if url:
-            parts = urlsplit(url)
+        if isinstance(place, str):
+            parts = urlsplit(place)
             secure = parts.scheme == "https"
             host, port = parts.hostname or "", parts.port or (443 if secure else 8000)
             self._client: Any = chromadb.HttpClient(host, port, secure, None, settings)
         else:
-            self._client = chromadb.PersistentClient(folder, settings)
+            self._client = chromadb.PersistentClient(place, settings)
         # The index is never searched, so a scratch collection gets the cheapest there is.
         index = None if keep else {"hnsw": {"ef_construction": 2, "max_neighbors": 2}}
         self._collection = self._client.create_collection(
@@ -70,12 +69,12 @@ class Shelf:
 
     def close(self) -> None:
         try:
-            if self._served and not self._keep:
+            if isinstance(self._place, str) and not self._keep:
                 self._client.delete_collection(self._collection.name)
         finally:
             self._client.close()
-            if self._scratch:
-                shutil.rmtree(self._scratch, ignore_errors=True)
+            if isinstance(self._place, Path) and not self._keep:
+                shutil.rmtree(self._place, ignore_errors=True)
             _give_memory_back()
 
 

@@ -1,4 +1,4 @@
-"""A second process that holds the shelves, and ends when this one does.
+"""A second process that holds the local shelves, and ends when this one does.
 
 Chroma keeps Python's global lock for the whole of a write, so on a mere thread it would stop the
 event loop. `multiprocessing` will not do: it runs a user's script again, and Dask's workers may
@@ -8,17 +8,23 @@ not use it.
 import atexit
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
+import uuid
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import RunStopped
-from soba_agent.memory.shelf import Shelf
+from soba_agent.memory.shelf import Note, Request, Shelf
 
+_READY = b"soba sidecar\n"
 _running: dict[int, "Sidecar"] = {}  # by the id of its parent, since a fork must not share one
 _starting = threading.Lock()
 
@@ -29,7 +35,7 @@ class ChromaError(Exception):
 
 class Sidecar:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._ready = threading.Lock(), False
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -53,16 +59,45 @@ class Sidecar:
         request = pickle.dumps((shelf, method, arguments))
         with self._lock:
             try:
+                # Python may print something while it starts.
+                self._ready = self._ready or any(x.endswith(_READY) for x in self.process.stdout)
                 self.process.stdin.write(request)
                 self.process.stdin.flush()
                 result, error = pickle.load(self.process.stdout)
-            except (OSError, EOFError, pickle.UnpicklingError):
-                self.process.kill()
+            except BaseException:
+                self.process.kill()  # or the next call might get this one's reply
                 code = self.process.wait()
                 raise RunStopped(f"The process that runs Chroma ended, with code {code}.") from None
         if error:
             raise ChromaError(error)
         return result
+
+
+class SidecarShelf:
+    """A Shelf on this machine. Without a folder, it is a temporary one."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._call = partial(Sidecar.shared().call, uuid.uuid4().hex)
+        self._scratch = None if folder else tempfile.mkdtemp(prefix="soba-")
+        try:
+            self._call("open", Path(folder or self._scratch or "").absolute(), bool(folder))
+        except Exception:
+            self._tidy()
+            raise
+
+    def serve(self, requests: list[Request]) -> list[list[Note]]:
+        notes: list[list[Note]] = self._call("serve", requests)
+        return notes
+
+    def close(self) -> None:
+        with suppress(RunStopped):  # the sidecar has ended, and the shelf with it
+            self._call("close")
+        self._tidy()
+
+    def _tidy(self) -> None:
+        """The sidecar does this too, so that nothing is left whichever process is killed."""
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 @atexit.register
@@ -71,6 +106,7 @@ def _end() -> None:
         with suppress(OSError, subprocess.TimeoutExpired):
             sidecar.process.stdin.close()
             sidecar.process.wait(5)
+        sidecar.process.kill()
 
 
 def _serve() -> None:
@@ -81,6 +117,8 @@ def _serve() -> None:
         import_module("chromadb")
     shelves: dict[str, Shelf] = {}
     with suppress(EOFError, OSError, pickle.UnpicklingError):  # the parent has gone
+        replies.write(_READY)
+        replies.flush()
         while True:
             name, method, arguments = pickle.load(sys.stdin.buffer)
             result = error = None

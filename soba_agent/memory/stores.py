@@ -9,12 +9,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs import validated
 from soba_agent.memory import frameworks
 from soba_agent.memory.chroma import ChromaOptions, ChromaStores
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, Profile
-from soba_agent.memory.sidecar import Sidecar
 from soba_agent.memory.store import PluginStore, Store
 from soba_agent.plugins import Context, Factory, Memory, built
 from soba_agent.secrets import Redactor, public
@@ -54,12 +54,15 @@ class Stores:
 
     async def start(self, folder: Path) -> None:
         if self.factory is None:
-            await asyncio.to_thread(Sidecar.shared)  # it starts while the embedder loads
+            self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
+            await asyncio.to_thread(self._chroma.prepare)
         if not self.profile.is_plugin:  # a user's store may have no use for our embedder
             await asyncio.to_thread(self.embedder.check, self._redact)
-        if self.factory is None:
-            self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
-            await self._chroma.start()
+        if self._chroma:
+            try:
+                await self._chroma.start()
+            except RunStopped as stop:  # there is no run to stop yet
+                raise InputError(f"store: {stop}") from None
 
     @asynccontextmanager
     async def open(self, context: Context, labels: dict[str, str | int]) -> AsyncIterator[Store]:

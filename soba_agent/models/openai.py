@@ -9,8 +9,11 @@ from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 from openai import DefaultAioHttpClient
 from pydantic import Field, model_validator
 
-# Keys of a payload that are not simply sent.
-_FOR_THE_SDK = {"response_format", "extra_headers", "extra_query", "timeout"}
+# Keys of a payload that are sent as they are. With any other, the SDK checks and converts it.
+_PLAIN = frozenset({
+    "model", "messages", "stream", "temperature", "top_p", "seed", "stop", "max_tokens",
+    "max_completion_tokens", "reasoning_effort", "extra_body",
+})  # fmt: skip
 
 
 class CompatibleChat(BaseChatOpenAI):
@@ -34,12 +37,20 @@ class CompatibleChat(BaseChatOpenAI):
     ) -> ChatResult:
         """Plain JSON in and out, so that the SDK builds and walks no typed objects for it."""
         body = self._get_request_payload(messages, stop=stop, **options)
-        if "messages" not in body or body.get("stream") or body.keys() & _FOR_THE_SDK:
+        if "messages" not in body or body.get("stream") or body.keys() - _PLAIN:
             return await super()._agenerate(messages, stop, run_manager, **options)
         how = {"extra_json": body.pop("extra_body", None), "security": {"bearer_auth": True}}
         post = self.root_async_client.post
         reply = await post("/chat/completions", body=body, cast_to=bytes, options=how)
-        return self._create_chat_result(json.loads(reply))
+        try:
+            data = json.loads(reply)
+        except ValueError:
+            raise ValueError(f"The reply is not JSON: {reply.decode(errors='replace')}") from None
+        result = self._create_chat_result(data)
+        for generation, choice in zip(result.generations, data["choices"], strict=True):
+            # Older releases of LangChain take a refusal only from a typed reply.
+            generation.message.additional_kwargs["refusal"] = choice["message"].get("refusal")
+        return result
 
     async def aclose(self) -> None:
         await self.root_async_client.close()

@@ -4,10 +4,11 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 from kit import EVERYTHING, Says, run
 from paid import until
 
-from soba_agent.memory.sidecar import Sidecar
+from soba_agent.memory.sidecar import ChromaError, Sidecar
 
 SETTINGS = {"protocol": "memory", "store": EVERYTHING, "size": 3, "concurrency": 1}
 # No main guard, as users write them. It says when it is in the middle of a run, and then waits.
@@ -30,6 +31,20 @@ def test_runs_share_one_process():
     first = Sidecar.shared()
     run(model="sim:ideal", **SETTINGS)
     assert Sidecar.shared() is first and first.process.pid != os.getpid()
+
+
+def test_what_python_prints_as_it_starts_is_not_taken_for_a_reply(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome!\\nHello', end='', flush=True)")
+    monkeypatch.syspath_prepend(tmp_path)
+    sidecar = Sidecar()
+    try:
+        assert sidecar.call("a", "open", tmp_path / "a", False) is None
+        with pytest.raises(ChromaError, match="KeyError"):
+            sidecar.call("a", "serve", [((), ["no such note"])])
+        assert sidecar.call("a", "serve", [((), ())]) == [[]]
+    finally:
+        sidecar.process.communicate()
+    assert not (tmp_path / "a").exists()
 
 
 def test_if_chroma_dies_the_run_stops_scores_nothing_wrongly_and_resumes(tmp_path):

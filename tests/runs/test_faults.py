@@ -190,6 +190,17 @@ def test_a_failure_that_comes_as_http_200_is_retried_and_never_scored(wire, stre
     assert (outcomes(done), len(server.requests)) == ({"error"}, 8)
 
 
+def test_a_page_in_place_of_a_reply_is_quoted():
+    with serve(script=lambda request: Raw(200, "<h1>Sign in to the proxy</h1>")) as server:
+        assert "Sign in to the proxy" in run(server, retries=0).results[0].error
+
+
+def test_a_misspelt_request_option_is_never_sent():
+    with serve() as server:
+        done = run(server, retries=0, model_options={"model_kwargs": {"temprature": 1}})
+    assert "temprature" in done.results[0].error and not server.requests
+
+
 def test_a_status_inside_an_http_200_counts_as_that_status():
     with serve(script=lambda r: Raw(200, {"error": {"message": "Pay", "code": 402}})) as server:
         assert "The quota is spent" in run(server).stopped
