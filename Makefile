@@ -3,16 +3,23 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test results
+# Python compiles what is imported, once. That is far less than all that pip would compile.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := -m pip install --quiet --no-compile
+
+.PHONY: demo test lint results
 
 demo: .venv/demo.stamp
 	$(BIN)/soba run quick --out runs/quick
 
-test: .venv/test.stamp .venv-kaggle/stamp
+test: .venv/test.stamp
+	$(MAKE) --no-print-directory -j2 lint .venv-kaggle/stamp
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 results: .venv/test.stamp
 	$(BIN)/python results/rebuild.py
@@ -25,7 +32,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/test.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet "$(TORCH)" -e ".[test]"
+	$(BIN)/python $(INSTALL) "$(TORCH)" -e ".[test]"
 	touch $@
 
 # The Kaggle SDK needs older packages than the rest, so they are laid over .venv's.
@@ -33,6 +40,5 @@ $(BIN)/python:
 	$(BIN)/python -m venv --clear --without-pip .venv-kaggle
 	$(BIN)/python -c "import site; print(f'import site; site.addsitedir({site.getsitepackages()[0]!r})')" \
 		> $$(echo .venv-kaggle/lib/python*/site-packages)/base.pth
-	.venv-kaggle/bin/python -m pip install --quiet --no-compile \
-		"kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
+	.venv-kaggle/bin/python $(INSTALL) "kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
 	touch $@

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -77,7 +79,8 @@ def test_replicates_flip_together_with_their_quartet():
 @given(st.lists(st.floats(0, 1) | st.sampled_from([0.01, 0.05]), min_size=1, max_size=12))
 def test_holm_agrees_with_statsmodels(p_values):
     adjusted = holm(dict(enumerate(p_values)))
-    expected = multipletests(p_values, method="holm")[1]
+    with mock.patch("gc.collect"):  # statsmodels would run a full collection for each example
+        expected = multipletests(p_values, method="holm")[1]
     assert [adjusted[i] for i in range(len(p_values))] == pytest.approx(expected)
 
 
