@@ -3,17 +3,18 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-# Python compiles what is imported, once. That is far less than all that pip would compile.
+# The test environment is not compiled in advance, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
-INSTALL := -m pip install --quiet --no-compile
 
-.PHONY: demo test lint results
+.PHONY: demo test lint pytest results
 
 demo: .venv/demo.stamp
 	$(BIN)/soba run quick --out runs/quick
 
 test: .venv/test.stamp
-	$(MAKE) --no-print-directory -j2 lint .venv-kaggle/stamp
+	$(MAKE) --no-print-directory -j2 lint pytest
+
+pytest: .venv-kaggle/stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/test.stamp
@@ -32,7 +33,8 @@ $(BIN)/python:
 	touch $@
 
 .venv/test.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/python $(INSTALL) "$(TORCH)" -e ".[test]"
+	$(BIN)/pip install --quiet --no-compile --no-deps "$(TORCH)" uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[test]"
 	touch $@
 
 # The Kaggle SDK needs older packages than the rest, so they are laid over .venv's.
@@ -40,5 +42,6 @@ $(BIN)/python:
 	$(BIN)/python -m venv --clear --without-pip .venv-kaggle
 	$(BIN)/python -c "import site; print(f'import site; site.addsitedir({site.getsitepackages()[0]!r})')" \
 		> $$(echo .venv-kaggle/lib/python*/site-packages)/base.pth
-	.venv-kaggle/bin/python $(INSTALL) "kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
+	.venv-kaggle/bin/python -m pip install --quiet --no-compile \
+		"kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
 	touch $@
