@@ -32,9 +32,11 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet "$(TORCH)" -e ".[local]"
 	touch $@
 
+# uv is minutes quicker, but does not read pip's settings, such as a mirror.
 .venv/test.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --no-compile --no-deps "$(TORCH)" uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[test]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[test]" \
+		|| $(BIN)/pip install --quiet --no-compile -e ".[test]"
 	touch $@
 
 # The Kaggle SDK needs older packages than the rest, so they are laid over .venv's.
