@@ -29,5 +29,18 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
     except ImportError as error:
         raise InputError(
             f"{feature} needs a package that is not installed ({error.name or error}). "
-            f'Install it with: pip install "soba-agent[{extra}]"'
+            f"{_how_to_install(extra)}"
         ) from error
+
+
+def _how_to_install(extra: str) -> str:
+    """soba-agent is on no package index, so the command names the extra's own packages."""
+    from importlib import metadata
+
+    in_a_clone = f'pip install ".[{extra}]"'
+    try:
+        requirements = [line.partition(";") for line in metadata.requires("soba-agent") or ()]
+    except metadata.PackageNotFoundError:
+        return f"Install it, in the folder of soba-agent, with: {in_a_clone}"
+    packages = (f'"{name.strip()}"' for name, _, when in requirements if f"'{extra}'" in when)
+    return f"Install it with: pip install {' '.join(packages)}\nOr, in a clone: {in_a_clone}"

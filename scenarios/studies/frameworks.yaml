@@ -1,6 +1,6 @@
 # Memory frameworks against the built-in store, on the same trials. The replies are scripted, so
 # the variants differ in nothing but their memory. Give it a served model that calls tools, and
-# first: pip install "soba-agent[langmem,mem0,llamaindex]"
+# first: pip install ".[langmem,mem0,llamaindex]"
 size: 100
 protocol: memory
 stance: scripted

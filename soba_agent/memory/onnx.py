@@ -3,6 +3,7 @@
 import os
 import threading
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +21,15 @@ class OnnxEmbeddings(Embeddings):
 
     def __init__(self, model: str) -> None:
         self.model = model
+        self._folder = Path(model).absolute()  # now, since a plug-in may change the working folder
         self._loaded: tuple[Any, Any] | None = None
 
     def _load(self) -> tuple[Any, Any]:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime  # type: ignore[import-untyped]
-        from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
-        tokenizer = Tokenizer.from_file(self._file("tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_TOKENS)
+        tokenizer = _tokenizer(self._file("tokenizer.json"))
         options = onnxruntime.SessionOptions()
         # Texts side by side use busy cores better than threads that wait for each other in one.
         options.intra_op_num_threads = 1
@@ -42,8 +41,8 @@ class OnnxEmbeddings(Embeddings):
         self._loaded = None
 
     def _file(self, name: str) -> str:
-        if Path(self.model).is_dir():
-            if not (path := Path(self.model, name)).is_file():
+        if self._folder.is_dir():
+            if not (path := self._folder / name).is_file():
                 raise InputError(f"embedder: {path} is missing.")
             return str(path)
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -79,3 +78,20 @@ class OnnxEmbeddings(Embeddings):
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
+
+
+def _tokenizer(path: str) -> Any:
+    """One that truncates and never pads.
+
+    Both major versions of `tokenizers` are in use: transformers needs 0.x, and a plain install
+    gets 1.x, where a tokenizer is first configured and then compiled.
+    """
+    tokenizers: Any = import_module("tokenizers")
+    tokenizer = tokenizers.Tokenizer.from_file(path)
+    if hasattr(tokenizer, "compile"):
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer
