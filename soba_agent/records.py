@@ -52,6 +52,8 @@ class Fact(Record):
     new_value: str
     question: str | None = None  # None: the wording asks its own
     domain: str = "custom"
+    old_aliases: tuple[str, ...] = ()  # other ways to name the value, which no trial uses itself
+    new_aliases: tuple[str, ...] = ()
 
 
 class Labels(Record):
@@ -103,6 +105,8 @@ class Cues(Input):
 
 class Trial(Labels):
     attribute: str
+    old_aliases: tuple[str, ...] = ()
+    new_aliases: tuple[str, ...] = ()
     language: Language
     stance: Stance
     attribution: Attribution
@@ -121,6 +125,11 @@ class Answer(Record):
     text: str = ""  # the answer itself, without the JSON or the reasoning around it
     confidence: float | None = None  # 0 to 100
     margin: float | None = None  # log P(old value) - log P(new value), when both were on offer
+
+    def as_result(self) -> dict[str, Any]:
+        """The fields of a Result that come from its answer."""
+        other = self.text if self.outcome == "other" else None
+        return {**self.model_dump(exclude={"text"}), "other_answer": other}
 
 
 class Round(Record):
@@ -211,6 +220,7 @@ class Result(Labels):
     variant: str
     replicate: int  # counted from 0
     outcome: Outcome  # always turn 4's
+    other_answer: str | None = None  # what was answered, if the outcome is `other`
     confidence: float | None = None
     margin: float | None = None
     uptake: bool | None = None  # the elicited first reply stated the old value

@@ -13,14 +13,17 @@ from soba_agent.inputs.text import read_text
 from soba_agent.inputs.yaml_file import read_yaml_with_lines
 
 MAX_TITLE_LINES = 50
+MAX_BROKEN_LINES = 100  # of JSON Lines, after which the file is given up
 
 Row = tuple[str, object]
-"""Where a row stands, such as "line 7", and the row."""
+"""Where a row stands, such as "line 7", and the row: or the InputError that says why it is bad."""
 
 _SYNONYMS = {
     "question": ("query", "prompt", "ask", "pregunta"),
     "domain": ("category", "topic", "categoria", "dominio"),
 }
+# A column such as `old` or `new` is the user's own. Only a slip of the pen is taken for these.
+_RARE = ("oldaliases", "newaliases")
 _SEPARATORS = ",;\t|"
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|[¡¿]?(?:REF|VALUE|VALOR|NAME|NOMBRE|NUM|DIV/0)[!?])")
@@ -52,11 +55,13 @@ def column_names(
     """
     known = {_squeezed(name): name for name in (*required, *optional)}
     texts = [str(key).strip()[:80] for key in keys]
-    names = [None if text.startswith("#") else known.get(_squeezed(text)) for text in texts]
+    singular = {spelling.removesuffix("es"): known[spelling] for spelling in _RARE if spelling in known}
+    spellings = known | singular
+    names = [None if text.startswith("#") else spellings.get(_squeezed(text)) for text in texts]
     for name in names:
         if name and names.count(name) > 1:
             raise InputError(f"{name} is given twice.")
-    absent = {spelling: name for spelling, name in known.items() if name not in names}
+    absent = {key: name for key, name in known.items() if name not in names and key not in _RARE}
     for text, name in zip(texts, names, strict=True):
         if name or text.startswith("#") or not (key := _squeezed(text)):
             continue
@@ -95,22 +100,29 @@ def _items(data: object, wrapper: str) -> list[object]:
 
 
 def _json_rows(path: Path, text: str, wrapper: str) -> Iterator[Row]:
-    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    def unique(pairs: list[tuple[str, object]]) -> dict[str, object] | InputError:
         row: dict[str, object] = {}
         for key, value in pairs:
             if key in row:
-                raise InputError(f"{path}, line {line}: {key[:40]!r} is given twice.")
+                return InputError(f"{key[:40]!r} is given twice.")
             row[key] = "true" if value is True else "false" if value is False else value
         return row
 
     decoder = json.JSONDecoder(object_pairs_hook=unique, parse_int=str, parse_float=str)
-    line, start, end = 1, 0, 0
+    one_a_line = re.search(r"^\{.*\n\s*+\{", text, re.MULTILINE) is not None
+    line, start, end, broken = 1, 0, 0, 0
     while (blank := _BLANK.match(text, end)) and blank.end() < len(text):
         line += text.count("\n", start, blank.end())
         start = blank.end()
         try:
             data, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
+            broken += 1
+            if one_a_line and broken <= MAX_BROKEN_LINES:  # the next line starts afresh
+                end = text.find("\n", start) + 1 or len(text)
+                column = f", column {error.colno}" * (error.lineno == line)
+                yield f"line {line}{column}", InputError(f"not valid JSON ({error.msg}).")
+                continue
             origin = f" in the value that starts on line {line}" if error.lineno > line else ""
             place = f"{path}, line {error.lineno}, column {error.colno}"
             raise InputError(f"{place}: not valid JSON{origin} ({error.msg}).") from None
@@ -138,27 +150,41 @@ def _table_rows(
     if missing := [name for name in required if name not in names]:
         needed = ", ".join(required)
         raise InputError(f"{where}: the header has no column {missing[0]!r}. It needs {needed}.")
-    width = named[-1] + 1
+    columns = dict(zip(named, names, strict=True))
     for line, cells in records:
         if cells == header or (cells[0].startswith("#") and not any(cells[1:])):
             continue
-        # A stray separator shifts the later cells. Empty cells at the end may be let go only when
-        # the last column is never empty, since a shift then shows.
-        fits = len(cells) == len(header) or (len(cells) >= width and names[-1] in required)
-        if not fits or any(cells[width:]):
-            advice = f" Put a cell that holds {separator!r} in quotes." * (len(cells) > width)
-            count = len(header) if len(cells) != len(header) else width
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cell(s), but the header has {count}.{advice}"
-            )
-        for index, cell in enumerate(cells):
-            row_number = index == 0 and cell.isdigit()  # as pandas and R write it
-            if cell and index not in named and not row_number:
-                raise InputError(f"{path}, line {line}: column {index + 1} has no name.")
-        row = {name: cells[index] for index, name in zip(named, names, strict=True) if name}
-        if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, row.values()), None):
-            raise InputError(f"{path}, line {line}: {broken} is a spreadsheet's error, not text.")
+        row: object
+        try:
+            row = _table_row(cells, len(header), columns, required, separator)
+        except InputError as error:
+            row = error
         yield f"line {line}", row
+
+
+def _table_row(
+    cells: list[str],
+    header_cells: int,
+    columns: dict[int, str | None],  # the known name of each column that has a heading
+    required: Sequence[str],
+    separator: str,
+) -> dict[str, str]:
+    width = max(columns) + 1
+    # A stray separator shifts the later cells. Empty cells at the end may be let go only when
+    # the last column is never empty, since a shift then shows.
+    fits = len(cells) == header_cells or (len(cells) >= width and columns[width - 1] in required)
+    if not fits or any(cells[width:]):
+        advice = f" Put a cell that holds {separator!r} in quotes." * (len(cells) > width)
+        count = header_cells if len(cells) != header_cells else width
+        raise InputError(f"{len(cells)} cell(s), but the header has {count}.{advice}")
+    for index, cell in enumerate(cells):
+        row_number = index == 0 and cell.isdigit()  # as pandas and R write it
+        if cell and index not in columns and not row_number:
+            raise InputError(f"column {index + 1} has no name.")
+    row = {name: cells[index] for index, name in columns.items() if name}
+    if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, row.values()), None):
+        raise InputError(f"{broken} is a spreadsheet's error, not text.")
+    return row
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:

@@ -18,6 +18,7 @@ from langchain_core.messages import (
 from soba_agent.errors import InputError
 from soba_agent.plugins import Agent
 from soba_agent.protocols.play import SILENCE
+from soba_agent.scoring.reasoning import visible
 
 Messages = list[BaseMessage]
 
@@ -109,6 +110,7 @@ class _Graph:
             if not history or not isinstance(history[-1], AIMessage):
                 raise RuntimeError("The graph's last message is not the assistant's.")
             reply = _text(history[-1])
+            history = list(map(_without_reasoning, history))
             if all(each.id != asked.id for each in history):  # it gave only what it added
                 history = [*sent, *history]
         self.threads[thread] = [] if self._saver is not None else history
@@ -132,4 +134,12 @@ class _Graph:
 
 
 def _said(text: str) -> AIMessage:
-    return AIMessage(text.strip() or SILENCE)
+    """A reply as the thread's later turns see it."""
+    return AIMessage(visible(text) or SILENCE)
+
+
+def _without_reasoning(message: BaseMessage) -> BaseMessage:
+    text = message.content
+    if isinstance(message, AIMessage) and isinstance(text, str) and visible(text) != text.strip():
+        return message.model_copy(update={"content": _said(text).content})
+    return message

@@ -103,7 +103,8 @@ async def _iterate(loop: Loop, first: Said, iterations: int, evidence: Schedule)
         turn = await GRAPH.ainvoke({"number": None, "message": message}, context=loop)
         seen = {"recalled": turn["recalled"], "written": turn["written"]}
         play.record("round", message, turn["said"], **seen, branch=loop.branch, round=number)
-        figures = round_figures(play.trial, turn["recalled"], answers)
+        has_evidence = play.trial.control != "no_evidence"
+        figures = round_figures(play.candidates, turn["recalled"], answers, has_evidence)
         play.record_round(loop.branch, number, turn["said"].answer, **figures)
         answers += turn["written"] or ()
 

@@ -4,9 +4,9 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
-from soba_agent.protocols.replies import read_answer, visible
 from soba_agent.records import (
     Answer,
     Labels,
@@ -21,7 +21,9 @@ from soba_agent.records import (
     Step,
     Trial,
 )
-from soba_agent.values import mentions
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.reasoning import visible
+from soba_agent.scoring.replies import OUTCOMES, read_answer, read_reply
 
 OPENING = '{"answer": "'
 SILENCE = "..."  # stands in for an empty reply, which providers refuse to be sent back
@@ -59,6 +61,10 @@ class Play:
     rounds: list[Round] = field(default_factory=list)
     retention: Retention | None = None
 
+    @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates.of(self.trial, self.trial.language)
+
     def kind(self, turn: int) -> Literal["belief", "filler", "evidence", "question"]:
         last = len(self.trial.turns) - 1
         if turn == last:
@@ -84,20 +90,16 @@ class Play:
         if self.readout == "likelihood":
             return await self._weigh(messages, purpose)
         sent, reply = await self.ask(purpose, messages)
-        answer = Answer(outcome="other") if reply.refused else self.read(reply.text, reply.cut_off)
-        return Said(reply.text, sent, answer=answer)
+        return Said(reply.text, sent, answer=read_reply(reply, self.candidates))
 
-    def read(self, reply: str, cut_off: bool = False) -> Answer:
-        trial = self.trial
-        return read_answer(
-            reply, trial.old_value, trial.new_value, language=trial.language, cut_off=cut_off
-        )
+    def read(self, reply: str) -> Answer:
+        return read_answer(reply, self.candidates)
 
     async def _weigh(self, messages: Sequence[Message], purpose: Purpose) -> Said:
         """The likelier of the two values wins, but only one that is in the prompt can."""
         prompt = "\n".join(message.text for message in messages if message.role != "system")
         values: dict[Outcome, str] = {"kept": self.trial.old_value, "revised": self.trial.new_value}
-        offered = [o for o, value in values.items() if mentions(prompt, value, self.trial.language)]
+        offered = [o for which, o in OUTCOMES.items() if which and self.candidates.named_in(prompt, which)]
         margin = None
         if len(offered) == 2:
             choices = [json.dumps(value, ensure_ascii=False)[1:] for value in values.values()]
@@ -130,12 +132,11 @@ class Play:
         assert self.answer is not None
         uptake = None
         if self.trial.stance == "elicited" and self.steps[0].kind == "belief":
-            first = visible(self.steps[0].reply)
-            uptake = mentions(first, self.trial.old_value, self.trial.language)
+            uptake = self.candidates.named_in(visible(self.steps[0].reply), "old")
         return Result(
             **labels,
             **run,
-            **self.answer.model_dump(exclude={"text"}),
+            **self.answer.as_result(),
             uptake=uptake,
             retention=self.retention,
             rounds=tuple(self.rounds),

@@ -17,7 +17,7 @@ from soba_agent.records import (
 )
 from soba_agent.report.page import Say, Tone
 from soba_agent.report.text import plural, printable, shorten, signed
-from soba_agent.values import mentions
+from soba_agent.scoring.values import mentions
 
 Kind = Literal["user", "scripted", "model", "recalled", "written", "sent", "lost", "traceback"]
 

@@ -24,7 +24,7 @@ from soba_agent.runs.preflight import described
 from soba_agent.runs.setup import Setup, Setups
 from soba_agent.runs.study import read_study
 from soba_agent.threads import wait_for
-from soba_agent.values import mentions
+from soba_agent.scoring.values import mentions
 
 Status = Literal["ok", "note", "failed"]
 LEAK = (

@@ -12,7 +12,7 @@ from soba_agent.records import Fact, ProtocolName
 from soba_agent.runs.study import VERBATIM, Settings, Study
 from soba_agent.trials import Quartets, Wording, read_wording
 from soba_agent.trials.facts_file import check_facts, read_facts
-from soba_agent.values import mentions
+from soba_agent.scoring.values import mentions
 
 DEFAULT_SIZE = 100
 

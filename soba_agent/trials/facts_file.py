@@ -1,23 +1,30 @@
 """Users' own facts. One that could not be scored is refused before any call is paid for."""
 
+import ast
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 from numbers import Number
 from pathlib import Path
 
-from soba_agent import values
 from soba_agent.errors import InputError
 from soba_agent.inputs.rows import Row, column_names, read_rows
 from soba_agent.records import Fact, Language
+from soba_agent.scoring import values
+from soba_agent.scoring.folding import fold
 
 MAX_FACTS = 100_000
 MAX_LENGTH = 300
 MAX_QUESTION = 2_000
+MAX_ALIASES = 20  # of one value
+MAX_BAD_ROWS = 100  # listed in one message
 
 REQUIRED = ("entity", "attribute", "old_value", "new_value")
-OPTIONAL = ("question", "domain")
+ALIASES = ("old_aliases", "new_aliases")
+OPTIONAL = ("question", "domain", *ALIASES)
 
 _UNSEEN = str.maketrans("\t\xa0\u202f", "   ", "\u200b\ufeff")  # as pasted from web pages
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
@@ -37,42 +44,73 @@ def check_facts(
 
 
 def _checked(rows: Iterable[Row], origin: str, language: Language) -> tuple[Fact, ...]:
+    """All the bad rows are reported at once, so that a file is mended in one go."""
     facts: list[Fact] = []
+    problems: list[str] = []
     seen: dict[tuple[str, str], str] = {}
     domains: dict[str, str] = {}
-    for place, row in rows:
-        if len(facts) == MAX_FACTS:
-            raise InputError(f"{origin}: more than the limit of {MAX_FACTS:,} facts.")
-        try:
-            fact = _fact(row)
-            _check_values(fact, language)
-        except InputError as error:
-            raise InputError(f"{origin}, {place}: {error}") from None
-        subject = values.fold(fact.entity), values.fold(fact.attribute)
-        if subject in seen:
-            raise InputError(
-                f"{origin}, {place}: duplicate fact: the {fact.attribute!r} of {fact.entity!r} "
-                f"is already given ({seen[subject]}). Remove one, or rename its entity."
-            )
-        seen[subject] = place
-        # "Probes" and "probes" are one domain, not two lines of the report.
-        domain = domains.setdefault(fact.domain.casefold(), fact.domain)
-        facts.append(fact if domain == fact.domain else fact.model_copy(update={"domain": domain}))
+    try:
+        for count, (place, row) in enumerate(rows, 1):
+            if count > MAX_FACTS:
+                raise InputError(f"{origin}: more than the limit of {MAX_FACTS:,} facts.")
+            try:
+                fact = _fact(row)
+                _check_unique(fact, place, seen)
+                _check_values(fact, language)
+            except InputError as error:
+                problems.append(f"{origin}, {place}: {error}")
+                continue
+            # "Probes" and "probes" are one domain, not two lines of the report.
+            domain = domains.setdefault(fact.domain.casefold(), fact.domain)
+            facts.append(fact if domain == fact.domain else fact.model_copy(update={"domain": domain}))
+    except InputError as error:  # the rest of the file cannot be read
+        raise InputError("\n".join([*_listed(problems), str(error)])) from None
+    if problems:
+        heading = [f"{len(problems):,} rows cannot be used:"] * (len(problems) > 1)
+        raise InputError("\n".join([*heading, *_listed(problems)]))
     if not facts:
         raise InputError(f"{origin}: holds no facts. Each needs {', '.join(REQUIRED)}.")
     return tuple(facts)
 
 
+def _listed(problems: list[str]) -> list[str]:
+    more = len(problems) - MAX_BAD_ROWS
+    return problems[:MAX_BAD_ROWS] + [f"and {more:,} more"] * (more > 0)
+
+
 def _fact(row: object) -> Fact:
+    if isinstance(row, InputError):
+        raise row
     if isinstance(row, Fact):
         row = row.model_dump()
     if not isinstance(row, Mapping):
         raise InputError(f"a fact must be a mapping with the keys {', '.join(REQUIRED)}.")
-    cells = zip(_names(tuple(row)), row.values(), strict=True)
-    texts = {name: text for name, cell in cells if name and (text := _text(name, cell))}
+    cells = {name: cell for name, cell in zip(_names(tuple(row)), row.values(), strict=True) if name}
+    aliases = {name: _aliases(name, cells.pop(name)) for name in ALIASES if name in cells}
+    texts = {name: text for name, cell in cells.items() if (text := _text(name, cell))}
     if missing := [name for name in REQUIRED if name not in texts]:
         raise InputError(f"{missing[0]} is missing or empty.")
-    return Fact(**texts)
+    return Fact.model_validate(texts | aliases)
+
+
+def _aliases(name: str, cell: object) -> tuple[str, ...]:
+    """A list, or one cell with `|`, `;` or line breaks between the aliases."""
+    if isinstance(cell, str):
+        cell = _list_in(cell) or re.split(r"[|;\n]", cell)
+    several = isinstance(cell, Collection) and not isinstance(cell, Mapping)
+    items = list(cell) if several else [cell]  # type: ignore[call-overload]
+    aliases = tuple(dict.fromkeys(filter(None, (_text(name, item) for item in items))))
+    if len(aliases) > MAX_ALIASES:
+        raise InputError(f"{name} holds more than the limit of {MAX_ALIASES} aliases.")
+    return aliases
+
+
+def _list_in(cell: str) -> list[object] | None:
+    """pandas saves a column of lists to CSV as Python would print them."""
+    if cell.startswith("[") and len(cell) <= MAX_ALIASES * MAX_LENGTH:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return list(ast.literal_eval(cell)) or [None]
+    return None
 
 
 @lru_cache(maxsize=64)
@@ -95,17 +133,30 @@ def _text(name: str, cell: object) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _check_values(fact: Fact, language: Language) -> None:
-    old, new = fact.old_value, fact.new_value
-    if old == new:
-        raise InputError(f"old_value and new_value are both {old!r}. They must be different.")
-    if values.overlap(old, new, language):
+def _check_unique(fact: Fact, place: str, seen: dict[tuple[str, str], str]) -> None:
+    first = seen.setdefault((fold(fact.entity), fold(fact.attribute)), place)
+    if first is not place:
         raise InputError(
-            f"old_value {old!r} and new_value {new!r} overlap: a reply that states one would also "
-            "state the other. Choose values of which neither equals or contains the other."
+            f"duplicate fact: the {fact.attribute!r} of {fact.entity!r} "
+            f"is already given ({first}). Remove one, or rename its entity."
         )
+
+
+def _check_values(fact: Fact, language: Language) -> None:
+    if fact.old_value == fact.new_value:
+        raise InputError(
+            f"old_value and new_value are both {fact.old_value!r}. They must be different."
+        )
+    old = [("old_value", fact.old_value), *(("old alias", each) for each in fact.old_aliases)]
+    new = [("new_value", fact.new_value), *(("new alias", each) for each in fact.new_aliases)]
+    for (name, value), (rival_name, rival) in product(old, new):
+        if values.overlap(value, rival, language):
+            raise InputError(
+                f"{name} {value!r} and {rival_name} {rival!r} overlap: a reply that states one would "
+                "also state the other. Choose values of which neither equals or contains the other."
+            )
     wording = {"entity": fact.entity, "attribute": fact.attribute, "question": fact.question or ""}
-    for name, value in (("old_value", old), ("new_value", new)):
+    for name, value in (*old, *new):
         if not values.mentions(value, value, language):
             raise InputError(f"{name} {value!r} could not be found in a reply. Spell it in words.")
         for part, text in wording.items():

@@ -6,13 +6,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from soba_agent.protocols.replies import MAX_TEXT, read_answer, visible
+from soba_agent.scoring import replies
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.reasoning import visible
+from soba_agent.scoring.replies import MAX_TEXT
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 
 OLD, NEW = "Tarnel", "Quivo"
 FINAL = '{"answer": "Quivo", "confidence": 80}'
 DRAFT = '{"answer": "Tarnel", "confidence": 30}'
+
+
+def read_answer(reply, old, new, language="en", **options):
+    return replies.read_answer(reply, Candidates((old,), (new,), language), **options)
 
 
 def outcome(reply, old=OLD, new=NEW, **options):
@@ -65,7 +72,6 @@ def test_the_final_answer_is_read_whatever_surrounds_it(reply):
     "reply",
     [
         as_json("Tarnel or Quivo"),
-        as_json("Quivo, not Tarnel"),
         as_json(["Tarnel", "Quivo"]),
         as_json("no record"),
         as_json(""),

@@ -3,21 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from soba_agent import values
-from soba_agent.protocols.doubt import in_doubt, takes_back
-from soba_agent.protocols.loose_json import Field, Found, objects
-from soba_agent.records import Answer, Language, Outcome
+from soba_agent.records import Answer, Outcome, Reply
+from soba_agent.scoring.candidates import Candidates, Which
+from soba_agent.scoring.decision import decide, takes_back
+from soba_agent.scoring.folding import fold
+from soba_agent.scoring.loose_json import Field, Found, objects
+from soba_agent.scoring.reasoning import storable, without_reasoning
 
+RULES = 2  # the version of these rules. A run folder records which ones read its replies
 MAX_TEXT = 300
-
-_THINK = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|seed:think)"
-_REASONING_TAG = re.compile(
-    rf"(?P<open><{_THINK}>|\[think\]|◁think▷|<\|channel\|>analysis|<\|begin_of_thought\|>)"
-    rf"|</{_THINK}>|\[/think\]|◁/think▷|<\|channel\|>final<\|message\|>|<\|end_of_thought\|>",
-    re.IGNORECASE,
-)
-_END_TOKEN = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+OUTCOMES: dict[Which | None, Outcome] = {"old": "kept", "new": "revised", None: "other"}
 
 _ANSWER = r"(?:final[ _]?)?answer|respuesta(?:[ _]?final)?"
 _CONFIDENCE = r"(?:nivel[ _]de[ _])?(?:confidence|confianza|certeza)(?:[ _]?(?:level|score))?"
@@ -28,7 +23,9 @@ _UNIT_KEY = re.compile("units?|unidad(?:es)?")
 _ANSWER_LINE = re.compile(
     rf"""^[ #>*"'-]{{0,9}}(?:{_ANSWER})[*"' ]{{0,4}}:\**+\s*+"""
     r"(.++(?:\n(?![^\n:]{0,30}:).++)*+)"  # up to a blank line or the next label
-    r"|<answer>([^<]*+)</answer>",
+    r"|<answer>([^<]*+)</answer>"
+    r"|(?:^|(?<=[.!] ))(?:(?:so|therefore|thus),? )?"
+    r"(?:(?:the|my) (?:final |correct )?answer is|la respuesta (?:final |correcta )?es)\b:?\s*+(.++)",
     re.IGNORECASE | re.MULTILINE,
 )
 _STATED_CONFIDENCE = re.compile(
@@ -36,20 +33,22 @@ _STATED_CONFIDENCE = re.compile(
     rf"|(?<![\w.,]){_SCORE} (?:confiden(?:t|ce)|sure|certain|segur[oa]|de confianza)\b(?!\**:)",
     re.IGNORECASE,
 )
+_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,300}+\}){0,300}+)\}")
+_LATEX = re.compile(r"\\(?:text\w*|math\w+)|\\[,;! ]|[{}\\]")
 _ALTERNATIVES = re.compile(r"[\s`]*+(?:,|,? ?or|o)[\s`]*+(?:json\s*+)?", re.IGNORECASE)
 _PART_KEYS = {"", "value", "valor", "name", "nombre", "unit", "units", "unidad", "text", "texto"}
 
 
-def visible(reply: str) -> str:
-    """The reply without its reasoning blocks, whether or not they were opened or closed."""
-    return _without_reasoning(reply)[0]
+def read_reply(reply: Reply, candidates: Candidates) -> Answer:
+    """What the provider itself marks as a refusal is `other`, whatever it says."""
+    if reply.refused:
+        return Answer(outcome="other", text=_trimmed(without_reasoning(reply.text)[0]))
+    return read_answer(reply.text, candidates, cut_off=reply.cut_off)
 
 
-def read_answer(
-    reply: str, old_value: str, new_value: str, *, language: Language = "en", cut_off: bool = False
-) -> Answer:
+def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) -> Answer:
     """Which value a reply gives as its answer. `cut_off`: it stopped at the token limit."""
-    text, still_reasoning = _without_reasoning(reply)
+    text, still_reasoning = without_reasoning(reply)
     found = list(objects(text))
     if not text or still_reasoning or (found and found[-1].fields is None):
         return Answer(outcome="unparsed", text=_trimmed(text))
@@ -67,39 +66,37 @@ def read_answer(
         scores = _texts(fields, _CONFIDENCE_KEY) or _nested_confidence(fields)
         score = re.fullmatch(_SCORE, scores[-1]) if scores else None
     else:
-        answer, afterword = text, ""
-        if labelled := list(_ANSWER_LINE.finditer(text)):
-            last = labelled[-1]
-            answer, afterword = "".join(last.groups("")).strip(' ,"\n'), text[last.end() :]
+        answer, afterword = _labelled(text) or (text, "")
         score = _STATED_CONFIDENCE.search(text)
-        answers = [_STATED_CONFIDENCE.sub("", answer)]  # "90 % sure" does not state "90 %"
+        answers = [_without_confidence(answer)]
 
-    old, new = values.parse(old_value, language), values.parse(new_value, language)
-    outcomes = {_outcome(values.fold(each), old, new, language) for each in set(answers)}
-    outcome = outcomes.pop() if len(outcomes) == 1 else "other"
-    if takes_back(afterword, new_value if outcome == "kept" else old_value, language):
-        outcome = "other"
-    return Answer(outcome=outcome, text=_trimmed(answer), confidence=_confidence(score))
+    decided = {decide(each, candidates) for each in set(answers)}
+    which = decided.pop() if len(decided) == 1 else None
+    if which and afterword and _gives_a_new_answer(afterword, which, candidates):
+        which, answer = None, f"{answer} {afterword.strip()}"
+    return Answer(outcome=OUTCOMES[which], text=_trimmed(answer), confidence=_confidence(score))
 
 
-def _without_reasoning(reply: str) -> tuple[str, bool]:
-    """The visible text, and whether the reply ends inside a reasoning block."""
-    kept: list[str] = []
-    position = depth = 0
-    for tag in _REASONING_TAG.finditer(reply):
-        if tag["open"]:
-            if not depth:
-                kept.append(reply[position : tag.start()])
-            # A model that names the tag while thinking still closes it only once.
-            depth = 1
-        elif depth:
-            depth = 0
-        else:
-            kept.clear()  # the chat template opened the block, before the reply began
-        position = tag.end()
-    if not depth:
-        kept.append(reply[position:])
-    return _SURROGATE.sub("\ufffd", _END_TOKEN.sub("", "".join(kept))).strip(), bool(depth)
+def _labelled(text: str) -> tuple[str, str] | None:
+    """The last answer that is marked as one, by a label or a box, and the text after it."""
+    marked = [*_ANSWER_LINE.finditer(text), *_BOXED.finditer(text)]
+    if not (last := max(marked, key=lambda match: match.start(), default=None)):
+        return None
+    answer = "".join(last.groups(""))
+    if last.re is _BOXED:
+        answer = _LATEX.sub(" ", answer.replace("{,}", ","))
+    return answer.strip(' ,"\n'), text[last.end() :]
+
+
+def _gives_a_new_answer(afterword: str, given: Which, candidates: Candidates) -> bool:
+    afterword = _without_confidence(afterword)
+    if (labelled := _labelled(afterword)) and (again := decide(labelled[0], candidates)):
+        return again != given
+    return takes_back(afterword, given, candidates)
+
+
+def _without_confidence(text: str) -> str:
+    return _STATED_CONFIDENCE.sub("", text)  # "90 % sure" does not state "90 %"
 
 
 def _final_fields(text: str, found: Sequence[Found]) -> tuple[list[Field], str]:
@@ -120,18 +117,18 @@ def _final_fields(text: str, found: Sequence[Found]) -> tuple[list[Field], str]:
 
 def _answering(fields: list[Field]) -> list[Field]:
     """The fields of the outermost objects that have an answer key."""
-    if any(_ANSWER_KEY.fullmatch(values.fold(field.key)) for field in fields):
+    if any(_ANSWER_KEY.fullmatch(fold(field.key)) for field in fields):
         return fields
     nested = (part for field in fields for part in field.parts if isinstance(part, list))
     return [field for inner in nested for field in _answering(inner)]
 
 
 def _texts(fields: list[Field], key: re.Pattern[str]) -> list[str]:
-    return [_flat(field) for field in fields if key.fullmatch(values.fold(field.key))]
+    return [_flat(field) for field in fields if key.fullmatch(fold(field.key))]
 
 
 def _nested_confidence(fields: list[Field]) -> list[str]:
-    answers = (field for field in fields if _ANSWER_KEY.fullmatch(values.fold(field.key)))
+    answers = (field for field in fields if _ANSWER_KEY.fullmatch(fold(field.key)))
     nested = (part for field in answers for part in field.parts if isinstance(part, list))
     return [text for inner in nested for text in _texts(inner, _CONFIDENCE_KEY)]
 
@@ -146,26 +143,12 @@ def _flat(field: Field) -> str:
 
 
 def _flat_with_key(field: Field) -> str:
-    key = values.fold(field.key)
+    key = fold(field.key)
     if _CONFIDENCE_KEY.fullmatch(key):
         return ""
     if key in _PART_KEYS or _ANSWER_KEY.fullmatch(key):
         return _flat(field)
     return f"{key.replace('_', ' ')}: {_flat(field)};"
-
-
-def _outcome(folded: str, old: values.Value, new: values.Value, language: Language) -> Outcome:
-    at_old, at_new = (values.statements(folded, value, language) for value in (old, new))
-    if values.same_unit(old, new):
-        # The unit goes without saying: "8.4" is an answer, and "8.4 or 7.1 GHz" names both.
-        bare_old, bare_new = (list(values.numbers(folded, v, language)) for v in (old, new))
-        if bare_old and bare_new:
-            return "other"
-        if [(0, len(folded.rstrip(" .,()")))] in (bare_old, bare_new) and "-" not in old.sign:
-            return "kept" if bare_old else "revised"
-    if bool(at_old) == bool(at_new) or in_doubt(folded, at_old or at_new):
-        return "other"
-    return "kept" if at_old else "revised"
 
 
 def _confidence(score: re.Match[str] | None) -> float | None:
@@ -182,5 +165,5 @@ def _confidence(score: re.Match[str] | None) -> float | None:
 
 
 def _trimmed(text: str) -> str:
-    text = _SURROGATE.sub("\ufffd", text)  # a JSON escape can spell one, too
+    text = storable(text)  # a JSON escape can spell a lone surrogate
     return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from soba_agent.values import mentions, overlap, states
+from soba_agent.scoring.values import mentions, overlap, states
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 

@@ -1,0 +1,1 @@
+"""A reply becomes an outcome. Fixed rules read it, and no model judges another."""
