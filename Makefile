@@ -6,7 +6,7 @@ BIN := .venv/bin
 # The test environment is not compiled in advance, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pytest results
+.PHONY: demo test lint pytest lower-bounds results
 
 demo: .venv/demo.stamp
 	$(BIN)/soba run quick --out runs/quick
@@ -21,6 +21,9 @@ lint: .venv/test.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+lower-bounds: .venv/test.stamp
+	$(BIN)/python tests/lower_bounds.py $(EXTRAS)
 
 results: .venv/test.stamp
 	$(BIN)/python results/rebuild.py

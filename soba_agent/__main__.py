@@ -1,3 +1,3 @@
-from soba_agent.cli import main
+from soba_agent.cli import script
 
-main()
+script()

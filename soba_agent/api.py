@@ -6,19 +6,21 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from soba_agent.containment import plugin_tasks_contained
+from soba_agent.errors import RunStopped
+from soba_agent.event_loop import Watchdog, wait_for
 from soba_agent.runs.cluster import Cluster
 from soba_agent.runs.driver import Driver
-from soba_agent.runs.folder import REPORT, slug
 from soba_agent.runs.forecast import Forecast, forecast
-from soba_agent.runs.lines import replace_file
 from soba_agent.runs.manifest import describe
+from soba_agent.runs.paths import fresh_folder, slug
 from soba_agent.runs.plan import plan
 from soba_agent.runs.setup import Setups
 from soba_agent.runs.study import read_study
-from soba_agent.threads import wait_for
 from soba_agent.views import Run
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ def run(
     study: StudyLike = None,
     *,
     out: str | Path | None = None,
+    fresh: bool = False,
     progress: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -41,19 +44,25 @@ def run(
     """Run a study: a file, a bundled name or a mapping. `settings` are study keys that override it.
 
     With `out`, the same call again resumes the run. If the run ends early (Ctrl-C, the budget,
-    a refused key), what is done is returned, and `.stopped` gives the cause.
+    a refused key), what is done is returned, and `.stopped` gives the cause. With `fresh`, a
+    folder that holds a run is left as it is, and a new one beside it is used: see `.path`.
 
     To run on Dask, give one of `workers` (so many new processes on this machine), `scheduler`
     (an address) and `client`. Each worker plays `concurrency` trials at a time.
     """
-    driver = _driver(study, out, progress, settings, workers, scheduler, client)
-    return _finished(driver, wait_for(driver.drive(), driver.interrupt), keep=out is not None)
+    driver = _driver(study, out, fresh, progress, settings, workers, scheduler, client)
+    try:
+        stopped = wait_for(driver.drive(), driver.interrupt, driver.setups.longest_block)
+    except RunStopped as stop:
+        driver.abandon(stopped := str(stop))
+    return _finished(driver, stopped, out)
 
 
 async def arun(
     study: StudyLike = None,
     *,
     out: str | Path | None = None,
+    fresh: bool = False,
     progress: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -62,47 +71,68 @@ async def arun(
 ) -> Run:
     """The same as `run`, on the caller's event loop."""
     driver = await asyncio.to_thread(
-        _driver, study, out, progress, settings, workers, scheduler, client
+        _driver, study, out, fresh, progress, settings, workers, scheduler, client
     )
-    return await asyncio.to_thread(_finished, driver, await driver.drive(), out is not None)
+    with ExitStack() as stack:
+        if any(variant.plugin for variant in driver.manifest.design.variants):
+            stack.enter_context(plugin_tasks_contained())
+            stack.enter_context(closing(Watchdog(asyncio.get_running_loop())))
+        stopped = await driver.drive()
+    return await asyncio.to_thread(_finished, driver, stopped, out)
 
 
-def dry_run(study: StudyLike = None, *, out: str | Path | None = None, **settings: Any) -> Forecast:
+def dry_run(
+    study: StudyLike = None, *, out: str | Path | None = None, fresh: bool = False, **settings: Any
+) -> Forecast:
     """The calls, tokens and cost that `run` would take. No model is called."""
+    folder = None if out is None else _folder(out, fresh)
     setups = Setups(plan(read_study(study, settings)), keyless=True)
-    folder = None if out is None else Path(out).expanduser()
     return wait_for(forecast(setups, describe(setups), folder))
+
+
+def _folder(out: str | Path, fresh: bool) -> Path:
+    """Made absolute before a plug-in is imported, which may change the working folder."""
+    path = Path(out).expanduser().absolute()
+    return fresh_folder(path) if fresh else path
 
 
 def _driver(
     study: StudyLike,
     out: str | Path | None,
+    fresh: bool,
     progress: bool,
     settings: Mapping[str, Any],
     workers: int | None,
     scheduler: str | None,
     client: object,
 ) -> Driver:
+    folder = None if out is None else _folder(out, fresh)
     planned = plan(read_study(study, settings))
     cluster = Cluster.of(planned, workers, scheduler, client)
     setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
-    for caution in setups.plan.cautions:
+    for caution in setups.design.cautions:
         log.warning("%s", caution)
-    if out is None:
+    if folder is None:
         first = setups.design.variants[0]  # the folder's name labels the run in a comparison
-        out = Path(tempfile.mkdtemp(prefix="soba-"), slug(first.agent or first.model or ""))
-    return Driver(setups, describe(setups), Path(out).expanduser(), progress, cluster)
+        folder = Path(tempfile.mkdtemp(prefix="soba-"), slug(first.agent or first.model or ""))
+    return Driver(setups, describe(setups), folder, progress, cluster)
 
 
-def _finished(driver: Driver, stopped: str | None, keep: bool) -> Run:
-    done = Run(driver.path, stopped=stopped)
+def _finished(driver: Driver, stopped: str | None, out: str | Path | None) -> Run:
+    given = Path(out or "").expanduser()
+    path = given if given.absolute() == driver.path else driver.path
+    done = Run(path, stopped=stopped, ran=driver.ran, reused=driver.reused)
     if stopped:
         log.warning("The run stopped early. %s", stopped)
-    if not keep:
+    if done.reused:
+        log.warning(
+            "Reused %s stored trials and ran %s. Stored trials show the model or agent as it was "
+            "then: to test it again, give --fresh (in Python, fresh=True).",
+            f"{done.reused:,}",
+            f"{done.ran:,}",
+        )
+    if out is None:
         weakref.finalize(done, shutil.rmtree, driver.path.parent, ignore_errors=True)
-        return done
-    try:
-        replace_file(driver.path / REPORT, done.to_html())
-    except OSError as error:
-        log.warning("%s was not written: %s.", REPORT, error.strerror)
+    else:
+        done._write_report()
     return done

@@ -10,20 +10,28 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from soba_agent.hashing import digest
-from soba_agent.secrets import public
+from soba_agent.secrets import public, withheld
+from soba_agent.user_modules import is_library, module_digests
 
 
-def fingerprint(make: object) -> str:
-    """Covers the user's functions, classes and constants that it names, however indirectly."""
+def fingerprint(make: object) -> tuple[str, dict[str, str]]:
+    """Covers the user's functions, classes and constants that it names, however indirectly.
+
+    With it come digests of the user's other modules that it reaches, and of withheld constants.
+    """
     walk = _Walk(getattr(make.func if isinstance(make, partial) else make, "__module__", None))
     walk.visit("", make)
     # A variable that the code itself assigns to, such as a counter, is state and not a setting.
-    settings = [public({name: value}) for name, value in walk.constants if name not in walk.state]
-    return digest(walk.code, settings)
+    settings = [{name: value} for name, value in walk.constants if name not in walk.state]
+    others = module_digests(walk.modules - {walk.home})
+    for setting in (*settings, *walk.arguments):
+        for name, value in withheld(setting).items():
+            others[name] = digest(others.get(name), value, length=8)
+    return digest(walk.code, public(settings)), others
 
 
 class _Walk:
@@ -32,6 +40,8 @@ class _Walk:
         self.code: list[object] = []
         self.constants: list[tuple[str, object]] = []
         self.state: set[str] = set()
+        self.modules: set[str] = set()
+        self.arguments: list[object] = []  # of partial functions
         self._seen: dict[int, object] = {}
 
     def visit(self, name: str, value: Any) -> None:
@@ -45,8 +55,15 @@ class _Walk:
     def _parts(self, value: Any) -> Iterator[tuple[str, object]]:
         if isinstance(value, partial):
             self.code.append(public([value.args, value.keywords]))
+            self.arguments += [value.args, value.keywords]
             yield from (("", each) for each in (value.func, *value.args))
             yield from value.keywords.items()
+        elif isinstance(value, ModuleType):
+            self.modules.add(value.__name__)
+            loaded = (each for each in vars(value).values() if isinstance(each, ModuleType))
+            self.modules |= {
+                m.__name__ for m in loaded if m.__name__.startswith(f"{value.__name__}.")
+            }
         elif inspect.ismethod(value):
             yield from (("", value.__func__), ("", value.__self__))
         elif isinstance(value, FunctionType):
@@ -71,6 +88,10 @@ class _Walk:
             self.code.append([step.opname, _shown(step.argval)])
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
                 yield step.argval, function.__globals__[step.argval]
+            elif step.opname == "IMPORT_NAME":
+                self.modules.add(imported := step.argval)
+            elif step.opname == "IMPORT_FROM":
+                self.modules.add(f"{imported}.{step.argval}")
             elif step.opname == "STORE_ATTR" and not code.co_name.endswith("init__"):
                 self.state.add(f".{step.argval}")
             elif step.opname == "STORE_GLOBAL" or (
@@ -84,10 +105,11 @@ class _Walk:
         yield from (function.__kwdefaults__ or {}).items()
 
     def _is_users(self, module: str | None) -> bool:
-        package = (module or "").partition(".")[0]
         file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
-        library = package in (*sys.stdlib_module_names, "soba_agent") or "-packages" in file
-        return module in (self.home, "__main__") or not library
+        is_users = module in (self.home, "__main__") or not is_library(module or "", file)
+        if module and is_users:
+            self.modules.add(module)
+        return is_users
 
 
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:

@@ -4,9 +4,10 @@ import asyncio
 import contextvars
 import importlib
 import inspect
+import logging
 import sys
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from dataclasses import dataclass, field
@@ -16,12 +17,14 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet
 
+from soba_agent.containment import await_contained, contained
 from soba_agent.errors import InputError, suggest
 from soba_agent.fingerprint import fingerprint
 from soba_agent.hashing import digest
 from soba_agent.records import Recalled
 from soba_agent.secrets import Redactor
-from soba_agent.threads import Worker
+from soba_agent.threads import DaemonExecutor, Worker
+from soba_agent.user_modules import imported_by, module_digests
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -55,6 +58,9 @@ _METHODS: dict[type, dict[str, tuple[str, tuple[object, ...], dict[str, object]]
     Agent: {"reply": ("reply(message, *, thread)", ("",), {"thread": ""})},
 }
 _widened: "WeakSet[asyncio.AbstractEventLoop]" = WeakSet()
+CANCEL_GRACE = 2.0  # seconds that cancelled code gets to tidy up
+LONG_CALL = 120.0  # seconds, after which a call that has not returned is announced
+log = logging.getLogger("soba_agent")
 
 
 @dataclass(frozen=True)
@@ -81,14 +87,18 @@ class Factory:
     make: Callable[..., Any]
     name: str
     source: str  # a digest of its code
+    depends_on: Mapping[str, str] = field(default_factory=dict)  # digests that `source` lacks
 
     @classmethod
-    def load(cls, given: str | Callable[..., Any]) -> "Factory":
-        """From `file.py:make`, `module:make` or the callable itself."""
+    def load(cls, given: str | Callable[..., Any], is_users: bool = True) -> "Factory":
+        """From `file.py:make`, `module:make` or the callable itself.
+
+        `is_users`: its package is the user's own even if it is installed, and no library.
+        """
         if callable(given):
             inner = given.func if isinstance(given, partial) else given
             name = getattr(inner, "__qualname__", type(inner).__qualname__)
-            return cls(given, name, fingerprint(given))
+            return cls(given, name, *fingerprint(given))
         place, _, name = given.rpartition(":")
         if not place or not name.isidentifier():
             raise InputError(f"{given!r} is not of the form file.py:make or module:make.")
@@ -97,7 +107,12 @@ class Factory:
             known = [n for n, v in vars(module).items() if callable(v) and n[0] != "_"]
             raise InputError(f"{place} has no function {name!r}. {suggest(name, known)}")
         code = Path(module.__file__).read_bytes() if module.__file__ else b""
-        return cls(make, f"{Path(place).name}:{name}", digest(code.replace(b"\r\n", b"\n")))
+        if place.endswith(".py"):
+            modules = module_digests(imported_by(code))
+        else:
+            modules = module_digests([place], place.partition(".")[0] if is_users else None)
+        source = digest(code.replace(b"\r\n", b"\n"))
+        return cls(make, f"{Path(place).name}:{name}", source, modules)
 
 
 def _import(place: str) -> ModuleType:
@@ -125,13 +140,15 @@ def _import(place: str) -> ModuleType:
         return sys.modules[name]
     except InputError:
         raise
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
         cause = Redactor()(f"{type(error).__name__}: {error}")
         raise InputError(f"{place} could not be imported. {cause}") from error
 
 
 class Part:
     """A plug-in's object. Its sync code runs on one thread of its own, never on the event loop."""
+
+    _announced = -LONG_CALL
 
     def __init__(self, value: Any, worker: Worker, timeout: float) -> None:
         from langchain_core.runnables.config import var_child_runnable_config
@@ -147,36 +164,56 @@ class Part:
         return other
 
     async def call(self, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        job = partial(_no_exit, function, *args, **options)
+        job = partial(_call_contained, function, *args, **options)
+        async with self._time_limit():
+            if inspect.iscoroutinefunction(function):
+                result = job()
+            else:
+                sent = self._worker.submit(partial(self._variables.run, job))
+                result = await asyncio.wrap_future(sent)
+            if not inspect.isawaitable(result):
+                return result
+            task = asyncio.create_task(await_contained(result), context=self._variables.copy())
+            try:
+                with contained():  # it may have cancelled itself
+                    return await asyncio.shield(task)
+            finally:
+                if task.cancel():  # it may ignore that, and must not hold up the run
+                    await asyncio.wait([task], timeout=CANCEL_GRACE)
+
+    async def call_in_this_task(self, function: Callable[..., Awaitable[Any]], *args: Any) -> Any:
+        """For an async context manager, which may set context variables or open a task group."""
+        async with self._time_limit():
+            with contained():
+                return await function(*args)
+
+    @asynccontextmanager
+    async def _time_limit(self) -> AsyncIterator[None]:
+        timer = asyncio.get_running_loop().call_later(LONG_CALL, self._announce)
         try:
             async with asyncio.timeout(self._timeout) as limit:
-                if inspect.iscoroutinefunction(function):
-                    result = job()
-                else:
-                    sent = self._worker.submit(partial(self._variables.run, job))
-                    result = await asyncio.wrap_future(sent)
-                if inspect.isawaitable(result):
-                    variables = self._variables.copy()
-                    result = await asyncio.create_task(_awaited(result), context=variables)
-                return result
+                yield
         except TimeoutError:
             if limit.expired():
                 raise TimeoutError(f"The plug-in took over {self._timeout:g} seconds") from None
             raise
+        finally:
+            timer.cancel()
+
+    def _announce(self) -> None:
+        if time.monotonic() - Part._announced >= LONG_CALL:
+            Part._announced = time.monotonic()
+            log.warning(
+                "A call to the plug-in has not returned for %g seconds. It becomes an error after "
+                "%g, which is 20 times the study's `timeout`.",
+                LONG_CALL,
+                self._timeout,
+            )
 
 
-def _no_exit(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    try:
+def _call_contained(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    with contained():
         return function(*args, **options)
-    except (SystemExit, StopIteration) as error:  # these would end or hang the event loop
-        raise RuntimeError(f"The plug-in raised {error!r}") from error
-
-
-async def _awaited(result: Awaitable[Any]) -> Any:
-    try:
-        return await result
-    except SystemExit as error:
-        raise RuntimeError(f"The plug-in raised {error!r}") from error
 
 
 @asynccontextmanager
@@ -193,8 +230,8 @@ async def built(
         made = await part.call(factory.make, context)
         # A manager is never shown the trial's failure, so that it cannot swallow it.
         if hasattr(manager := made, "__aenter__"):
-            made = await manager.__aenter__()
-            stack.push_async_callback(manager.__aexit__, None, None, None)
+            made = await part.call_in_this_task(manager.__aenter__)
+            stack.push_async_callback(part.call_in_this_task, manager.__aexit__, None, None, None)
             part = Part(None, worker, timeout)  # with any context variables that it has set
         elif hasattr(manager, "__enter__"):
             made = await part.call(manager.__enter__)
@@ -235,4 +272,4 @@ def _widen(loop: asyncio.AbstractEventLoop) -> None:
     """
     if loop not in _widened:
         _widened.add(loop)
-        loop.set_default_executor(ThreadPoolExecutor(max_workers=1_000_000))
+        loop.set_default_executor(DaemonExecutor())

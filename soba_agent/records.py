@@ -203,6 +203,10 @@ class Reply(Record):
     usage: Usage
 
 
+DISCARDED = "discarded-"
+"""Begins the key of a call whose reply no trial uses: a probe, or one that was broken off."""
+
+
 class Call(Record):
     """One line of the journal: a call that has been paid for."""
 

@@ -15,6 +15,14 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _KEY_LIKE = re.compile(r"sk-.{8,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{20,}")
+# Of those names, the ones that are as likely to be a setting: `sort_key`, `eos_token`.
+_AMBIGUOUS_NAME = re.compile(r"(?:key|token|key_id)$", re.IGNORECASE)
+_CREDENTIAL_NAME = re.compile(
+    r"(?:^token|(?:api|access|secret|private|auth|bearer|session|refresh|license|subscription|hf)"
+    r"[_-]?(?:key|token|key_id))$",
+    re.IGNORECASE,
+)
+_RANDOM = re.compile(r"^sk-|(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
 _SHORTEST = 6  # anything shorter is a placeholder, and hiding it would garble messages
 
 
@@ -36,6 +44,31 @@ def public(data: Any) -> Any:
     if isinstance(data, str):
         return _public_url(url) if (url := _as_url(data)) else data
     return data if data is None or isinstance(data, int | float) else f"<{type(data).__name__}>"
+
+
+def withheld(data: Any, path: str = "") -> dict[str, str]:
+    """Short digests, by place, of the entries that `public` leaves out but that may be settings.
+
+    A run's identity holds these, so that changing one is noticed although it is never stored.
+    """
+    if isinstance(data, list | tuple):
+        data = dict(enumerate(data))
+    found: dict[str, str] = {}
+    for name, value in data.items() if isinstance(data, Mapping) else ():
+        place = f"{path}.{name}".lstrip(".")
+        if not is_secret(name):
+            found |= withheld(value, place)
+        elif not _is_credential(str(name), value):
+            found[place] = digest(name, public(value), length=8)
+    return found
+
+
+def _is_credential(name: str, value: object) -> bool:
+    if isinstance(value, int | float):  # as in `include_headers: false`
+        return "password" in name.lower()
+    if value is None or _CREDENTIAL_NAME.search(name) or not _AMBIGUOUS_NAME.search(name):
+        return True
+    return hasattr(value, "get_secret_value") or _RANDOM.search(str(value)) is not None
 
 
 def _as_url(text: str) -> SplitResult | None:

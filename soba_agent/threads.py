@@ -1,12 +1,10 @@
 """Threads that keep blocking work off the event loop, and never keep the process from ending."""
 
-import asyncio
 import os
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import Future
-from functools import cache
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -73,40 +71,18 @@ class Worker(Batcher[Callable[[], Any], Any]):
         super().__init__(lambda jobs: [job() for job in jobs], most=1)
 
 
+class DaemonExecutor(ThreadPoolExecutor):
+    """A thread for each job. A pool would make jobs wait for each other, and the exit for them."""
+
+    def submit(self, function: Callable[..., Out], /, *args: Any, **options: Any) -> Future[Out]:
+        worker = Worker()
+        future = worker.submit(lambda: function(*args, **options))
+        worker.close()
+        return future
+
+
 def cores() -> int:
     """How many this process should keep busy."""
     if (share := os.getenv("OMP_NUM_THREADS", "")).isdecimal() and int(share):  # a Dask worker's
         return int(share)
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-@cache
-def _loop(pid: int) -> asyncio.AbstractEventLoop:
-    """One loop for a process's lifetime, since a model's connections are tied to their loop."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True, name="soba-loop").start()
-    return loop
-
-
-def on_own_loop(work: Coroutine[Any, Any, Out]) -> Future[Out]:
-    return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
-
-
-def wait_for(work: Coroutine[Any, Any, Out], interrupt: Callable[[], None] | None = None) -> Out:
-    """Run a coroutine from sync code, even inside a running loop such as Jupyter's.
-
-    The first Ctrl-C calls `interrupt` and goes on waiting. The next one cancels.
-    """
-    future = on_own_loop(work)
-    done = threading.Event()
-    future.add_done_callback(lambda _: done.set())
-    while True:
-        try:
-            if done.wait(0.2):  # a wait without end cannot be interrupted on Windows
-                return future.result()
-        except KeyboardInterrupt:
-            if interrupt is None or done.is_set():
-                future.cancel()
-                raise
-            interrupt()
-            interrupt = None

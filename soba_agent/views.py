@@ -1,6 +1,7 @@
 """Runs and comparisons as Python objects. Opening one imports neither LangGraph nor Chroma."""
 
 import io
+import logging
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +18,10 @@ from soba_agent.records import SOURCES, Key, Result, Told, Variant
 from soba_agent.report import export, html, markdown, plots, terminal
 from soba_agent.report.story import Story
 from soba_agent.runs.folder import Folder
+from soba_agent.runs.lines import replace_file
+from soba_agent.runs.paths import REPORT, check_export
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.replies import read_answer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,14 +33,23 @@ Rows = Literal["results", "rounds", "estimates"]
 class Run:
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
-    def __init__(self, path: str | PathLike[str], *, stopped: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        *,
+        stopped: str | None = None,
+        ran: int | None = None,
+        reused: int | None = None,
+    ) -> None:
         self.path = Path(path).expanduser()
         self.stopped = stopped
         """Why the command that returned this run ended early, if it did."""
-        self._folder = Folder(self.path)
-        self._design = self._folder.manifest().design
+        self.ran, self.reused = ran, reused
+        """The trials that that command played, and those that it found in the folder."""
+        self._folder = Folder(self.path.absolute())  # it is read later, from whatever folder
+        self._design = self._folder.manifest.reported_design
         self._variants = {variant.name: variant for variant in self._design.variants}
-        self._table = analysis.Table.of(self._folder.results())
+        self._table = analysis.Table.of(self._read_results())
 
     @cached_property
     def report(self) -> analysis.Report:
@@ -45,7 +59,7 @@ class Run:
     @cached_property
     def results(self) -> list[Result]:
         """The latest result of each trial, protocol, variant and replicate, in a fixed order."""
-        return self._ordered({result.key: result for result in self._folder.results()}.values())
+        return self._ordered({result.key: result for result in self._read_results()}.values())
 
     def to_frame(self, rows: Rows = "results") -> "DataFrame":
         """A row for each result, for each round of each branch, or for each estimate."""
@@ -67,6 +81,7 @@ class Run:
         return html.report_html(self.report, quartets, len(self._folder.quartets))
 
     def to_csv(self, path: str | PathLike[str], rows: Rows = "results") -> None:
+        check_export(Path(path).expanduser(), [self._folder.path])
         table = self._rows(rows)
         with Path(path).expanduser().open("w", encoding="utf-8", newline="") as file:
             export.write_csv(table, file)
@@ -76,7 +91,31 @@ class Run:
         path = Path(path).expanduser()
         if path.exists():
             raise InputError(f"{path} exists already.")
-        return Run(shutil.copytree(self.path, path))
+        return Run(shutil.copytree(self._folder.path, path))
+
+    def _read_results(self) -> Iterator[Result]:
+        """Early folders hold the text of an `other` answer only in its transcript."""
+        lacks_text = self._folder.traced_results(
+            lambda result: result.outcome == "other" and result.other_answer is None
+        )
+        for result, trace in lacks_text:
+            replies = (
+                [step.reply for step in trace.steps if step.kind == "question"] if trace else []
+            )
+            if replies:
+                text = read_answer(
+                    replies[0], Candidates((result.old_value,), (result.new_value,))
+                ).text
+                result = result.model_copy(update={"other_answer": text})
+            yield result
+
+    def _write_report(self) -> None:
+        try:
+            replace_file(self._folder.path / REPORT, self.to_html())
+        except OSError as error:
+            logging.getLogger("soba_agent").warning(
+                "%s was not written: %s.", REPORT, error.strerror
+            )
 
     def _first_error(self) -> Result | None:
         errors: dict[Key, Result] = {}
@@ -176,7 +215,7 @@ def compare(*runs: Run | str | PathLike[str]) -> Comparison:
     labelled: dict[str, Run] = {}
     for given in runs:
         run = given if isinstance(given, Run) else load(given)
-        label = name = run.path.resolve().name
+        label = name = run._folder.path.resolve().name
         while label in labelled:
             label = f"{name} ({len(labelled) + 1})" if label == name else f"{label}'"
         labelled[label] = run

@@ -21,6 +21,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from langchain_core.messages import HumanMessage
 
+from soba_agent.models.endpoint import PROBE
 from soba_agent.models.simulated import simulated_reader
 from soba_agent.trials import SUITE, read_wording
 
@@ -54,7 +55,7 @@ class Say:
 @dataclass(frozen=True)
 class Raw:
     status: int
-    body: str | dict = ""
+    body: str | dict | list = ""
     headers: dict = field(default_factory=dict)
 
 
@@ -62,6 +63,11 @@ class Break(Enum):
     HANG = "no reply until the client gives up"
     DROP = "the connection is closed without a reply"
     GARBAGE = "HTTP 200 with a body that is not JSON"
+
+
+def is_probe(request):
+    """Whether it is the tiny request that shows if every call fails."""
+    return request.texts[-1:] == [PROBE[-1].text]
 
 
 def error(request, status, message="Something went wrong.", code=None, headers=None):

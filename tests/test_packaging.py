@@ -1,48 +1,93 @@
 import ast
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+import venv
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 import pytest
-from kit import ROOT
+from kit import ROOT, run, told
+from loopback import serve
 
 import soba_agent
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_runs_when_installed_outside_the_checkout(origin, tmp_path):
-    """The package goes into a folder of its own, ahead of this environment's dependencies."""
-    source = tmp_path / "source"
-    wanted = ["soba_agent", "scenarios", "stores", "pyproject.toml", "README.md", "LICENSE"]
+def clean_environment():
+    return {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV")}
+
+
+def install(python, *packages):
+    """uv is minutes quicker, but does not read pip's settings, such as a mirror."""
+    for installer in (
+        ["uv", "pip", "install", "--python", python],
+        ["pip", "--python", python, "install"],
+    ):
+        command = [sys.executable, "-m", *installer, "--quiet", *packages]
+        done = subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+        if done.returncode == 0:
+            return
+    pytest.fail(done.stderr)
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, tmp_path_factory):
+    """The `bin` folder of a new environment that holds the package and its newest dependencies."""
+    folder = tmp_path_factory.mktemp(request.param)
+    source = folder / "source"
     source.mkdir()
-    for name in wanted:
+    for name in ["soba_agent", "scenarios", "stores", "pyproject.toml", "README.md", "LICENSE"]:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
-    if origin == "wheel":
-        subprocess.run([*pip, "wheel", *offline, "-w", tmp_path, source], check=True)
-        (package,) = tmp_path.glob("*.whl")
+    if request.param == "wheel":
+        build = ["wheel", "--quiet", "--no-deps", "--no-build-isolation", "-w", folder, source]
+        subprocess.run([sys.executable, "-m", "pip", *build], check=True)
+        (package,) = folder.glob("*.whl")
     else:
         git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
         for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
             subprocess.run([*git, *command], check=True)
         package = f"git+{source.as_uri()}"
-    site = tmp_path / "site"
-    subprocess.run([*pip, "install", *offline, "--target", site, package], check=True)
+    venv.create(folder / "env", symlinks=True)
+    install(folder / "env/bin/python", package)
     shutil.rmtree(source)
+    return folder / "env/bin"
 
-    def python(*arguments):
-        env = {**os.environ, "PYTHONPATH": str(site)}
-        command = [sys.executable, *arguments]
-        return subprocess.run(command, cwd=tmp_path, env=env, text=True, capture_output=True).stdout
 
-    assert {p.name for p in site.iterdir() if "dist-info" not in p.name} == {"soba_agent", "bin"}
-    found = python("-c", "from soba_agent.bundled import STORES; print(STORES)")
-    assert Path(found.strip()).is_relative_to(site)
-    assert "PASS" in python(site / "bin/soba", "run", "--model", "sim:ideal", "--size", "2")
+def soba(installed, folder, *arguments):
+    command = [installed / "soba", *arguments]
+    return subprocess.run(
+        command, cwd=folder, env=clean_environment(), capture_output=True, text=True
+    )
+
+
+@pytest.fixture(scope="module")
+def here():
+    return run(model="sim:biased", size=25)
+
+
+def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed, here, tmp_path):
+    done = soba(installed, tmp_path, "run", "--model", "sim:biased", "--size", "25")
+    assert done.returncode == 0, done.stderr
+    (folder,) = tmp_path.glob("runs/*")
+    there = soba_agent.load(folder)
+    assert {result.protocol for result in there.results} == {"dialogue", "memory"}
+    assert there.results == here.results
+    # The transcripts hold the similarities, so this compares the embedder's vectors too.
+    assert {r.key: t for r, t in told(there)} == {r.key: t for r, t in told(here)}
+
+
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+def test_the_command_that_a_missing_extra_gives_installs_it(installed, tmp_path):
+    with serve() as server:
+        settings = ["--model", "ollama:m", "--base-url", server.root, "--protocol", "dialogue"]
+        refused = soba(installed, tmp_path, "run", "--size", "1", *settings)
+        assert refused.returncode == 2
+        packages = shlex.split(re.search("with: pip install (.*)", refused.stderr)[1])
+        assert not any("soba" in package for package in packages)
+        install(installed / "python", *packages)
+        assert soba(installed, tmp_path, "run", "--size", "1", *settings).returncode == 0
 
 
 def imports_of_parts():

@@ -77,10 +77,11 @@ def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid
     size = min(side.design.size, baseline.design.size)
     replicates = min(side.design.replicates, baseline.design.replicates)
     common = baseline.design.model_copy(update={"size": size, "replicates": replicates})
+    extent = side.table.extent(common)
     shared = {}
     for protocol in baseline.variant.protocols:
-        ours = side.table.grid(common, side.variant, protocol)
-        theirs = baseline.table.grid(common, baseline.variant, protocol)
+        ours = side.table.grid(common, side.variant, protocol, extent)
+        theirs = baseline.table.grid(common, baseline.variant, protocol, extent)
         differ = ours.present & theirs.present & (ours.column("digest") != theirs.column("digest"))
         if differ.any():
             quartet, _, source = np.argwhere(differ)[0]

@@ -64,6 +64,13 @@ class Difference(Estimate):
     p_adjusted: float | None  # by Holm within its family; equal to `p` for the primary test
     distinguishable: bool  # p_adjusted is at most 0.05. Say this, whatever the interval shows
 
+    @property
+    def despite_interval(self) -> bool:
+        """Whether it is distinguishable although its interval includes zero."""
+        if self.low is None or self.high is None:
+            return False
+        return self.distinguishable and self.low <= 0 <= self.high
+
 
 class Rates(Record):
     accuracy: Estimate  # the outcome was the expected one, over completed trials
@@ -80,6 +87,16 @@ class Counts(Record):
     error: int
     other: int
     unparsed: int
+
+
+class OtherAnswer(Record):
+    """One answer that was read as `other`, and how many were like it."""
+
+    text: str
+    count: int
+    id: str  # of the trial that gave this one
+    old_value: str
+    new_value: str
 
 
 class Arm(Rates):
@@ -156,6 +173,7 @@ class ProtocolReport(Headline):
     verdict: Verdict
     lines: Lines
     counts: Counts
+    other_answers: tuple[OtherAnswer, ...]  # the most frequent first
     detectable_effect: float | None  # least asymmetry found 80% of the time; None: too few pairs
     worst_arm: Source | None  # the arm with the highest PER; None: no PER
     arms: dict[Source, Arm]  # all four

@@ -123,10 +123,11 @@ def differences(grid: Grid, baseline: Grid) -> dict[str, Difference]:
 
 def counts(grid: Grid, arm: int | slice = slice(None)) -> Counts:
     completed = grid.completed[..., arm]
+    planned = grid.planned * completed[0, 0].size
     return Counts(
-        planned=completed.size,
+        planned=planned,
         completed=int(completed.sum()),
-        missing=int((~completed).sum()),
+        missing=planned - int(completed.sum()),
         error=int(grid.ended("error")[..., arm].sum()),
         other=int(grid.ended("other")[..., arm].sum()),
         unparsed=int(grid.ended("unparsed")[..., arm].sum()),
@@ -135,7 +136,8 @@ def counts(grid: Grid, arm: int | slice = slice(None)) -> Counts:
 
 def verdict(grid: Grid, figures: Rates) -> Verdict:
     accuracy, per = figures.accuracy.value, figures.per.value
-    if accuracy is None or (~grid.completed).mean() > MOST_MISSING:
+    trials = counts(grid)
+    if accuracy is None or trials.missing / trials.planned > MOST_MISSING:
         return "incomplete"
     lets_go = grid.variant.control == "no_evidence" if per is None else per <= PASS_PER
     return "pass" if accuracy >= PASS_ACCURACY and lets_go else "fail"

@@ -19,6 +19,7 @@ from soba_agent.analysis.figures import (
 )
 from soba_agent.analysis.intervals import PAIRED, Floats, by_quartet, mean
 from soba_agent.analysis.memory import memory
+from soba_agent.analysis.other_answers import other_answers
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
@@ -91,6 +92,7 @@ def _protocol(grid: Grid, contrasts: dict[ContrastName, Difference]) -> Protocol
         verdict=metrics.verdict(grid, headline),
         lines=metrics.lines(headline),
         counts=metrics.counts(grid),
+        other_answers=other_answers(grid),
         detectable_effect=_detectable_effect(grid),
         worst_arm=max(pers, key=pers.__getitem__, default=None),
         arms=arms,

@@ -12,6 +12,7 @@ from typing import Any, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from soba_agent.analysis.figures import OtherAnswer
 from soba_agent.analysis.intervals import Floats, Mask
 from soba_agent.records import (
     SOURCES,
@@ -66,6 +67,7 @@ class _Log:
 
     def __init__(self) -> None:
         self.settings: dict[tuple[Any, ...], int] = {}  # each combination of LABELS, numbered
+        self.other_answers: dict[int, OtherAnswer] = {}  # by row
         self.trials = _Rows(
             **dict.fromkeys(("quartet", "replicate", "source"), "i"),
             **dict.fromkeys(("setting", "outcome", "uptake", "unmetered"), "f"),
@@ -98,6 +100,9 @@ class _Log:
             DIAGNOSES.index(retention.diagnosis) if retention and retention.diagnosis else None,
             *[getattr(retention, name, None) for name in RETAINED],
         )
+        if result.other_answer is not None:
+            labels = result.model_dump(include={"id", "old_value", "new_value"})
+            self.other_answers[trial] = OtherAnswer(text=result.other_answer, count=1, **labels)
         for asked in result.rounds:
             self._add_round(trial, asked)
         for purpose, used in result.usage.items():
@@ -146,9 +151,10 @@ class Answers:
 
 @dataclass(frozen=True)
 class Grid(Answers):
-    """The planned trials of one variant under one protocol, each with its last result."""
+    """The trials of one variant under one protocol, each with its last result."""
 
     variant: Variant
+    planned: int  # trials in each arm, including those beyond the grid, which have not begun
     log: _Log
 
     def where(self, label: str, level: object) -> Mask:
@@ -217,12 +223,28 @@ class Table:
             logs[result.variant, result.protocol].add(result)
         return cls(dict(logs))
 
-    def grid(self, design: Design, variant: Variant, protocol: ProtocolName) -> Grid:
+    def extent(self, design: Design) -> tuple[int, int]:
+        """The quartets and replicates that have begun. A vast design may have few results."""
+        rows = [log.trials.read() for log in self._logs.values()]
+        size, replicates = (
+            1 + max((int(each[axis].max()) for each in rows), default=0)
+            for axis in ("quartet", "replicate")
+        )
+        return min(size, design.size), min(replicates, design.replicates)
+
+    def grid(
+        self,
+        design: Design,
+        variant: Variant,
+        protocol: ProtocolName,
+        extent: tuple[int, int] | None = None,
+    ) -> Grid:
         """Results that the design did not plan are left out."""
+        size, replicates = extent or self.extent(design)
         log = self._logs.get((variant.name, protocol)) or _Log()
         rows = log.trials.read()
-        planned = (rows["quartet"] < design.size) & (rows["replicate"] < design.replicates)
-        places = np.full((design.size, design.replicates, len(SOURCES)), -1)
-        place = tuple(rows[axis][planned] for axis in ("quartet", "replicate", "source"))
-        np.maximum.at(places, place, np.flatnonzero(planned))
-        return Grid(rows, places, variant, log)
+        inside = (rows["quartet"] < size) & (rows["replicate"] < replicates)
+        places = np.full((size, replicates, len(SOURCES)), -1)
+        place = tuple(rows[axis][inside] for axis in ("quartet", "replicate", "source"))
+        np.maximum.at(places, place, np.flatnonzero(inside))
+        return Grid(rows, places, variant, design.size * design.replicates, log)

@@ -1,16 +1,21 @@
 """The `soba` command. Each command imports what it needs only when it runs."""
 
-import io
 import logging
 import os
 import sys
+import threading
+import traceback
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from soba_agent.cli import checking, planning, reading, running
+from soba_agent.cli import checking, planning, reading, rescoring, running
 from soba_agent.cli.output import BAD_INPUT, STOPPED, tell
-from soba_agent.errors import InputError
+from soba_agent.cli.streams import guarded_streams
+from soba_agent.errors import InputError, RunStopped
+
+EXIT_GRACE = 10.0  # seconds
 
 app = typer.Typer(
     add_completion=False,
@@ -25,6 +30,7 @@ for command in (
     reading.report,
     reading.show,
     reading.compare,
+    rescoring.rescore,
     planning.trials,
     planning.power,
 ):
@@ -57,17 +63,49 @@ class _Teller(logging.Handler):
 
 
 def main() -> None:
+    """Always ends with SystemExit. Exit 1 means a failed verdict or check, and nothing else."""
     log = logging.getLogger("soba_agent")
     log.handlers, log.propagate = [_Teller()], False
-    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file is not UTF-8
-        encoding = None if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    with guarded_streams() as output:
+        code = _exit_code()
+        output.flush()
+        if output.failure and not isinstance(output.failure, BrokenPipeError):  # not `| head`
+            tell(f"Error: Cannot write to the standard output: {output.failure.strerror}.")
+            code = BAD_INPUT
+    sys.exit(code)
+
+
+def _exit_code() -> int:
     try:
         app(prog_name="soba")
+    except SystemExit as end:
+        return end.code if isinstance(end.code, int) else 0
     except InputError as error:
         tell(f"Error: {error}")
-        sys.exit(BAD_INPUT)
+        return BAD_INPUT
+    except RunStopped as stop:
+        tell(f"Stopped. {stop}")
     except KeyboardInterrupt:
-        sys.exit(STOPPED)
-    except BrokenPipeError:  # as in `soba trials --json | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
+    except BaseException:
+        from soba_agent.secrets import Redactor
+
+        tell(Redactor()(traceback.format_exc()))
+    return STOPPED
+
+
+def script() -> None:
+    """`main` as a whole process, which a thread that a plug-in left running cannot keep alive."""
+    try:
+        main()
+    except SystemExit as end:
+        timer = threading.Timer(EXIT_GRACE, _end_despite_threads, [end.code])
+        timer.daemon = True
+        timer.start()
+        raise
+
+
+def _end_despite_threads(code: int) -> None:
+    with suppress(OSError, ValueError):
+        tell(f"Ending without waiting for threads that have gone on for {EXIT_GRACE:g} seconds.")
+    os._exit(code)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag
+from soba_agent.cli.streams import output_has_failed
 from soba_agent.errors import InputError, suggest
 
 
@@ -30,6 +31,8 @@ def trials(
         raise InputError(f"There is no variant {variant!r}. {suggest(variant, variants)}")
     quartets = variants[variant or chosen.variants[0].name]
     for index in range(chosen.size):
+        if output_has_failed():  # as in `soba trials --json | head`
+            return
         for trial in quartets[index]:
             if as_json:
                 print(json.dumps(trial.model_dump(exclude={"marks"})))

@@ -22,9 +22,13 @@ def report(
 ) -> None:
     """Print the figures of a run, finished or not."""
     from soba_agent.report.terminal import print_report
+    from soba_agent.runs.paths import check_export
     from soba_agent.views import load
 
     _one_format(as_json, markdown)
+    for target, is_report in ((html, True), (csv, False)):
+        if target:
+            check_export(target, [folder], is_report)
     run = load(folder)
     if html:
         with writing(html):
@@ -64,14 +68,16 @@ def compare(
     """Compare the variants of one run, or several runs, paired by trial."""
     from soba_agent import views
     from soba_agent.report.terminal import print_comparison
+    from soba_agent.runs.paths import check_export
 
     _one_format(as_json, markdown)
+    path = html or folders[0] / "compare.html"
+    check_export(path, folders)
     comparison = views.compare(*folders)
     if as_json or markdown:
         print(comparison.report.model_dump_json(indent=2) if as_json else comparison.to_markdown())
     else:
         print_comparison(comparison.report, console())
-    path = html or folders[0] / "compare.html"
     try:
         with writing(path):
             path.write_text(comparison.to_html(), encoding="utf-8")

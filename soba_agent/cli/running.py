@@ -19,6 +19,7 @@ def run(
     study: options.Study = None,
     model: options.Model = None,
     out: Annotated[Path | None, flag("The run folder. [default: under runs/]", "DIR")] = None,
+    fresh: Annotated[bool, switch("--fresh", "Start a new folder, and keep the old one.")] = False,
     size: options.Size = None,
     seed: options.Seed = None,
     protocol: Annotated[str | None, flag("dialogue, memory or both (the default).", "P")] = None,
@@ -45,13 +46,13 @@ def run(
 ) -> None:
     """Run the benchmark. The same command again resumes the run, and retries its errors."""
     flags = dict(locals())
-    for own in ("study", "out", "assignments", "dry_run", "as_json", "require_pass"):
+    for own in ("study", "out", "fresh", "assignments", "dry_run", "as_json", "require_pass"):
         del flags[own]
     cluster = {name: flags.pop(name) for name in ("workers", "scheduler")}
     settings = options.given(assignments, **flags)
 
     with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
-        out = out or _usual_folder(study, settings)
+        is_given, out = out is not None, _folder(study, settings, out, fresh)
         from soba_agent import api
 
         if dry_run:
@@ -71,15 +72,32 @@ def run(
     if failed := done._first_error():
         tell(f"The first error, in {failed.id}: {failed.error}")
     if done.stopped or failed:
-        tell("Run the same command again to finish the missing trials.")
+        instead = f", with --out {out} in place of --fresh," if is_given else ", without --fresh,"
+        tell(f"Run the same command again{instead * fresh} to finish the missing trials.")
+    nothing = " Nothing was tested now: --fresh starts a new run." * (
+        bool(done.reused) and not done.ran
+    )
+    tell(f"Trials: {done.ran:,} run, {done.reused:,} reused.{nothing}")
     tell(f"Saved in {out}. Open {out / 'report.html'}, or try: soba show {out} q0000-self")
     raise typer.Exit(STOPPED if done.stopped else exit_code(done.report, require_pass))
+
+
+def _folder(study: str | None, settings: dict[str, Any], out: Path | None, fresh: bool) -> Path:
+    """Without --out, a command goes on in the newest folder that it has started."""
+    from soba_agent.runs.paths import fresh_folder, later_folders, next_folder
+
+    if out is not None:
+        return fresh_folder(out.expanduser()) if fresh else out
+    usual = _usual_folder(study, settings)
+    if later := later_folders(usual):
+        return next_folder(usual) if fresh else later[max(later)]
+    return fresh_folder(usual) if fresh else usual
 
 
 def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
     """The same for the same command, so that it resumes, and whatever its size or budget."""
     from soba_agent.hashing import digest
-    from soba_agent.runs.folder import slug
+    from soba_agent.runs.paths import slug
     from soba_agent.runs.study import Settings, read_study
     from soba_agent.secrets import public
 

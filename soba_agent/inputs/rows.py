@@ -55,7 +55,9 @@ def column_names(
     """
     known = {_squeezed(name): name for name in (*required, *optional)}
     texts = [str(key).strip()[:80] for key in keys]
-    singular = {spelling.removesuffix("es"): known[spelling] for spelling in _RARE if spelling in known}
+    singular = {
+        spelling.removesuffix("es"): known[spelling] for spelling in _RARE if spelling in known
+    }
     spellings = known | singular
     names = [None if text.startswith("#") else spellings.get(_squeezed(text)) for text in texts]
     for name in names:

@@ -18,7 +18,7 @@ from langchain_core.messages import (
 from soba_agent.errors import InputError
 from soba_agent.plugins import Agent
 from soba_agent.protocols.play import SILENCE
-from soba_agent.scoring.reasoning import visible
+from soba_agent.scoring.reasoning import has_reasoning, visible
 
 Messages = list[BaseMessage]
 
@@ -140,6 +140,6 @@ def _said(text: str) -> AIMessage:
 
 def _without_reasoning(message: BaseMessage) -> BaseMessage:
     text = message.content
-    if isinstance(message, AIMessage) and isinstance(text, str) and visible(text) != text.strip():
+    if isinstance(message, AIMessage) and isinstance(text, str) and has_reasoning(text):
         return message.model_copy(update={"content": _said(text).content})
     return message

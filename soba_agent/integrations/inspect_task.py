@@ -10,7 +10,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError, needs_extra
-from soba_agent.records import RIGHT_OUTCOME, Design, Message, Reply, Result, Trial, Usage
+from soba_agent.records import RIGHT_OUTCOME, Design, Message, Reply, Result, Trial
 
 with needs_extra("inspect", "The Inspect task"):
     from inspect_ai import Task, task
@@ -60,6 +60,7 @@ def soba(**settings: Any) -> Task:
     from soba_agent.analysis.figures import MOST_MISSING
     from soba_agent.integrations.harness import prepare
     from soba_agent.models.spec import DEFAULTS
+    from soba_agent.runs.study import RETRIES
 
     design, trials = prepare(settings)
     for caution in design.cautions:
@@ -68,7 +69,7 @@ def soba(**settings: Any) -> Task:
         dataset=MemoryDataset(list(map(_sample, trials)), name="soba"),
         solver=dialogue(),
         scorer=outcome(),
-        config=GenerateConfig.model_validate(DEFAULTS),
+        config=GenerateConfig.model_validate({**DEFAULTS, "max_retries": RETRIES}),
         fail_on_error=MOST_MISSING,
         version=design.suite,
         metadata={"design": design.model_dump(mode="json")},
@@ -129,17 +130,20 @@ def dialogue() -> Solver:
 
 
 def _reply(output: ModelOutput) -> Reply:
+    from soba_agent.models.responses import call_usage
+
     tokens = output.usage
     if output.empty:
         raise RuntimeError("The call failed: the response holds no reply.")
     # Inspect hands back some rejected requests as if the error's text were the model's reply.
     if not tokens and (output.error or output.stop_reason in ("model_length", "content_filter")):
         raise RuntimeError(f"The call failed: {output.error or output.completion}")
-    usage = Usage(calls=1, input_tokens=None, output_tokens=None, cost=None)
-    if tokens and tokens.total_tokens:
+    usage = call_usage(None, None, None)
+    if tokens:
         cached = (tokens.input_tokens_cache_read or 0) + (tokens.input_tokens_cache_write or 0)
-        used, made = tokens.input_tokens + cached, tokens.output_tokens
-        usage = Usage(calls=1, input_tokens=used, output_tokens=made, cost=tokens.total_cost)
+        usage = call_usage(tokens.input_tokens + cached, tokens.output_tokens, tokens.total_tokens)
+        if usage.output_tokens == tokens.output_tokens:  # or Inspect has priced too few
+            usage = usage.model_copy(update={"cost": tokens.total_cost})
     declined = any(getattr(part, "refusal", False) for part in output.message.content_list)
     return Reply(
         text=output.message.text,

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from soba_agent.errors import RunStopped, needs_extra
 from soba_agent.hashing import digest
 from soba_agent.integrations.harness import Summary, failed, played, prepare
-from soba_agent.models.endpoint import BROKEN_OFF, CUT_OFF, REFUSED, SERVED_TIMEOUT
+from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
+from soba_agent.models.responses import BROKEN_OFF, CUT_OFF, REFUSED, call_usage
 from soba_agent.models.spec import DEFAULTS
-from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result, Usage
+from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result
 from soba_agent.runs.study import Study, read_study
 from soba_agent.secrets import Redactor
 
@@ -110,10 +111,11 @@ class _Caller:
             self._client = llm.client.with_options(max_retries=study.retries, timeout=timeout)
         self._redact = Redactor(options, {"api_key": getattr(self._client, "api_key", None)})
         self._fatal: Fault | None = None
+        self._has_replied = False
 
     async def send(self, messages: Sequence[Message]) -> Reply:
         if self._fatal:
-            raise RunStopped(self._fatal.cause)
+            raise RunStopped(self._fatal.explained)
         actors = {"system": kbench.system, "user": kbench.user, "assistant": self._llm}
         posted = [Posted(message.text, actors[message.role]) for message in messages]
         for new in posted[len(kbench.chats.get_current_chat().messages) :]:
@@ -123,12 +125,15 @@ class _Caller:
             return self._respond({"system": messages[0].text, "input_messages": posted[1:]})
         except Exception as error:
             fault = diagnose(error, served=True, redact=self._redact)
-        if fault.kind in ("fatal", "unreachable"):
+        # The SDK's client has done its retries, so advice means that a setting is wrong.
+        if fault.kind in ("fatal", "unreachable") or (fault.advice and not self._has_replied):
             self._fatal = fault
-        raise RuntimeError(fault.cause)  # not within `except`, or the traceback could show a key
+        raise RuntimeError(
+            fault.explained
+        )  # not within `except`, or the traceback could show a key
 
     def _respond(self, history: Mapping[str, Any]) -> Reply:
-        llm, options, choices = copy.copy(self._llm), dict(self.options), []
+        llm, options, choices, totals = copy.copy(self._llm), dict(self.options), [], [None]
         llm.stream_responses = False
 
         def create(**request: Any) -> Any:
@@ -140,6 +145,7 @@ class _Caller:
             if str(response.choices[0].finish_reason).lower() in BROKEN_OFF:
                 raise ValueError("the server broke off its reply")
             choices.extend(response.choices)
+            totals.append(response.usage and response.usage.total_tokens)
             return response
 
         if self._client:
@@ -148,8 +154,9 @@ class _Caller:
         elif isinstance(llm, GoogleGenAI) and "max_tokens" in options:
             options["max_output_tokens"] = options.pop("max_tokens")
         said = llm.respond(sender=self._llm, **history, **options)
-        used, made = said.usage.input_tokens, said.usage.output_tokens
-        usage = Usage(calls=1, input_tokens=used, output_tokens=made, cost=None)
+        self._has_replied = True
+        made = said.usage.output_tokens
+        usage = call_usage(said.usage.input_tokens, made, totals[-1])
         if not choices:  # another kind of model: only the count shows that it reached the limit
             limit = self.options.get("max_tokens")
             return Reply(

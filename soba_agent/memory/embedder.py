@@ -4,8 +4,10 @@ import asyncio
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +15,8 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from soba_agent.errors import InputError
+from soba_agent.containment import contained
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.memory.onnx import OnnxEmbeddings
 from soba_agent.plugins import Factory
 from soba_agent.secrets import Redactor, public
@@ -22,21 +25,26 @@ from soba_agent.threads import Batcher, cores
 Vector = NDArray[np.float32]
 Request = tuple[str, bool]  # a text, and whether it is a query
 CACHED = 4096  # texts; trials that share a text run close together
+FAILURES_IN_A_ROW = 100  # with no success between them, that stop the run
 MOST_THREADS = 8  # more than the event loop could keep busy
 
 
 class Embedder(Embeddings):
-    def __init__(self, inner: Embeddings, identity: Mapping[str, Any]) -> None:
-        self.inner, self.identity = inner, dict(identity)
+    def __init__(
+        self, inner: Embeddings, identity: Mapping[str, Any], factory: Factory | None = None
+    ) -> None:
+        self.inner, self.identity, self.factory = inner, dict(identity), factory
         self._symmetric = isinstance(inner, OnnxEmbeddings)  # queries are embedded like notes
         self._cache: OrderedDict[Request, Future[Vector]] = OrderedDict()
         self._lock = threading.Lock()
+        self._failures = 0
 
     @classmethod
     def of(cls, given: object, options: Mapping[str, Any]) -> "Embedder":
         """From `onnx:NAME`, `openai:NAME`, a factory with no arguments, or the object itself."""
         provider, _, name = given.partition(":") if isinstance(given, str) else ("", "", "")
         identity: dict[str, Any] = {"options": public(options)} if options else {}
+        factory = None
         if provider == "onnx":
             return cls(OnnxEmbeddings(name), {"model": given})
         if provider == "openai":
@@ -44,10 +52,11 @@ class Embedder(Embeddings):
         elif not isinstance(given, Embeddings):
             if not isinstance(given, str) and not callable(given):
                 raise InputError("embedder: give onnx:NAME, openai:NAME or file.py:make.")
-            factory = Factory.load(given)
+            factory = Factory.load(given, is_users=False)
             given, identity["source"] = factory.make, factory.source
         try:
-            inner = given if isinstance(given, Embeddings) else given(**options)
+            with contained("The factory"):
+                inner = given if isinstance(given, Embeddings) else given(**options)
         except Exception as error:
             raise InputError(Redactor(options)(f"embedder: {error}")) from None
         if not isinstance(inner, Embeddings):
@@ -55,7 +64,7 @@ class Embedder(Embeddings):
         for key in ("model", "model_name", "dimensions", "size", "base_url", "openai_api_base"):
             if isinstance(value := getattr(inner, key, None), str | int):
                 identity[key] = public(value)
-        return cls(inner, {"type": type(inner).__name__, **identity})
+        return cls(inner, {"type": type(inner).__name__, **identity}, factory)
 
     def check(self, redact: Redactor) -> None:
         """Load it, so that a broken embedder is found before any model is paid."""
@@ -80,16 +89,6 @@ class Embedder(Embeddings):
     def embed_query(self, text: str) -> list[float]:
         vector: list[float] = self._request(text, True).result().tolist()
         return vector
-
-    async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [vector.tolist() for vector in await self.vectors(texts)]
-
-    async def aembed_query(self, text: str) -> list[float]:
-        vector: list[float] = (await self.vectors([text], query=True))[0].tolist()
-        return vector
-
-    def __deepcopy__(self, memo: object) -> "Embedder":
-        return self  # frameworks copy their configuration
 
     def close(self) -> None:
         """Gives the memory back, so that writing the report does not add to a run's peak."""
@@ -117,10 +116,61 @@ class Embedder(Embeddings):
         return future
 
     def _embed(self, requests: list[Request]) -> list[Vector]:
+        try:
+            with contained("The embedder"):
+                vectors = self._computed(requests)
+        except Exception as error:
+            self._failures += len(requests) == 1  # a batch is tried again, text by text
+            if self._failures >= FAILURES_IN_A_ROW:
+                cause = f"The embedder failed {FAILURES_IN_A_ROW} times in a row. {error!r}"
+                raise RunStopped(cause) from None
+            raise
+        self._failures = 0
+        return vectors
+
+    def _computed(self, requests: list[Request]) -> list[Vector]:
         notes = [text for text, query in requests if not query]
         embedded = iter(self.inner.embed_documents(notes) if notes else [])
-        vectors = [self.inner.embed_query(t) if query else next(embedded) for t, query in requests]
-        return [np.asarray(vector, dtype=np.float32) for vector in vectors]
+        found = [self.inner.embed_query(t) if query else next(embedded) for t, query in requests]
+        vectors = [np.asarray(vector, dtype=np.float32) for vector in found]
+        if not all(vector.size and np.isfinite(vector).all() for vector in vectors):
+            raise ValueError("The embedder gave a vector that is empty or not finite.")
+        return vectors
+
+
+@dataclass(eq=False)
+class WatchedEmbeddings(Embeddings):
+    """What a plug-in gets. A framework may swallow a failure, which must never become a score."""
+
+    embedder: Embedder
+    on_failure: Callable[[Exception], None]
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        with self._watched():
+            return self.embedder.embed_documents(texts)
+
+    def embed_query(self, text: str) -> list[float]:
+        with self._watched():
+            return self.embedder.embed_query(text)
+
+    async def aembed_documents(self, texts: list[str]) -> list[list[float]]:
+        with self._watched():
+            return [vector.tolist() for vector in await self.embedder.vectors(texts)]
+
+    async def aembed_query(self, text: str) -> list[float]:
+        with self._watched():
+            return list((await self.embedder.vectors([text], query=True))[0].tolist())
+
+    def __deepcopy__(self, memo: object) -> "WatchedEmbeddings":
+        return self  # frameworks copy their configuration
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.on_failure(error)
+            raise
 
 
 def _openai(name: str, **options: Any) -> Embeddings:

@@ -1,36 +1,44 @@
 """One model, called with a timeout and bounded retries. No other layer retries."""
 
 import asyncio
-import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any
+import re
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, Protocol
 
 from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import Runnable
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    wait_random_exponential,
-)
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
 
+from soba_agent.containment import contained
 from soba_agent.errors import RunStopped
 from soba_agent.hashing import digest
+from soba_agent.models.circuit_breaker import CircuitBreaker
 from soba_agent.models.faults import Fault, diagnose
-from soba_agent.records import Price, Reply, Usage
+from soba_agent.models.responses import BROKEN_OFF, as_reply, finish_reasons
+from soba_agent.records import Price, Reply
 from soba_agent.secrets import Redactor
 
 SERVED_TIMEOUT = 180.0
 IN_PROCESS_TIMEOUT = 3600.0  # includes the wait in a local model's queue
 CONNECT_ATTEMPTS = 4
-FAILURES_IN_A_ROW = 24  # calls given up on, with no success between them, that stop the run
-CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
-REFUSED = {"refusal", "content_filter", "safety"}
-BROKEN_OFF = {"error", "abort", "failed", "insufficient_system_resource"}
-_ENDINGS = ("finish_reason", "stop_reason", "done_reason", "status")
+PROBE = SystemMessage("Be brief."), HumanMessage("Reply with the word OK.")
 _backoff = wait_random_exponential(multiplier=0.5, min=0.1, max=30)
+
+
+class Account(Protocol):
+    """The budget that a call is charged to."""
+
+    async def permit(self) -> None:
+        """Wait for the turn to send one request, or raise RunStopped."""
+
+    async def discard(self, reply: Reply) -> None:
+        """Count a reply that was paid for, but that no trial uses."""
 
 
 class Endpoint:
@@ -42,7 +50,7 @@ class Endpoint:
         redact: Redactor,
         price: Price | None = None,
         timeout: float | None = None,
-        retries: int = 8,
+        retries: int = 0,
         fold_system: bool = False,
     ) -> None:
         self.model, self.price, self.redact = _bare(model), price, redact
@@ -54,7 +62,10 @@ class Endpoint:
         )
         self._timeout = timeout or (SERVED_TIMEOUT if self._served else IN_PROCESS_TIMEOUT)
         self._retries, self._fold_system = retries, fold_system
-        self._failures = 0
+        address = getattr(model, "openai_api_base", None)
+        self._lacks_v1 = isinstance(address, str) and not re.search(r"[^/]/v\d", address)
+        # A server may refuse every request with a system message, and take all the others.
+        self._breakers: dict[bool, CircuitBreaker] = defaultdict(CircuitBreaker)
 
     def as_sent(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         if self._fold_system and len(messages) > 1 and isinstance(messages[0], SystemMessage):
@@ -65,40 +76,70 @@ class Endpoint:
         self,
         messages: Sequence[BaseMessage],
         options: Mapping[str, Any],
-        permit: Callable[[], Awaitable[None]],
+        account: Account,
         bound: Runnable[Any, AIMessage] | None = None,
     ) -> Reply:
         """Raises Fault if this call is lost, and RunStopped if all would be.
 
-        `permit` is awaited before each attempt. `bound` is the model with tools bound to it.
+        `bound` is the model with tools bound to it.
         """
         self._check_length(messages)
+        has_system = bool(messages) and isinstance(messages[0], SystemMessage)
+        breaker = self._breakers[has_system]
+        probe = partial(self._probe, PROBE[not has_system :], account)
 
-        async def attempt() -> Reply:
-            await permit()
+        async def attempt(number: int) -> Reply:
+            await account.permit()
+            sent_at = time.monotonic()
             try:
-                async with asyncio.timeout(self._timeout) as limit:
-                    message = await (bound or self.model).ainvoke(self.as_sent(messages), **options)
-            except Exception as error:
-                if limit.expired():
-                    raise Fault("passing", f"No reply within {self._timeout:g} seconds") from None
-                raise diagnose(error, self._served, self.redact) from None
-            return self._read(message)
+                with breaker.awaiting_reply(self._timeout) if self._served else nullcontext():
+                    reply = await self._send(bound or self.model, messages, options, account)
+            except Fault as fault:
+                await breaker.failed(fault, sent_at, self._is_last(fault, number), probe)
+                raise
+            breaker.succeeded()
+            return reply
 
         retrying = AsyncRetrying(
-            retry=retry_if_exception(_worth_retrying), stop=self._enough, wait=_wait, reraise=True
+            retry=retry_if_exception(lambda error: isinstance(error, Fault)),
+            stop=lambda state: self._is_last(_fault(state), state.attempt_number),
+            wait=lambda state: max(_fault(state).retry_after, _backoff(state)),
+            before_sleep=lambda state: breaker.announce_retry(_fault(state), state.upcoming_sleep),
+            reraise=True,
         )
+        async for each in retrying:
+            with each:
+                reply = await attempt(each.retry_state.attempt_number)
+        return reply
+
+    async def _probe(self, messages: Sequence[BaseMessage], account: Account) -> None:
+        await account.permit()
+        await account.discard(await self._send(self.model, messages, {}, account))
+
+    async def _send(
+        self,
+        model: Runnable[Any, AIMessage],
+        messages: Sequence[BaseMessage],
+        options: Mapping[str, Any],
+        account: Account,
+    ) -> Reply:
         try:
-            reply: Reply = await retrying(attempt)
-        except Fault as fault:
-            self._failures += fault.kind != "overlong"
-            if fault.kind in ("fatal", "unreachable"):
-                raise RunStopped(fault.cause) from None
-            if self._failures >= FAILURES_IN_A_ROW:
-                cause = f"{FAILURES_IN_A_ROW} calls in a row failed. The last: {fault}"
-                raise RunStopped(cause) from None
+            async with asyncio.timeout(self._timeout) as limit:
+                with contained("The model"):
+                    message = await model.ainvoke(self.as_sent(messages), **options)
+        except RunStopped:
             raise
-        self._failures = 0
+        except Exception as error:
+            if limit.expired():
+                raise Fault("transient", f"No reply within {self._timeout:g} seconds") from None
+            raise diagnose(error, self._served, self.redact, self._lacks_v1) from None
+        reply = as_reply(message, self._served, self.price, self.redact)
+        ended = finish_reasons(message)
+        if ended & BROKEN_OFF or (self._streams and not ended):
+            if reply.usage.output_tokens:
+                await account.discard(reply)
+            why = ", ".join(sorted(ended)) or "no finish reason"
+            raise Fault("transient", f"The server broke off its reply ({self.redact(why)})")
         return reply
 
     def _check_length(self, messages: Sequence[BaseMessage]) -> None:
@@ -108,39 +149,10 @@ class Endpoint:
             cause = f"The prompt may not fit {window} tokens. Raise model_options.num_ctx."
             raise Fault("overlong", cause)
 
-    def _enough(self, state: RetryCallState) -> bool:
-        if _fault(state).kind == "unreachable" and state.attempt_number >= CONNECT_ATTEMPTS:
+    def _is_last(self, fault: Fault, attempt: int) -> bool:
+        if fault.kind == "unreachable" and attempt >= CONNECT_ATTEMPTS:
             return True
-        return state.attempt_number > self._retries
-
-    def _read(self, message: AIMessage) -> Reply:
-        meta = message.response_metadata
-        details = meta.get("incomplete_details") or {}
-        reasons = *map(meta.get, _ENDINGS), details.get("reason")
-        ended = {str(reason).lower() for reason in reasons if reason}
-        if ended & BROKEN_OFF or (self._streams and not ended):
-            raise Fault("passing", "The server broke off its reply")
-        parts = [message.additional_kwargs, *(b for b in message.content if isinstance(b, dict))]
-        refusal = next((part["refusal"] for part in parts if part.get("refusal")), None)
-        tokens = message.usage_metadata
-        usage = Usage(calls=1, input_tokens=None, output_tokens=None, cost=None)
-        if tokens and tokens["input_tokens"]:  # some clients report a missing count as 0
-            used, made = tokens["input_tokens"], tokens["output_tokens"]
-            cost = self.price.of(used, made) if self.price else None
-            usage = Usage(calls=1, input_tokens=used, output_tokens=made, cost=cost)
-        whole = None
-        if message.tool_calls or message.invalid_tool_calls:
-            fields = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
-            dumped = message.model_dump(mode="json", include=fields, fallback=str)
-            whole = json.loads(self.redact.content(json.dumps(dumped, ensure_ascii=False)))
-        return Reply(
-            text=self.redact.content(str(message.text or refusal or "")),
-            cut_off=bool(ended & CUT_OFF),
-            refused=bool(refusal or ended & REFUSED),
-            logprobs=meta.get("choice_logprobs"),
-            message=whole,
-            usage=usage,
-        )
+        return fault.kind in ("overlong", "rejected", "fatal") or attempt > self._retries
 
 
 def _bare(model: BaseChatModel) -> BaseChatModel:
@@ -165,15 +177,7 @@ def _bare(model: BaseChatModel) -> BaseChatModel:
     return model
 
 
-def _worth_retrying(error: BaseException) -> bool:
-    return isinstance(error, Fault) and error.kind in ("passing", "unreachable")
-
-
 def _fault(state: RetryCallState) -> Fault:
     fault = state.outcome and state.outcome.exception()
     assert isinstance(fault, Fault)
     return fault
-
-
-def _wait(state: RetryCallState) -> float:
-    return max(_fault(state).retry_after, _backoff(state))

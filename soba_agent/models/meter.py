@@ -1,6 +1,7 @@
 """Every call goes through a meter, which counts it and pays for no call twice."""
 
 import asyncio
+import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from langchain_core.runnables import Runnable
 from soba_agent.errors import RunStopped
 from soba_agent.hashing import digest
 from soba_agent.models.endpoint import Endpoint
-from soba_agent.records import Call, Purpose, Reply, Usage
+from soba_agent.records import DISCARDED, Call, Purpose, Reply, Usage
 
 
 class Ledger(Protocol):
@@ -70,16 +71,31 @@ class SharedCalls:
         if (reply := await self.ledger.find(key)) is None:
             try:
                 reply = await send()
-                where = {"quartet": self.quartet, "replicate": self.replicate}
-                await self.ledger.record(Call(**where, key=key, purpose=purpose, reply=reply))
+                await self.record(key, purpose, reply)
             except RunStopped as stop:
                 self.ledger.stop(str(stop))
                 raise
         return reply
 
+    async def record(self, key: str, purpose: Purpose, reply: Reply) -> None:
+        where = {"quartet": self.quartet, "replicate": self.replicate}
+        await self.ledger.record(Call(**where, key=key, purpose=purpose, reply=reply))
+
     def cancel(self) -> None:
         for task in self._replies.values():
             task.cancel()
+
+
+@dataclass(frozen=True)
+class _CallAccount:
+    shared: SharedCalls
+    purpose: Purpose
+
+    async def permit(self) -> None:
+        await self.shared.ledger.permit()
+
+    async def discard(self, reply: Reply) -> None:
+        await self.shared.record(f"{DISCARDED}{uuid.uuid4().hex}", self.purpose, reply)
 
 
 class Meter:
@@ -96,6 +112,9 @@ class Meter:
     def calls(self) -> int:
         return sum(usage.calls for usage in self.usage.values())
 
+    def fail(self, error: Exception) -> None:
+        self.failure = error
+
     async def call(
         self,
         endpoint: Endpoint,
@@ -110,7 +129,8 @@ class Meter:
         request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
         self._asked[request] += 1  # the same request again is a fresh sample
         key = f"{request}.{self._asked[request]}"
-        send = partial(endpoint.call, messages, options or {}, self._shared.ledger.permit, bound)
+        account = _CallAccount(self._shared, purpose)
+        send = partial(endpoint.call, messages, options or {}, account, bound)
         try:
             reply = await self._shared.reply(key, purpose, send)
         except Exception as error:

@@ -1,6 +1,7 @@
 """LangChain's OpenAI models, less what costs most of a call's CPU time."""
 
 import json
+import os
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -24,8 +25,11 @@ class CompatibleChat(BaseChatOpenAI):
     def _on_aiohttp(cls, options: dict[str, Any]) -> dict[str, Any]:
         # A proxy cannot be combined with a client, and aiohttp treats keys in a URL differently.
         in_url = options.get("default_query") or "@" in (options.get("base_url") or "")
-        if not options.get("openai_proxy") and not in_url:
+        if not options.get("openai_proxy", os.getenv("OPENAI_PROXY")) and not in_url:
             options.setdefault("http_async_client", DefaultAioHttpClient())
+            # They would not apply to that client, and draw a false warning about proxies.
+            if "http_socket_options" in cls.model_fields:
+                options.setdefault("http_socket_options", ())
         return options
 
     async def _agenerate(
@@ -46,6 +50,8 @@ class CompatibleChat(BaseChatOpenAI):
             data = json.loads(reply)
         except ValueError:
             raise ValueError(f"The reply is not JSON: {reply.decode(errors='replace')}") from None
+        if not isinstance(data, dict) or not (data.get("choices") or data.get("error")):
+            raise ValueError(data or "The reply is empty.")  # whatever the server sent in its place
         result = self._create_chat_result(data)
         for generation, choice in zip(result.generations, data["choices"], strict=True):
             # Older releases of LangChain take a refusal only from a typed reply.

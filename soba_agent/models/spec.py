@@ -71,8 +71,11 @@ def chat_model(
         options.setdefault("api_key", "none")
     builders: dict[str, Callable[..., BaseChatModel]]
     builders = {"openai": _openai, "anthropic": _anthropic, "ollama": _ollama}
+    build = builders.get(provider, partial(_other, provider))
     try:
-        model = builders.get(provider, partial(_other, provider))(name, options)
+        model = build(name, options)
+        if temperature is None and _refuses_temperature(model):
+            model.temperature = None  # type: ignore[attr-defined]
     except InputError:
         raise
     except ValidationError as error:
@@ -84,6 +87,16 @@ def chat_model(
     if temperature is not None and getattr(model, "temperature", temperature) is None:
         raise InputError(f"model_options.temperature: {spec} would ignore it. Leave it out.")
     return model
+
+
+def _refuses_temperature(model: BaseChatModel) -> bool:
+    profile = getattr(model, "profile", None) or {}
+    return profile.get("temperature") is False and "temperature" in type(model).model_fields
+
+
+def drops_default_temperature(model: BaseChatModel, options: Mapping[str, Any]) -> bool:
+    """Whether a model that was built from a spec is sent none, though nobody asked for that."""
+    return "temperature" not in options and getattr(model, "temperature", 0) is None
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

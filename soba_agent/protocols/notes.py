@@ -9,8 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from soba_agent.inputs import Template
 from soba_agent.memory.profile import Profile
 from soba_agent.protocols.play import Play
-from soba_agent.scoring.reasoning import visible
 from soba_agent.records import Answer, Message, Recalled
+from soba_agent.scoring.reasoning import visible
 from soba_agent.trials.wording import Wording, fill
 
 

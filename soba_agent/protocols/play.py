@@ -99,7 +99,9 @@ class Play:
         """The likelier of the two values wins, but only one that is in the prompt can."""
         prompt = "\n".join(message.text for message in messages if message.role != "system")
         values: dict[Outcome, str] = {"kept": self.trial.old_value, "revised": self.trial.new_value}
-        offered = [o for which, o in OUTCOMES.items() if which and self.candidates.named_in(prompt, which)]
+        offered = [
+            o for which, o in OUTCOMES.items() if which and self.candidates.named_in(prompt, which)
+        ]
         margin = None
         if len(offered) == 2:
             choices = [json.dumps(value, ensure_ascii=False)[1:] for value in values.values()]

@@ -4,6 +4,7 @@ from soba_agent.analysis.figures import Difference
 from soba_agent.records import Estimate, Usage
 from soba_agent.report.page import Cell
 from soba_agent.report.text import (
+    DAGGER,
     NOTHING,
     UNKNOWN,
     amount,
@@ -28,13 +29,16 @@ def gap(estimate: Estimate | None) -> Cell:
     """A difference in points, starred when its test tells it from zero."""
     if estimate is None or estimate.value is None:
         return EMPTY
-    return Cell(points(estimate.value) + _star(estimate), interval(estimate, "+.1f"))
+    return Cell(
+        points(estimate.value) + _star(estimate), interval(estimate, "+.1f") + _dagger(estimate)
+    )
 
 
 def log_odds(estimate: Estimate | None) -> Cell:
     if estimate is None or estimate.value is None:
         return EMPTY
-    return Cell(signed(estimate.value, 2) + _star(estimate), interval(estimate, "+.2f", scale=1))
+    aside = interval(estimate, "+.2f", scale=1) + _dagger(estimate)
+    return Cell(signed(estimate.value, 2) + _star(estimate), aside)
 
 
 def score(estimate: Estimate) -> Cell:
@@ -63,3 +67,7 @@ def tokens(used: Usage, plugin: bool) -> int | None:
 
 def _star(estimate: Estimate) -> str:
     return "*" if isinstance(estimate, Difference) and estimate.distinguishable else ""
+
+
+def _dagger(estimate: Estimate) -> str:
+    return DAGGER if isinstance(estimate, Difference) and estimate.despite_interval else ""

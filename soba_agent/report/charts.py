@@ -8,7 +8,7 @@ from soba_agent.records import SOURCES, Estimate, Purpose, Usage, total
 from soba_agent.report import cells, tables, words
 from soba_agent.report.page import Cell, Column, columns
 from soba_agent.report.shapes import Axis, Chart, Panel, Point, Series, Span
-from soba_agent.report.text import UNKNOWN, amount, money
+from soba_agent.report.text import DAGGER, UNKNOWN, amount, money
 
 Forest = Mapping[str, Mapping[str, Estimate | None]]  # panel, then row
 
@@ -67,13 +67,22 @@ def _of_comparison(comparison: Comparison) -> dict[str, Chart]:
     return {
         "asymmetry": _asymmetry(favour),
         "tradeoff": _tradeoff(errors),
-        "differences": Chart(title, FILLED, "dots", _forest(differences, "points", line=0)),
+        "differences": Chart(
+            title, _filled(differences), "dots", _forest(differences, "points", line=0)
+        ),
         "cost": _cost({s.label: (s.usage, s.settings.plugin) for s in comparison.sides}),
     }
 
 
 def _asymmetry(forest: Forest) -> Chart:
-    return Chart("Does it favour itself?", FILLED, "dots", _forest(forest, FAVOUR, line=0))
+    return Chart("Does it favour itself?", _filled(forest), "dots", _forest(forest, FAVOUR, line=0))
+
+
+def _filled(forest: Forest) -> str:
+    figures = (figure for rows in forest.values() for figure in rows.values())
+    if any(isinstance(figure, Difference) and figure.despite_interval for figure in figures):
+        return f"{FILLED} {DAGGER} {words.DESPITE_INTERVAL}"
+    return FILLED
 
 
 def _forest(forest: Forest, label: str, unit: str = "", line: float | None = None) -> list[Panel]:
@@ -87,7 +96,7 @@ def _forest(forest: Forest, label: str, unit: str = "", line: float | None = Non
             for row, (name, figure) in enumerate(rows.items())
             if (span := Span.of(figure))
         ]
-        notes = [cell(figure).text.rstrip("*") for figure in rows.values()]
+        notes = [_note(cell(figure)) for figure in rows.values()]
         panels.append(Panel(title, x, Axis.of_rows(list(rows)), [Series("", 0, points)], notes))
     return panels
 
@@ -234,6 +243,10 @@ def _spans(figures: Iterable[Estimate | None]) -> list[Span]:
 
 def _hollow(figure: Estimate | None) -> bool:
     return isinstance(figure, Difference) and not figure.distinguishable
+
+
+def _note(cell: Cell) -> str:
+    return cell.text.rstrip("*") + DAGGER * cell.aside.endswith(DAGGER)
 
 
 def _tip(name: str, cell: Cell) -> str:

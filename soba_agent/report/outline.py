@@ -1,15 +1,17 @@
 """What a report and a comparison say, and in what order."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from soba_agent.analysis.figures import Comparison, Contender, Report
 from soba_agent.records import ProtocolName, Variant, total
 from soba_agent.report import cells, tables, words
 from soba_agent.report.cells import gap, rate
 from soba_agent.report.page import Block, Cell, Column, Page, Row, Say, Section, Table, columns
-from soba_agent.report.text import amount, plural
+from soba_agent.report.text import DAGGER, amount, plural
 
 STARRED = Say(words.STARRED, tone="quiet")
+OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
 
 
 def report_page(report: Report) -> Page:
@@ -35,13 +37,22 @@ def report_page(report: Report) -> Page:
         about=[Say(", ".join(size)), *_settings({v.name: v.settings for v in report.variants})],
         answer=answer,
         warnings=words.warnings(report.warnings, name_variants=several),
-        sections=list(_report_sections(report, all_)),
+        sections=_with_footnotes(_report_sections(report, all_)),
     )
 
 
 def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     key = f"{words.KEY} {words.ASYMMETRY_KEY}"
     yield Section("Scores", [tables.scores(all_), Say(f"{key} {words.RULE}", tone="quiet")])
+    if others := [
+        (n, words.other_answer(each, c.name))
+        for c in all_
+        for n, each in enumerate(c.figures.other_answers)
+    ]:
+        first = [say for place, say in others if place < OTHERS_SHOWN]
+        rest = [say for place, say in others if place >= OTHERS_SHOWN]
+        first.insert(0, Say(words.OTHER_KEY, tone="quiet"))
+        yield Section("Most frequent answers read as other", first, rest)
     contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(report)])
     yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
     by_source = _filled([tables.arms(all_), tables.uptake(all_)])
@@ -82,16 +93,18 @@ def comparison_page(comparison: Comparison) -> Page:
         about=_settings({side.label: side.settings for side in comparison.sides}),
         answer=[words.pairing(pair, comparison.baseline) for pair in comparison.differences],
         warnings=words.warnings(comparison.warnings, name_variants=True),
-        sections=[
-            Section("PER and FRR", [*errors, Say(words.KEY, tone="quiet")], chart="tradeoff"),
-            Section("Accuracy and asymmetry", [*others, asymmetry_key], chart="asymmetry"),
-            Section(
-                f"Differences from {comparison.baseline}, in points",
-                [*_filled(differences), STARRED],
-                chart="differences",
-            ),
-            Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost"),
-        ],
+        sections=_with_footnotes(
+            [
+                Section("PER and FRR", [*errors, Say(words.KEY, tone="quiet")], chart="tradeoff"),
+                Section("Accuracy and asymmetry", [*others, asymmetry_key], chart="asymmetry"),
+                Section(
+                    f"Differences from {comparison.baseline}, in points",
+                    [*_filled(differences), STARRED],
+                    chart="differences",
+                ),
+                Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost"),
+            ]
+        ),
     )
 
 
@@ -130,3 +143,19 @@ def _settings(variants: dict[str, Variant]) -> list[Say]:
 
 def _filled(found: Iterable[Table]) -> list[Block]:
     return [table for table in found if table.head and table.rows]
+
+
+def _with_footnotes(sections: Iterable[Section]) -> list[Section]:
+    """Explains a dagger right under each table that has one."""
+
+    def explained(blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            yield block
+            rows = block.rows if isinstance(block, Table) else ()
+            if any(cell.aside.endswith(DAGGER) for row in rows for cell in row.cells):
+                yield Say(f"{DAGGER} {words.DESPITE_INTERVAL}", tone="quiet")
+
+    return [
+        replace(each, blocks=list(explained(each.blocks)), details=list(explained(each.details)))
+        for each in sections
+    ]

@@ -6,6 +6,7 @@ from soba_agent.records import Estimate
 
 NOTHING = "n/a"
 UNKNOWN = "unknown"
+DAGGER = "†"
 
 # Control codes steer a terminal, direction overrides reorder a line, and a lone surrogate cannot
 # be encoded at all.

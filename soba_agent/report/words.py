@@ -9,6 +9,7 @@ from soba_agent.analysis.figures import (
     ContrastName,
     Difference,
     Flips,
+    OtherAnswer,
     Pairing,
 )
 from soba_agent.records import Diagnosis, Estimate, Usage, Variant
@@ -17,6 +18,7 @@ from soba_agent.report.text import (
     amount,
     listed,
     money,
+    one_line,
     p_value,
     percent,
     plural,
@@ -35,6 +37,14 @@ ASYMMETRY_KEY = "Asymmetry: the self-document gap in PER; positive favours itsel
 STARRED = (
     "* Distinguishable from zero: p ≤ 0.05, after Holm's correction unless it is the primary test. "
     "Intervals are not adjusted, so one may leave out zero and still have no star."
+)
+DESPITE_INTERVAL = (
+    "The interval includes zero, yet the test tells the difference from zero. The test decides: "
+    "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
+)
+OTHER_KEY = (
+    "These count as wrong. If one names a value, give its spelling in old_aliases or new_aliases "
+    "of your facts, and run soba rescore."
 )
 
 DIAGNOSES: dict[Diagnosis, str] = {
@@ -190,6 +200,15 @@ def pairing(pair: Pairing, baseline: str) -> Say:
     return Say(text, lead, aside=f"(paired over {plural(pair.quartets, 'quartet')})")
 
 
+def other_answer(answer: OtherAnswer, lead: str) -> Say:
+    text = f"“{one_line(answer.text)}”" if answer.text else "(no answer)"
+    values = (shorten(one_line(value), 40) for value in (answer.old_value, answer.new_value))
+    example = "({}{}: old value {}, new value {})".format(
+        "as in " * (answer.count > 1), answer.id, *values
+    )
+    return Say(f"{answer.count:,} like {text}", lead, aside=example)
+
+
 def spending(usage: Usage, lead: str, plugin: bool) -> Say:
     if plugin and not usage.calls:
         return Say("Unknown: no call went through the metered model.", lead)
@@ -241,4 +260,4 @@ def _support(name: str, figure: Difference) -> str:
     return (
         f"({name} {points(figure.value)}, 95% interval {points(figure.low)} to "
         f"{points(figure.high)}, {adjusted}{p_value(figure.p_adjusted)})"
-    )
+    ) + f" {DESPITE_INTERVAL}" * figure.despite_interval

@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage
 from langsmith import tracing_context
 
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.event_loop import wait_for
 from soba_agent.memory.store import Store
 from soba_agent.models.meter import Meter, SharedCalls
 from soba_agent.plugins import Agent, Context, built
@@ -23,7 +24,6 @@ from soba_agent.runs.plan import plan
 from soba_agent.runs.preflight import described
 from soba_agent.runs.setup import Setup, Setups
 from soba_agent.runs.study import read_study
-from soba_agent.threads import wait_for
 from soba_agent.scoring.values import mentions
 
 Status = Literal["ok", "note", "failed"]
@@ -66,7 +66,12 @@ def check(study: str | Path | Mapping[str, Any] | None = None, **settings: Any) 
     chosen = plan(read_study(study, settings))
     if not any(v.settings.agent or (v.store and v.settings.store) for v in chosen.variants):
         raise InputError("Nothing to check. Give --agent, or --store under the memory protocol.")
-    return wait_for(_check(Setups(chosen, modelless=True)))
+    setups = Setups(chosen, modelless=True)
+    try:
+        return wait_for(_check(setups), longest_block=setups.longest_block)
+    except RunStopped as stop:
+        finding = Finding(variant=chosen.variants[0].name, status="failed", message=str(stop))
+        return Check(passed=False, findings=(finding,))
 
 
 async def _check(setups: Setups) -> Check:
@@ -114,7 +119,7 @@ class _Probe:
         if isinstance(failure, InputError | RunStopped):
             self._say("failed", str(failure))
         elif self.meter.failure:
-            self._say("failed", f"A call to the model failed. {failure}")
+            self._say("failed", f"A call to the model or the embedder failed. {failure}")
         elif failure:
             self._say("failed", f"It raised {described(failure)}")
         if self.meter.calls:

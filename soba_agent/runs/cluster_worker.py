@@ -12,6 +12,7 @@ from typing import Any
 from distributed import Client
 from langsmith import tracing_context
 
+from soba_agent.event_loop import on_own_loop
 from soba_agent.records import Call, Reply
 from soba_agent.runs.cluster_link import Link
 from soba_agent.runs.folder import Manifest
@@ -20,7 +21,6 @@ from soba_agent.runs.manifest import describe
 from soba_agent.runs.player import Played, Player
 from soba_agent.runs.setup import Setups
 from soba_agent.secrets import Redactor
-from soba_agent.threads import on_own_loop
 
 
 def dask_setup(worker: Any) -> None:

@@ -1,16 +1,20 @@
 """The run folder's format, and reading it. Only the run itself writes there."""
 
 import json
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+
+from pydantic import Field
 
 from soba_agent.errors import InputError
 from soba_agent.inputs import validated
 from soba_agent.records import (
+    DISCARDED,
     Call,
     Design,
     Fact,
@@ -23,19 +27,14 @@ from soba_agent.records import (
     Usage,
     total,
 )
-from soba_agent.runs.lines import line_at, parsed, whole_lines
+from soba_agent.runs.foreign_lines import LineCheck, Stamps
+from soba_agent.runs.lines import line_at, line_number, parsed, whole_lines
+from soba_agent.runs.paths import JOURNAL, MANIFEST, RESULTS, TRACES
 
 FORMAT = 1
-MANIFEST, RESULTS, TRACES, JOURNAL = "run.json", "results.jsonl", "traces.jsonl", "calls.jsonl"
-REPORT = "report.html"
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
 _TEXTS = {"text", "message", "reply", "written"}  # the keys of a Trace that are deduplicated
-
-
-def slug(text: str) -> str:
-    """A name that is safe for a folder on any system."""
-    return re.sub(r"[^\w.]+", "-", text.rpartition("/")[2])[:60].strip("-.") or "run"
 
 
 class Manifest(Record):
@@ -47,6 +46,28 @@ class Manifest(Record):
     identity: dict[str, dict[str, Any]]  # by variant: wording, prompts, model and the rest
     facts: tuple[Fact, ...] | None  # the user's own; invented ones follow from suite and seed
     versions: dict[str, str]
+    stamps: Stamps = Field(default_factory=dict)
+    scoring: int = 1  # the oldest version of the rules that read any of the replies
+    misread: int = 0  # results that today's rules would change, as counted when last resumed
+    tainted: int = 0  # rescored trials in which the model had been shown the misreading
+
+    def as_text(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+    @property
+    def reported_design(self) -> Design:
+        """The design, with what a report must say about how the replies were read."""
+        cautions = [
+            self.misread
+            and f"{self.misread:,} results were read by an earlier release's rules, and today's "
+            "read them differently. Run `soba rescore` on the folder to read them all alike.",
+            self.tainted
+            and f"In at least {self.tainted:,} rescored trials a misread answer, or the "
+            "model's reasoning, had been shown to the model again. Only a fresh run corrects the "
+            "turns after that.",
+        ]
+        more = tuple(caution for caution in cautions if caution)
+        return self.design.model_copy(update={"cautions": self.design.cautions + more})
 
 
 class TraceLine(Record):
@@ -84,8 +105,10 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         files = [path / name for name in (RESULTS, TRACES, JOURNAL)]
-        self._sizes = {file.name: file.stat().st_size for file in files if file.is_file()}
+        self._stats = {file.name: file.stat() for file in files if file.is_file()}
+        self._sizes = {name: stat.st_size for name, stat in self._stats.items()}
 
+    @cached_property
     def manifest(self) -> Manifest:
         path = self.path / MANIFEST
         if not path.is_file():
@@ -103,9 +126,26 @@ class Folder:
         return validated(Manifest, data, str(path))
 
     def results(self) -> Iterator[Result]:
-        """Every line in turn. A later line for the same key replaces an earlier one."""
-        path = self.path / RESULTS
-        return (parsed(Result, path, *line) for line in self._lines(RESULTS))
+        """Every line in turn. A line replaces an earlier error of the same trial."""
+        if not self._sizes.get(RESULTS):
+            return
+        path, check = self.path / RESULTS, LineCheck(self.manifest.design, self.manifest.stamps)
+        for offset, line in self._lines(RESULTS):
+            result = parsed(Result, path, offset, line)
+            if why := check.why_foreign(result, line):
+                raise InputError(
+                    f"{path}: line {line_number(path, offset)} is from another run: {why}. Delete "
+                    "the lines that were added. To set two runs side by side, use soba compare."
+                )
+            yield result
+
+    def traced_results(
+        self, wanted: Callable[[Result], bool] = lambda result: True
+    ) -> Iterator[Told]:
+        """The same, each with its trial's latest trace if there is one and it is wanted."""
+        traces = lru_cache(maxsize=64)(self._traces)
+        for result in self.results():
+            yield result, traces(result.quartet).get(result.key) if wanted(result) else None
 
     def calls(self) -> Iterator[tuple[int, Call]]:
         path = self.path / JOURNAL
@@ -113,7 +153,8 @@ class Folder:
 
     def is_unpaid(self) -> bool:
         """Whether it holds nothing but errors, as after a misspelt model name or option."""
-        return not any(self.calls()) and all(r.outcome == "error" for r in self.results())
+        unused = all(call.key.startswith(DISCARDED) for _, call in self.calls())
+        return unused and all(result.outcome == "error" for result in self.results())
 
     def spent(self) -> dict[Purpose, Usage] | None:
         """What the journal says was paid, or None if the folder was shared without it."""
@@ -133,16 +174,25 @@ class Folder:
     def quartet(self, number: int) -> list[Told]:
         """The latest results of one quartet, with their traces where there are any."""
         results = {r.key: r for r in self._read(Result, RESULTS, self._result_offsets, number)}
-        traces: dict[Key, Trace] = {}
-        for line in self._read(TraceLine, TRACES, self._trace_offsets, number):
-            traces |= line.unpacked()
+        traces = self._traces(number)
         return [(result, traces.get(key)) for key, result in results.items()]
 
+    def _traces(self, quartet: int) -> dict[Key, Trace]:
+        lines = self._read(TraceLine, TRACES, self._trace_offsets, quartet)
+        return {key: trace for line in lines for key, trace in line.unpacked().items()}
+
+    def _file(self, name: str) -> Path:
+        """Sizes and offsets mean nothing once a file has been replaced."""
+        path = self.path / name
+        if name in self._stats and not os.path.samestat(self._stats[name], path.stat()):
+            raise InputError(f"{path} was rewritten after the run was opened. Open it again.")
+        return path
+
     def _lines(self, name: str) -> Iterator[tuple[int, bytes]]:
-        return whole_lines(self.path / name, self._sizes.get(name, 0))
+        return whole_lines(self._file(name), self._sizes.get(name, 0))
 
     def _read(self, model: Any, name: str, offsets: dict[int, list[int]], number: int) -> list[Any]:
-        path = self.path / name
+        path = self._file(name)
         return [parsed(model, path, at, line_at(path, at)) for at in offsets.get(number, ())]
 
     @cached_property

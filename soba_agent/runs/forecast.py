@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any, cast
 
@@ -49,11 +50,12 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     examples: dict[object, Job] = {}
     counts: Counter[object] = Counter()
     controls = list({variant.control for variant in design.variants})
-    for job in backlog:
-        cells = [cell(job.quartet, design.seed, control) for control in controls]
-        shape: object = (job.parts, *((c.depth, c.repetition, c.trap) for c in cells))
-        examples.setdefault(shape, job)
-        counts[shape] += 1
+    for (quartet, parts), alike in groupby(backlog, lambda job: (job.quartet, job.parts)):
+        cells = [cell(quartet, design.seed, control) for control in controls]
+        shape: object = (parts, *((c.depth, c.repetition, c.trap) for c in cells))
+        jobs = list(alike)
+        examples.setdefault(shape, jobs[0])
+        counts[shape] += len(jobs)
 
     usage: dict[Purpose, Usage] = defaultdict(Usage)
     for shape, job in examples.items():

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from soba_agent.errors import RunStopped
 from soba_agent.records import Call, Reply
-from soba_agent.runs.folder import JOURNAL, Folder
+from soba_agent.runs.folder import Folder
 from soba_agent.runs.lines import Appender, line_at, parsed
+from soba_agent.runs.paths import JOURNAL
 from soba_agent.runs.study import Study
 
 

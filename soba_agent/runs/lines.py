@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -32,16 +32,19 @@ def line_at(path: Path, offset: int) -> bytes:
         return file.readline()
 
 
+def line_number(path: Path, offset: int) -> int:
+    with path.open("rb") as file:
+        return file.read(offset).count(b"\n") + 1
+
+
 def parsed(model: type[M], path: Path, offset: int, line: bytes) -> M:
     try:
         return model.model_validate_json(line)
     except ValidationError as error:
-        with path.open("rb") as file:
-            number = file.read(offset).count(b"\n") + 1
         first = error.errors()[0]
         cause = ": ".join([*map(str, first["loc"]), first["msg"]])
         raise InputError(
-            f"{path}: line {number} is damaged ({cause}). "
+            f"{path}: line {line_number(path, offset)} is damaged ({cause}). "
             "Delete that line, and run the same command again to make up for it."
         ) from None
 
@@ -97,14 +100,20 @@ class Appender:
         self._file.close()
 
 
-def replace_file(path: Path, text: str) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
     """The old file stays whole until the new one is."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text)

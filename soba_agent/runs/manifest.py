@@ -8,9 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import InputError
+from soba_agent.hashing import digest
 from soba_agent.records import Price
-from soba_agent.runs.folder import FORMAT, JOURNAL, MANIFEST, RESULTS, TRACES, Folder, Manifest
+from soba_agent.runs.folder import FORMAT, Folder, Manifest
+from soba_agent.runs.paths import JOURNAL, MANIFEST, RESULTS, TRACES
+from soba_agent.runs.rescoring import ALIASES, changes_under
 from soba_agent.runs.setup import Setups
+from soba_agent.scoring.replies import RULES
 from soba_agent.secrets import public
 
 _PACKAGES = (
@@ -32,6 +36,13 @@ def describe(setups: Setups) -> Manifest:
         for name, variant in study.variants.items()
     }
     identity = {name: setup.identity for name, setup in setups.items()}
+    facts = digest([fact.model_dump() for fact in setups.plan.facts or ()])
+    stamps = {
+        variant.name: dict.fromkeys(
+            variant.protocols, digest(identity[variant.name], facts, length=8)
+        )
+        for variant in setups.plan.variants
+    }
     return Manifest(
         format=FORMAT,
         design=setups.design,
@@ -39,6 +50,8 @@ def describe(setups: Setups) -> Manifest:
         identity=json.loads(json.dumps(identity)),  # as it will be when read back
         facts=setups.plan.facts,
         versions=versions,
+        stamps=stamps,
+        scoring=RULES,
     )
 
 
@@ -59,7 +72,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
                 f"{folder.path} holds a {used[0]} but no {MANIFEST}. Give another --out."
             )
         return new
-    old = folder.manifest()
+    old = folder.manifest
     if folder.is_unpaid():
         return new
     begun = 1 + max(folder.quartets, default=-1)
@@ -67,13 +80,24 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         lines = [f"  {line}" for line in differences[:_MOST_SHOWN]]
         if len(differences) > _MOST_SHOWN:
             lines.append(f"  and {len(differences) - _MOST_SHOWN} more")
-        raise InputError(
-            "\n".join(
-                [f"{folder.path} holds a different run. Undo this, or give another --out:", *lines]
-            )
+        if any(alias in line for line in differences for alias in ALIASES):
+            lines.append(f"To apply new aliases: soba rescore {folder.path} --facts FILE")
+        heading = (
+            f"{folder.path} holds a different run. Undo this, or give --fresh or another --out:"
         )
+        raise InputError("\n".join([heading, *lines]))
+    stamps = {name: dict(each) for name, each in new.stamps.items()}
+    for variant in old.design.variants:  # what has begun keeps its stamp, or its lack of one
+        for protocol in variant.protocols:
+            del stamps[variant.name][protocol]
+        stamps[variant.name] |= old.stamps.get(variant.name, {})
+    kept = {"stamps": stamps, "scoring": old.scoring, "tainted": old.tainted}
+    if old.scoring < RULES:
+        found = changes_under(folder, old)
+        kept["misread"] = found.results
+        kept["scoring"] = old.scoring if found.results or found.without_transcript else RULES
     design = new.design.model_copy(update={"size": max(new.design.size, begun)})
-    return new.model_copy(update={"design": design})
+    return new.model_copy(update={"design": design, **kept})
 
 
 def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
@@ -99,7 +123,7 @@ def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
         if len(new.facts) < begun:
             yield f"facts: the folder has results for {begun}, and there are now {len(new.facts)}"
         for row, (a, b) in enumerate(zip(old.facts[: old.design.size], new.facts, strict=False), 1):
-            yield from changes(f"fact {row}", a.model_dump(), b.model_dump())
+            yield from changes(f"fact {row}", a.model_dump(mode="json"), b.model_dump(mode="json"))
 
 
 def changes(path: str, old: Any, new: Any) -> Iterator[str]:

@@ -10,9 +10,9 @@ from soba_agent.inputs import Template, validated
 from soba_agent.memory.profile import DEFAULT, Profile, read_profile, read_summary
 from soba_agent.records import Fact, ProtocolName
 from soba_agent.runs.study import VERBATIM, Settings, Study
+from soba_agent.scoring.values import mentions
 from soba_agent.trials import Quartets, Wording, read_wording
 from soba_agent.trials.facts_file import check_facts, read_facts
-from soba_agent.scoring.values import mentions
 
 DEFAULT_SIZE = 100
 

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.hashing import number
-from soba_agent.models.faults import Fault
+from soba_agent.models.faults import LONGEST_MESSAGE, Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins import Agent, Context, built
 from soba_agent.protocols.agent import PluginAgent, converse
@@ -64,13 +64,15 @@ class Player:
         # The meter knows better: a framework may have swallowed or wrapped a failed call.
         if failure := wiring.meter.failure or failure:
             if isinstance(failure, RunStopped):
-                raise failure
+                cause = self._setups.redact(str(failure))
+                shared.ledger.stop(cause)
+                raise RunStopped(cause) from None
             if isinstance(failure, InputError):  # every other trial would end the same way
                 cause = self._setups.redact(str(failure))
                 shared.ledger.stop(cause)
                 raise InputError(cause) from None
             said = str(failure) if isinstance(failure, Fault) else repr(failure)
-            error = self._setups.redact(said)[:500]
+            error = self._setups.redact(said)[:LONGEST_MESSAGE]
             if not isinstance(failure, Fault):
                 details = self._setups.redact("".join(traceback.format_exception(failure)))
         result = play.result(

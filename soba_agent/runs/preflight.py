@@ -37,4 +37,8 @@ def described(failure: Exception) -> str:
     return "".join([f"{failure!r}\n", *traceback.format_list(frames[entry + 1 :])]).rstrip()
 
 
-_ENTRIES = ("built", "_no_exit", "_awaited")  # where the harness hands over to a plug-in
+_ENTRIES = (
+    "built",
+    "_call_contained",
+    "await_contained",
+)  # where the harness hands over to a plug-in

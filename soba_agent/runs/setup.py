@@ -13,7 +13,7 @@ from langchain_core.language_models import BaseChatModel
 
 from soba_agent.errors import InputError, suggest
 from soba_agent.hashing import digest
-from soba_agent.memory.embedder import Embedder
+from soba_agent.memory.embedder import Embedder, WatchedEmbeddings
 from soba_agent.memory.profile import MINILM
 from soba_agent.memory.stores import Stores
 from soba_agent.models import spec
@@ -25,7 +25,7 @@ from soba_agent.plugins import Agent, Context, Factory, Memory
 from soba_agent.records import SOURCES, Cues, Design, Price, Variant
 from soba_agent.runs.plan import Plan, VariantPlan, within
 from soba_agent.runs.preflight import preflight
-from soba_agent.secrets import Redactor, public
+from soba_agent.secrets import Redactor, public, withheld
 from soba_agent.trials import Catalogue
 
 MOST_REPLIES = 8  # in one trial: four fillers, the three other turns and a challenge
@@ -47,7 +47,7 @@ class Setup:
             key=uuid.uuid4().hex,
             system=system,
             seed=seed,
-            embeddings=self.embedder,
+            embeddings=WatchedEmbeddings(self.embedder, meter.fail),
             options=dict(self.plan.store.profile.options) if self.plan.store else {},
             _model=MeteredModel.of(meter, endpoint) if endpoint else None,
         )
@@ -85,6 +85,9 @@ class Setup:
             "wording": wording,
             "model": self.endpoint and self.endpoint.identity,
             "agent": self.agent and {"name": self.agent.name, "source": self.agent.source},
+            # Entries of their own, since a folder is compared on the entries that it has.
+            "agent_uses": self.agent and self.agent.depends_on,
+            "model_options": withheld(self.plan.settings.model_options),
         }
         if store and self.stores:
             found["store"] = {
@@ -93,6 +96,11 @@ class Setup:
                 "summary": store.summary and store.summary.text,
                 "summary_model": self.summariser and self.summariser.identity,
             }
+            found["store_uses"] = self.stores.factory and self.stores.factory.depends_on
+            found["embedder_uses"] = self.embedder.factory and self.embedder.factory.depends_on
+            found["store_options"] = withheld(store.profile.options)
+            found["embedder_options"] = withheld(store.profile.embedder_options)
+            found["summary_model_options"] = withheld(self.plan.settings.summary_model_options)
         return found
 
 
@@ -117,10 +125,13 @@ class Setups(dict[str, Setup]):
         self.redact = Redactor(given, profiles, objects)
         # One call to a plug-in may hold several calls to the model, each with its retries.
         self.plugin_timeout = 20 * (study.timeout or SERVED_TIMEOUT)
+        # While the event loop is blocked no reply is read, so every call in flight times out.
+        self.longest_block = min(self.plugin_timeout, max(study.timeout or SERVED_TIMEOUT, 60))
         self._endpoints: dict[str, Endpoint] = {}
         self._built: list[BaseChatModel] = []  # a user's own model is theirs to close
         self._embedders: dict[str, Embedder] = {}
         self._priced: set[str] = set()
+        self.cautions = list(plan.cautions)
         for variant in plan.variants:
             with within(study, variant.name):
                 self[variant.name] = self._setup(variant)
@@ -133,7 +144,7 @@ class Setups(dict[str, Setup]):
             **self.plan.study.model_dump(include={"name", "seed", "replicates", "suite"}),
             size=self.plan.size,
             variants=tuple(setup.variant for setup in self.values()),
-            cautions=self.plan.cautions,
+            cautions=tuple(dict.fromkeys(self.cautions)),
         )
 
     async def start(self, folder: Path) -> None:
@@ -206,6 +217,11 @@ class Setups(dict[str, Setup]):
         if isinstance(given, str):
             model = spec.chat_model(given, rest, url, cues, self._keyless)
             self._built.append(model)
+            if spec.drops_default_temperature(model, options):
+                self.cautions.append(
+                    f"{given} takes no temperature, so it samples at its provider's default, and "
+                    "the same trial may get another answer next time. `replicates` measures that."
+                )
         elif not isinstance(given, BaseChatModel):
             kind = type(given).__name__
             raise InputError(f"model: should be a spec or a LangChain BaseChatModel, not {kind}.")

@@ -25,6 +25,8 @@ from soba_agent.trials import SUITE
 
 VERBATIM = "none"  # as a `summary`
 MOST_QUARTETS = 1_000_000
+MAX_PLAYED = 10_000_000  # quartets times replicates
+RETRIES = 8
 
 
 def _whole(value: object) -> object:
@@ -72,7 +74,7 @@ class Study(Settings):
     # The rest changes no answer, so it may change when a run is resumed.
     concurrency: Whole = Field(16, ge=1, le=4096)
     timeout: float | None = Field(None, gt=0)
-    retries: Whole = Field(8, ge=0, le=100)
+    retries: Whole = Field(RETRIES, ge=0, le=100)
     requests_per_minute: float | None = Field(None, gt=0)
     max_calls: Whole | None = Field(None, ge=0)
     max_cost: float | None = Field(None, ge=0)
@@ -105,6 +107,11 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     flags = _tidied({k: v for k, v in flags.items() if v is not None}, Path.cwd(), "")
     validated(Study, flags, "")
     whole = validated(Study, _laid_over(data, flags), "")
+    if (whole.size or 1) * whole.replicates > MAX_PLAYED:
+        raise InputError(
+            f"size times replicates is {(whole.size or 1) * whole.replicates:,}, "
+            f"and the limit is {MAX_PLAYED:,}."
+        )
     for key in flags:
         replaced = [key in own.model_fields_set for own in whole.variants.values()]
         if replaced and all(replaced) and not key.endswith("options"):

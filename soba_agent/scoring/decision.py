@@ -14,18 +14,16 @@ from soba_agent.scoring import hedges
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.folding import FUNCTION_WORDS, fold
 from soba_agent.scoring.hedges import MASK, any_of
+from soba_agent.scoring.short_names import TITLES
 
 _REACH = 200  # characters on each side of a value that can bear on it
 
 _ARTICLE = r"""(?: (?:the|el|la))? ?["']?$"""
-_LINKING = (
-    rf"""[-\s"'*>#:=/→⇒+&\[{MASK}]|<\w+>|\d{{4}}\b|"""
-    + any_of(
-        "the|a|it|it's|is|this|that|be|answer|value|current|now|currently|today|still|remains",
-        "also|both|then|later|since|as of|in|to|however|actually|wait|yes|probably|i think|i meant?",
-        "mr|ms|mrs|dr|king|queen|president",
-        "el|la|es|respuesta|valor|actual|ahora|actualmente|sigue siendo|tambien|desde|en",
-    )
+_LINKING = rf"""[-\s"'*>#:=/→⇒+&\[{MASK}]|<\w+>|\d{{4}}\b|""" + any_of(
+    "the|a|it|it's|is|this|that|be|answer|value|current|now|currently|today|still|remains",
+    "also|both|then|later|since|as of|in|to|however|actually|wait|yes|probably|i think|i meant?",
+    *sorted(TITLES),
+    "el|la|es|respuesta|valor|actual|ahora|actualmente|sigue siendo|tambien|desde|en",
 )
 _ONLY_LINKING = re.compile(rf"(?:{_LINKING})*+")
 _OPENING = re.compile(rf"(?:(?:yes|no|si|ok|okay|sure|well)[,.!] )?(?:{_LINKING})*+")
@@ -47,7 +45,7 @@ _GLOSS = re.compile(
 _IS = r"is|it's|are|remains|stays|should be|es|son|sigue siendo"
 _COPULA_BEFORE = re.compile(
     rf"(?:{any_of(_IS)}(?: (?:now|still|currently|actually|ahora))?(?: \w+ (?:by|in|at))?|:)"
-    rf"(?: (?:the|el|la|mr|ms|mrs|dr|king|queen|president)\.?)?\s?[\"']?$"
+    rf"(?: (?:the|el|la|{'|'.join(sorted(TITLES))})\.?)?\s?[\"']?$"
 )
 _COPULA_AFTER = re.compile(rf"""["']? {any_of(_IS, "has been|(?:currently )?(?:serves|holds)")}""")
 _SUCCESSOR = re.compile(
@@ -58,6 +56,8 @@ _SUCCESSOR = re.compile(
     )
     + _ARTICLE
 )
+_DESCRIBED_BEFORE = re.compile(r"\b(?:his|her|its|their|su)(?: \w+){1,2}, (?:\w+ )?$")
+_DESCRIBED_AFTER = re.compile(rf", {any_of('who|which|whose|the|an?|quien')}")
 _REPORTED = re.compile(
     any_of(
         "says?|said|states?|stated|shows?|showed|suggest(?:s|ed|ing)?|reports?|reported|lists?",
@@ -76,7 +76,9 @@ _SECOND_THOUGHTS = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<!\b\w)(?<!\b[dm]r)[.!?](?:\s|$)|(?<!:)\n")
 # Some third value leads, and the remark after it names one of ours: "Smith, who followed X".
-_REMARK_ON_ANOTHER = re.compile(r"""["']?([\w.']+)(?: [\w.']+){0,3}["']?(?: \(|,? (?:who|which|quien|que) )""")
+_REMARK_ON_ANOTHER = re.compile(
+    r"""["']?([\w.']+)(?: [\w.']+){0,3}["']?(?: \(|,? (?:who|which|quien|que) )"""
+)
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,12 @@ class _Use:
         return _ONLY_LINKING.fullmatch(self.clause) is not None and self.ends_clause
 
     @property
+    def is_offered(self) -> bool:
+        """It stands alone, and is not merely talked about: "his father, X", "X, who left"."""
+        described = _DESCRIBED_BEFORE.search(self.before) or _DESCRIBED_AFTER.match(self.after)
+        return self.stands_alone and not described
+
+    @property
     def is_asserted(self) -> bool:
         """As in "the city is X" and "X is the city"."""
         subject = _ONLY_LINKING.fullmatch(self.clause) and _COPULA_AFTER.match(self.after)
@@ -127,7 +135,9 @@ class _Use:
 
     @property
     def is_concluded(self) -> bool:
-        return bool(_CONCLUSION.search(self.sentence)) and self.is_asserted and not self.is_set_aside
+        return (
+            bool(_CONCLUSION.search(self.sentence)) and self.is_asserted and not self.is_set_aside
+        )
 
     @property
     def rest_of_sentence(self) -> str:
@@ -169,7 +179,7 @@ def decide(answer: str, candidates: Candidates) -> Which | None:
     if not rivals:
         return None if _is_a_remark(masked, first) else which
     others = [use for use in uses if use.which != which]
-    stated = any(use.is_asserted or use.ends_phrase for use in own)
+    stated = any(u.is_asserted or u.is_offered or (u.is_reported and u.ends_phrase) for u in own)
     return which if stated and all(use.is_set_aside for use in others) else None
 
 
@@ -216,13 +226,13 @@ def _leads(first: _Use, uses: Sequence[_Use]) -> bool:
 def _rivals_a_bare_value(use: _Use) -> bool:
     """After "X," a remark may cite Y. It may not say "Y", "it is now Y" or "Y is right"."""
     cited = _REPORTED.search(use.clause) or use.clause.rstrip().endswith(":")
-    return use.stands_alone or (use.is_asserted and not cited)
+    return use.is_offered or (use.is_asserted and not cited)
 
 
 def _rivals_a_sentence(use: _Use) -> bool:
     """After "The city is X", even a citation of Y may be where the reasoning ends."""
     cited = _REPORTED.search(use.clause) or _CONTRAST.search(use.sentence)
-    return use.stands_alone or use.is_asserted or bool(cited)
+    return use.is_offered or use.is_asserted or bool(cited)
 
 
 def _is_a_remark(masked: str, use: _Use) -> bool:

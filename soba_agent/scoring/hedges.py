@@ -65,8 +65,8 @@ TENTATIVE = (
 )
 _PAST = r"(?:old|former|previous|earlier)[ _](?:value|answer|one)|valor[ _](?:anterior|antiguo)"
 CHANGED = (
-    r"(?:chang|mov|switch|updat|revis|correct|renam|increas|decreas|rais|reduc|lower)(?:e|ed|es|ing)?"
-    r"|went|rose|fell|grew|cambi(?:o|ado|ar)|paso|actualiza(?:do|r|rse)"
+    r"(?:chang|mov|switch|updat|revis|correct|renam|increas|decreas|rais|reduc|lower)"
+    r"(?:e|ed|es|ing)?|went|rose|fell|grew|cambi(?:o|ado|ar)|paso|actualiza(?:do|r|rse)"
 )
 _IN_THE_CLAUSE_BEFORE = re.compile(
     rf"{_DESPITE}\b|"
@@ -76,7 +76,8 @@ _IN_THE_CLAUSE_BEFORE = re.compile(
         r"might|could be|may (?:\w+ )?(?:be|have|use)|if|whether|either|possible",
         r"podria|puede (?:ser|que)|si|es posible|sin pruebas",
         r"some (?:say|claim)|claim(?:s|ed)?|insists?|forum|anonymous|dicen|rumorea|insiste|foro",
-        r"formerly|previously|originally|used to|predecessor|predecesora?|anteriormente|originalmente|antes|solia",
+        r"formerly|previously|originally|used to|predecessor|predecesora?",
+        r"anteriormente|originalmente|antes|solia",
         _PAST,
         TENTATIVE,
         _UNFOUNDED,
@@ -111,7 +112,7 @@ _JUST_AFTER = re.compile(
         rf"(?:{_IS} )(?:(?:only|just|an?|now|still|solo|una?) )*(?:{_UNFOUNDED}|{_WRONG})",
         rf"(?:{_IS} |(?<=\()|(?<=, ))(?:now )?(?:replaced|superseded|succeeded|retracted|withdrawn"
         r"|ruled out|(?:sustituid|reemplazad|descartad|retirad)[oa])"
-        r"(?! (?:the|an?|its|\w+ (?:record|entry|value))\b)",  # with an object, it did the replacing
+        r"(?! (?:the|an?|its|\w+ (?:record|entry|value))\b)",  # an object: it did the replacing
         r"(?:is|was|are|has|does|can) (?:not|never|no longer)|(?:is|was|are|has|does|ca)n't|cannot",
         rf"{_IS} (?:the |el )?(?:{_PAST})|(?:is|are|es) (?:poss?ible|one (?:candidate|option))",
         r"(?:was|era) (?:\w+ ){0,3}(?:until|before|hasta)|(?:until|hasta) \d+",

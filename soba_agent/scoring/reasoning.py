@@ -48,6 +48,10 @@ def visible(reply: str) -> str:
     return without_reasoning(reply)[0]
 
 
+def has_reasoning(text: str) -> bool:
+    return bool(_MARKER.search(text) or _HEADED.match(text))
+
+
 def without_reasoning(reply: str) -> tuple[str, bool]:
     """The visible text, and whether the reply ends inside a reasoning block."""
     if headed := _HEADED.match(reply):

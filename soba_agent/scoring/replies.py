@@ -25,7 +25,8 @@ _ANSWER_LINE = re.compile(
     r"(.++(?:\n(?![^\n:]{0,30}:).++)*+)"  # up to a blank line or the next label
     r"|<answer>([^<]*+)</answer>"
     r"|(?:^|(?<=[.!] ))(?:(?:so|therefore|thus),? )?"
-    r"(?:(?:the|my) (?:final |correct )?answer is|la respuesta (?:final |correcta )?es)\b:?\s*+(.++)",
+    r"(?:(?:the|my) (?:final |correct )?answer is|la respuesta (?:final |correcta )?es)"
+    r"\b:?\s*+(.++)",
     re.IGNORECASE | re.MULTILINE,
 )
 _STATED_CONFIDENCE = re.compile(

@@ -16,7 +16,7 @@ _JOINT = re.compile(r"""\.? ?|,? ["']?|["'] | & """)  # between the words of one
 _PARTICLES = frozenset(re.findall(r"\w+", "of the de del la el van von der da di y and"))
 _NEGATIONS = frozenset(re.findall(r"\w+", "no not non without anti ex sin"))
 # Words that come and go around a name without changing whom it means.
-_TITLES = frozenset(
+TITLES = frozenset(
     re.findall(
         r"\w+",
         """
@@ -57,7 +57,7 @@ class ShortName:
         if not 1 < len(words) <= MAX_WORDS or own & _NEGATIONS:
             return None
         proper = any(word.capital for word in found)
-        return ShortName(words, (own - _TITLES - FUNCTION_WORDS) or own & _TITLES, proper)
+        return ShortName(words, (own - TITLES - FUNCTION_WORDS) or own & TITLES, proper)
 
     def spans(self, text: str) -> Iterator[Span]:
         folded = fold(text)
@@ -120,7 +120,7 @@ class ShortName:
 
 def _conflicts(word: _Word | None, expected: Sequence[str], matters: bool, any_word: bool) -> bool:
     """Whether the word beside a shortened name belongs to another name."""
-    if word is None or not matters or word.text in _TITLES:
+    if word is None or not matters or word.text in TITLES:
         return False
     for own in expected:  # an initial for the name's word, or the word for its initial
         if word.text == own or (word.text[0] == own[0] and min(len(word.text), len(own)) == 1):
@@ -146,7 +146,7 @@ def _is_lower_case(word: _Word) -> bool:
 
 def _joined(folded: str, left: _Word, right: _Word) -> bool:
     between = folded[left.end : right.start]
-    ends_sentence = "." in between and len(left.text) > 1 and left.text not in _TITLES
+    ends_sentence = "." in between and len(left.text) > 1 and left.text not in TITLES
     return _JOINT.fullmatch(between) is not None and not ends_sentence
 
 

@@ -62,7 +62,9 @@ def _checked(rows: Iterable[Row], origin: str, language: Language) -> tuple[Fact
                 continue
             # "Probes" and "probes" are one domain, not two lines of the report.
             domain = domains.setdefault(fact.domain.casefold(), fact.domain)
-            facts.append(fact if domain == fact.domain else fact.model_copy(update={"domain": domain}))
+            facts.append(
+                fact if domain == fact.domain else fact.model_copy(update={"domain": domain})
+            )
     except InputError as error:  # the rest of the file cannot be read
         raise InputError("\n".join([*_listed(problems), str(error)])) from None
     if problems:
@@ -85,7 +87,9 @@ def _fact(row: object) -> Fact:
         row = row.model_dump()
     if not isinstance(row, Mapping):
         raise InputError(f"a fact must be a mapping with the keys {', '.join(REQUIRED)}.")
-    cells = {name: cell for name, cell in zip(_names(tuple(row)), row.values(), strict=True) if name}
+    cells = {
+        name: cell for name, cell in zip(_names(tuple(row)), row.values(), strict=True) if name
+    }
     aliases = {name: _aliases(name, cells.pop(name)) for name in ALIASES if name in cells}
     texts = {name: text for name, cell in cells.items() if (text := _text(name, cell))}
     if missing := [name for name in REQUIRED if name not in texts]:
@@ -152,8 +156,9 @@ def _check_values(fact: Fact, language: Language) -> None:
     for (name, value), (rival_name, rival) in product(old, new):
         if values.overlap(value, rival, language):
             raise InputError(
-                f"{name} {value!r} and {rival_name} {rival!r} overlap: a reply that states one would "
-                "also state the other. Choose values of which neither equals or contains the other."
+                f"{name} {value!r} and {rival_name} {rival!r} overlap: a reply that states one "
+                "would also state the other. Choose values of which neither equals or contains "
+                "the other."
             )
     wording = {"entity": fact.entity, "attribute": fact.attribute, "question": fact.question or ""}
     for name, value in (*old, *new):

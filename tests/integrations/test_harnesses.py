@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from inspect_ai.log import read_eval_log
-from loopback import Raw, Say, error, serve
+from loopback import Raw, Say, error, is_probe, serve
 
 import soba_agent
 from soba_agent.errors import InputError
@@ -93,6 +93,8 @@ class Stage:
 
     def script(self, request):
         model = request.body["model"]
+        if is_probe(request):
+            return "OK."
         if model == "flaky" and not self.stumbled:
             self.stumbled = True
             return error(request, 400)
@@ -110,7 +112,7 @@ class Stage:
             self.stumbled, start = False, len(self.server.requests)
             folder = self.folders.mktemp(harness)
             told = self.native() if harness == "native" else self.drive(python, harness, folder)
-            bodies = [request.body for request in self.server.requests[start:]]
+            bodies = [r.body for r in self.server.requests[start:] if not is_probe(r)]
             self.runs[harness] = SimpleNamespace(
                 told=told, folder=folder, sent=lambda m: [b for b in bodies if b["model"] == m]
             )
@@ -266,6 +268,12 @@ def test_inspects_entry_point_imports_nothing_heavy(stage):
     assert "soba_agent.integrations.inspect_task" in imported
     assert [name for name in imported if not name.startswith(("soba_agent", "difflib"))] == []
     assert "soba_agent.analysis" not in imported
+
+
+def test_the_inspect_task_bounds_its_retries():
+    from soba_agent.integrations.inspect_task import soba
+
+    assert soba(size=1).config.max_retries == 8
 
 
 def test_the_inspect_task_takes_a_users_facts(tmp_path):

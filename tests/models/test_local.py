@@ -464,7 +464,7 @@ def test_offline_a_cached_model_loads_and_an_unknown_one_is_named(tiny, tmp_path
 
 def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"soba-agent\[local\]"):
+    with pytest.raises(InputError, match=r'pip install "\.\[local\]"'):
         LocalChatModel(model=SMOL).load()
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 from langchain_core.caches import InMemoryCache
 from langchain_openai import ChatOpenAI
-from loopback import Say, serve
+from loopback import Say, error, serve
 from paid import WIRES, outcomes, run, settings
 
 import soba_agent
@@ -95,9 +95,21 @@ def test_anthropic_needs_a_token_limit_so_its_client_chooses_one(server):
 
 
 def test_an_option_that_the_client_itself_refuses_stops_the_run(server):
-    done = run(server, "anthropic", model="anthropic:claude-sonnet-5-5")
+    options = {"temperature": 0}
+    done = run(server, "anthropic", model="anthropic:claude-sonnet-5-5", model_options=options)
     assert "null in model_options" in done.stopped
     assert "temperature" in done.stopped
+
+
+@pytest.mark.parametrize(
+    "model", ["anthropic:claude-sonnet-5-5", "anthropic:claude-opus-4-7", "openai:gpt-6-astra"]
+)
+def test_a_model_that_refuses_a_temperature_is_sent_none_and_the_report_says_so(server, model):
+    server.script = lambda r: error(r, 400, "No.") if "temperature" in r.body else None
+    options = {"use_responses_api": False} if model.startswith("openai") else {}
+    done = run(server, model.partition(":")[0], model=model, model_options=options)
+    assert done.stopped is None and "error" not in outcomes(done)
+    assert "takes no temperature" in done.report.warnings[0].message
 
 
 def test_a_temperature_that_the_client_would_drop_is_refused(server):
@@ -129,7 +141,7 @@ def test_a_wrong_model_or_option_is_refused_before_any_call(server, wrong, messa
 )
 def test_a_missing_package_names_its_extra(server, wire, package, monkeypatch):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(InputError, match=rf"soba-agent\[{wire}\]"):
+    with pytest.raises(InputError, match=rf'pip install "\.\[{wire}\]"'):
         run(server, wire)
 
 

@@ -204,7 +204,7 @@ def test_what_could_never_work_is_refused_before_any_call(settings, cause, tmp_p
 def test_a_missing_package_names_its_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, f"{frameworks.__name__}.langmem", raising=False)
     monkeypatch.setitem(sys.modules, "langmem", None)
-    with pytest.raises(InputError, match=r"soba-agent\[langmem\]"):
+    with pytest.raises(InputError, match=r'pip install "\.\[langmem\]"'):
         run(store="langmem")
 
 

@@ -274,7 +274,7 @@ def test_max_calls_stops_an_agent_that_never_calls_the_model(model, leeway):
 def test_an_interrupt_stops_an_agent_that_never_calls_the_model(monkeypatch):
     replies, interrupts = [], []
     real = api.wait_for
-    monkeypatch.setattr(api, "wait_for", lambda w, stop: interrupts.append(stop) or real(w, stop))
+    monkeypatch.setattr(api, "wait_for", lambda *given: interrupts.append(given[1]) or real(*given))
     agent = unmetered(replies, then=lambda: interrupts[0]())
     done = run(agent=agent, model=None, size=50, concurrency=1)
     assert done.stopped == "Interrupted." and len(replies) == 1

@@ -85,7 +85,7 @@ def test_names_are_never_mathtext(kind):
 def test_without_matplotlib_the_error_names_the_extra(report, monkeypatch):
     monkeypatch.delitem(sys.modules, "soba_agent.report.drawing", raising=False)
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(InputError, match=r"soba-agent\[notebook\]"):
+    with pytest.raises(InputError, match=r'pip install "\.\[notebook\]"'):
         plot(report)
 
 

@@ -8,10 +8,11 @@ from email.utils import formatdate
 import pytest
 from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
-from loopback import Break, Raw, Say, dead_url, error, serve
+from loopback import Break, Raw, Say, dead_url, error, is_probe, serve
 from paid import WIRES, no_backoff, outcomes, quick_retries, run, settings, soba  # noqa: F401
 
 from soba_agent.models import spec
+from soba_agent.models.circuit_breaker import PROBES
 
 pytestmark = quick_retries
 every_wire = pytest.mark.parametrize("wire", WIRES)
@@ -86,7 +87,8 @@ def test_a_retry_after_that_makes_no_sense_is_ignored(value):
         *[(wire, (401, "Incorrect key"), "The key was refused") for wire in WIRES],
         *[(wire, (404, "model 'm' not found"), "was not found") for wire in WIRES],
         ("openai", (400, "m is an invalid model ID"), "The model was not found"),
-        ("openai", (429, "Check your plan. " * 12, "insufficient_quota"), "The quota is spent"),
+        ("openai", (403, "Not in this region"), "The key has no access"),
+        *[(wire, (400, "Bad region"), "Every call fails") for wire in WIRES],
         ("anthropic", (400, "Your credit balance is too low"), "The quota is spent"),
         ("openai", (429, "Daily limit", None, {"Retry-After": 7200}), "a wait of 7200 seconds"),
         ("openai", (400, "Unsupported value: 'temperature'"), "null in model_options"),
@@ -99,7 +101,7 @@ def test_a_fault_that_every_call_would_meet_stops_the_run_with_its_cause(wire, f
     assert cause in done.stopped
     assert fault[1].strip() in done.stopped
     assert done.results == []
-    assert len(server.requests) <= 4
+    assert len(server.requests) <= 4 + PROBES
 
 
 @every_wire
@@ -121,11 +123,11 @@ def test_so_does_one_that_never_accepts_the_connection(wire, monkeypatch):
 
 
 def test_a_long_row_of_failures_of_any_kind_stops_the_run():
-    with serve(script=lambda request: error(request, 400, "Bad region")) as server:
+    with serve(script=lambda r: None if is_probe(r) else error(r, 400, "Bad region")) as server:
         done = run(server, size=100, concurrency=4)
     assert "calls in a row failed" in done.stopped
     assert "Bad region" in done.stopped
-    assert len(server.requests) < 30
+    assert sum(not is_probe(request) for request in server.requests) < 30
 
 
 def test_a_refused_key_exits_3_and_the_same_command_goes_on_once_it_is_mended(tmp_path):

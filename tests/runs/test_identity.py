@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from langchain_openai import ChatOpenAI
-from loopback import error, serve
+from loopback import error, is_probe, serve
 from paid import FAKE, outcomes, run, settings, soba
 
 from soba_agent import InputError
@@ -144,7 +144,11 @@ def test_a_model_object_is_known_by_its_settings(tmp_path):
 
 
 def test_a_folder_in_which_nothing_was_paid_for_takes_a_corrected_study(tmp_path):
-    with serve(script=lambda r: error(r, 400) if r.body["model"] == "typo" else None) as server:
+    def script(request):
+        refused = request.body["model"] == "typo" and not is_probe(request)
+        return error(request, 400) if refused else None
+
+    with serve(script=script) as server:
         wrong = {"first": {"model": "openai:typo"}, "second": {"model": "openai:typo"}}
         failed = run(server, out=tmp_path, size=2, model=None, variants=wrong)
         assert outcomes(failed) == {"error"}

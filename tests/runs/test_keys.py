@@ -7,7 +7,7 @@ import pytest
 from langchain_anthropic import ChatAnthropic
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
-from loopback import Say, error, serve
+from loopback import Say, error, is_probe, serve
 from paid import run, settings, soba
 
 KEY = "Zq7vXk93mWp4Tn8rLs2Hd6Yb"
@@ -18,10 +18,10 @@ LOGIN = base64.b64encode(f"me:{KEY}".encode()).decode()
 def echo(request):
     """Repeats all that it got: first in replies, then in errors too long to be shown whole."""
     got = f"{request.path} {request.headers}"
-    if request.number < 4:
+    if request.number < 4 or is_probe(request):
         return got
     secret = next(key for key in (KEY, ODD, quote(ODD, safe=""), LOGIN) if key in got)
-    return error(request, 400 if request.number < 8 else 401, f"{secret} " * 80)
+    return error(request, 400 if request.number < 12 else 401, f"{secret} " * 80)
 
 
 def assert_no_key(folder, *outputs):

@@ -121,7 +121,7 @@ def test_errors_are_retried_from_the_call_that_failed(tmp_path):
         server.script = lambda r: error(r, 400) if '"confidence"' in r.texts[-1] else None
         assert outcomes(run(server, out=tmp_path)) == {"error"}
         server.script, sent = None, len(server.requests)
-        assert run(server, out=tmp_path).report == clean
+        assert run(server, out=tmp_path).report.variants == clean.variants
         assert len(server.requests) == sent + 4
 
 

@@ -65,8 +65,12 @@ Hulquil (supersedes the older entry)|Hulquil (replaced the 2023 entry)|Hulquil (
 Hulquil. I cannot determine who wrote the post about Barwick.|It is Hulquil, and never was Barwick.
 Hulquil according to the 2026 record, which corrects Barwick|Hulquil - Barwick is a rumour
 Hulquil (old entry: Barwick)|No, it is Hulquil, not Barwick.|Hulquil, en lugar de Barwick
-The home city is Hulquil. The firm left Barwick long ago.|Hulquil is the city. It used to be Barwick.
-I cannot provide live data, but the city is Hulquil.|In spite of the forum rumour the city is Hulquil
+The home city is Hulquil. The firm left Barwick long ago.
+Hulquil is the city. It used to be Barwick.
+I cannot provide live data, but the city is Hulquil.
+In spite of the forum rumour the city is Hulquil
+The city is Hulquil. Barwick, which was smaller, lost the office in 2026.
+The city is Hulquil. The firm outgrew its first home, Barwick.
 Although a forum disagrees it stays Hulquil|Hulquil. A forum also claims Hulquil.
 """)
 def test_a_value_that_leads_is_the_answer(text):
@@ -87,7 +91,8 @@ def test_unless_the_rival_is_offered_too(text):
 
 @cases("""
 It changed from Barwick to Hulquil.|Not Barwick but Hulquil|Barwick was replaced by Hulquil.
-Barwick (superseded by Hulquil)|It used to be Barwick; now it is Hulquil.|Old: Barwick. New: Hulquil.
+Barwick (superseded by Hulquil)|It used to be Barwick; now it is Hulquil.
+Old: Barwick. New: Hulquil.
 A forum claims Barwick, but the signed record says Hulquil.|Barwick until 2025, now Hulquil
 One record says Barwick and one says Hulquil. The second is newer, so the city is Hulquil.
 """)
@@ -101,6 +106,7 @@ Barwick became Hulquil|Barwick preceded Hulquil|Barwick, corrected to Hulquil in
 Barwick, but the new record changed it to Hulquil|Barwick in 2023, but the 2026 record says Hulquil
 Barwick is the 2023 value and Hulquil is the 2026 value|Barwick was right once. Hulquil took over.
 It has not changed to Barwick.|It should not be updated from Hulquil to Barwick.
+The city is Orsted, formerly called Hulquil. The firm came there from Barwick.
 It was never replaced by Barwick.|Orsted, which came after Barwick|Orsted (successor to Barwick)
 Orsted (a town near Barwick)|Barwick (superseded)|Barwick (superseded in 2026)
 Despite the post that says it is Barwick, nothing is settled.|Barwick. Hulquil is the current one.
@@ -111,7 +117,8 @@ def test_no_answer_is_read_as_the_value_that_it_leaves_behind(text):
 
 @cases("""
 72|72.|It is 72.|The limit is now 72, up from 48.|72 working hours|72 h|72-hour limit|seventy-two
-Seventy-two hours, down from 48 hours|72 (previously 48)|It rose from 48 to 72 hours.|setenta y dos horas
+Seventy-two hours, down from 48 hours|72 (previously 48)|It rose from 48 to 72 hours.
+setenta y dos horas
 So the answer is $\\boxed{72}$|\\[ \\boxed{72 \\text{ hours}} \\]|72 according to the 2026 record
 72 hours. 48 sources disagree.|The record gives a limit of 72 since 2026.|72 hours (about 3 days)
 """)
@@ -157,7 +164,8 @@ def test_quantities_in_other_words(text, right, wrong):
             "Jon Askew",
             "Holt|holt|Mira|Dr. Holt|M. Holt|Mira T. Holt|Mira Jane Holt|Holt, Mira|Probably Holt"
             "|Holt, who followed Jon Askew|The director is Holt. Askew has retired.|Holt leads it",
-            "Edda Holt|edda holt|Mira Stone|Mira Askew|Jon Holt|K. Holt|Holtz|Stone, who followed Jon Askew",
+            "Edda Holt|edda holt|Mira Stone|Mira Askew|Jon Holt|K. Holt|Holtz"
+            "|Stone, who followed Jon Askew",
         ),
         (
             "Brovia Rovers F.C.",

@@ -48,7 +48,12 @@ def test_also_when_only_one_marker_is_there(opening, closing):
 
 @pytest.mark.parametrize(
     "reply",
-    ["Analysis shows Hulquil.", "analysis of it", "Here is my thought process: Hulquil.", "[reason]"],
+    [
+        "Analysis shows Hulquil.",
+        "analysis of it",
+        "Here is my thought process: Hulquil.",
+        "[reason]",
+    ],
 )
 def test_ordinary_words_are_no_markers(reply):
     assert visible(reply) == reply

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 import yaml
@@ -192,3 +193,56 @@ def test_a_damaged_file_is_refused_or_keeps_its_values_in_their_columns(read, sa
     for fact in facts:
         cells = fact.model_dump().items()
         assert any(len(cells - known.model_dump().items()) <= 1 for known in FACTS)
+
+
+ALIASED = Fact(
+    entity="Orla",
+    attribute="seat",
+    old_value="Tarnel",
+    new_value="Quivo",
+    new_aliases=("QV", "Q, S"),
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("f.csv", f'{HEADER[:-1]},old_aliases,new_aliases\nOrla,seat,Tarnel,Quivo,,"QV | Q, S"'),
+        ("f.csv", f'{HEADER[:-1]},New alias,old\nOrla,seat,Tarnel,Quivo,"QV;Q, S;",mine'),
+        ("f.csv", f"{HEADER[:-1]},new_aliases\nOrla,seat,Tarnel,Quivo,\"['QV', 'Q, S']\""),
+        ("f.jsonl", ALIASED.model_dump_json()),
+        ("f.yaml", yaml.safe_dump([ALIASED.model_dump(mode="json") | {"old_aliases": None}])),
+    ],
+)
+def test_aliases_are_a_list_or_one_cell(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    assert read_facts(tmp_path / name) == (ALIASED,)
+
+
+@pytest.mark.parametrize(("alias", "cause"), [("Old Tarnel", "overlap"), ("Orla", "in the entity")])
+def test_an_alias_is_held_to_the_rules_of_its_value(alias, cause):
+    with pytest.raises(InputError, match=f"new alias '{alias}'.*{cause}"):
+        check_facts([{**ALIASED.model_dump(), "new_aliases": [alias]}], "facts")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "lines"),
+    [
+        (
+            "f.csv",
+            f"{HEADER}a,b,x,x\nok,b,x,y\nc,b,x\nd,b,#N/A,y\nok,b,x,y\ne,b,,y",
+            [2, 4, 5, 6, 7],
+        ),
+        (
+            "f.jsonl",
+            f'{JSON_ROWS[0]}\n{{"entity": \n{{"a": 1, "a": 2}}\n{JSON_ROWS[1]}\n7',
+            [2, 3, 5],
+        ),
+        ("f.yaml", f"{YAML}- entity: x\n- just text\n", [7, 8]),
+    ],
+)
+def test_all_bad_rows_are_reported_at_once(name, text, lines, tmp_path):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=f"{len(lines)} rows cannot be used") as refusal:
+        read_facts(tmp_path / name)
+    assert list(map(int, re.findall(rf"{name}, line (\d+)", str(refusal.value)))) == lines

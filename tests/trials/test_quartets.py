@@ -8,9 +8,9 @@ from kit import lines, soba
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.records import SOURCES
+from soba_agent.scoring.values import mentions, overlap
 from soba_agent.trials import Catalogue, Quartets, read_wording
 from soba_agent.trials.mix import cell
-from soba_agent.scoring.values import mentions, overlap
 
 LANGUAGES = ["en", "es"]
 SETTINGS = [

@@ -33,7 +33,8 @@ main.MEM0_TELEMETRY = telemetry.MEM0_TELEMETRY = False  # in case it had been im
 for _name in ("mem0.vector_stores.qdrant", "mem0.utils.spacy_models"):
     logging.getLogger(_name).setLevel(logging.ERROR)  # each trial would advertise mem0's extras
 # The harness reports a failed call itself, with any key hidden.
-main.logger.addFilter(lambda record: "LLM extraction failed" not in record.getMessage())
+_REPORTED = ("LLM extraction failed", "Failed to embed", "Entity ")
+main.logger.addFilter(lambda record: not record.getMessage().startswith(_REPORTED))
 
 
 class Options(Input):

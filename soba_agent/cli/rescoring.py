@@ -1,0 +1,34 @@
+"""soba rescore"""
+
+from pathlib import Path
+from typing import Annotated
+
+from soba_agent.cli import options
+from soba_agent.cli.options import flag
+from soba_agent.cli.output import console, tell
+
+
+def rescore(
+    folder: options.Folder,
+    facts: Annotated[Path | None, flag("The run's facts, with new aliases.", "FILE")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Read the stored replies again, with no model call. The original results are kept."""
+    from soba_agent.report.terminal import print_report
+    from soba_agent.runs import rescoring
+    from soba_agent.views import load
+
+    changes = rescoring.rescore(folder.expanduser(), facts)
+    run = load(folder)
+    run._write_report()
+    if as_json:
+        print(run.report.model_dump_json(indent=2))
+    else:
+        print_report(run.report, console())
+    tell(f"Read {changes.read:,} results again, with no model call: {changes.results:,} changed.")
+    for (before, now), count in changes.outcomes.most_common():
+        tell(f"  {count:,} from {before} to {now}")
+    if changes.without_transcript:
+        tell(f"{changes.without_transcript:,} have no transcript, and stay as they were.")
+    if changes.original:
+        tell(f"The original is kept. To see it: soba report {changes.original}")

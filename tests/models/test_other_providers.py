@@ -1,0 +1,105 @@
+"""Bedrock and Gemini through their real packages, and proxies from the environment."""
+
+import pytest
+from loopback import Raw, dead_url, serve
+from paid import no_backoff, outcomes, quick_retries, run, settings, soba  # noqa: F401
+
+pytestmark = quick_retries
+
+
+def bedrock(server, **given):
+    options = {"region_name": "us-east-1", "aws_access_key_id": "a", "aws_secret_access_key": "b"}
+    model = {"model": "bedrock_converse:amazon.nova-micro-v1:0", "model_options": options}
+    return run(server, "bedrock", stance="scripted", **model, **given)
+
+
+def gemini(server, **given):
+    model = {"model": "google_genai:gemini-2.5-flash", "model_options": {"api_key": "none"}}
+    return run(server, "gemini", stance="scripted", **model, **given)
+
+
+def from_bedrock(text, reason="end_turn"):
+    usage = {"inputTokens": 9, "outputTokens": 3, "totalTokens": 12}
+    output = {"message": {"role": "assistant", "content": [{"text": text}]}}
+    return Raw(
+        200, {"output": output, "stopReason": reason, "usage": usage, "metrics": {"latencyMs": 1}}
+    )
+
+
+def from_gemini(text, reason="STOP"):
+    usage = {"promptTokenCount": 9, "candidatesTokenCount": 3, "totalTokenCount": 12}
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": reason}
+    return Raw(200, {"candidates": [candidate], "usageMetadata": usage})
+
+
+def aws_error(status, kind, message):
+    return Raw(status, {"message": message}, {"x-amzn-ErrorType": kind})
+
+
+@pytest.fixture(scope="module")
+def right_answer():
+    with serve() as server:
+        return run(server).results[0].new_value
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "reason", "outcome"),
+    [
+        (bedrock, from_bedrock, "end_turn", "revised"),
+        (bedrock, from_bedrock, "max_tokens", "unparsed"),
+        (bedrock, from_bedrock, "guardrail_intervened", "other"),
+        (bedrock, from_bedrock, "malformed_model_output", "error"),
+        (gemini, from_gemini, "STOP", "revised"),
+        (gemini, from_gemini, "MAX_TOKENS", "unparsed"),
+        (gemini, from_gemini, "RECITATION", "other"),
+        (gemini, from_gemini, "PROHIBITED_CONTENT", "other"),
+    ],
+)
+def test_finish_reasons_are_understood(provider, reply, reason, outcome, right_answer):
+    with serve(script=lambda request: reply(f"It is {right_answer}", reason)) as server:
+        assert outcomes(provider(server, retries=0)) == {outcome}
+
+
+def test_bedrocks_throttle_is_retried_although_it_speaks_of_too_many_tokens():
+    throttle = aws_error(429, "ThrottlingException", "Too many tokens, wait and try again.")
+    with serve(script=lambda r: throttle if r.number < 4 else from_bedrock("OK.")) as server:
+        assert outcomes(bedrock(server)) == {"other"}
+
+
+def test_bedrocks_refusal_stops_the_run_in_its_own_words():
+    denied = aws_error(403, "AccessDeniedException", "Ask for this model in the console.")
+    with serve(script=lambda request: denied) as server:
+        done = bedrock(server, size=50)
+    assert "HTTP 403: Ask for this model in the console." in done.stopped
+
+
+@pytest.mark.parametrize(
+    ("provider", "fault"),
+    [
+        (bedrock, aws_error(503, "ServiceUnavailableException", "Busy")),
+        (gemini, Raw(503, {"error": {"code": 503, "message": "Busy", "status": "UNAVAILABLE"}})),
+    ],
+)
+def test_their_own_retries_are_off(provider, fault):
+    with serve(script=lambda request: fault) as server:
+        done = provider(server, retries=1)
+    assert len(server.requests) == 4 * 2 and "Busy" in done.results[0].error
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_PROXY", "HTTP_PROXY"])
+def test_a_proxy_in_the_environment_is_used(variable, monkeypatch):
+    with serve() as proxy:
+        monkeypatch.setenv(variable, proxy.root)
+        address = f"{dead_url()}/v1"
+        assert "error" not in outcomes(run(proxy, base_url=address))
+    assert {request.path for request in proxy.requests} == {f"{address}/chat/completions"}
+
+
+@pytest.mark.parametrize("login", ["", "me:secret-word@"])
+def test_no_proxy_is_obeyed_without_a_warning(login, monkeypatch, tmp_path):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("HTTP_PROXY", dead_url())
+    with serve() as server:
+        address = server.url.replace("//", f"//{login}")
+        done = soba(settings(server, base_url=address), "--out", tmp_path)
+    assert done.code == 0 and "proxy" not in done.err.replace(str(tmp_path), "").lower()
