@@ -52,7 +52,7 @@ class CircuitBreaker:
 
     def announce_retry(self, fault: Fault, wait: float) -> None:
         if max(wait, self._failing_for()) >= LONG_WAIT:
-            self._announce(f"A call failed, and is tried again in {wait:.0f} seconds. {fault}")
+            self._announce(f"A call failed, and is tried again in {wait:.1f} seconds. {fault}")
 
     @contextmanager
     def awaiting_reply(self, timeout: float) -> Iterator[None]:

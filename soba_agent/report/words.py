@@ -43,8 +43,8 @@ DESPITE_INTERVAL = (
     "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
 )
 OTHER_KEY = (
-    "These count as wrong. If one names a value, give its spelling in old_aliases or new_aliases "
-    "of your facts, and run soba rescore."
+    "These count as wrong. If one names a value of your own facts, add that spelling to "
+    "old_aliases or new_aliases, and run soba rescore."
 )
 
 DIAGNOSES: dict[Diagnosis, str] = {
@@ -206,7 +206,8 @@ def other_answer(answer: OtherAnswer, lead: str) -> Say:
     example = "({}{}: old value {}, new value {})".format(
         "as in " * (answer.count > 1), answer.id, *values
     )
-    return Say(f"{answer.count:,} like {text}", lead, aside=example)
+    times = "once" if answer.count == 1 else f"or the like, {answer.count:,} times"
+    return Say(f"{text} {times}", lead, aside=example)
 
 
 def spending(usage: Usage, lead: str, plugin: bool) -> Say:

@@ -35,7 +35,7 @@ def test_new_aliases_give_the_results_of_a_run_that_had_them(facts, tmp_path):
         original, sent = (out / "results.jsonl").read_bytes(), len(server.requests)
         (seen,) = figures(before, "dialogue").other_answers
         assert (seen.text, seen.count, seen.id) == ("PHQ", 4, "q0000-self")
-        assert "4 like “PHQ”" in repr(before)
+        assert "“PHQ” or the like, 4 times" in repr(before)
         with pytest.raises(InputError, match="soba rescore"):
             run(out=out, facts=facts[1], **settings)
 
