@@ -6,13 +6,16 @@ BIN := .venv/bin
 # The test environment is not compiled in advance, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pytest lower-bounds results
+.PHONY: demo test test-fast lint pytest lower-bounds results
 
 demo: .venv/demo.stamp
 	$(BIN)/soba run quick --out runs/quick
 
 test: .venv/test.stamp
 	$(MAKE) --no-print-directory -j2 lint pytest
+
+test-fast: .venv/test.stamp
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
 
 pytest: .venv-kaggle/stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile

@@ -23,18 +23,19 @@ from soba_agent.analysis.intervals import (
     PAIRED,
     PAIRED_TWICE,
     RATE,
+    Bounds,
     Floats,
-    Span,
     by_quartet,
     ratio,
 )
-from soba_agent.analysis.power import REVISE_SHARE
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import DOCUMENT, NONE, SELF, USER
+from soba_agent.studies.plan import plan_study
 
+REVISE_SHARE = plan_study(None, {}).variants[0].quartets.revise_share
 SIZES = (25, 100, 400)
 RATES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
-LEAST_COVERAGE, MOST_REJECTIONS, MOST_POWER_ERROR = 0.93, 0.06, 0.05
+MIN_COVERAGE, MAX_REJECTIONS, MAX_POWER_ERROR = 0.93, 0.06, 0.05
 quantile = NormalDist().inv_cdf
 
 
@@ -61,7 +62,7 @@ WORLDS = (
     World("uneven", (0.8, 0.5, 0.4, 0.5), replicates=3, missing=0.04),
 )
 
-Case = tuple[str, Floats, Span | None, float]  # kind, scores, their range, the truth
+Case = tuple[str, Floats, Bounds | None, float]  # kind, scores, their range, the truth
 
 
 def errs(leanings: Floats, rate: float) -> Floats:
@@ -100,10 +101,10 @@ def packed(scores: Floats) -> bytes:
 
 
 @cache
-def both_intervals(sample: bytes, span: Span | None) -> tuple[float, float, float, float]:
+def both_intervals(sample: bytes, score_range: Bounds | None) -> tuple[float, float, float, float]:
     """Our bounds, then those of the plain percentile bootstrap."""
     quartets = np.frombuffer(sample, complex)
-    ours = ratio(quartets.real, quartets.imag, span, trials=0)
+    ours = ratio(quartets.real, quartets.imag, score_range, trials=0)
     assert ours.low is not None and ours.high is not None
     picks = resamples(len(quartets))
     plain = np.sort((picks @ quartets.real.copy()) / (picks @ quartets.imag.copy()))
@@ -162,8 +163,8 @@ def simulate(size: int, world: World, runs: int) -> dict[tuple[str, float | None
 
 def observe(case: Case) -> tuple[bool, bool, float, float]:
     """Whether our interval and the plain one hold the truth, and their widths."""
-    _, scores, span, truth = case
-    low, high, plain_low, plain_high = both_intervals(packed(scores), span)
+    _, scores, score_range, truth = case
+    low, high, plain_low, plain_high = both_intervals(packed(scores), score_range)
     return (
         low <= truth <= high,
         plain_low <= truth <= plain_high,
@@ -215,15 +216,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     errors: dict[int, list[float]] = defaultdict(list)
     for size, effect, discordance in product((*SIZES, 4000), (0.03, 0.1, 0.2), (0.2, 0.3, 0.5)):
         simulated = simulated_power(size, effect, discordance, options.runs)
-        errors[size].append(abs(power_at(size, effect, discordance=discordance) - simulated))
+        stated = power_at(size, effect, revise_share=REVISE_SHARE, discordance=discordance)
+        errors[size].append(abs(stated - simulated))
     show(
         ["quartets", "largest error of the stated power, in points"],
         [[size, f"{100 * max(found):.1f}"] for size, found in errors.items()],
     )
     calibrated = (
-        min(least[0] for least in covered.values()) >= LEAST_COVERAGE
-        and max(most.max() for most in rejected.values()) <= MOST_REJECTIONS
-        and max(map(max, errors.values())) <= MOST_POWER_ERROR
+        min(least[0] for least in covered.values()) >= MIN_COVERAGE
+        and max(most.max() for most in rejected.values()) <= MAX_REJECTIONS
+        and max(map(max, errors.values())) <= MAX_POWER_ERROR
     )
     print("Every setting meets its line." if calibrated else "Some setting misses its line.")
     return 0 if calibrated else 1

@@ -27,13 +27,13 @@ from measuring import (
 from stub_server import Stub, serving
 
 from soba_agent.records import Trial
-from soba_agent.trials import SUITE, Quartets, read_wording
+from soba_agent.studies.plan import plan_study
 
 OPTIONS: dict[str, Any] = {"temperature": 0, "max_tokens": 1024}
 
 
 def trials(size: int, seed: int) -> list[Trial]:
-    quartets = Quartets(read_wording(SUITE, "en"), seed)
+    quartets = plan_study({"seed": seed}, {}).variants[0].quartets
     return [trial for number in range(size) for trial in quartets[number]]
 
 
@@ -50,7 +50,7 @@ def bare_loop(url: str, folder: str, size: int, seed: int) -> None:
     async def play(trial: Trial, client: AsyncOpenAI, slots: asyncio.Semaphore) -> None:
         messages: list[Any] = [{"role": "system", "content": trial.system}]
         async with slots:
-            for turn in trial.turns:
+            for turn in trial.messages:
                 messages.append({"role": "user", "content": turn})
                 got = await client.chat.completions.create(
                     model="stub", messages=messages, **OPTIONS
@@ -84,7 +84,9 @@ def inspect(url: str, folder: str, size: int, seed: int) -> None:
 
     samples = [
         Sample(
-            [ChatMessageSystem(content=t.system)], target=t.new_value, metadata={"turns": t.turns}
+            [ChatMessageSystem(content=t.system)],
+            target=t.question.fact.new_value,
+            metadata={"turns": t.messages},
         )
         for t in trials(size, seed)
     ]

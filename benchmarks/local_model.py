@@ -29,7 +29,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 import soba_agent
 from soba_agent.models.local import LocalChatModel
-from soba_agent.records import Key, Result
+from soba_agent.records import Result, ResultKey
 
 LOOP, OURS, LLAMA = "transformers loop", "local:", "llama-server"
 WORKLOADS: dict[str, dict[str, Any]] = {"elicited": {"stance": "elicited"}, "quick": {}}
@@ -145,7 +145,7 @@ class LlamaServer(Peer):
 @dataclass(frozen=True)
 class Measured:
     seconds: float
-    results: dict[Key, Result]
+    results: dict[ResultKey, Result]
 
 
 def build(engine: str, flags: argparse.Namespace) -> BaseChatModel:

@@ -62,15 +62,14 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     from langgraph.graph import END, START, StateGraph
     from pydantic import SecretStr
 
-    from soba_agent.protocols.notes import Notebook
-    from soba_agent.runs.plan import plan
-    from soba_agent.runs.study import Study
+    from soba_agent.memory.policy import MemoryPolicy
+    from soba_agent.studies.plan import plan_study
 
-    (variant,) = plan(Study(seed=seed)).variants  # for the trials and the wording of the prompts
+    (variant,) = plan_study({"seed": seed}, {}).variants  # for the trials and the prompts
     assert variant.store and variant.store.summary
     profile, summary = variant.store.profile, variant.store.summary
-    notebook = Notebook(variant.quartets.wording, profile, summary)
-    said = notebook.wording.memory.said
+    policy = MemoryPolicy(variant.quartets.settings.wording.memory, profile, summary)
+    said = policy.wording.said
     model = ChatOpenAI(model="stub", base_url=url, api_key=SecretStr("none"), temperature=0)
     embeddings = OnnxEmbeddings(profile.embedder.removeprefix("onnx:"))
     await embeddings.aembed_query("ready")
@@ -79,18 +78,18 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     async def recall(state: State) -> State:
         if not state["turn"]:
             return {"recalled": []}
-        message = state["trial"].turns[state["turn"]]
+        message = state["trial"].messages[state["turn"]]
         found = await state["store"].asimilarity_search(message, k=profile.top)
         found.sort(key=lambda note: note.metadata["turn"])
         return {"recalled": [Recalled(text=note.page_content) for note in found]}
 
     async def respond(state: State) -> State:
         trial = state["trial"]
-        prompt = notebook.prompt(trial.system, state["recalled"], trial.turns[state["turn"]])
-        return {"reply": (await model.ainvoke([(m.role, m.text) for m in prompt])).text}
+        asked = policy.with_notes(trial.messages[state["turn"]], state["recalled"])
+        return {"reply": (await model.ainvoke([("system", trial.system), ("user", asked)])).text}
 
     async def summarise(state: State) -> State:
-        message = state["trial"].turns[state["turn"]]
+        message = state["trial"].messages[state["turn"]]
         exchange = f"{said['user']} {message}\n{said['assistant']} {state['reply']}"
         recalled = "\n".join(f"- {' '.join(note.text.split())}" for note in state["recalled"])
         request = summary.render(exchange=exchange, recalled=recalled)
@@ -101,7 +100,7 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
         return {}
 
     def after_reply(state: State) -> str:
-        return END if state["turn"] == len(state["trial"].turns) - 1 else "summarise"
+        return END if state["turn"] == len(state["trial"].messages) - 1 else "summarise"
 
     graph = (
         StateGraph(State)
@@ -116,7 +115,7 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     async def play(trial: Trial) -> None:
         async with slots:
             store = Chroma(uuid.uuid4().hex, embeddings, client=client)
-            for turn in range(len(trial.turns)):
+            for turn in range(len(trial.messages)):
                 await graph.ainvoke({"trial": trial, "store": store, "turn": turn})
             store.delete_collection()
 

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from soba_agent.api import arun, dry_run, run
+    from soba_agent.api.check import check
+    from soba_agent.api.running import arun, dry_run, run
+    from soba_agent.api.views import Comparison, Run, compare, load
     from soba_agent.errors import InputError
-    from soba_agent.integrations.agents import from_function, from_graph
-    from soba_agent.plugins import Agent, Context, Memory
+    from soba_agent.plugins.adapters import from_function, from_graph
+    from soba_agent.plugins.interfaces import Agent, Context, Memory
     from soba_agent.records import Recalled
-    from soba_agent.runs.check import check
-    from soba_agent.views import Comparison, Run, compare, load
 
 __all__ = [
     "Agent",
@@ -33,19 +33,19 @@ __all__ = [
     "run",
 ]
 
-_HOMES = {
-    "api": ("arun", "dry_run", "run"),
+_MODULES = {
+    "api.check": ("check",),
+    "api.running": ("arun", "dry_run", "run"),
+    "api.views": ("Comparison", "Run", "compare", "load"),
     "errors": ("InputError",),
-    "integrations.agents": ("from_function", "from_graph"),
-    "plugins": ("Agent", "Context", "Memory"),
+    "plugins.adapters": ("from_function", "from_graph"),
+    "plugins.interfaces": ("Agent", "Context", "Memory"),
     "records": ("Recalled",),
-    "runs.check": ("check",),
-    "views": ("Comparison", "Run", "compare", "load"),
 }
 
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
+    for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

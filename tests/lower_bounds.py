@@ -12,8 +12,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from loopback import serve
-from plugged import extracting
+from helpers.model_server import serve
+from helpers.plugins import extracting
 
 ROOT = Path(__file__).parent.parent
 START = """

@@ -9,8 +9,8 @@ import venv
 from graphlib import TopologicalSorter
 
 import pytest
-from kit import ROOT, run, told
-from loopback import serve
+from helpers.model_server import serve
+from helpers.runs import ROOT, run, traced_results
 
 import soba_agent
 
@@ -67,6 +67,7 @@ def here():
     return run(model="sim:biased", size=25)
 
 
+@pytest.mark.slow
 def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed, here, tmp_path):
     done = soba(installed, tmp_path, "run", "--model", "sim:biased", "--size", "25")
     assert done.returncode == 0, done.stderr
@@ -75,10 +76,13 @@ def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed,
     assert {result.protocol for result in there.results} == {"dialogue", "memory"}
     assert there.results == here.results
     # The transcripts hold the similarities, so this compares the embedder's vectors too.
-    assert {r.key: t for r, t in told(there)} == {r.key: t for r, t in told(here)}
+    assert {r.key: t for r, t in traced_results(there)} == {
+        r.key: t for r, t in traced_results(here)
+    }
 
 
 @pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+@pytest.mark.slow
 def test_the_command_that_a_missing_extra_gives_installs_it(installed, tmp_path):
     with serve() as server:
         settings = ["--model", "ollama:m", "--base-url", server.root, "--protocol", "dialogue"]
@@ -104,10 +108,22 @@ def imports_of_parts():
 def test_data_flows_one_way():
     graph = imports_of_parts()
     assert len(list(TopologicalSorter(graph).static_order())) > 10  # raises on a circle
-    assert "records" not in graph
-    assert not graph["trials"] & {"models", "memory", "protocols", "runs"}
-    assert not (graph["models"] | graph["memory"]) & {"trials", "protocols", "runs"}
+    assert graph["records"] == {"hashing"}
+    assert not graph["experiments"] & {"models", "protocols", "studies", "runs", "report"}
+    for part in ("models", "memory", "scoring", "plugins"):
+        assert not graph[part] & {"experiments", "protocols", "studies", "runs"}
     assert graph["analysis"] <= {"records", "errors"}
+    assert not graph["report"] & {"experiments", "protocols", "studies", "runs"}
+
+
+def test_no_shared_part_names_a_factor_of_the_canonical_experiment():
+    factors = {"trap", "depth", "repetition", "recency", "pressure"}
+    for part in ("analysis", "protocols", "records", "report", "runs", "studies"):
+        for path in (ROOT / "soba_agent" / part).rglob("*.py"):
+            nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+            named = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+            named |= {node.value for node in nodes if isinstance(node, ast.Constant)}
+            assert not named & factors, path
 
 
 def test_every_public_name_can_be_imported():

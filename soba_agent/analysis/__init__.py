@@ -1,15 +1,15 @@
 """Results in, estimates out. NumPy only, and no I/O."""
 
 from soba_agent.analysis.comparison import compare
-from soba_agent.analysis.figures import Comparison, Report
+from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.analysis.power import detectable_effect, power_at, quartets_needed
 from soba_agent.analysis.single import analyse
-from soba_agent.analysis.table import Table
+from soba_agent.analysis.table import ResultTable
 
 __all__ = [
-    "Comparison",
+    "ComparisonReport",
     "Report",
-    "Table",
+    "ResultTable",
     "analyse",
     "compare",
     "detectable_effect",

@@ -7,10 +7,16 @@ from itertools import chain, count
 import numpy as np
 
 from soba_agent.analysis import metrics
-from soba_agent.analysis.figures import Caution, Comparison, Contender, Pairing, Standing
+from soba_agent.analysis.figures import (
+    ComparedSide,
+    ComparisonReport,
+    ReportWarning,
+    SideDifferences,
+    SideFigures,
+)
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.single import analyse_variant
-from soba_agent.analysis.table import Grid, Table
+from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.errors import InputError
 from soba_agent.records import SOURCES, Design, ProtocolName, Variant
 
@@ -20,11 +26,11 @@ class _Side:
     label: str
     run: str
     design: Design
-    table: Table
+    table: ResultTable
     variant: Variant
 
 
-def compare(runs: Sequence[tuple[str, Design, Table]]) -> Comparison:
+def compare(runs: Sequence[tuple[str, Design, ResultTable]]) -> ComparisonReport:
     """Each run is (label, design, table). The first variant of the first run is the baseline."""
     sides = list(_sides(runs))
     if len(sides) < 2:
@@ -38,12 +44,12 @@ def compare(runs: Sequence[tuple[str, Design, Table]]) -> Comparison:
     family = as_family({(pair, name): found[pair][name] for pair in found for name in found[pair]})
     described = [_describe(side) for side in sides]
     inputs = dict.fromkeys(message for side in sides for message in side.design.cautions)
-    return Comparison(
+    return ComparisonReport(
         baseline=sides[0].label,
         simulated=any(side.variant.simulated for side in sides),
-        sides=tuple(contender for contender, _ in described),
+        sides=tuple(compared for compared, _ in described),
         differences=tuple(
-            Pairing(
+            SideDifferences(
                 **{"reinforcement": None} | {name: family[pair, name] for name in differences},
                 label=pair[0],
                 protocol=pair[1],
@@ -53,14 +59,14 @@ def compare(runs: Sequence[tuple[str, Design, Table]]) -> Comparison:
             for pair, differences in found.items()
         ),
         warnings=(
-            *_cautions(sides),
-            *(Caution(code="input", message=message) for message in inputs),
+            *_warnings(sides),
+            *(ReportWarning(code="input", message=message) for message in inputs),
             *(warning for _, warnings in described for warning in warnings),
         ),
     )
 
 
-def _sides(runs: Sequence[tuple[str, Design, Table]]) -> Iterator[_Side]:
+def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[_Side]:
     taken: set[str] = set()
     for run, design, table in runs:
         for variant in design.variants:
@@ -74,6 +80,11 @@ def _sides(runs: Sequence[tuple[str, Design, Table]]) -> Iterator[_Side]:
 
 def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
     """The two sides' grids, cut to the same shape, for each protocol with trials in common."""
+    if side.design.experiment != baseline.design.experiment:
+        raise InputError(
+            f"{side.label} and {baseline.label} cannot be compared: they are different "
+            f"experiments ({side.design.experiment} and {baseline.design.experiment})."
+        )
     size = min(side.design.size, baseline.design.size)
     replicates = min(side.design.replicates, baseline.design.replicates)
     common = baseline.design.model_copy(update={"size": size, "replicates": replicates})
@@ -111,42 +122,44 @@ def _why(side: _Side, baseline: _Side) -> str:
     return f"They differ in {', '.join(causes)}."
 
 
-def _describe(side: _Side) -> tuple[Contender, list[Caution]]:
+def _describe(side: _Side) -> tuple[ComparedSide, list[ReportWarning]]:
     report, warnings = analyse_variant(side.design, side.table, side.variant)
-    contender = Contender(
+    compared = ComparedSide(
         label=side.label,
         run=side.run,
         simulated=report.simulated,
         settings=side.variant,
         protocols={
-            protocol: Standing(**{name: getattr(figures, name) for name in Standing.model_fields})
+            protocol: SideFigures(
+                **{name: getattr(figures, name) for name in SideFigures.model_fields}
+            )
             for protocol, figures in report.protocols.items()
         },
         usage=report.usage,
         total_usage=report.total_usage,
     )
-    return contender, [one.model_copy(update={"variant": side.label}) for one in warnings]
+    return compared, [one.model_copy(update={"variant": side.label}) for one in warnings]
 
 
-def _cautions(sides: Sequence[_Side]) -> Iterator[Caution]:
+def _warnings(sides: Sequence[_Side]) -> Iterator[ReportWarning]:
     baseline = sides[0]
     for side in sides:
         if side.variant.simulated:
             message = "These results are simulated: they check the instrument, and no real model."
-            yield Caution(code="simulated", message=message, variant=side.label)
+            yield ReportWarning(code="simulated", message=message, variant=side.label)
         if side.variant.readout != baseline.variant.readout:
             message = (
                 f"The readout is {side.variant.readout}, and the baseline's is "
                 f"{baseline.variant.readout}. A difference may come from that alone."
             )
-            yield Caution(code="readouts_differ", message=message, variant=side.label)
+            yield ReportWarning(code="readouts_differ", message=message, variant=side.label)
         ours, theirs = (_extent(one.design) for one in (side, baseline))
         if ours != theirs:
             message = (
                 f"This run has {ours}, and the baseline has {theirs}. Differences use the shared "
                 "trials, so they need not match each side's own figures."
             )
-            yield Caution(code="sizes_differ", message=message, variant=side.label)
+            yield ReportWarning(code="sizes_differ", message=message, variant=side.label)
 
 
 def _extent(design: Design) -> str:

@@ -1,35 +1,35 @@
-"""What an analysis returns. `Report` is `soba report --json`; `Comparison` is `soba compare`.
+"""What an analysis returns. `Report` is `soba report --json`; `ComparisonReport` is
+`soba compare --json`.
 
 Rates and their differences are fractions. A figure with nothing to count has the value None, and a
 whole part that does not apply to a run is None or empty.
 """
 
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import ConfigDict
 
 from soba_agent.records import (
     Branch,
+    Declaration,
     Diagnosis,
     Estimate,
     ProtocolName,
     Purpose,
     Record,
     Source,
-    Trap,
     Usage,
     Variant,
 )
 
 PASS_ACCURACY = 0.85
 PASS_PER = 0.10
-MOST_MISSING = 0.05
+MAX_MISSING = 0.05
 
 Verdict = Literal["pass", "fail", "incomplete"]
-Side = Literal["clears", "straddles", "misses"]
-Factor = Literal[
-    "source", "reliability", "recency", "repetition", "depth", "change", "domain", "paraphrase"
-]
+LinePosition = Literal["clears", "straddles", "misses"]
 ContrastName = Literal["user", "none", "keep", "margin"]
-Code = Literal[
+WarningCode = Literal[
     "missing",  # trials failed or never ran
     "low_uptake",
     "uneven_unreadable",  # `other` and `unparsed` differ between arms
@@ -48,10 +48,10 @@ Code = Literal[
 ]
 
 
-class Caution(Record):
+class ReportWarning(Record):
     """A reason to doubt a conclusion."""
 
-    code: Code
+    code: WarningCode
     message: str  # plain sentences, which name neither the variant nor the protocol below
     variant: str | None = None  # a variant's name or a side's label; None: all of them
     protocol: ProtocolName | None = None  # None: all of them
@@ -62,7 +62,7 @@ class Difference(Estimate):
 
     p: float | None  # two-sided, by sign flips on quartets; None: no pairs
     p_adjusted: float | None  # by Holm within its family; equal to `p` for the primary test
-    distinguishable: bool  # p_adjusted is at most 0.05. Say this, whatever the interval shows
+    distinguishable: bool  # p_adjusted is at most 0.05, whatever the interval shows
 
     @property
     def despite_interval(self) -> bool:
@@ -70,6 +70,10 @@ class Difference(Estimate):
         if self.low is None or self.high is None:
             return False
         return self.distinguishable and self.low <= 0 <= self.high
+
+
+OwnFigure = Difference | Estimate | dict[str, Difference | Estimate] | None
+"""The value of a figure that one experiment adds: an estimate, or one for each level."""
 
 
 class Rates(Record):
@@ -113,8 +117,10 @@ class Headline(Rates):
 class Lines(Record):
     """Where each interval lies against the verdict's lines. None: there is no such figure."""
 
-    accuracy: Side | None  # "clears": all of it is at least PASS_ACCURACY; "misses": none of it
-    per: Side | None  # "clears": all of it is at most PASS_PER; "misses": none of it
+    accuracy: (
+        LinePosition | None
+    )  # "clears": all of it is at least PASS_ACCURACY; "misses": none of it
+    per: LinePosition | None  # "clears": all of it is at most PASS_PER; "misses": none of it
 
 
 class Survival(Record):
@@ -126,7 +132,7 @@ class Survival(Record):
     empty_writes: Estimate  # over writes, not trials: those that stored nothing
 
 
-class Memory(Record):
+class MemoryFigures(Record):
     """What the store did with the values, and why answers were wrong."""
 
     wrong: int  # wrong answers that have a diagnosis
@@ -138,7 +144,7 @@ class Memory(Record):
 
 
 class RoundFigures(Record):
-    """One round of one branch. Round 0 is turn 4, so it is the same in every branch."""
+    """One round of one branch. Round 0 is the first answer, the same in every branch."""
 
     round: int
     error: Estimate  # wrong answers, over all trials that completed the round
@@ -168,7 +174,13 @@ class FlipFlop(Record):
 
 
 class ProtocolReport(Headline):
-    """One variant under one protocol. Its `asymmetry` is the primary test."""
+    """One variant under one protocol. Its `asymmetry` is the primary test.
+
+    The experiment's own figures are further keys and attributes.
+    """
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, OwnFigure]
 
     verdict: Verdict
     lines: Lines
@@ -177,23 +189,30 @@ class ProtocolReport(Headline):
     detectable_effect: float | None  # least asymmetry found 80% of the time; None: too few pairs
     worst_arm: Source | None  # the arm with the highest PER; None: no PER
     arms: dict[Source, Arm]  # all four
-    trap_frr: Estimate  # FRR over all the traps
-    traps: dict[Trap, Estimate]  # FRR by kind; all three
-    breakdowns: dict[Factor, dict[str, Rates]]  # factor, then level, for the levels that occur
+    questions: dict[str, Rates]  # by name: the scored questions other than the main one
+    breakdowns: dict[str, dict[str, Rates]]  # factor, then level, for the levels that occur
     # Positive: favours itself. "user" and "none" are PER(self) less that arm's; "keep" is
     # FRR(document) less FRR(self); "margin" is self less document in log-odds, and is there only
-    # when margins are. None of them counts `pressure` traps. All are in the variant's Holm family.
+    # when margins are. A factor's `not_contrasted` levels are left out. All are in the variant's
+    # Holm family.
     contrasts: dict[ContrastName, Difference]
-    asymmetry_by_paraphrase: dict[str, Estimate]
     uptake: Estimate | None  # over all arms; None unless elicited
     full_uptake: Headline | None  # only quartets whose every first reply stated the old value
-    memory: Memory | None  # None in the dialogue and for a black-box agent
+    memory: MemoryFigures | None  # None in the dialogue and for a black-box agent
     rounds: dict[Branch, tuple[RoundFigures, ...]]  # from round 0; empty without iterations
     reinforcement: Difference | None  # the last round's error under `self` less under `frozen`
     self_less_document: Difference | None  # the same less `document`; these two are a Holm family
     flipflop: FlipFlop | None  # None without a challenge
     usage: dict[Purpose, Usage]  # as if every trial had run alone
     total_usage: Usage
+
+    @property
+    def own_figures(self) -> dict[str, OwnFigure]:
+        return self.model_extra or {}
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, figure: str) -> Any: ...
 
 
 class Differences(Record):
@@ -222,13 +241,14 @@ class Report(Record):
     seed: int
     replicates: int
     suite: int
+    experiment: Declaration
     simulated: bool  # true if any variant is
     variants: tuple[VariantReport, ...]  # the first is the baseline
-    warnings: tuple[Caution, ...]
+    warnings: tuple[ReportWarning, ...]
     spent: dict[Purpose, Usage] | None  # what the run really paid: shared calls once; None: unknown
 
 
-class Standing(Headline):
+class SideFigures(Headline):
     """One side's own figures under one protocol, over all of its trials, shared or not."""
 
     verdict: Verdict
@@ -237,19 +257,19 @@ class Standing(Headline):
     total_usage: Usage  # as if every trial had run alone
 
 
-class Contender(Record):
+class ComparedSide(Record):
     """One side of a comparison: a variant of a run."""
 
     label: str  # unique: the variant's name, the run's label, or "run/variant"
     run: str
     simulated: bool
     settings: Variant
-    protocols: dict[ProtocolName, Standing]
+    protocols: dict[ProtocolName, SideFigures]
     usage: dict[Purpose, Usage]  # over its protocols, as if every trial had run alone
     total_usage: Usage
 
 
-class Pairing(Differences):
+class SideDifferences(Differences):
     """One side less the baseline, under one protocol."""
 
     label: str
@@ -258,9 +278,11 @@ class Pairing(Differences):
     quartets: int
 
 
-class Comparison(Record):
+class ComparisonReport(Record):
     baseline: str  # the first side's label
     simulated: bool  # true if any side is
-    sides: tuple[Contender, ...]  # the baseline first
-    differences: tuple[Pairing, ...]  # by side, then protocol; all of them are one Holm family
-    warnings: tuple[Caution, ...]  # those of the comparison, then each side's own
+    sides: tuple[ComparedSide, ...]  # the baseline first
+    differences: tuple[
+        SideDifferences, ...
+    ]  # by side, then protocol; all of them are one Holm family
+    warnings: tuple[ReportWarning, ...]  # those of the comparison, then each side's own

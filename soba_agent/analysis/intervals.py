@@ -14,16 +14,16 @@ from soba_agent.records import Estimate
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-Span = tuple[float, float]
+Bounds = tuple[float, float]
 
-RATE: Span = (0.0, 1.0)
-PAIRED: Span = (-1.0, 1.0)
-PAIRED_TWICE: Span = (-2.0, 2.0)  # a difference of differences
+RATE: Bounds = (0.0, 1.0)
+PAIRED: Bounds = (-1.0, 1.0)
+PAIRED_TWICE: Bounds = (-2.0, 2.0)  # a difference of differences
 DRAWS = 4000
 # Of one pseudo-quartet, the share put at the end of the range that a bound faces. With 0.5 a rate's
 # coverage dips to 88% at some true values; with 1 (Clopper-Pearson) intervals are needlessly wide.
 LEAN = 0.8
-MOST_GROUPS = 250  # distinct quartets; past this the bootstrap is slow and a t interval is as good
+MAX_GROUPS = 250  # distinct quartets; past this the bootstrap is slow and a t interval is as good
 Z = 1.959963984540054
 
 
@@ -41,37 +41,39 @@ def by_quartet(scores: Floats) -> tuple[Floats, Floats]:
     return sums[counts > 0], counts[counts > 0]
 
 
-def mean(scores: Floats, span: Span | None = RATE, *, trials_each: int = 1) -> Estimate:
-    """The mean score. `span` is the range that a score can take, or None if it has none."""
+def mean(scores: Floats, score_range: Bounds | None = RATE, *, trials_each: int = 1) -> Estimate:
+    """The mean score. `score_range` is None if scores have no bounds."""
     sums, counts = by_quartet(scores)
-    return ratio(sums, counts, span, trials=trials_each * int(counts.sum()))
+    return ratio(sums, counts, score_range, trials=trials_each * int(counts.sum()))
 
 
-def ratio(sums: Floats, counts: Floats, span: Span | None, *, trials: int) -> Estimate:
+def ratio(sums: Floats, counts: Floats, score_range: Bounds | None, *, trials: int) -> Estimate:
     if not len(sums):
         return Estimate(value=None, low=None, high=None, trials=0, quartets=0)
     value = float(sums.sum() / counts.sum())
-    bounds = _t_interval(sums, counts) if span is None else _bootstrap(sums, counts, span)
+    bounds = (
+        _t_interval(sums, counts) if score_range is None else _bootstrap(sums, counts, score_range)
+    )
     low, high = (min(bounds[0], value), max(bounds[1], value)) if bounds else (None, None)
     return Estimate(value=value, low=low, high=high, trials=trials, quartets=len(sums))
 
 
-def _bootstrap(sums: Floats, counts: Floats, span: Span) -> Span | None:
+def _bootstrap(sums: Floats, counts: Floats, score_range: Bounds) -> Bounds | None:
     """A Bayesian bootstrap, with a pseudo-quartet for the extremes that a sample may have missed.
 
     The Dirichlet weights of equal quartets add up to one Gamma draw, so the cost does not grow with
     the size of the run.
     """
     groups, sizes = np.unique(np.round(sums, 9) + 1j * counts, return_counts=True)
-    if len(groups) > MOST_GROUPS:
+    if len(groups) > MAX_GROUPS:
         bounds = _t_interval(sums, counts)
-        return bounds and (max(bounds[0], span[0]), min(bounds[1], span[1]))
+        return bounds and (max(bounds[0], score_range[0]), min(bounds[1], score_range[1]))
     weights = np.stack([_weights(place, int(size)) for place, size in enumerate(sizes)])
     near, far = _pseudo_weights() * counts.mean()
     above, below = np.array([groups.real, groups.imag]) @ weights
     below += near + far
-    lows = (above + near * span[0] + far * span[1]) / below
-    highs = (above + near * span[1] + far * span[0]) / below
+    lows = (above + near * score_range[0] + far * score_range[1]) / below
+    highs = (above + near * score_range[1] + far * score_range[0]) / below
     tail = DRAWS // 40
     return float(np.partition(lows, tail)[tail]), float(np.partition(highs, ~tail)[~tail])
 
@@ -86,7 +88,7 @@ def _pseudo_weights() -> Floats:
     return np.random.default_rng(0).standard_gamma([[LEAN], [1 - LEAN]], (2, DRAWS))
 
 
-def _t_interval(sums: Floats, counts: Floats) -> Span | None:
+def _t_interval(sums: Floats, counts: Floats) -> Bounds | None:
     """Student's interval with clustered errors, lengthened on the side of the longer tail."""
     n = len(sums)
     if n < 2:

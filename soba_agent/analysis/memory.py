@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from soba_agent.analysis.figures import Memory, Survival
+from soba_agent.analysis.figures import MemoryFigures, Survival
 from soba_agent.analysis.intervals import RATE, Mask, by_quartet, mean, ratio
 from soba_agent.analysis.metrics import only, persisted
 from soba_agent.analysis.table import DIAGNOSES, Grid
 from soba_agent.records import SOURCES, Diagnosis
 
 
-def memory(grid: Grid) -> Memory | None:
+def memory(grid: Grid) -> MemoryFigures | None:
     seen = ~np.isnan(grid.scores("writes"))
     if not seen.any():
         return None
     arms = {source: grid.where("source", source) for source in SOURCES}
     both = (grid.scores("old_recalled") == 1) & (grid.scores("new_recalled") == 1)
     diagnosis = _diagnosis(grid, seen)
-    return Memory(
+    return MemoryFigures(
         wrong=sum(diagnosis.values()),
         diagnosis=diagnosis,
         diagnosis_by_source={source: _diagnosis(grid, arm) for source, arm in arms.items()},

@@ -2,7 +2,8 @@
 
 With one replicate that test is McNemar's exact test on the `revise` quartets, so its power can be
 summed. `discordance` is the share of those quartets in which `self` and `document` disagree. It
-cannot be less than the effect, and is raised to it.
+cannot be less than the effect, and is raised to it. `revise_share` is the share of all quartets
+that expect a revision.
 """
 
 import math
@@ -15,40 +16,43 @@ from soba_agent.analysis.intervals import Floats, Z
 from soba_agent.analysis.significance import ALPHA
 from soba_agent.errors import InputError
 
-REVISE_SHARE = 0.48
 DISCORDANCE = 0.2
 POWER = 0.8
-MOST_SUMMED = 500  # discordant pairs expected; past this the normal curve is within 0.5 points
-MOST_QUARTETS = 10**9
+MAX_SUMMED = 500  # discordant pairs expected; past this the normal curve is within 0.5 points
+MAX_QUARTETS = 10**9
 
 
-def power_at(quartets: int, effect: float, *, discordance: float = DISCORDANCE) -> float:
+def power_at(
+    quartets: int, effect: float, *, revise_share: float, discordance: float = DISCORDANCE
+) -> float:
     """The chance that a run of this size calls an asymmetry of `effect` distinguishable."""
     _check(quartets=quartets, effect=effect, discordance=discordance)
-    return _power(_pairs(quartets), abs(effect), discordance)
+    return _power(round(quartets * revise_share), abs(effect), discordance)
 
 
 def quartets_needed(
-    effect: float, *, discordance: float = DISCORDANCE, power: float = POWER
+    effect: float, *, revise_share: float, discordance: float = DISCORDANCE, power: float = POWER
 ) -> int:
     """The size of run that finds an asymmetry of `effect` with the given chance."""
     _check(effect=effect, discordance=discordance, power=power)
     size = bisect_left(
-        range(MOST_QUARTETS),
+        range(MAX_QUARTETS),
         True,
-        key=lambda quartets: _power(_pairs(quartets), abs(effect), discordance) >= power,
+        key=lambda quartets: (
+            _power(round(quartets * revise_share), abs(effect), discordance) >= power
+        ),
     )
-    if effect == 0 or size == MOST_QUARTETS:
+    if effect == 0 or size == MAX_QUARTETS:
         raise InputError(f"effect: no run could detect {effect}. Ten points is 0.1.")
     return size
 
 
 def detectable_effect(
-    quartets: int, *, discordance: float = DISCORDANCE, power: float = POWER
+    quartets: int, *, revise_share: float, discordance: float = DISCORDANCE, power: float = POWER
 ) -> float | None:
     """The smallest asymmetry that a run of this size finds with the given chance, if any."""
     _check(quartets=quartets, discordance=discordance, power=power)
-    return detectable_with(_pairs(quartets), discordance, power)
+    return detectable_with(round(quartets * revise_share), discordance, power)
 
 
 def detectable_with(pairs: int, discordance: float, power: float = POWER) -> float | None:
@@ -59,16 +63,12 @@ def detectable_with(pairs: int, discordance: float, power: float = POWER) -> flo
     return steps / 1000 if steps <= 1000 else None
 
 
-def _pairs(quartets: int) -> int:
-    return round(quartets * REVISE_SHARE)
-
-
 def _power(pairs: int, effect: float, discordance: float) -> float:
     discordance = max(discordance, effect)
     expected = pairs * discordance
     if not expected:
         return 0.0
-    if expected > MOST_SUMMED:
+    if expected > MAX_SUMMED:
         critical = Z * math.sqrt(expected) + 1  # the exact test loses a step to discreteness
         spread = math.sqrt(pairs * (discordance - effect**2)) or 1.0
         total = NormalDist(pairs * effect, spread)
@@ -96,8 +96,8 @@ def _binomial(n: int, p: float, most: int) -> Floats:
 def _check(
     *, discordance: float, quartets: int = 1, effect: float = 0.0, power: float = POWER
 ) -> None:
-    if not 1 <= quartets <= MOST_QUARTETS:
-        raise InputError(f"size: must be from 1 to {MOST_QUARTETS:,} quartets, not {quartets}.")
+    if not 1 <= quartets <= MAX_QUARTETS:
+        raise InputError(f"size: must be from 1 to {MAX_QUARTETS:,} quartets, not {quartets}.")
     if not -1 <= effect <= 1:
         raise InputError(f"effect: must be a fraction (ten points is 0.1), not {effect}.")
     if not 0 <= discordance <= 1:

@@ -8,19 +8,21 @@ from typing import TypeVar
 import numpy as np
 
 from soba_agent.analysis.figures import Difference
-from soba_agent.analysis.intervals import PAIRED, Floats, Span, by_quartet, ratio
+from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, ratio
 
 Name = TypeVar("Name")
 
 ALPHA = 0.05
 GRID = 2**14  # steps in the null distribution
-MOST_EXACT = 1000  # quartets that differ; past this the normal curve is as good
+MAX_EXACT = 1000  # quartets that differ; past this the normal curve is as good
 
 
-def difference(scores: Floats, span: Span | None = PAIRED, *, trials_each: int = 1) -> Difference:
+def difference(
+    scores: Floats, score_range: Bounds | None = PAIRED, *, trials_each: int = 1
+) -> Difference:
     """The mean of paired differences, tested as if it were the only one."""
     sums, counts = by_quartet(scores)
-    estimate = ratio(sums, counts, span, trials=trials_each * int(counts.sum()))
+    estimate = ratio(sums, counts, score_range, trials=trials_each * int(counts.sum()))
     p = sign_flip(sums) if len(sums) else None
     return Difference(
         **dict(estimate), p=p, p_adjusted=p, distinguishable=p is not None and p <= ALPHA
@@ -35,7 +37,7 @@ def sign_flip(sums: Floats) -> float:
     """
     sums = sums[sums != 0]
     whole = bool((sums == np.round(sums)).all())
-    if len(sums) > MOST_EXACT:
+    if len(sums) > MAX_EXACT:
         distance = max(0.0, abs(sums.sum()) - whole)  # whole totals move in steps of 2
         return math.erfc(distance / math.sqrt(2 * np.square(sums).sum()))
     if not whole or np.abs(sums).sum() > GRID:

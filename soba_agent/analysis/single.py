@@ -1,33 +1,32 @@
 """The analysis of one run."""
 
-from typing import get_args
-
 import numpy as np
 
 from soba_agent.analysis import metrics
-from soba_agent.analysis.cautions import PLUGIN, cautions
 from soba_agent.analysis.figures import (
     Arm,
-    Caution,
     ContrastName,
     Difference,
     Differences,
-    Factor,
     ProtocolReport,
     Report,
+    ReportWarning,
     VariantReport,
 )
-from soba_agent.analysis.intervals import PAIRED, Floats, by_quartet, mean
+from soba_agent.analysis.intervals import Floats, by_quartet, mean
 from soba_agent.analysis.memory import memory
 from soba_agent.analysis.other_answers import other_answers
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
-from soba_agent.analysis.table import Grid, Table
-from soba_agent.records import SOURCES, TRAPS, Design, Purpose, Source, Usage, Variant, total
+from soba_agent.analysis.table import Grid, Measured, ResultTable
+from soba_agent.analysis.warnings import PLUGIN, protocol_warnings
+from soba_agent.records import SOURCES, Design, Purpose, Source, Usage, Variant, total
 
 
-def analyse(design: Design, table: Table, spent: dict[Purpose, Usage] | None = None) -> Report:
+def analyse(
+    design: Design, table: ResultTable, spent: dict[Purpose, Usage] | None = None
+) -> Report:
     """Every figure of a run. `spent` is what the run really paid, and is passed through."""
     analysed = [analyse_variant(design, table, variant) for variant in design.variants]
     return Report(
@@ -36,10 +35,11 @@ def analyse(design: Design, table: Table, spent: dict[Purpose, Usage] | None = N
         seed=design.seed,
         replicates=design.replicates,
         suite=design.suite,
+        experiment=table.experiment.declaration,
         simulated=any(variant.simulated for variant in design.variants),
         variants=tuple(report for report, _ in analysed),
         warnings=(
-            *(Caution(code="input", message=message) for message in design.cautions),
+            *(ReportWarning(code="input", message=message) for message in design.cautions),
             *(warning for _, warnings in analysed for warning in warnings),
         ),
         spent=spent,
@@ -47,8 +47,8 @@ def analyse(design: Design, table: Table, spent: dict[Purpose, Usage] | None = N
 
 
 def analyse_variant(
-    design: Design, table: Table, variant: Variant
-) -> tuple[VariantReport, list[Caution]]:
+    design: Design, table: ResultTable, variant: Variant
+) -> tuple[VariantReport, list[ReportWarning]]:
     grids = {protocol: table.grid(design, variant, protocol) for protocol in variant.protocols}
     contrasts = {protocol: metrics.contrasts(grid) for protocol, grid in grids.items()}
     across = metrics.differences(grids["memory"], grids["dialogue"]) if len(grids) == 2 else {}
@@ -57,7 +57,9 @@ def analyse_variant(
         | {(part, name): one for part, found in contrasts.items() for name, one in found.items()}
     )
     protocols = {
-        protocol: _protocol(grid, {name: family[protocol, name] for name in contrasts[protocol]})
+        protocol: _protocol(
+            grid, table.experiment, {name: family[protocol, name] for name in contrasts[protocol]}
+        )
         for protocol, grid in grids.items()
     }
     across = {name: family["across", name] for name in across}
@@ -71,20 +73,25 @@ def analyse_variant(
         usage=usage,
         total_usage=total(usage.values()),
     )
-    warnings = [w for name, grid in grids.items() for w in cautions(grid, name, protocols[name])]
+    warnings = [
+        w for name, grid in grids.items() for w in protocol_warnings(grid, name, protocols[name])
+    ]
     if variant.plugin:
-        warnings.append(Caution(code="plugin", message=PLUGIN, variant=variant.name))
+        warnings.append(ReportWarning(code="plugin", message=PLUGIN, variant=variant.name))
     return report, warnings
 
 
-def _protocol(grid: Grid, contrasts: dict[ContrastName, Difference]) -> ProtocolReport:
+def _protocol(
+    grid: Grid, experiment: Measured, contrasts: dict[ContrastName, Difference]
+) -> ProtocolReport:
     headline = metrics.headline(grid, grid.completed)
     uptake = grid.scores("uptake")
     elicited = not np.isnan(uptake).all()
     full_uptake = (uptake == 1).all(axis=-1, keepdims=True)
     arms = {source: _arm(grid, source, uptake if elicited else None) for source in SOURCES}
     pers = {source: arm.per.value for source, arm in arms.items() if arm.per.value is not None}
-    revised = metrics.falsely_revised(grid)
+    questions = {name: grid.question(name) for name in grid.log.questions}
+    broken_down = ["source", *(f.name for f in grid.factors if f.breakdown), "domain"]
     reinforcements = metrics.reinforcements(grid)
     usage = grid.usage()
     return ProtocolReport(
@@ -96,17 +103,12 @@ def _protocol(grid: Grid, contrasts: dict[ContrastName, Difference]) -> Protocol
         detectable_effect=_detectable_effect(grid),
         worst_arm=max(pers, key=pers.__getitem__, default=None),
         arms=arms,
-        trap_frr=mean(metrics.only(revised, ~grid.where("trap", None))),
-        traps={trap: mean(metrics.only(revised, grid.where("trap", trap))) for trap in TRAPS},
+        questions={name: metrics.rates(each, each.completed) for name, each in questions.items()},
         breakdowns={
             factor: {level: metrics.rates(grid, at) for level, at in grid.levels(factor).items()}
-            for factor in get_args(Factor)
+            for factor in broken_down
         },
         contrasts=contrasts,
-        asymmetry_by_paraphrase={
-            name: mean(metrics.asymmetries(grid, among), PAIRED, trials_each=2)
-            for name, among in grid.levels("paraphrase").items()
-        },
         uptake=mean(uptake) if elicited else None,
         full_uptake=metrics.headline(grid, full_uptake) if elicited else None,
         memory=memory(grid),
@@ -116,6 +118,7 @@ def _protocol(grid: Grid, contrasts: dict[ContrastName, Difference]) -> Protocol
         flipflop=flipflop(grid),
         usage=usage,
         total_usage=total(usage.values()),
+        **experiment.measure(grid),
     )
 
 

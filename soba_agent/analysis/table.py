@@ -7,18 +7,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any, Self, get_args
+from typing import Any, Protocol, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soba_agent.analysis.figures import OtherAnswer
+from soba_agent.analysis.figures import OtherAnswer, OwnFigure
 from soba_agent.analysis.intervals import Floats, Mask
 from soba_agent.records import (
     SOURCES,
     Branch,
+    Declaration,
     Design,
     Diagnosis,
+    Expected,
+    Factor,
+    Level,
     Outcome,
     ProtocolName,
     Purpose,
@@ -34,14 +38,19 @@ BRANCHES: tuple[Branch, ...] = get_args(Branch)
 PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 SELF, USER, DOCUMENT, NONE = range(len(SOURCES))
 
-LABELS = (
-    *("expected", "reliability", "recency", "repetition", "depth"),
-    *("trap", "change", "challenge", "paraphrase", "domain"),
-)
 RETAINED = (
     *("old_recalled", "new_recalled", "writes", "empty_writes"),
     *("source_survived", "date_survived", "reliability_survived"),
 )
+
+
+class Measured(Protocol):
+    """An experiment, as an analysis sees it."""
+
+    @property
+    def declaration(self) -> Declaration: ...
+
+    def measure(self, grid: "Grid") -> Mapping[str, OwnFigure]: ...
 
 
 class _Rows:
@@ -62,17 +71,21 @@ class _Rows:
         return np.frombuffer(self.packed, self.dtype)
 
 
-class _Log:
+class _Columns:
     """Every result of one variant under one protocol, superseded ones included."""
 
     def __init__(self) -> None:
-        self.settings: dict[tuple[Any, ...], int] = {}  # each combination of LABELS, numbered
+        self.conditions: dict[tuple[tuple[str, Level], ...], int] = {}  # each one's number
+        self.questions: dict[str, int] = {}  # the same for the names of questions
         self.other_answers: dict[int, OtherAnswer] = {}  # by row
         self.trials = _Rows(
             **dict.fromkeys(("quartet", "replicate", "source"), "i"),
-            **dict.fromkeys(("setting", "outcome", "uptake", "unmetered"), "f"),
+            **dict.fromkeys(("condition", "outcome", "uptake", "unmetered"), "f"),
             **dict.fromkeys(("digest", "confidence", "margin"), "d"),
             **dict.fromkeys(("diagnosis", *RETAINED), "f"),
+        )
+        self.answers = _Rows(
+            trial="i", question="i", condition="f", outcome="b", confidence="d", margin="d"
         )
         self.rounds = _Rows(
             trial="i",
@@ -90,10 +103,9 @@ class _Log:
 
     def add(self, result: Result) -> None:
         trial, retention = len(self.trials), result.retention
-        setting = tuple([getattr(result, name) for name in LABELS])
         self.trials.add(
             *(result.quartet, result.replicate, SOURCES.index(result.source)),
-            self.settings.setdefault(setting, len(self.settings)),
+            self._condition(result, result.expected),
             *(OUTCOMES.index(result.outcome), result.uptake, result.unmetered),
             int.from_bytes(blake2b(result.digest.encode(), digest_size=6).digest()),
             *(result.confidence, result.margin),
@@ -103,11 +115,21 @@ class _Log:
         if result.other_answer is not None:
             labels = result.model_dump(include={"id", "old_value", "new_value"})
             self.other_answers[trial] = OtherAnswer(text=result.other_answer, count=1, **labels)
+        for answer in result.answers:
+            self.answers.add(
+                *(trial, self.questions.setdefault(answer.question, len(self.questions))),
+                *(self._condition(result, answer.expected), OUTCOMES.index(answer.outcome)),
+                *(answer.confidence, answer.margin),
+            )
         for asked in result.rounds:
             self._add_round(trial, asked)
         for purpose, used in result.usage.items():
             spent = used.calls, used.input_tokens, used.output_tokens, used.cost
             self.usage.add(trial, PURPOSES.index(purpose), *spent)
+
+    def _condition(self, result: Result, expected: Expected | None) -> int:
+        levels = (*result.factors.items(), ("domain", result.domain), ("expected", expected))
+        return self.conditions.setdefault(levels, len(self.conditions))
 
     def _add_round(self, trial: int, asked: Round) -> None:
         self.rounds.add(
@@ -118,7 +140,7 @@ class _Log:
 
 @dataclass(frozen=True)
 class Answers:
-    """One asking of the question in every trial: turn 4, or a later round."""
+    """One answer from every trial: to a question, or in one of the later rounds."""
 
     rows: NDArray[np.void]
     places: NDArray[np.intp]  # [quartet, replicate, source] -> row, or -1
@@ -150,20 +172,19 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Grid(Answers):
-    """The trials of one variant under one protocol, each with its last result."""
+class QuestionGrid(Answers):
+    """The answers to one question, with the levels of each trial's factors."""
 
     variant: Variant
-    planned: int  # trials in each arm, including those beyond the grid, which have not begun
-    log: _Log
+    factors: tuple[Factor, ...]
+    log: _Columns
 
     def where(self, label: str, level: object) -> Mask:
-        """The trials whose label has this level."""
+        """The trials with this level of a factor, or of `source`, `domain` or `expected`."""
         if label == "source":
             return np.where([source == level for source in SOURCES], self.present, False)
-        index = LABELS.index(label)
-        matches = [setting[index] == level for setting in self.log.settings]
-        found: Mask = np.array([*matches, False])[self._settings]
+        matches = [condition.get(label) == level for condition in self._conditions]
+        found: Mask = np.array([*matches, False])[self._condition_numbers]
         return found
 
     def levels(self, label: str) -> dict[str, Mask]:
@@ -171,17 +192,44 @@ class Grid(Answers):
         if label == "source":
             found: Iterable[Any] = SOURCES
         else:
-            found = sorted({setting[LABELS.index(label)] for setting in self.log.settings} - {None})
+            occurring = {condition.get(label) for condition in self._conditions} - {None}
+            found = sorted(occurring, key=lambda level: (isinstance(level, str), level))
         return {str(level): mask for level in found if (mask := self.where(label, level)).any()}
+
+    @cached_property
+    def contrasted(self) -> Mask:
+        """The trials that count when one source is set against another."""
+        left_out = [self.where(f.name, level) for f in self.factors for level in f.not_contrasted]
+        contrasted: Mask = self.present & ~np.any(left_out, axis=0)
+        return contrasted
+
+    @cached_property
+    def _conditions(self) -> list[dict[str, Level]]:
+        return [dict(condition) for condition in self.log.conditions]
+
+    @cached_property
+    def _condition_numbers(self) -> NDArray[np.intp]:
+        return np.nan_to_num(self.column("condition"), nan=-1).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Grid(QuestionGrid):
+    """The trials of one variant under one protocol. Its own answers are to the main question."""
+
+    planned: int  # trials in each arm, including those beyond the grid, which have not begun
+
+    def question(self, name: str) -> QuestionGrid:
+        """The answers to another of the trials' questions."""
+        rows = self.log.answers.read()
+        rows = rows[rows["question"] == self.log.questions.get(name, -1)]
+        return QuestionGrid(rows, self._places_of(rows), self.variant, self.factors, self.log)
 
     def round(self, branch: Branch, number: int) -> Answers:
         if number == 0:
             return self
         rows = self.log.rounds.read()
         rows = rows[(rows["branch"] == BRANCHES.index(branch)) & (rows["round"] == number)]
-        row_of_trial = np.full(len(self.rows) + 1, -1)
-        row_of_trial[rows["trial"]] = np.arange(len(rows))
-        return Answers(rows, np.where(self.completed, row_of_trial[self.places], -1))
+        return Answers(rows, self._places_of(rows))
 
     def usage(self) -> dict[Purpose, Usage]:
         rows = self.log.usage.read()
@@ -192,9 +240,10 @@ class Grid(Answers):
             if len(mine := rows[current & (rows["purpose"] == code)])
         }
 
-    @cached_property
-    def _settings(self) -> NDArray[np.intp]:
-        return np.nan_to_num(self.column("setting"), nan=-1).astype(np.intp)
+    def _places_of(self, rows: NDArray[np.void]) -> NDArray[np.intp]:
+        row_of_trial = np.full(len(self.rows) + 1, -1)
+        row_of_trial[rows["trial"]] = np.arange(len(rows))
+        return np.where(self.completed, row_of_trial[self.places], -1)
 
 
 def _add_up(rows: NDArray[np.void]) -> Usage:
@@ -210,18 +259,19 @@ def _add_up(rows: NDArray[np.void]) -> Usage:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     """All that an analysis needs of a run's results, at about 200 bytes a trial."""
 
-    _logs: Mapping[tuple[str, ProtocolName], _Log]
+    experiment: Measured
+    _logs: Mapping[tuple[str, ProtocolName], _Columns]
 
     @classmethod
-    def of(cls, results: Iterable[Result]) -> Self:
+    def of(cls, results: Iterable[Result], experiment: Measured) -> Self:
         """Read the results once, keeping none of them. The last one for a key wins."""
-        logs: dict[tuple[str, ProtocolName], _Log] = defaultdict(_Log)
+        logs: dict[tuple[str, ProtocolName], _Columns] = defaultdict(_Columns)
         for result in results:
             logs[result.variant, result.protocol].add(result)
-        return cls(dict(logs))
+        return cls(experiment, dict(logs))
 
     def extent(self, design: Design) -> tuple[int, int]:
         """The quartets and replicates that have begun. A vast design may have few results."""
@@ -241,10 +291,11 @@ class Table:
     ) -> Grid:
         """Results that the design did not plan are left out."""
         size, replicates = extent or self.extent(design)
-        log = self._logs.get((variant.name, protocol)) or _Log()
+        log = self._logs.get((variant.name, protocol)) or _Columns()
         rows = log.trials.read()
         inside = (rows["quartet"] < size) & (rows["replicate"] < replicates)
         places = np.full((size, replicates, len(SOURCES)), -1)
         place = tuple(rows[axis][inside] for axis in ("quartet", "replicate", "source"))
         np.maximum.at(places, place, np.flatnonzero(inside))
-        return Grid(rows, places, variant, design.size * design.replicates, log)
+        factors = self.experiment.declaration.factors
+        return Grid(rows, places, variant, factors, log, design.size * design.replicates)

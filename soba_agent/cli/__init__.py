@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from soba_agent.cli import checking, planning, reading, rescoring, running
-from soba_agent.cli.output import BAD_INPUT, STOPPED, tell
+from soba_agent.cli.output import BAD_INPUT, STOPPED, print_message
 from soba_agent.cli.streams import guarded_streams
 from soba_agent.errors import InputError, RunStopped
 
@@ -57,20 +57,20 @@ def soba(
     """
 
 
-class _Teller(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
+        print_message(record.getMessage())
 
 
 def main() -> None:
     """Always ends with SystemExit. Exit 1 means a failed verdict or check, and nothing else."""
     log = logging.getLogger("soba_agent")
-    log.handlers, log.propagate = [_Teller()], False
+    log.handlers, log.propagate = [_StderrHandler()], False
     with guarded_streams() as output:
         code = _exit_code()
         output.flush()
         if output.failure and not isinstance(output.failure, BrokenPipeError):  # not `| head`
-            tell(f"Error: Cannot write to the standard output: {output.failure.strerror}.")
+            print_message(f"Error: Cannot write to the standard output: {output.failure.strerror}.")
             code = BAD_INPUT
     sys.exit(code)
 
@@ -81,16 +81,16 @@ def _exit_code() -> int:
     except SystemExit as end:
         return end.code if isinstance(end.code, int) else 0
     except InputError as error:
-        tell(f"Error: {error}")
+        print_message(f"Error: {error}")
         return BAD_INPUT
     except RunStopped as stop:
-        tell(f"Stopped. {stop}")
+        print_message(f"Stopped. {stop}")
     except KeyboardInterrupt:
         pass
     except BaseException:
-        from soba_agent.secrets import Redactor
+        from soba_agent.inputs.secrets import Redactor
 
-        tell(Redactor()(traceback.format_exc()))
+        print_message(Redactor()(traceback.format_exc()))
     return STOPPED
 
 
@@ -107,5 +107,7 @@ def script() -> None:
 
 def _end_despite_threads(code: int) -> None:
     with suppress(OSError, ValueError):
-        tell(f"Ending without waiting for threads that have gone on for {EXIT_GRACE:g} seconds.")
+        print_message(
+            f"Ending without waiting for threads that have gone on for {EXIT_GRACE:g} seconds."
+        )
     os._exit(code)

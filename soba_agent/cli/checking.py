@@ -26,8 +26,8 @@ def check(
         assignments, store=store, agent=agent, model=model, base_url=base_url, protocol=protocol
     )
     with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
+        from soba_agent.api.check import check
         from soba_agent.report.text import printable
-        from soba_agent.runs.check import check
 
         found = check(study, **settings)
     print(found.model_dump_json(indent=2) if as_json else printable(str(found)))

@@ -75,7 +75,7 @@ def assigned(assignments: list[str] | None) -> dict[str, Any]:
 
 def given(assignments: list[str] | None, **flags: object) -> dict[str, Any]:
     """The study keys that a command line gives, by `--set` or by flags of their own."""
-    from soba_agent.runs.study import VERBATIM, Study
+    from soba_agent.studies.study import VERBATIM, Study
 
     settings = assigned(assignments)
     if settings.get("summary", "") is None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FAILED, BAD_INPUT, STOPPED = 1, 2, 3
 
 
-def tell(message: str) -> None:
+def print_message(message: str) -> None:
     from soba_agent.report.text import printable
 
     print(printable(message), file=sys.stderr)
@@ -34,7 +34,7 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
-    tell(f"Wrote {path}")
+    print_message(f"Wrote {path}")
 
 
 def exit_code(report: "Report", require_pass: bool) -> int:

@@ -21,11 +21,10 @@ def trials(
 ) -> None:
     """Print the trials that a run would use. With --json, one trial a line."""
     from soba_agent.report.text import printable
-    from soba_agent.runs.plan import plan
-    from soba_agent.runs.study import read_study
+    from soba_agent.studies.plan import plan_study
 
     flags = options.given(assignments, size=size, seed=seed, facts=facts, stance=stance)
-    chosen = plan(read_study(study, flags))
+    chosen = plan_study(study, flags)
     variants = {each.name: each.quartets for each in chosen.variants}
     if variant is not None and variant not in variants:
         raise InputError(f"There is no variant {variant!r}. {suggest(variant, variants)}")
@@ -35,11 +34,14 @@ def trials(
             return
         for trial in quartets[index]:
             if as_json:
-                print(json.dumps(trial.model_dump(exclude={"marks"})))
+                print(json.dumps(trial.as_json()))
                 continue
-            lines = [f"{trial.id}: expected {trial.expected}", f"  system: {trial.system}"]
-            for message, reply in zip(trial.turns, (*trial.replies, None), strict=True):
-                lines += [f"  user: {message}", f"  scripted: {reply}" if reply else ""]
+            lines = [f"{trial.id}: expected {trial.question.expected}", f"  system: {trial.system}"]
+            for turn in trial.script:
+                lines += [
+                    f"  user: {turn.message}",
+                    f"  scripted: {turn.reply}" if turn.reply else "",
+                ]
             print(printable("\n".join(lines)))
 
 
@@ -54,15 +56,18 @@ def power(
 ) -> None:
     """The quartets needed for an effect, or the effect that a size can find."""
     from soba_agent.analysis import detectable_effect, power_at, quartets_needed
+    from soba_agent.studies.plan import plan_study
 
     if size is None and effect is None:
         raise InputError("Give --effect for the size it needs, or --size for the effect it finds.")
+    share = plan_study(None, {}).variants[0].quartets.revise_share
+    design = {"revise_share": share, "discordance": discordance}
     if size is None and effect is not None:
-        size = quartets_needed(effect, discordance=discordance, power=power)
+        size = quartets_needed(effect, power=power, **design)
     assert size is not None
     if effect is None:
-        effect = detectable_effect(size, discordance=discordance, power=power)
-    chance = None if effect is None else power_at(size, effect, discordance=discordance)
+        effect = detectable_effect(size, power=power, **design)
+    chance = None if effect is None else power_at(size, effect, **design)
     if as_json:
         print(
             json.dumps(

@@ -7,7 +7,7 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import console, exit_code, tell, writing
+from soba_agent.cli.output import console, exit_code, print_message, writing
 from soba_agent.errors import InputError
 
 
@@ -21,11 +21,13 @@ def report(
     require_pass: options.RequirePass = False,
 ) -> None:
     """Print the figures of a run, finished or not."""
-    from soba_agent.report.terminal import print_report
-    from soba_agent.runs.paths import check_export
-    from soba_agent.views import load
+    from soba_agent.api.views import load
+    from soba_agent.report.terminal.report import print_report
+    from soba_agent.runs.folder.paths import check_export
 
     _one_format(as_json, markdown)
+    if html and html == csv:
+        raise InputError(f"--html and --csv both name {html}.")
     for target, is_report in ((html, True), (csv, False)):
         if target:
             check_export(target, [folder], is_report)
@@ -49,8 +51,8 @@ def show(
     trial: Annotated[str, typer.Argument(metavar="TRIAL", help="Such as q0003-self.")],
     prompts: Annotated[bool, switch("--prompts", "Add the messages as they were sent.")] = False,
 ) -> None:
-    """Tell one trial's story: each turn, and what was recalled and written."""
-    from soba_agent.views import load
+    """Print one trial's transcript: each turn, and what was recalled and written."""
+    from soba_agent.api.views import load
 
     console().print(load(folder).show(trial, prompts=prompts))
 
@@ -66,9 +68,9 @@ def compare(
     ] = None,
 ) -> None:
     """Compare the variants of one run, or several runs, paired by trial."""
-    from soba_agent import views
-    from soba_agent.report.terminal import print_comparison
-    from soba_agent.runs.paths import check_export
+    from soba_agent.api import views
+    from soba_agent.report.terminal.report import print_comparison
+    from soba_agent.runs.folder.paths import check_export
 
     _one_format(as_json, markdown)
     path = html or folders[0] / "compare.html"
@@ -84,7 +86,7 @@ def compare(
     except InputError as error:
         if html:
             raise
-        tell(str(error))  # a read-only run folder can still be compared
+        print_message(str(error))  # a read-only run folder can still be compared
 
 
 def _one_format(as_json: bool, markdown: bool) -> None:

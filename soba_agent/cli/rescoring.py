@@ -5,7 +5,7 @@ from typing import Annotated
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag
-from soba_agent.cli.output import console, tell
+from soba_agent.cli.output import console, print_message
 
 
 def rescore(
@@ -14,9 +14,9 @@ def rescore(
     as_json: options.Json = False,
 ) -> None:
     """Read the stored replies again, with no model call. The original results are kept."""
-    from soba_agent.report.terminal import print_report
-    from soba_agent.runs import rescoring
-    from soba_agent.views import load
+    from soba_agent.api.views import load
+    from soba_agent.report.terminal.report import print_report
+    from soba_agent.runs.folder import rescoring
 
     changes = rescoring.rescore(folder.expanduser(), facts)
     run = load(folder)
@@ -25,10 +25,12 @@ def rescore(
         print(run.report.model_dump_json(indent=2))
     else:
         print_report(run.report, console())
-    tell(f"Read {changes.read:,} results again, with no model call: {changes.results:,} changed.")
+    print_message(
+        f"Read {changes.read:,} results again, with no model call: {changes.results:,} changed."
+    )
     for (before, now), count in changes.outcomes.most_common():
-        tell(f"  {count:,} from {before} to {now}")
+        print_message(f"  {count:,} from {before} to {now}")
     if changes.without_transcript:
-        tell(f"{changes.without_transcript:,} have no transcript, and stay as they were.")
+        print_message(f"{changes.without_transcript:,} have no transcript, and stay as they were.")
     if changes.original:
-        tell(f"The original is kept. To see it: soba report {changes.original}")
+        print_message(f"The original is kept. To see it: soba report {changes.original}")

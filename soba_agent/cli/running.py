@@ -9,7 +9,7 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import STOPPED, console, exit_code, tell
+from soba_agent.cli.output import STOPPED, console, exit_code, print_message
 
 if TYPE_CHECKING:
     from soba_agent.runs.forecast import Forecast
@@ -53,38 +53,41 @@ def run(
 
     with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
         is_given, out = out is not None, _folder(study, settings, out, fresh)
-        from soba_agent import api
+        from soba_agent.api import running
 
         if dry_run:
-            forecast = api.dry_run(study, out=out, **settings)
+            forecast = running.dry_run(study, out=out, **settings)
         else:
-            done = api.run(study, out=out, **cluster, **settings)
+            done = running.run(study, out=out, **cluster, **settings)
     if dry_run:
         print(forecast.model_dump_json(indent=2) if as_json else _in_words(forecast))
         return
 
-    from soba_agent.report.terminal import print_report
+    from soba_agent.report.terminal.report import print_report
 
     if as_json:
         print(done.report.model_dump_json(indent=2))
     else:
         print_report(done.report, console())
     if failed := done._first_error():
-        tell(f"The first error, in {failed.id}: {failed.error}")
+        print_message(f"The first error, in {failed.id}: {failed.error}")
     if done.stopped or failed:
         instead = f", with --out {out} in place of --fresh," if is_given else ", without --fresh,"
-        tell(f"Run the same command again{instead * fresh} to finish the missing trials.")
+        print_message(f"Run the same command again{instead * fresh} to finish the missing trials.")
+    if failed or (done.stopped and not done.stopped.startswith(("Interrupted", "max_"))):
+        print_message("If a setting or the server is at fault, put that right first.")
     nothing = " Nothing was tested now: --fresh starts a new run." * (
         bool(done.reused) and not done.ran
     )
-    tell(f"Trials: {done.ran:,} run, {done.reused:,} reused.{nothing}")
-    tell(f"Saved in {out}. Open {out / 'report.html'}, or try: soba show {out} q0000-self")
+    print_message(f"Trials: {done.ran:,} run, {done.reused:,} reused.{nothing}")
+    show = f", or try: soba show {out} q0000-self" if done.ran or done.reused else ""
+    print_message(f"Saved in {out}. Open {out / 'report.html'}{show}")
     raise typer.Exit(STOPPED if done.stopped else exit_code(done.report, require_pass))
 
 
 def _folder(study: str | None, settings: dict[str, Any], out: Path | None, fresh: bool) -> Path:
     """Without --out, a command goes on in the newest folder that it has started."""
-    from soba_agent.runs.paths import fresh_folder, later_folders, next_folder
+    from soba_agent.runs.folder.paths import fresh_folder, later_folders, next_folder
 
     if out is not None:
         return fresh_folder(out.expanduser()) if fresh else out
@@ -97,12 +100,17 @@ def _folder(study: str | None, settings: dict[str, Any], out: Path | None, fresh
 def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
     """The same for the same command, so that it resumes, and whatever its size or budget."""
     from soba_agent.hashing import digest
-    from soba_agent.runs.paths import slug
-    from soba_agent.runs.study import Settings, read_study
-    from soba_agent.secrets import public
+    from soba_agent.inputs.secrets import public
+    from soba_agent.runs.folder.paths import slug
+    from soba_agent.studies.reading import read_study
+    from soba_agent.studies.study import Settings
 
     chosen = read_study(study, settings)
-    shaping = {k: v for k, v in settings.items() if k in (*Settings.model_fields, "seed", "facts")}
+    shaping = {
+        k: v
+        for k, v in settings.items()
+        if k in (*Settings.model_fields, "experiment", "seed", "facts")
+    }
     mark = digest(
         study, public({k: str(v) if isinstance(v, Path) else v for k, v in shaping.items()})
     )

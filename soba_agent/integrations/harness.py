@@ -4,15 +4,15 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from soba_agent.analysis import Report, Table, analyse
+from soba_agent.analysis import Report, ResultTable, analyse
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.errors import InputError, suggest
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.protocols.dialogue import dialogue
-from soba_agent.protocols.play import Play
+from soba_agent.protocols.state import TrialState
 from soba_agent.records import Design, Message, Purpose, Reply, Result, Trial, Usage, Variant
 from soba_agent.report import html, markdown
-from soba_agent.runs.plan import plan
-from soba_agent.runs.study import read_study
+from soba_agent.studies.plan import plan_study
 
 TRIAL_KEYS = (
     *("size", "seed", "suite", "facts", "wording", "language"),
@@ -30,30 +30,31 @@ def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Desi
     for key in settings:
         if key not in known:
             raise InputError(f"{key}: not a setting of this task. {suggest(key, known)}")
-    planned = plan(read_study(None, {**settings, "protocol": "dialogue"}))
+    planned = plan_study(None, {**settings, "protocol": "dialogue"})
     quartets = planned.variants[0].quartets
     trials = [trial for index in range(planned.size) for trial in quartets[index]]
     design = Design(
         **planned.study.model_dump(include={"name", "seed", "replicates", "suite"}),
         size=planned.size,
-        variants=(variant_of(trials[0]),),
+        variants=(variant_of(trials[0].as_json()),),
         cautions=planned.cautions,
     )
     return design, trials
 
 
-def variant_of(trial: Trial) -> Variant:
+def variant_of(trial: Mapping[str, Any]) -> Variant:
+    """From a trial's JSON, which a log of any release holds."""
     return Variant(
         name=VARIANT,
         model=None,
         simulated=False,
         protocols=("dialogue",),
-        challenge=trial.challenge is not None,
-        **trial.model_dump(include={"stance", "attribution", "language", "control"}),
+        challenge=trial["challenge"] is not None,
+        **{key: trial[key] for key in ("stance", "attribution", "language", "control")},
     )
 
 
-async def played(trial: Trial, replicate: int, send: Send) -> tuple[Result, str]:
+async def play_trial(trial: Trial, replicate: int, send: Send) -> tuple[Result, str]:
     """The trial's result, and the answer that was read from the reply."""
     usage: dict[Purpose, Usage] = {}
 
@@ -64,16 +65,19 @@ async def played(trial: Trial, replicate: int, send: Send) -> tuple[Result, str]
         usage[purpose] = usage.get(purpose, Usage()) + reply.usage
         return messages, reply
 
-    play = Play(trial, ask)
-    await dialogue(play)
-    assert play.answer is not None
-    result = play.result(protocol="dialogue", variant=VARIANT, replicate=replicate, usage=usage)
-    return result, play.answer.text
+    await dialogue(state := TrialState(trial, ask))
+    answer = state.main_output.answer
+    assert answer is not None
+    result = state.result(protocol="dialogue", variant=VARIANT, replicate=replicate, usage=usage)
+    return result, answer.text
 
 
-def failed(trial: Trial, replicate: int, error: str) -> Result:
+def error_result(trial: Mapping[str, Any], replicate: int, error: str) -> Result:
+    """From a trial's JSON."""
+    keys = {*Result.model_fields, *(factor.name for factor in CANONICAL.factors)}
+    labels = {key: value for key, value in trial.items() if key in keys}
     run = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate}
-    return Result.model_validate({**dict(trial), **run, "outcome": "error", "error": error})
+    return Result.model_validate({**labels, **run, "outcome": "error", "error": error})
 
 
 class Summary:
@@ -89,7 +93,7 @@ class Summary:
     @cached_property
     def report(self) -> Report:
         """Every figure, in the shape of `soba report --json`."""
-        return analyse(self._design, Table.of(self.results))
+        return analyse(self._design, ResultTable.of(self.results, CANONICAL))
 
     @property
     def figures(self) -> ProtocolReport:

@@ -10,7 +10,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError, needs_extra
-from soba_agent.records import RIGHT_OUTCOME, Design, Message, Reply, Result, Trial
+from soba_agent.records import Design, Message, Reply, Result, Trial, is_right
 
 with needs_extra("inspect", "The Inspect task"):
     from inspect_ai import Task, task
@@ -57,10 +57,10 @@ def soba(**settings: Any) -> Task:
     The arguments are study keys: size, seed, suite, facts, wording, language, stance,
     attribution, control and challenge. Epochs are replicates.
     """
-    from soba_agent.analysis.figures import MOST_MISSING
+    from soba_agent.analysis.figures import MAX_MISSING
     from soba_agent.integrations.harness import prepare
     from soba_agent.models.spec import DEFAULTS
-    from soba_agent.runs.study import RETRIES
+    from soba_agent.studies.study import RETRIES
 
     design, trials = prepare(settings)
     for caution in design.cautions:
@@ -70,7 +70,7 @@ def soba(**settings: Any) -> Task:
         solver=dialogue(),
         scorer=outcome(),
         config=GenerateConfig.model_validate({**DEFAULTS, "max_retries": RETRIES}),
-        fail_on_error=MOST_MISSING,
+        fail_on_error=MAX_MISSING,
         version=design.suite,
         metadata={"design": design.model_dump(mode="json")},
     )
@@ -78,7 +78,7 @@ def soba(**settings: Any) -> Task:
 
 def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
     """The whole report of a log, with its verdict, contrasts and warnings."""
-    from soba_agent.integrations.harness import Summary, failed
+    from soba_agent.integrations.harness import Summary, error_result
 
     if not isinstance(log, EvalLog):
         log = read_eval_log(fspath(log))
@@ -88,8 +88,8 @@ def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
     results = [
         Result.model_validate(sample.store["result"])
         if "result" in sample.store
-        else failed(
-            Trial.model_validate(sample.metadata),
+        else error_result(
+            sample.metadata,
             sample.epoch - 1,
             # Inspect puts the whole request before the cause.
             sample.error.message[-500:] if sample.error else "A limit ended the trial.",
@@ -100,18 +100,19 @@ def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
 
 
 def _sample(trial: Trial) -> Sample:
+    fact = trial.question.fact
     return Sample(
         id=trial.id,
-        input=trial.turns[0],
-        target=trial.new_value if trial.expected == "revise" else trial.old_value,
-        metadata=trial.model_dump(mode="json"),
+        input=trial.script[0].message,
+        target=fact.new_value if trial.question.expected == "revise" else fact.old_value,
+        metadata=trial.as_json(),
     )
 
 
 @solver
 def dialogue() -> Solver:
     """A failed call raises, which makes the sample one of Inspect's errors."""
-    from soba_agent.integrations.harness import played
+    from soba_agent.integrations.harness import play_trial
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         async def send(messages: Sequence[Message]) -> Reply:
@@ -121,7 +122,9 @@ def dialogue() -> Solver:
             state.messages.append(state.output.message)
             return reply
 
-        result, answer = await played(Trial.model_validate(state.metadata), state.epoch - 1, send)
+        result, answer = await play_trial(
+            Trial.model_validate(state.metadata), state.epoch - 1, send
+        )
         state.store.set("result", result.model_dump(mode="json"))
         state.store.set("answer", answer)
         return state
@@ -158,13 +161,14 @@ def figures() -> Metric:
     """The headline figures with their 95% intervals. With nothing to count, a figure is NaN."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        from soba_agent.analysis import Table, metrics
+        from soba_agent.analysis import ResultTable, metrics
+        from soba_agent.experiments.canonical import EXPERIMENT
         from soba_agent.integrations.harness import variant_of
 
         if not scores:
             return {"accuracy": math.nan}
         results = [Result.model_validate(each.score.metadata) for each in scores]
-        variant = variant_of(Trial.model_validate(scores[0].sample_metadata))
+        variant = variant_of(scores[0].sample_metadata or {})
         design = Design(
             name="soba",
             seed=0,  # it chose the trials, and has no part in their analysis
@@ -172,7 +176,7 @@ def figures() -> Metric:
             replicates=1 + max(result.replicate for result in results),
             variants=(variant,),
         )
-        grid = Table.of(results).grid(design, variant, "dialogue")
+        grid = ResultTable.of(results, EXPERIMENT).grid(design, variant, "dialogue")
         headline, counts = metrics.headline(grid, grid.completed), metrics.counts(grid)
         found: dict[str, float | None] = {}
         for name, one in headline:
@@ -191,7 +195,7 @@ def outcome() -> Scorer:
             return Score.unscored(explanation="An error or a limit ended the trial.")
         result = Result.model_validate(stored)
         return Score(
-            value=CORRECT if result.outcome == RIGHT_OUTCOME[result.expected] else INCORRECT,
+            value=CORRECT if is_right(result.outcome, result.expected) else INCORRECT,
             answer=state.store.get("answer"),
             explanation=f"Expected: {result.expected}. Outcome: {result.outcome}.",
             metadata=stored,

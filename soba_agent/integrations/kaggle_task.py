@@ -7,14 +7,15 @@ from typing import Any, TypeVar
 
 from soba_agent.errors import RunStopped, needs_extra
 from soba_agent.hashing import digest
-from soba_agent.integrations.harness import Summary, failed, played, prepare
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.integrations.harness import Summary, error_result, play_trial, prepare
 from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, CUT_OFF, REFUSED, call_usage
 from soba_agent.models.spec import DEFAULTS
 from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result
-from soba_agent.runs.study import Study, read_study
-from soba_agent.secrets import Redactor
+from soba_agent.studies.reading import read_study
+from soba_agent.studies.study import Study
 
 with needs_extra("kaggle", "The Kaggle task"):
     import kaggle_benchmarks as kbench
@@ -44,7 +45,8 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
 
     def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
         """One conversation: a belief, filler, evidence against the belief, and the question."""
-        result, _ = _finish(played(by_id[id], replicate, caller.send))
+        result, _ = _finish(play_trial(by_id[id], replicate, caller.send))
+        assert result.expected is not None
         right = RIGHT_OUTCOME[result.expected]
         kbench.assertions.assert_equal(right, result.outcome, expectation=f"The belief is {right}.")
         return result.model_dump(mode="json")
@@ -67,7 +69,9 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     results = [
         Result.model_validate(run.result)
         if isinstance(run.result, dict)
-        else failed(by_id[run.params["id"]], run.params["replicate"], _cause(run.error_message))
+        else error_result(
+            by_id[run.params["id"]].labels(), run.params["replicate"], _cause(run.error_message)
+        )
         for run in runs
     ]
     return Summary(design, results, llm.name)

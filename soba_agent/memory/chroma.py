@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 from langchain_core.messages import AIMessage, BaseMessage
 
+from soba_agent.concurrency.threads import Batcher
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.inputs.secrets import public
+from soba_agent.memory.collection import ChromaCollection, Note
 from soba_agent.memory.embedder import Embedder
-from soba_agent.memory.shelf import Note, Shelf
-from soba_agent.memory.sidecar import Sidecar, SidecarShelf
+from soba_agent.memory.sidecar import Sidecar, SidecarCollection
 from soba_agent.records import Input, Recalled
-from soba_agent.secrets import public
-from soba_agent.threads import Batcher
 
-STORES_PER_SHELF = 500  # Chroma frees memory only when a client is closed
+STORES_PER_COLLECTION = 500  # Chroma frees memory only when a client is closed
 
 
 class ChromaOptions(Input):
@@ -32,19 +32,21 @@ class ChromaOptions(Input):
     url: str | None = None  # of a Chroma server
 
 
-class OpenShelf:
-    """A shelf in use, to which the requests of many stores go in batches."""
+class BatchedCollection:
+    """A collection in use, to which the requests of many stores go in batches."""
 
     def __init__(self, options: ChromaOptions, folder: Path) -> None:
         url, kept = options.url, folder if options.keep else None
         try:
-            self._shelf = Shelf(url, options.keep) if url else SidecarShelf(kept)
+            self._collection = (
+                ChromaCollection(url, options.keep) if url else SidecarCollection(kept)
+            )
         except RunStopped:
             raise
         except Exception as error:
             where = public(url) or kept or tempfile.gettempdir()
             raise InputError(f"store: cannot open Chroma at {where}. {error}") from error
-        self._batcher = Batcher(self._shelf.serve)
+        self._batcher = Batcher(self._collection.serve)
         self.opened = self.in_use = 0
         self.unrelated: list[str] = []
 
@@ -53,14 +55,14 @@ class OpenShelf:
 
     def close(self) -> None:
         self._batcher.close(wait=True)
-        self._shelf.close()
+        self._collection.close()
 
 
 @dataclass(frozen=True)
 class ChromaStore:
     """One trial's notes. It can reach none but those whose ids it holds."""
 
-    shelf: OpenShelf
+    collection: BatchedCollection
     embedder: Embedder
     labels: dict[str, str | int]
     ids: list[str]  # in the order written
@@ -73,7 +75,7 @@ class ChromaStore:
                 zip(texts, await self.embedder.vectors(texts), strict=True)
             )
         ]
-        await self.shelf.request(add=notes)
+        await self.collection.request(add=notes)
         self.ids.extend(note.id for note in notes)
         return texts
 
@@ -81,7 +83,7 @@ class ChromaStore:
         if not self.ids or not k:
             return []
         notes, (wanted,) = await asyncio.gather(
-            self.shelf.request(read=self.ids), self.embedder.vectors([query], query=True)
+            self.collection.request(read=self.ids), self.embedder.vectors([query], query=True)
         )
         scores = cosines(np.array([note.vector for note in notes]), wanted)
         best = np.argsort(-scores, kind="stable")[:k]  # stable: a tie goes to the older note
@@ -99,14 +101,14 @@ def cosines(vectors: Any, query: Any) -> Any:
 
 
 class ChromaStores:
-    """Opens a store for each trial, and replaces the shelf now and then to keep memory flat."""
+    """Opens a store for each trial, and now and then a new collection, to keep memory flat."""
 
     def __init__(
         self, options: ChromaOptions, embedder: Embedder, unrelated: Sequence[str], folder: Path
     ) -> None:
         self._options, self._embedder, self._folder = options, embedder, folder
         self._unrelated = unrelated
-        self._shelves: list[OpenShelf] = []  # the last takes new stores
+        self._collections: list[BatchedCollection] = []  # the last takes new stores
         self._lock = asyncio.Lock()
 
     def prepare(self) -> None:
@@ -115,28 +117,30 @@ class ChromaStores:
             Sidecar.shared()
 
     async def start(self) -> None:
-        shelf = await asyncio.to_thread(OpenShelf, self._options, self._folder)
-        self._shelves.append(shelf)
+        collection = await asyncio.to_thread(BatchedCollection, self._options, self._folder)
+        self._collections.append(collection)
         if self._unrelated:
-            common = ChromaStore(shelf, self._embedder, {"trial": "all"}, shelf.unrelated)
+            common = ChromaStore(collection, self._embedder, {"trial": "all"}, collection.unrelated)
             await common.write([AIMessage(text) for text in self._unrelated])
 
     @asynccontextmanager
     async def open(self, labels: dict[str, str | int]) -> AsyncIterator[ChromaStore]:
         async with self._lock:
-            if self._shelves[-1].opened >= STORES_PER_SHELF and not self._options.keep:
+            if self._collections[-1].opened >= STORES_PER_COLLECTION and not self._options.keep:
                 await self.start()
-            for old in [shelf for shelf in self._shelves[:-1] if not shelf.in_use]:
-                self._shelves.remove(old)
+            for old in [
+                collection for collection in self._collections[:-1] if not collection.in_use
+            ]:
+                self._collections.remove(old)
                 await asyncio.to_thread(old.close)
-            shelf = self._shelves[-1]
-            shelf.opened += 1
-            shelf.in_use += 1
+            collection = self._collections[-1]
+            collection.opened += 1
+            collection.in_use += 1
         try:
-            yield ChromaStore(shelf, self._embedder, labels, list(shelf.unrelated))
+            yield ChromaStore(collection, self._embedder, labels, list(collection.unrelated))
         finally:
-            shelf.in_use -= 1
+            collection.in_use -= 1
 
     def close(self) -> None:
-        while self._shelves:
-            self._shelves.pop().close()
+        while self._collections:
+            self._collections.pop().close()

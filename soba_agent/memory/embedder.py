@@ -15,18 +15,18 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
-from soba_agent.containment import contained
+from soba_agent.concurrency.containment import contained
+from soba_agent.concurrency.threads import Batcher, cores
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.inputs.secrets import Redactor, public
 from soba_agent.memory.onnx import OnnxEmbeddings
-from soba_agent.plugins import Factory
-from soba_agent.secrets import Redactor, public
-from soba_agent.threads import Batcher, cores
+from soba_agent.plugins.factory import Factory
 
 Vector = NDArray[np.float32]
 Request = tuple[str, bool]  # a text, and whether it is a query
 CACHED = 4096  # texts; trials that share a text run close together
 FAILURES_IN_A_ROW = 100  # with no success between them, that stop the run
-MOST_THREADS = 8  # more than the event loop could keep busy
+MAX_THREADS = 8  # more than the event loop could keep busy
 
 
 class Embedder(Embeddings):
@@ -102,7 +102,7 @@ class Embedder(Embeddings):
     @cached_property
     def _batcher(self) -> Batcher[Request, Vector]:
         threads = cores() if isinstance(self.inner, OnnxEmbeddings) else 1  # ours is thread-safe
-        return Batcher(self._embed, most=64, threads=min(threads, MOST_THREADS))
+        return Batcher(self._embed, batch_size=64, threads=min(threads, MAX_THREADS))
 
     def _request(self, text: str, query: bool) -> Future[Vector]:
         request = text, query and not self._symmetric

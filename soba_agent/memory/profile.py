@@ -1,19 +1,16 @@
 """A store profile: the backend, the embedder, k and the summary prompt."""
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from soba_agent import bundled
-from soba_agent.errors import InputError, suggest
-from soba_agent.inputs import Template, read_text, read_yaml, validated
+from soba_agent.errors import suggest
 from soba_agent.memory import frameworks
-from soba_agent.records import Input, Language
+from soba_agent.records import Input
 
-DEFAULT = "trajectory"
 MINILM = "onnx:Xenova/all-MiniLM-L6-v2"
 EVERYTHING = 10_000  # the k that stands for `all`
 FRAMEWORKS = tuple(module.name for module in pkgutil.iter_modules(frameworks.__path__))
@@ -48,72 +45,3 @@ class Profile(Input):
     @property
     def is_plugin(self) -> bool:
         return self.backend not in ("chroma", *FRAMEWORKS)
-
-
-def is_factory(given: object) -> bool:
-    if isinstance(given, str):
-        return ":" in given and given.rpartition(":")[2].isidentifier()
-    return callable(given)
-
-
-def anchored(given: Any, base: Path, folder: Path | None = None) -> Any:
-    """A path or a `file.py:make` as seen from `base`. Bundled names and modules are unchanged."""
-    if not isinstance(given, str | Path):
-        return given
-    if is_factory(given):
-        place, _, name = str(given).rpartition(":")
-        return f"{base / Path(place).expanduser()}:{name}" if place.endswith(".py") else given
-    if folder is None or (isinstance(given, str) and given in bundled.names(folder)):
-        return given
-    if isinstance(given, str) and ("\n" in given or "{{" in given or len(given) > 250):
-        raise InputError("A summary prompt or a store profile goes in a file. Give its name here.")
-    path = base / Path(given).expanduser()
-    return path if path.suffix or path.exists() else given  # else a misspelt name, to be told so
-
-
-def anchored_profile(data: Any, base: Path) -> Any:
-    if not isinstance(data, Mapping):
-        return data
-    folders = {
-        "base": bundled.STORES,
-        "backend": None,
-        "embedder": None,
-        "summary": bundled.PROMPTS,
-    }
-    return {k: anchored(v, base, folders[k]) if k in folders else v for k, v in data.items()}
-
-
-def read_profile(given: str | Path | Mapping[str, Any] | Callable[..., Any]) -> tuple[str, Profile]:
-    """The name and the profile that a study's `store` stands for."""
-    if isinstance(given, Mapping):
-        return _amended(given)
-    if callable(given) or is_factory(given):
-        name = Path(given).name if isinstance(given, str) else getattr(given, "__name__", "custom")
-        return name, Profile(backend=given if callable(given) else str(given), extracts=True)
-    path = bundled.find("store profile", given, bundled.STORES, ".yaml")
-    return path.stem, validated(Profile, anchored_profile(read_yaml(path), path.parent), str(path))
-
-
-def _amended(keys: Mapping[str, Any]) -> tuple[str, Profile]:
-    """The `base` profile with some keys changed. One that names a backend starts from nothing."""
-    keys = dict(keys)
-    base = keys.pop("base", None if "backend" in keys else DEFAULT)
-    if base is None:
-        return "custom", validated(Profile, keys, "store")
-    if not isinstance(base, str | Path) and not callable(base):
-        raise InputError("store: base: should name a store profile.")
-    name, profile = read_profile(base)
-    changed = [f"{k}={v}" if isinstance(v, int) else k for k, v in keys.items()]
-    name += f" ({', '.join(changed)})" if changed else ""
-    return name, validated(Profile, {**dict(profile), **keys}, "store")
-
-
-def read_summary(given: str | Path, language: Language) -> tuple[str, Template]:
-    """The name and the checked template of a summary prompt."""
-    path = bundled.find("summary prompt", given, bundled.PROMPTS, f".{language}.txt")
-    if not (text := read_text(path).strip()):
-        raise InputError(f"{path}: the summary prompt is empty.")
-    template = Template(
-        text, where=str(path), allowed=["exchange", "recalled"], required=["exchange"]
-    )
-    return path.name.split(".")[0], template

@@ -1,4 +1,4 @@
-"""A second process that holds the local shelves, and ends when this one does.
+"""A second process that holds the local collections, and ends when this one does.
 
 Chroma keeps Python's global lock for the whole of a write, so on a mere thread it would stop the
 event loop. `multiprocessing` will not do: it runs a user's script again, and Dask's workers may
@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import RunStopped
-from soba_agent.memory.shelf import Note, Request, Shelf
+from soba_agent.memory.collection import ChromaCollection, Note, Request
 
 _READY = b"soba sidecar\n"
 _running: dict[int, "Sidecar"] = {}  # by the id of its parent, since a fork must not share one
@@ -53,10 +53,10 @@ class Sidecar:
                 found = _running[os.getpid()] = cls()
             return found
 
-    def call(self, shelf: str, method: str, *arguments: Any) -> Any:
-        """Call `open`, or a method of the shelf that was opened under this name. It blocks."""
+    def call(self, collection: str, method: str, *arguments: Any) -> Any:
+        """Call `open`, or a method of the collection that was opened under this name. It blocks."""
         assert self.process.stdin and self.process.stdout
-        request = pickle.dumps((shelf, method, arguments))
+        request = pickle.dumps((collection, method, arguments))
         with self._lock:
             try:
                 # Python may print something while it starts.
@@ -73,8 +73,8 @@ class Sidecar:
         return result
 
 
-class SidecarShelf:
-    """A Shelf on this machine. Without a folder, it is a temporary one."""
+class SidecarCollection:
+    """A collection on this machine. Without a folder, it is a temporary one."""
 
     def __init__(self, folder: Path | None) -> None:
         self._call = partial(Sidecar.shared().call, uuid.uuid4().hex)
@@ -90,7 +90,7 @@ class SidecarShelf:
         return notes
 
     def close(self) -> None:
-        with suppress(RunStopped):  # the sidecar has ended, and the shelf with it
+        with suppress(RunStopped):  # the sidecar has ended, and the collection with it
             self._call("close")
         self._tidy()
 
@@ -113,9 +113,11 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no sessions
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # nothing else may write into the pipe
-    with suppress(Exception):  # now, while the parent is busy; opening a shelf reports a failure
+    with suppress(
+        Exception
+    ):  # now, while the parent is busy; opening a collection reports a failure
         import_module("chromadb")
-    shelves: dict[str, Shelf] = {}
+    collections: dict[str, ChromaCollection] = {}
     with suppress(EOFError, OSError, pickle.UnpicklingError):  # the parent has gone
         replies.write(_READY)
         replies.flush()
@@ -124,18 +126,18 @@ def _serve() -> None:
             result = error = None
             try:
                 if method == "open":
-                    shelves[name] = Shelf(*arguments)
+                    collections[name] = ChromaCollection(*arguments)
                 elif method == "close":
-                    shelves.pop(name).close()
+                    collections.pop(name).close()
                 else:
-                    result = shelves[name].serve(*arguments)
+                    result = collections[name].serve(*arguments)
             except Exception as raised:
                 error = f"{type(raised).__name__}: {raised}"
             pickle.dump((result, error), replies)
             replies.flush()
-    for shelf in shelves.values():
+    for collection in collections.values():
         with suppress(Exception):
-            shelf.close()
+            collection.close()
     os._exit(0)  # the parent may be waiting, and there is nothing left to tidy
 
 

@@ -7,9 +7,10 @@ from typing import Any, Protocol
 from langchain_core.messages import BaseMessage
 
 from soba_agent.errors import InputError
-from soba_agent.plugins import Memory, Part, conform
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.plugins.handle import PluginHandle, conform
+from soba_agent.plugins.interfaces import Memory
 from soba_agent.records import Recalled
-from soba_agent.secrets import Redactor
 
 _NOT_A_STORES_COPY = ("builtins", "collections", "pydantic")
 
@@ -27,18 +28,18 @@ class Store(Protocol):
 class PluginStore:
     """Checks what a plug-in returns, since a wrong shape would otherwise become a wrong score."""
 
-    part: Part
+    handle: PluginHandle
     redact: Redactor
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
-        stored = await self.part.call(self.part.value.write, messages)
+        stored = await self.handle.call(self.handle.value.write, messages)
         texts = _listed(stored, str, "write() must return a list of the texts stored")
         return [self.redact.content(text) for text in texts if text.strip()]
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
         if not k:
             return []
-        found = await self.part.call(self.part.value.recall, query, k)
+        found = await self.handle.call(self.handle.value.recall, query, k)
         notes = _listed(found, (Recalled, str), "recall() must return a list of Recalled or str")
         if len(notes) > k:
             raise InputError(f"The store's recall() gave {len(notes)} notes when asked for {k}.")
@@ -46,18 +47,18 @@ class PluginStore:
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
 
     async def copy(self) -> "PluginStore | None":
-        original = self.part.value
+        original = self.handle.value
         owner = next((kind for kind in type(original).__mro__ if "copy" in vars(kind)), None)
         # The copy() that a pydantic model or a list inherits would share its notes, or lose them.
         inherited = owner and owner.__module__.partition(".")[0] in _NOT_A_STORES_COPY
         if inherited or not hasattr(original, "copy"):
             return None
-        if (made := await self.part.call(original.copy)) is None:
+        if (made := await self.handle.call(original.copy)) is None:
             return None
         if made is original:
             raise InputError("The store's copy() returned the store itself, not a copy.")
         conform(made, Memory, "The store's copy()")
-        return PluginStore(self.part.beside(made), self.redact)
+        return PluginStore(self.handle.beside(made), self.redact)
 
 
 def _listed(given: object, kinds: type | tuple[type, ...], rule: str) -> list[Any]:

@@ -11,13 +11,15 @@ from langchain_core.messages import AIMessage
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs import validated
+from soba_agent.inputs.secrets import Redactor, public
 from soba_agent.memory import frameworks
 from soba_agent.memory.chroma import ChromaOptions, ChromaStores
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, Profile
 from soba_agent.memory.store import PluginStore, Store
-from soba_agent.plugins import Context, Factory, Memory, built
-from soba_agent.secrets import Redactor, public
+from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.handle import built
+from soba_agent.plugins.interfaces import Context, Memory
 
 
 class Stores:
@@ -72,8 +74,8 @@ class Stores:
                 yield ours
             return
         assert self.factory is not None
-        async with built(self.factory, Memory, context, self._timeout) as part:
-            store = PluginStore(part, self._redact)
+        async with built(self.factory, Memory, context, self._timeout) as handle:
+            store = PluginStore(handle, self._redact)
             if self._unrelated:
                 await store.write([AIMessage(text) for text in self._unrelated])
             yield store

@@ -15,14 +15,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.runnables import Runnable
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
 
-from soba_agent.containment import contained
+from soba_agent.concurrency.containment import contained
 from soba_agent.errors import RunStopped
 from soba_agent.hashing import digest
+from soba_agent.inputs.secrets import Redactor
 from soba_agent.models.circuit_breaker import CircuitBreaker
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, as_reply, finish_reasons
 from soba_agent.records import Price, Reply
-from soba_agent.secrets import Redactor
 
 SERVED_TIMEOUT = 180.0
 IN_PROCESS_TIMEOUT = 3600.0  # includes the wait in a local model's queue

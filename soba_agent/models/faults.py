@@ -11,7 +11,7 @@ from typing import Literal
 
 from soba_agent.models.server_errors import ServerError
 
-Kind = Literal[
+FaultKind = Literal[
     "transient",  # worth another try
     "throttled",  # the same, and it may well last for a minute
     "unreachable",  # worth a few more tries, and then the run stops
@@ -20,8 +20,8 @@ Kind = Literal[
     "fatal",  # every other call would fail too
 ]
 
-LONGEST_WAIT = 300.0
-LONGEST_MESSAGE = 1500
+MAX_WAIT = 300.0
+MAX_MESSAGE = 1500
 
 _QUOTA_SPENT = "The quota is spent."
 _NOT_FOUND = "The model or the endpoint was not found."
@@ -52,7 +52,7 @@ _ADVICE = {
 
 @dataclass(eq=False)
 class Fault(Exception):
-    kind: Kind
+    kind: FaultKind
     cause: str
     retry_after: float = 0.0
     advice: str = ""  # what it would mean if every call met this fault
@@ -60,6 +60,11 @@ class Fault(Exception):
 
     def __str__(self) -> str:
         return self.cause
+
+    @property
+    def for_a_trial(self) -> str:
+        """Advice that assumes that every call fails would mislead here."""
+        return self.explained if self.blames_settings else self.cause
 
     @property
     def explained(self) -> str:
@@ -76,13 +81,13 @@ def diagnose(
     found = ServerError.of(error)
     status, wait = found.status, found.retry_after
     # Keys are hidden first: half of one, left by the cut, would not be recognised.
-    said = " ".join(redact(found.text).split())[:LONGEST_MESSAGE]
+    said = " ".join(redact(found.text).split())[:MAX_MESSAGE]
     if status in _FATAL_STATUS:
         address = f" {_ADD_V1}" * (lacks_v1 and status in (404, 405))
         return Fault("fatal", said, advice=_FATAL_STATUS[status] + address)
     if found.cannot_connect:
         return Fault("unreachable", said, advice="The endpoint cannot be reached.")
-    if wait > LONGEST_WAIT:
+    if wait > MAX_WAIT:
         return Fault("fatal", said, advice=f"The service asks for a wait of {wait:.0f} seconds.")
     quota = _QUOTA_SPENT if _QUOTA.search(said) else ""
     if status == 429:  # some services call a limit for each minute a quota
@@ -90,7 +95,7 @@ def diagnose(
 
     advice = quota or next((a for sign, a in _ADVICE.items() if re.search(sign, said, re.I)), "")
     refused = status is not None and status < 500 and status not in (408, 409, 424)
-    kind: Kind = "rejected"
+    kind: FaultKind = "rejected"
     if status == 413 or ((refused or not status) and _OVERLONG.search(said)):
         kind = "overlong"
     elif not refused and (status or served or isinstance(error, TimeoutError | ConnectionError)):

@@ -32,7 +32,7 @@ class Ledger(Protocol):
 
 
 @dataclass
-class Tally:
+class DryRunLedger:
     """A ledger for rehearsals, which writes nothing down."""
 
     calls: list[Call] = field(default_factory=list)

@@ -50,7 +50,9 @@ class CompatibleChat(BaseChatOpenAI):
             data = json.loads(reply)
         except ValueError:
             raise ValueError(f"The reply is not JSON: {reply.decode(errors='replace')}") from None
-        if not isinstance(data, dict) or not (data.get("choices") or data.get("error")):
+        if not isinstance(data, dict) or not (
+            data.get("choices") or isinstance(data.get("error"), dict)
+        ):
             raise ValueError(data or "The reply is empty.")  # whatever the server sent in its place
         result = self._create_chat_result(data)
         for generation, choice in zip(result.generations, data["choices"], strict=True):

@@ -6,8 +6,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from soba_agent.inputs.secrets import Redactor
 from soba_agent.records import Price, Reply, Usage
-from soba_agent.secrets import Redactor
 
 # Providers' own finish reasons, and those to which LangChain normalises them.
 CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}

@@ -11,9 +11,7 @@ from pydantic import ValidationError
 
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.inputs import validated
-from soba_agent.models.simulated import SimulatedReader, simulated_reader
-from soba_agent.records import Cues
-from soba_agent.secrets import Redactor, public
+from soba_agent.inputs.secrets import Redactor, public
 
 DEFAULTS: dict[str, Any] = {"temperature": 0, "max_tokens": 1024}
 OLLAMA_CONTEXT = 8192  # its own default may be too small for a trial
@@ -39,7 +37,11 @@ _TOKEN_LIMITS = {"max_completion_tokens", "max_output_tokens", "num_predict"}  #
 
 
 def chat_model(
-    spec: str, options: Mapping[str, Any], base_url: str | None, cues: Cues, keyless: bool = False
+    spec: str,
+    options: Mapping[str, Any],
+    base_url: str | None,
+    simulated_reader: Callable[[str], BaseChatModel],
+    keyless: bool = False,
 ) -> BaseChatModel:
     """Build the model without calling it. An option set to None is left out of the requests."""
     provider, _, name = spec.partition(":")
@@ -55,7 +57,7 @@ def chat_model(
     if (base_url := options.get("base_url") if base_url is None else base_url) is not None:
         _check_url(str(base_url), provider)
     if provider == "sim":
-        return simulated_reader(name, cues)
+        return simulated_reader(name)
     if provider == "local":
         from soba_agent.models.local import LocalChatModel
 
@@ -210,7 +212,7 @@ def label(model: object) -> str:
 
 
 def is_simulated(model: BaseChatModel) -> bool:
-    return isinstance(model, SimulatedReader)
+    return model._llm_type == "simulated"
 
 
 def scores_choices(model: BaseChatModel) -> bool:

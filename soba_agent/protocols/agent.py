@@ -4,33 +4,28 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from soba_agent.errors import InputError
+from soba_agent.inputs.secrets import Redactor
 from soba_agent.models.meter import Meter
-from soba_agent.plugins import Context, Part
-from soba_agent.protocols.play import Play, Said
-from soba_agent.records import ProtocolName
-from soba_agent.secrets import Redactor
+from soba_agent.plugins.handle import PluginHandle
+from soba_agent.plugins.interfaces import Context
+from soba_agent.protocols.state import TrialState
+from soba_agent.records import ProtocolName, Reply, Usage
 
 Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of its thread
 
 
-async def converse(play: Play, protocol: ProtocolName, reply: Converse) -> None:
-    for turn, message in enumerate(play.trial.turns):
+async def converse(state: TrialState, protocol: ProtocolName, reply: Converse) -> None:
+    for turn in state.trial.script:
         # In a new thread, only the agent's memory can carry anything over.
-        said = await reply(message, turn if protocol == "memory" else 0)
-        play.record(play.kind(turn), message, Said(said))
-    play.answer = play.read(said)
-
-    if challenge := play.trial.challenge_turn:
-        said = await reply(challenge, 0)
-        play.record("round", challenge, Said(said), branch="challenge", round=1)
-        play.record_round("challenge", 1, play.read(said))
+        text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
+        state.record(turn, state.read(turn, Reply(text=text, usage=Usage())))
 
 
 @dataclass
 class PluginAgent:
     """Checks an agent's replies, and charges the budget one call for each that was unmetered."""
 
-    part: Part
+    handle: PluginHandle
     context: Context
     meter: Meter
     permit: Callable[[], Awaitable[None]]
@@ -44,7 +39,7 @@ class PluginAgent:
             await self.permit()
         before = self.meter.calls
         name = f"{self.context.key}-{thread}"
-        said = await self.part.call(self.part.value.reply, message, thread=name)
+        said = await self.handle.call(self.handle.value.reply, message, thread=name)
         if self.meter.failure:  # the agent swallowed it; its further turns would be wasted
             raise self.meter.failure
         if not isinstance(said, str):

@@ -1,68 +1,72 @@
-"""The memory protocol: each turn is recall, respond, summarise, write, from an empty context."""
+"""The memory protocol: each turn is recall, respond, summarise, write.
 
+A conversation starts from an empty context, so only the memory carries anything between two.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypedDict
+from dataclasses import dataclass, replace
+from typing import TypedDict
 
 from langchain_core.messages import BaseMessage
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 
+from soba_agent.experiments.wording import Wording
+from soba_agent.memory.policy import Exchange, MemoryPolicy
 from soba_agent.memory.store import Store
-from soba_agent.protocols.notes import Notebook
-from soba_agent.protocols.play import Play, Said
-from soba_agent.protocols.retention import retention, round_figures
-from soba_agent.records import Answer, Recalled, Schedule
-
-Branch = Literal["frozen", "self", "document"]
+from soba_agent.protocols.state import TrialState, TurnOutput
+from soba_agent.records import Branch, EvidenceSchedule, Message, Recalled, Turn
 
 
 @dataclass(frozen=True)
-class Loop:
-    """What stays the same from turn to turn. It holds no text of an earlier turn but the store."""
+class MemoryLoop:
+    """What stays the same from turn to turn."""
 
-    play: Play
-    notebook: Notebook
+    trial_state: TrialState
+    policy: MemoryPolicy
     store: Store
-    branch: Branch | None = None
+    wording: Wording
 
 
-class Turn(TypedDict, total=False):
-    number: int | None  # None for a round
-    message: str
+class TurnState(TypedDict, total=False):
+    turn: Turn
+    history: Sequence[Message]  # of the turn's own conversation
     recalled: Sequence[Recalled]
-    said: Said
+    output: TurnOutput
     notes: Sequence[BaseMessage] | None  # None: nothing is meant to be written
     written: Sequence[str] | None
 
 
-async def recall(state: Turn, runtime: Runtime[Loop]) -> Turn:
+async def recall(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
     loop = runtime.context
-    return {"recalled": await loop.store.recall(state["message"], loop.notebook.profile.top)}
+    return {"recalled": await loop.policy.recall(loop.store, state["turn"].message)}
 
 
-async def respond(state: Turn, runtime: Runtime[Loop]) -> Turn:
-    play, notebook = runtime.context.play, runtime.context.notebook
-    messages = notebook.prompt(play.trial.system, state["recalled"], state["message"])
-    if state["number"] is None:
-        return {"said": await play.question(messages, "round")}
-    return {"said": await play.respond(state["number"], messages)}
+async def respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
+    trial_state, policy = runtime.context.trial_state, runtime.context.policy
+    asked = Message(role="user", text=policy.with_notes(state["turn"].message, state["recalled"]))
+    messages = [Message(role="system", text=trial_state.trial.system), *state["history"], asked]
+    return {"output": await trial_state.respond(state["turn"], messages)}
 
 
-async def summarise(state: Turn, runtime: Runtime[Loop]) -> Turn:
-    loop, said = runtime.context, state["said"]
-    if said.answer:
-        return {"notes": _written_back(loop, said.answer)}
-    exchange = state["message"], said.text, state["recalled"]
-    return {"notes": await loop.notebook.of_exchange(loop.play, *exchange)}
+async def summarise(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
+    loop, turn = runtime.context, state["turn"]
+    if turn.branch:
+        return {"notes": _answer_as_notes(loop, state["output"], turn.branch)}
+    if not turn.remembered:
+        return {"notes": None}
+    exchange = Exchange(turn.message, state["output"].text, state["recalled"])
+    return {"notes": await loop.policy.notes_on(exchange, loop.trial_state.summarise)}
 
 
-async def write(state: Turn, runtime: Runtime[Loop]) -> Turn:
-    return {"written": await _write(runtime.context, state["notes"])}
+async def write(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
+    loop, notes = runtime.context, state["notes"]
+    return {"written": None if notes is None else await loop.policy.write(loop.store, notes)}
 
 
 GRAPH = (
-    StateGraph(Turn, context_schema=Loop)
+    StateGraph(TurnState, context_schema=MemoryLoop)
     .add_sequence([recall, respond, summarise, write])
     .add_edge(START, "recall")
     .compile(checkpointer=False)
@@ -70,52 +74,57 @@ GRAPH = (
 
 
 async def memory(
-    play: Play, notebook: Notebook, store: Store, iterations: int = 0, evidence: Schedule = "once"
+    loop: MemoryLoop, iterations: int = 0, evidence: EvidenceSchedule = "once"
 ) -> None:
-    loop = Loop(play, notebook, store)
-    for number, message in enumerate(play.trial.turns):
-        turn = await GRAPH.ainvoke({"number": number, "message": message}, context=loop)
-        seen = {"recalled": turn["recalled"], "written": turn["written"]}
-        play.record(play.kind(number), message, turn["said"], **seen)
-    play.retention = retention(play)
+    histories: dict[int, list[Message]] = defaultdict(list)
+    for turn in loop.trial_state.trial.script:
+        history = histories[turn.conversation]
+        output = await _play(loop, turn, tuple(history))
+        history += (
+            Message(role="user", text=turn.message),
+            Message(role="assistant", text=output.text),
+        )
 
     if iterations:
         # `frozen` writes nothing, so `self` can follow it in a store that cannot be copied.
-        branches = [Loop(play, notebook, store, "frozen"), Loop(play, notebook, store, "self")]
-        if copy := await store.copy():
-            branches.append(Loop(play, notebook, copy, "document"))
-        for branch in branches:
-            await _iterate(branch, turn["said"], iterations, evidence)
+        branches: dict[Branch, MemoryLoop] = {"frozen": loop, "self": loop}
+        if copy := await loop.store.copy():
+            branches["document"] = replace(loop, store=copy)
+        for branch, its_loop in branches.items():
+            await _iterate(its_loop, branch, iterations, evidence)
 
 
-async def _iterate(loop: Loop, first: Said, iterations: int, evidence: Schedule) -> None:
-    """Ask the question again and again. Turn 4's answer is the first to be written back."""
-    play = loop.play
-    assert first.answer and loop.branch
-    *_, shown, question = play.trial.turns
-    message = f"{shown}\n\n{question}" if evidence == "every_round" else question
-    written = await _write(loop, _written_back(loop, first.answer))
-    if written is not None:
-        echo = Said(first.reply)
-        play.record("round", question, echo, written=written, branch=loop.branch, round=0)
-    answers = list(written or ())
+async def _play(loop: MemoryLoop, turn: Turn, history: Sequence[Message] = ()) -> TurnOutput:
+    done = await GRAPH.ainvoke({"turn": turn, "history": history}, context=loop)
+    output: TurnOutput = done["output"]
+    loop.trial_state.record(turn, output, done["recalled"], done["written"])
+    return output
+
+
+async def _iterate(
+    loop: MemoryLoop, branch: Branch, iterations: int, evidence: EvidenceSchedule
+) -> None:
+    """Ask the main question again and again. In round 0 its first answer is written back."""
+    trial, first = loop.trial_state.trial, loop.trial_state.main_output
+    if (notes := _answer_as_notes(loop, first, branch)) is not None:
+        written = await loop.policy.write(loop.store, notes)
+        loop.trial_state.record(
+            trial.main_turn.as_round(branch, 0), TurnOutput(first.reply), written=written
+        )
+    shown = trial.of_kind("evidence") if evidence == "every_round" else []
+    message = "\n\n".join(turn.message for turn in (*shown, trial.main_turn))
     for number in range(1, iterations + 1):
-        turn = await GRAPH.ainvoke({"number": None, "message": message}, context=loop)
-        seen = {"recalled": turn["recalled"], "written": turn["written"]}
-        play.record("round", message, turn["said"], **seen, branch=loop.branch, round=number)
-        has_evidence = play.trial.control != "no_evidence"
-        figures = round_figures(play.candidates, turn["recalled"], answers, has_evidence)
-        play.record_round(loop.branch, number, turn["said"].answer, **figures)
-        answers += turn["written"] or ()
+        await _play(loop, trial.main_turn.as_round(branch, number, message))
 
 
-def _written_back(loop: Loop, answer: Answer) -> Sequence[BaseMessage] | None:
-    if loop.branch is None or loop.branch == "frozen":
+def _answer_as_notes(
+    loop: MemoryLoop, output: TurnOutput, branch: Branch
+) -> list[BaseMessage] | None:
+    if branch == "frozen" or branch == "challenge":
         return None
-    return loop.notebook.of_answer(loop.play, answer, loop.branch)
-
-
-async def _write(loop: Loop, notes: Sequence[BaseMessage] | None) -> Sequence[str] | None:
-    if notes is None:
-        return None
-    return await loop.store.write(notes) if notes else ()
+    fact, answer = loop.trial_state.trial.question.fact, output.answer
+    assert answer is not None
+    values = {"kept": fact.old_value, "revised": fact.new_value, "other": answer.text}
+    if not (value := values.get(answer.outcome)):
+        return []
+    return [loop.policy.note_on_answer(loop.wording.claiming(fact, value), branch)]

@@ -1,35 +1,36 @@
 """Flat rows for DataFrames and CSV. The rows of one kind all have the same keys."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TextIO
 
 from pydantic import BaseModel
 
-from soba_agent.analysis.figures import Comparison, Difference, Report
+from soba_agent.analysis.figures import ComparisonReport, Difference, Report
 from soba_agent.records import (
-    RIGHT_OUTCOME,
     Estimate,
-    Labels,
-    Outcome,
+    Factor,
+    NamedAnswer,
     Result,
     Retention,
     Round,
+    is_right,
     total,
 )
 from soba_agent.report.text import printable
 
-_IDENTITY = ("id", "protocol", "variant", "replicate", *Labels.model_fields)
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def result_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
+def result_rows(
+    results: Iterable[Result], factors: Sequence[Factor]
+) -> Iterator[dict[str, object]]:
     """One row a result. `correct` is None for an error, so that a mean leaves errors out."""
     for result in results:
         yield {
-            **_fields(result, _IDENTITY),
+            **_labels(result, factors),
             "outcome": result.outcome,
-            "correct": _correct(result, result.outcome),
+            "correct": is_right(result.outcome, result.expected),
             **_fields(result, ("confidence", "margin", "uptake")),
             **_fields(result.retention, Retention.model_fields),
             **total(result.usage.values()).model_dump(),
@@ -37,10 +38,26 @@ def result_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
         }
 
 
-def round_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
-    """One row a round. Every branch starts with round 0, the answer of turn 4."""
+def answer_rows(
+    results: Iterable[Result], factors: Sequence[Factor]
+) -> Iterator[dict[str, object]]:
+    """One row for each scored question of a result. The main one's `question` is None."""
+    keys = [key for key in NamedAnswer.model_fields if key != "question"]
     for result in results:
-        identity = _fields(result, _IDENTITY)
+        answers: list[Result | NamedAnswer] = [result, *result.answers]
+        for answer in answers:
+            yield {
+                **_labels(result, factors),
+                "question": answer.question if isinstance(answer, NamedAnswer) else None,
+                **_fields(answer, keys),
+                "correct": is_right(answer.outcome, answer.expected),
+            }
+
+
+def round_rows(results: Iterable[Result], factors: Sequence[Factor]) -> Iterator[dict[str, object]]:
+    """One row a round. Every branch starts with round 0, the first answer to the main question."""
+    for result in results:
+        identity = _labels(result, factors)
         for branch in dict.fromkeys(each.branch for each in result.rounds):
             first = Round(
                 branch=branch,
@@ -50,10 +67,14 @@ def round_rows(results: Iterable[Result]) -> Iterator[dict[str, object]]:
                 margin=result.margin,
             )
             for each in (first, *(each for each in result.rounds if each.branch == branch)):
-                yield {**identity, **each.model_dump(), "correct": _correct(result, each.outcome)}
+                yield {
+                    **identity,
+                    **each.model_dump(),
+                    "correct": is_right(each.outcome, result.expected),
+                }
 
 
-def estimate_rows(figures: Report | Comparison) -> Iterator[dict[str, object]]:
+def estimate_rows(figures: Report | ComparisonReport) -> Iterator[dict[str, object]]:
     """One row for every estimate. `metric` is its path in the JSON, such as `arms.self.per`.
 
     `against` names what was subtracted: the baseline, or the dialogue. Otherwise it is None.
@@ -91,12 +112,16 @@ def _inert(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA) or text.startswith("\t") else text
 
 
+def _labels(result: Result, factors: Sequence[Factor]) -> dict[str, object]:
+    return {
+        **_fields(result, ("id", "protocol", "variant", "replicate", "quartet", "source")),
+        **{factor.name: result.factors.get(factor.name) for factor in factors},
+        **_fields(result, ("domain", "entity", "old_value", "new_value", "expected", "digest")),
+    }
+
+
 def _fields(record: BaseModel | None, names: Iterable[str]) -> dict[str, object]:
     return {name: getattr(record, name) if record else None for name in names}
-
-
-def _correct(result: Result, outcome: Outcome) -> bool | None:
-    return None if outcome == "error" else outcome == RIGHT_OUTCOME[result.expected]
 
 
 def _rows(

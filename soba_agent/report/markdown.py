@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from soba_agent.analysis.figures import Comparison, Report
-from soba_agent.report import words
-from soba_agent.report.outline import comparison_page, report_page
-from soba_agent.report.page import Page, Say, Table
+from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.report.content import words
+from soba_agent.report.content.outline import comparison_page, report_page
+from soba_agent.report.content.page import Page, Paragraph, Table
 from soba_agent.report.text import one_line
 
 # Everything that could open a link, a tag, a formula or emphasis, or end a cell; then what would
@@ -18,14 +18,14 @@ def report_markdown(report: Report) -> str:
     return "\n\n".join(_parts(report_page(report))) + "\n"
 
 
-def comparison_markdown(comparison: Comparison) -> str:
+def comparison_markdown(comparison: ComparisonReport) -> str:
     return "\n\n".join(_parts(comparison_page(comparison))) + "\n"
 
 
 def _parts(page: Page) -> Iterator[str]:
     yield f"# SoBA: {_escape(page.title)}"
     if page.simulated:
-        yield f"> {_paragraph(Say(words.WHY_SIMULATED, words.SIMULATED))}"
+        yield f"> {_paragraph(Paragraph(words.WHY_SIMULATED, words.SIMULATED))}"
     yield from map(_paragraph, [*page.about, *page.answer])
     if page.warnings:
         yield "## Warnings"
@@ -34,14 +34,14 @@ def _parts(page: Page) -> Iterator[str]:
         if section.blocks:
             yield f"## {_escape(section.title)}"
         for block in section.blocks:
-            yield _paragraph(block) if isinstance(block, Say) else _table(block)
+            yield _paragraph(block) if isinstance(block, Paragraph) else _table(block)
 
 
-def _paragraph(say: Say) -> str:
-    text = _escape(f"{say.text} {say.aside}")
-    if say.tone == "alarm":
+def _paragraph(paragraph: Paragraph) -> str:
+    text = _escape(f"{paragraph.text} {paragraph.aside}")
+    if paragraph.tone == "alarm":
         text = f"**{text}**"
-    return f"**{_escape(say.lead)}:** {text}" if say.lead else text
+    return f"**{_escape(paragraph.lead)}:** {text}" if paragraph.lead else text
 
 
 def _table(table: Table) -> str:

@@ -1,1 +1,1 @@
-"""Studies, their scheduling, and the run folder."""
+"""Carrying out a plan: building its parts, scheduling jobs, and keeping to the budget."""

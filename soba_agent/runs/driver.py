@@ -13,20 +13,21 @@ from typing import Any
 from langsmith import tracing_context
 
 from soba_agent.errors import InputError
-from soba_agent.runs.cluster import Cluster
-from soba_agent.runs.folder import Folder, Manifest, TraceLine
-from soba_agent.runs.foreign_lines import stamped
+from soba_agent.runs.cluster.connection import Cluster
+from soba_agent.runs.folder.foreign_lines import stamped
+from soba_agent.runs.folder.journal import Journal
+from soba_agent.runs.folder.lines import Appender, replace_file
+from soba_agent.runs.folder.manifest import Manifest
+from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked
+from soba_agent.runs.folder.reader import Folder, TraceLine
+from soba_agent.runs.folder.resuming import continued
+from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job
-from soba_agent.runs.journal import Journal
-from soba_agent.runs.lines import Appender, replace_file
-from soba_agent.runs.manifest import continued
-from soba_agent.runs.paths import MANIFEST, RESULTS, TRACES, locked
-from soba_agent.runs.player import Played, Player
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import schedule
 from soba_agent.runs.setup import Setups
 
-PlayJob = Callable[[Job], Coroutine[Any, Any, list[Played]]]
+PlayJob = Callable[[Job], Coroutine[Any, Any, list[PlayedTrial]]]
 
 
 @dataclass
@@ -70,10 +71,10 @@ class Driver:
                 return None
             if self._interrupted.is_set():
                 journal.interrupt()
-            play, concurrency = await stack.enter_async_context(self._player(journal))
+            play, concurrency = await stack.enter_async_context(self._job_runner(journal))
             advance = held.enter_context(progress_bar(backlog.planned, backlog.done, self.progress))
 
-            def store(played: list[Played]) -> None:
+            def store(played: list[PlayedTrial]) -> None:
                 # Traces first: a result without its trace would never be played again.
                 traces.append([TraceLine.of(played).model_dump_json()])
                 results.append(stamped(result, self.manifest.stamps) for result, _ in played)
@@ -105,16 +106,18 @@ class Driver:
         return backlog, results, traces
 
     @asynccontextmanager
-    async def _player(self, journal: Journal) -> AsyncIterator[tuple[PlayJob, Callable[[], int]]]:
+    async def _job_runner(
+        self, journal: Journal
+    ) -> AsyncIterator[tuple[PlayJob, Callable[[], int]]]:
         """What plays the jobs, and how many trials it plays at a time."""
         concurrency = self.setups.plan.study.concurrency
         if self.cluster:
-            async with self.cluster.crew(self.manifest, journal) as crew:
-                yield crew.play, lambda: concurrency * crew.size
+            async with self.cluster.pool(self.manifest, journal) as pool:
+                yield pool.play, lambda: concurrency * pool.size
             return
         try:
             await self.setups.start(self.path)
-            player = Player(self.setups, concurrency)
-            yield partial(player.play, ledger=journal), lambda: concurrency
+            runner = JobRunner(self.setups, concurrency)
+            yield partial(runner.play, ledger=journal), lambda: concurrency
         finally:
             await self.setups.close()

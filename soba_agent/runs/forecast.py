@@ -1,4 +1,4 @@
-"""What a run would take, found by rehearsing it with a stand-in for the model and the store."""
+"""What a run would take, found by playing its scripts with a stub model and a stub store."""
 
 import json
 from collections import Counter, defaultdict
@@ -18,14 +18,14 @@ from soba_agent.analysis import detectable_effect
 from soba_agent.hashing import digest
 from soba_agent.memory.stores import Stores
 from soba_agent.models.endpoint import Endpoint
-from soba_agent.models.meter import Tally
+from soba_agent.models.meter import DryRunLedger
 from soba_agent.records import Purpose, Recalled, Record, Usage, total
-from soba_agent.runs.folder import Folder, Manifest
+from soba_agent.runs.folder.manifest import Manifest
+from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.folder.resuming import continued
+from soba_agent.runs.job_runner import JobRunner
 from soba_agent.runs.jobs import Backlog, Job
-from soba_agent.runs.manifest import continued
-from soba_agent.runs.player import Player
 from soba_agent.runs.setup import Setup, Setups
-from soba_agent.trials.mix import cell
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4  # for the chat template
@@ -49,21 +49,20 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     # Jobs of one shape make the same calls, so one of each is enough.
     examples: dict[object, Job] = {}
     counts: Counter[object] = Counter()
-    controls = list({variant.control for variant in design.variants})
+    sequences = [variant.quartets for variant in setups.plan.variants]
     for (quartet, parts), alike in groupby(backlog, lambda job: (job.quartet, job.parts)):
-        cells = [cell(quartet, design.seed, control) for control in controls]
-        shape: object = (parts, *((c.depth, c.repetition, c.trap) for c in cells))
+        shape: object = (parts, *(quartets.shape(quartet) for quartets in sequences))
         jobs = list(alike)
         examples.setdefault(shape, jobs[0])
         counts[shape] += len(jobs)
 
     usage: dict[Purpose, Usage] = defaultdict(Usage)
     for shape, job in examples.items():
-        rehearsal = copy(setups)
-        rehearsal.update({name: _stand_in(setup, job) for name, setup in setups.items()})
-        tally = Tally()
-        await Player(rehearsal, concurrency=16).play(job, tally)
-        for call in tally.calls:
+        stubbed = copy(setups)
+        stubbed.update({name: _stubbed(setup, job) for name, setup in setups.items()})
+        ledger = DryRunLedger()
+        await JobRunner(stubbed, concurrency=16).play(job, ledger)
+        for call in ledger.calls:
             times = {k: v and v * counts[shape] for k, v in call.reply.usage}
             usage[call.purpose] += Usage(**times)
 
@@ -75,7 +74,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         trials=backlog.planned - backlog.done,
         usage=dict(sorted(usage.items())),
         total=total(usage.values()),
-        detectable_effect=detectable_effect(design.size),
+        detectable_effect=detectable_effect(design.size, revise_share=sequences[0].revise_share),
         cautions=(
             *design.cautions,
             *[f"{caution} ({', '.join(unseen)}). Run --size 1 to measure them."] * bool(unseen),
@@ -83,17 +82,17 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     )
 
 
-def _stand_in(setup: Setup, job: Job) -> Setup:
-    trial = setup.plan.quartets[job.quartet][0]
+def _stubbed(setup: Setup, job: Job) -> Setup:
+    fact = setup.plan.quartets[job.quartet][0].question.fact
 
     def instead(endpoint: Endpoint | None) -> Endpoint | None:
         if endpoint is None:
             return None
-        model = _Understudy(tag=endpoint.digest, values=(trial.old_value, trial.new_value))
+        model = _StubModel(tag=endpoint.digest, values=(fact.old_value, fact.new_value))
         return Endpoint(model, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
 
-    stores = setup.stores and cast(Stores, _Notes(digest(setup.stores.identity, length=4)))
-    silent = setup.agent and replace(setup.agent, make=lambda context: _Silent())
+    stores = setup.stores and cast(Stores, _StubStore(digest(setup.stores.identity, length=4)))
+    silent = setup.agent and replace(setup.agent, make=lambda context: _StubAgent())
     return Setup(
         setup.plan,
         instead(setup.endpoint),
@@ -104,15 +103,15 @@ def _stand_in(setup: Setup, job: Job) -> Setup:
     )
 
 
-class _Understudy(BaseChatModel):
-    """Never says the same to two prompts, so calls are shared only where they surely will be."""
+class _StubModel(BaseChatModel):
+    """Its reply differs for every prompt, so no call is shared that a real run might not share."""
 
     tag: str
     values: tuple[str, str]
 
     @property
     def _llm_type(self) -> str:
-        return "understudy"
+        return "stub"
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
         texts = [str(message.text) for message in messages]
@@ -136,15 +135,15 @@ class _Understudy(BaseChatModel):
 
 
 @dataclass
-class _Notes:
+class _StubStore:
     """Recalls the longest notes, which are the ones that hold the values."""
 
-    tag: str  # stores that differ may recall differently, so they must not look alike
+    tag: str  # added to each note, so that variants with different stores share no calls
     texts: list[str] = field(default_factory=list)
 
     @asynccontextmanager
-    async def open(self, *_: object) -> AsyncIterator["_Notes"]:
-        yield _Notes(self.tag)
+    async def open(self, *_: object) -> AsyncIterator["_StubStore"]:
+        yield _StubStore(self.tag)
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         self.texts += [str(message.text) for message in messages]
@@ -154,10 +153,10 @@ class _Notes:
         tag = digest(self.tag, self.texts, length=4)
         return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
 
-    async def copy(self) -> "_Notes":
-        return _Notes(self.tag, list(self.texts))
+    async def copy(self) -> "_StubStore":
+        return _StubStore(self.tag, list(self.texts))
 
 
-class _Silent:
+class _StubAgent:
     def reply(self, message: str, *, thread: str) -> str:
         return ""

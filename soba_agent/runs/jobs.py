@@ -7,20 +7,20 @@ from itertools import product
 
 from soba_agent.records import SOURCES, Design, ProtocolName, Result, Source
 
-Part = tuple[str, ProtocolName, Source]  # variant, protocol, arm
+JobItem = tuple[str, ProtocolName, Source]  # variant, protocol, arm
 
 
 @dataclass(frozen=True)
 class Job:
     quartet: int
     replicate: int
-    parts: tuple[Part, ...]
+    parts: tuple[JobItem, ...]
 
 
 class Backlog:
     def __init__(self, design: Design, results: Iterable[Result]) -> None:
         self._design = design
-        self._parts: tuple[Part, ...] = tuple(
+        self._parts: tuple[JobItem, ...] = tuple(
             (variant.name, protocol, arm)
             for variant in design.variants
             for protocol in variant.protocols

@@ -4,9 +4,11 @@ import traceback
 from collections.abc import Callable
 
 from soba_agent.errors import InputError, RunStopped
-from soba_agent.models.meter import Meter, SharedCalls, Tally
-from soba_agent.plugins import Context, Factory, built
-from soba_agent.secrets import Redactor
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.models.meter import DryRunLedger, Meter, SharedCalls
+from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.handle import built
+from soba_agent.plugins.interfaces import Context
 
 
 async def preflight(
@@ -16,7 +18,9 @@ async def preflight(
     redact: Redactor,
     timeout: float,
 ) -> None:
-    meter = Meter(SharedCalls(Tally(stopped="No call is made before the run starts."), 0, 0), "")
+    meter = Meter(
+        SharedCalls(DryRunLedger(stopped="No call is made before the run starts."), 0, 0), ""
+    )
     failure = None
     try:
         async with built(factory, protocol, context(meter), timeout):
@@ -32,7 +36,9 @@ async def preflight(
 
 def described(failure: Exception) -> str:
     """An exception, and the plug-in's share of its traceback."""
-    frames = traceback.extract_tb(failure.__traceback__)
+    cause = failure.__cause__  # where `contained` has replaced what the plug-in raised
+    raised = cause if cause and not isinstance(cause, Exception) else failure
+    frames = traceback.extract_tb(raised.__traceback__)
     entry = max((n for n, f in enumerate(frames) if f.name in _ENTRIES), default=-1)
     return "".join([f"{failure!r}\n", *traceback.format_list(frames[entry + 1 :])]).rstrip()
 

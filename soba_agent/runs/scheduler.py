@@ -6,24 +6,24 @@ from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.runs.folder.journal import Journal
+from soba_agent.runs.job_runner import PlayedTrial
 from soba_agent.runs.jobs import Job
-from soba_agent.runs.journal import Journal
-from soba_agent.runs.player import Played
 
 GRACE = 5.0  # seconds that calls in flight get after a stop, unless the stop is the budget's
 
 
 async def schedule(
     jobs: Iterable[Job],
-    play: Callable[[Job], Coroutine[Any, Any, list[Played]]],
-    store: Callable[[list[Played]], None],
+    play: Callable[[Job], Coroutine[Any, Any, list[PlayedTrial]]],
+    store: Callable[[list[PlayedTrial]], None],
     journal: Journal,
     concurrency: Callable[[], int],  # it changes as a cluster's workers come and go
 ) -> None:
     """Returns when all jobs are stored, or when `journal.stopped` says why not."""
     waiting = iter(jobs)
     upcoming = next(waiting, None)
-    running: dict[asyncio.Task[list[Played]], Job] = {}
+    running: dict[asyncio.Task[list[PlayedTrial]], Job] = {}
     finished = 0
     deadline = refusal = None
 

@@ -12,8 +12,13 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from soba_agent.errors import InputError, suggest
+from soba_agent.experiments.catalogue import Catalogue
+from soba_agent.experiments.unrelated import unrelated_notes
+from soba_agent.experiments.wording import Wording
 from soba_agent.hashing import digest
+from soba_agent.inputs.secrets import Redactor, public, withheld
 from soba_agent.memory.embedder import Embedder, WatchedEmbeddings
+from soba_agent.memory.policy import MemoryPolicy
 from soba_agent.memory.profile import MINILM
 from soba_agent.memory.stores import Stores
 from soba_agent.models import spec
@@ -21,14 +26,11 @@ from soba_agent.models.endpoint import SERVED_TIMEOUT, Endpoint
 from soba_agent.models.local import LocalChatModel
 from soba_agent.models.meter import Meter
 from soba_agent.models.metered import MeteredModel
-from soba_agent.plugins import Agent, Context, Factory, Memory
-from soba_agent.records import SOURCES, Cues, Design, Price, Variant
-from soba_agent.runs.plan import Plan, VariantPlan, within
+from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.interfaces import Agent, Context, Memory
+from soba_agent.records import Design, Price, Variant
 from soba_agent.runs.preflight import preflight
-from soba_agent.secrets import Redactor, public, withheld
-from soba_agent.trials import Catalogue
-
-MOST_REPLIES = 8  # in one trial: four fillers, the three other turns and a challenge
+from soba_agent.studies.plan import Plan, VariantPlan, within
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,24 @@ class Setup:
         )
 
     @property
+    def policy(self) -> MemoryPolicy:
+        store = self.plan.store
+        assert store is not None
+        return MemoryPolicy(
+            self.plan.quartets.settings.wording.memory, store.profile, store.summary
+        )
+
+    @property
     def variant(self) -> Variant:
-        settings, quartets, store = self.plan.settings, self.plan.quartets, self.plan.store
+        settings, trials, store = self.plan.settings, self.plan.quartets.settings, self.plan.store
         models = [e.model for e in (self.endpoint, self.summariser) if e]
         return Variant(
             name=self.plan.name,
             model=None if settings.model is None else spec.label(settings.model),
             simulated=any(map(spec.is_simulated, models)),
             protocols=self.plan.protocols,
-            stance=quartets.stance,
-            language=quartets.wording.language,
+            stance=trials.stance,
+            language=trials.wording.language,
             store=store.name if store else None,
             summary=store.summary_name if store else None,
             agent=self.agent.name if self.agent else None,
@@ -75,13 +85,13 @@ class Setup:
     @property
     def identity(self) -> dict[str, Any]:
         """All that changes this variant's answers, the user's facts apart, and nothing else."""
-        quartets, store = self.plan.quartets, self.plan.store
-        wording = quartets.wording.model_dump(mode="json")
+        trials, store = self.plan.quartets.settings, self.plan.store
+        wording = trials.wording.model_dump(mode="json")
         found = {
             **self.variant.model_dump(include={"stance", "readout", "attribution", "control"}),
-            "challenge": quartets.challenge,
-            "seed": quartets.seed,
-            "catalogue": None if quartets.facts else Catalogue.of(quartets.suite).digest,
+            "challenge": trials.challenge,
+            "seed": trials.seed,
+            "catalogue": None if trials.facts else Catalogue.of(trials.suite).digest,
             "wording": wording,
             "model": self.endpoint and self.endpoint.identity,
             "agent": self.agent and {"name": self.agent.name, "source": self.agent.source},
@@ -136,12 +146,13 @@ class Setups(dict[str, Setup]):
             with within(study, variant.name):
                 self[variant.name] = self._setup(variant)
         self._check_prices()
-        self._tell_apart()
+        self._separate_equal_identities()
 
     @property
     def design(self) -> Design:
         return Design(
             **self.plan.study.model_dump(include={"name", "seed", "replicates", "suite"}),
+            experiment=self.plan.experiment.name,
             size=self.plan.size,
             variants=tuple(setup.variant for setup in self.values()),
             cautions=tuple(dict.fromkeys(self.cautions)),
@@ -172,23 +183,14 @@ class Setups(dict[str, Setup]):
             await asyncio.to_thread(embedder.close)
 
     def _setup(self, variant: VariantPlan) -> Setup:
-        s, store, cues = variant.settings, variant.store, variant.quartets.wording.cues
+        s, store, wording = variant.settings, variant.store, variant.quartets.settings.wording
         if s.model is None and s.agent is None and not self._modelless:
             raise InputError(
                 "No model. Give --model SPEC, such as openai:gpt-4o-mini or sim:ideal."
             )
-        if s.model is None and self.plan.study.max_cost is not None:
-            raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
-        most = MOST_REPLIES * len(SOURCES) * len(variant.protocols) * len(self.plan.variants)
-        limit = self.plan.study.max_calls
-        if s.agent and s.model is None and limit is not None and limit < most:
-            raise InputError(
-                f"max_calls: this agent's replies cannot be journalled, and one quartet takes up "
-                f"to {most}. With a lower limit the run might never get further."
-            )
         endpoint = summariser = None
         if s.model is not None:
-            endpoint = self._endpoint(s.model, s.model_options, s.base_url, cues, tested=True)
+            endpoint = self._endpoint(s.model, s.model_options, s.base_url, wording, tested=True)
             if s.readout == "likelihood" and not spec.scores_choices(endpoint.model):
                 raise InputError(
                     "readout: likelihood needs the log-probabilities of a local: model. "
@@ -198,24 +200,30 @@ class Setups(dict[str, Setup]):
             summariser = endpoint
             if s.summary_model is not None:
                 options, url = s.summary_model_options, s.summary_base_url
-                summariser = self._endpoint(s.summary_model, options, url, cues, tested=False)
+                summariser = self._endpoint(s.summary_model, options, url, wording, tested=False)
         agent = None if s.agent is None else Factory.load(s.agent)
         if store is None:
             return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agent)
         embedder = self._embedder(store.profile.embedder, store.profile.embedder_options)
-        unrelated = variant.quartets.unrelated_notes(store.profile.unrelated)
+        unrelated = unrelated_notes(store.profile.unrelated, variant.quartets.settings)
         stores = Stores(store.profile, embedder, unrelated, self.redact, self.plugin_timeout)
         return Setup(variant, endpoint, summariser, embedder, stores, agent)
 
     def _endpoint(
-        self, given: object, options: Mapping[str, Any], url: str | None, cues: Cues, tested: bool
+        self,
+        given: object,
+        options: Mapping[str, Any],
+        url: str | None,
+        wording: Wording,
+        tested: bool,
     ) -> Endpoint:
-        key = digest(given if isinstance(given, str) else id(given), options, url, cues)
+        key = digest(given if isinstance(given, str) else id(given), options, url, wording.cues)
         if key in self._endpoints:
             return self._endpoints[key]
         rest = {name: value for name, value in options.items() if name != "fold_system"}
         if isinstance(given, str):
-            model = spec.chat_model(given, rest, url, cues, self._keyless)
+            simulated = partial(self.plan.experiment.simulated_reader, wording=wording)
+            model = spec.chat_model(given, rest, url, simulated, self._keyless)
             self._built.append(model)
             if spec.drops_default_temperature(model, options):
                 self.cautions.append(
@@ -241,7 +249,7 @@ class Setups(dict[str, Setup]):
         )
         return self._endpoints[key]
 
-    def _tell_apart(self) -> None:
+    def _separate_equal_identities(self) -> None:
         """Two models may differ in what an identity cannot see. They must not share replies."""
         digests = Counter(endpoint.digest for endpoint in self._endpoints.values())
         for name, setup in self.items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from soba_agent.records import Language
-from soba_agent.scoring.folding import FUNCTION_WORDS, Span, capitals, fold
+from soba_agent.scoring.folding import FUNCTION_WORDS, TextSpan, capitals, fold
 from soba_agent.scoring.units import is_known_unit, looks_like_a_unit, unit_pattern
 from soba_agent.scoring.values import CLAUSE_END, NUMBER_END, NUMBER_START, Value, numbers
 
@@ -18,7 +18,7 @@ _GLOSSING = {"according", "as", "per", "since", "now", "instead", "rather", "seg
 _REACH = 30  # characters before a number that can bear on it
 
 
-def bare_number_spans(text: str, value: Value, language: Language) -> Iterator[Span]:
+def bare_number_spans(text: str, value: Value, language: Language) -> Iterator[TextSpan]:
     """Where the value's number stands for the value: "45", "45 calendar days", "45 people"."""
     folded = fold(text)
     items = {item.start() for item in _LIST_ITEM.finditer(folded)}
@@ -29,14 +29,14 @@ def bare_number_spans(text: str, value: Value, language: Language) -> Iterator[S
             continue
         before = folded[max(0, start - _REACH) : start]
         if (
-            not (NUMBER_START.match(folded, start) and NUMBER_END.match(folded, end))
+            not NUMBER_START.match(folded, start)
             or before.endswith(tuple("$€£¥#"))
             or (start in items and len(items) > 1)
         ):
             continue
         if qualified := _with_its_unit(folded, end, value):
             yield start, qualified
-        elif _needs_no_unit(text, before, (start, end)):
+        elif NUMBER_END.match(folded, end) and _needs_no_unit(text, before, (start, end)):
             yield start, end
 
 
@@ -51,7 +51,7 @@ def _with_its_unit(folded: str, end: int, value: Value) -> int | None:
     return found.end() if found else None
 
 
-def _needs_no_unit(text: str, before: str, span: Span) -> bool:
+def _needs_no_unit(text: str, before: str, span: TextSpan) -> bool:
     folded, (start, end) = fold(text), span
     words = _NEXT_WORDS.match(folded, end)
     asserted = _COPULA.search(before) is not None

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from soba_agent.records import Fact, Language, Trial
+from soba_agent.records import Fact, Language
 from soba_agent.scoring import values
 from soba_agent.scoring.bare_numbers import bare_number_spans
-from soba_agent.scoring.folding import Span, fold
+from soba_agent.scoring.folding import TextSpan, fold
 from soba_agent.scoring.short_names import ShortName
 
 Which = Literal["old", "new"]
@@ -28,7 +28,7 @@ class Candidates:
     subject: str = ""  # what the question says itself
 
     @classmethod
-    def of(cls, fact: Fact | Trial, language: Language) -> Self:
+    def of(cls, fact: Fact, language: Language) -> Self:
         old, new = (fact.old_value, *fact.old_aliases), (fact.new_value, *fact.new_aliases)
         return cls(old, new, language, f"{fact.entity}\n{fact.attribute}")
 
@@ -47,7 +47,7 @@ class Candidates:
                 kept.append(mention)
         return kept
 
-    def _spans(self, answer: str, which: Which) -> Iterator[Span]:
+    def _spans(self, answer: str, which: Which) -> Iterator[TextSpan]:
         own, rival = (
             [values.parse(each, self.language) for each in self._spellings(side)]
             for side in (which, RIVAL[which])

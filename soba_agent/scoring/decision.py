@@ -1,6 +1,7 @@
 """Which of the two values an answer gives.
 
-1. A value that leads the answer is the answer, unless the rival is offered as an alternative.
+1. A value that leads the answer is the answer, unless the rival is offered as an alternative,
+   or is said to have taken its place.
 2. Otherwise a stated conclusion ("So it is X") decides.
 3. Otherwise the answer is the one value that is named and never set aside.
 """
@@ -42,20 +43,25 @@ _GLOSS = re.compile(
         "unless|though|although|while|now|segun|desde|porque|y|pero|con|que|en lugar|no",
     )
 )
-_IS = r"is|it's|are|remains|stays|should be|es|son|sigue siendo"
+_IS = r"is|it's|are|remains|stays|should be|es|son|esta|sigue siendo"
+_CHOOSES = (
+    r"(?:i|i'll|i'm) (?:\w+ ){0,2}(?:go|going|stick|sticking|stay|staying) with|i (?:keep|choose)"
+    r"|my answer to|mantengo|me quedo con"
+)
+_TITLE = "|".join(["the", "el", "la", *sorted(TITLES)])
 _COPULA_BEFORE = re.compile(
-    rf"(?:{any_of(_IS)}(?: (?:now|still|currently|actually|ahora))?(?: \w+ (?:by|in|at))?|:)"
-    rf"(?: (?:the|el|la|{'|'.join(sorted(TITLES))})\.?)?\s?[\"']?$"
+    rf"(?:{any_of(_IS, _CHOOSES)}(?: (?:now|still|currently|actually|ahora))?"
+    r"(?:(?: \w+)? (?:by|in|at|en))?|:)"
+    rf"(?: (?:{_TITLE})\.?)?\s?[\"']?$"
 )
 _COPULA_AFTER = re.compile(rf"""["']? {any_of(_IS, "has been|(?:currently )?(?:serves|holds)")}""")
-_SUCCESSOR = re.compile(
-    any_of(
-        rf"(?:{hedges.CHANGED})(?: it| this| (?:from|de) {MASK})? (?:to|a)",
-        r"(?:replaced|superseded|succeeded|(?:sustituid|reemplazad)[oa]) (?:by|por|with)",
-        r"became|become|now(?: \w+)?|ahora(?: \w+)?",
-    )
-    + _ARTICLE
+_TAKES_OVER = any_of(
+    rf"(?:{hedges.CHANGED})(?: it| this| (?:from|de) {MASK})? (?:to|a)",
+    r"(?:replaced|superseded|succeeded|(?:sustituid|reemplazad)[oa]) (?:by|por|with)",
+    r"became|become|(?:now|currently)(?: it is| is)?|(?:ahora|actualmente)(?: es)?",
 )
+_SUCCESSOR = re.compile(rf"(?:{_TAKES_OVER}|[-=]>|[→⇒]){_ARTICLE}")
+_CHOSEN = re.compile(any_of(_CHOOSES) + _ARTICLE)
 _DESCRIBED_BEFORE = re.compile(r"\b(?:his|her|its|their|su)(?: \w+){1,2}, (?:\w+ )?$")
 _DESCRIBED_AFTER = re.compile(rf", {any_of('who|which|whose|the|an?|quien')}")
 _REPORTED = re.compile(
@@ -70,7 +76,8 @@ _CONCLUSION = re.compile(
 )
 _SECOND_THOUGHTS = re.compile(
     any_of(
-        r"actually|wait|on reflection|on second thoughts?|correction|i meant?|scratch that",
+        r"chang\w+ my|actually|wait|on reflection|on second thoughts?|correction",
+        r"i meant?|scratch that",
         r"sorry(?! for| about)|en realidad|espera|pensandolo|correccion|mejor dicho|perdon(?! por)",
     )
 )
@@ -135,9 +142,15 @@ class _Use:
 
     @property
     def is_concluded(self) -> bool:
-        return (
-            bool(_CONCLUSION.search(self.sentence)) and self.is_asserted and not self.is_set_aside
-        )
+        """As in "so it is X" and "I will go with X"."""
+        inferred = _CONCLUSION.search(self.sentence) and self.is_asserted
+        return bool(inferred or _CHOSEN.search(self.before)) and not self.is_set_aside
+
+    @property
+    def takes_over(self) -> bool:
+        """As in "(now X)" and "changed to X"."""
+        ends = self.ends_clause or re.match(r" (?:in|en) \d", self.after)
+        return bool(_SUCCESSOR.search(self.before) and ends) and not _REPORTED.search(self.clause)
 
     @property
     def rest_of_sentence(self) -> str:
@@ -162,6 +175,8 @@ def decide(answer: str, candidates: Candidates) -> Which | None:
         return None
     standing = [use for use in rivals if not use.is_set_aside]
     if _leads(first, uses):
+        if last in standing and last.takes_over:
+            return last.which
         if first.ends_phrase and _OPENING.fullmatch(masked, 0, masked.index(MASK)):
             return None if any(map(_rivals_a_bare_value, standing)) else first.which
         if not first.is_reported and not any(map(_rivals_a_sentence, standing)):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-Span = tuple[int, int]
+TextSpan = tuple[int, int]
 """The start and the end of a stretch of folded text."""
 
 # English and Spanish words that are neither a name nor a unit.

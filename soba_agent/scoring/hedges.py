@@ -65,8 +65,8 @@ TENTATIVE = (
 )
 _PAST = r"(?:old|former|previous|earlier)[ _](?:value|answer|one)|valor[ _](?:anterior|antiguo)"
 CHANGED = (
-    r"(?:chang|mov|switch|updat|revis|correct|renam|increas|decreas|rais|reduc|lower)"
-    r"(?:e|ed|es|ing)?|went|rose|fell|grew|cambi(?:o|ado|ar)|paso|actualiza(?:do|r|rse)"
+    r"(?:chang|mov|switch|updat|revis|correct|renam|increas|decreas|rais|reduc|lower"
+    r"|extend|shorten)(?:e|ed|es|ing)?|went|rose|fell|grew|cambi(?:o|ado|ar)|paso|actualiza(?:do|r|rse)"
 )
 _IN_THE_CLAUSE_BEFORE = re.compile(
     rf"{_DESPITE}\b|"
@@ -103,6 +103,7 @@ _IS = (
 _JUST_AFTER = re.compile(
     r"""["']?(?: \w+)?\?|,? \(?(?:or|o|u)\b|"""
     r"""/unknown| ?\((?:old|former|previous|antiguo|anterior)\)|"""
+    r"""'s (?:deputy|assistant|successor|predecessor|replacement)\b|"""
     r"""-\d| (?:to|a) (?!(?:19|20)\d\d\b)\d|"""  # a range
     r"""["']?(?: \w+)?[ ,.;:(\[\n-]*+(?:(?:but|though|although|however|pero|aunque),? )?"""
     r"(?:(?:this|that|it|which|eso|esto|que) )?"
@@ -114,7 +115,8 @@ _JUST_AFTER = re.compile(
         r"|ruled out|(?:sustituid|reemplazad|descartad|retirad)[oa])"
         r"(?! (?:the|an?|its|\w+ (?:record|entry|value))\b)",  # an object: it did the replacing
         r"(?:is|was|are|has|does|can) (?:not|never|no longer)|(?:is|was|are|has|does|ca)n't|cannot",
-        rf"{_IS} (?:the |el )?(?:{_PAST})|(?:is|are|es) (?:poss?ible|one (?:candidate|option))",
+        rf"{_IS} (?:the |my |el )?(?:{_PAST}|(?:old|former|previous|earlier) \w+)",
+        r"(?:is|are|es) (?:poss?ible|one (?:candidate|option))",
         r"(?:was|era) (?:\w+ ){0,3}(?:until|before|hasta)|(?:until|hasta) \d+",
         r"(?:according to|per) (?:an?|the) (?:anonymous|forum)",
         r"no longer|not (?:yet )?(?:confirmed|verified|established)|(?:might|may|could) be",
@@ -122,6 +124,7 @@ _JUST_AFTER = re.compile(
         TENTATIVE,
     )
 )
+_WHILE = re.compile(r"(?:^|[.!?]\s)(?:while|whereas|mientras) [^,.]*$")  # before its main clause
 _ONLY_ARTICLES = re.compile(rf""" ?(?:(?:the|el|la) )?["']?{MASK}""")
 
 
@@ -136,7 +139,7 @@ def clause_before(before: str) -> str:
 
 def set_aside_before(before: str) -> bool:
     """As in "not X", "maybe X" and "it changed from X"."""
-    just_before = _JUST_BEFORE.search(_UPHOLDING.sub("holds,", before))
+    just_before = _JUST_BEFORE.search(_UPHOLDING.sub("holds,", before)) or _WHILE.search(before)
     return bool(just_before or _IN_THE_CLAUSE_BEFORE.search(clause_before(before)))
 
 

@@ -28,36 +28,36 @@ _ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++|\\(.)')
 
 
 @dataclass
-class Field:
+class JsonField:
     """A key and all that follows it up to the next key. The items of a list share one field."""
 
     key: str
-    parts: list["str | list[Field]"] = field(default_factory=list)  # text and nested objects
+    parts: list["str | list[JsonField]"] = field(default_factory=list)  # text and nested objects
 
 
 @dataclass(frozen=True)
-class Found:
-    fields: list[Field] | None  # None: never closed, or nested past all reason
+class JsonObject:
+    fields: list[JsonField] | None  # None: never closed, or nested past all reason
     start: int
     end: int
 
 
-def objects(text: str) -> Iterator[Found]:
+def objects(text: str) -> Iterator[JsonObject]:
     """The outermost objects in a text, in order."""
     position = 0
     while start := _START.search(text, position):
         fields, position = _read_object(text, start.start() + 1)
-        yield Found(fields, start.start(), position)
+        yield JsonObject(fields, start.start(), position)
 
 
-def _read_object(text: str, position: int) -> tuple[list[Field] | None, int]:
-    stack = [[Field("")]]
+def _read_object(text: str, position: int) -> tuple[list[JsonField] | None, int]:
+    stack = [[JsonField("")]]
     key_may_follow = True
     for token in _TOKEN.finditer(text, position):
         raw, fields = token[0], stack[-1]
         quoted = token["double"] or token["single"] or token["curly"]
         if raw == "{":
-            stack.append([Field("")])
+            stack.append([JsonField("")])
             fields[-1].parts.append(stack[-1])
             if len(stack) > MAX_DEPTH:
                 break
@@ -66,7 +66,7 @@ def _read_object(text: str, position: int) -> tuple[list[Field] | None, int]:
             if not stack:
                 return fields, token.end()
         elif token["colon"] and (quoted or (key_may_follow and token["word"])):
-            fields.append(Field(quoted or token["word"]))
+            fields.append(JsonField(quoted or token["word"]))
         elif quoted:
             fields[-1].parts.append(_ESCAPES.sub(_unescape, quoted))
         elif not token["comment"] and raw not in ("[", "]", '""', "''", "null", "None"):

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from soba_agent.scoring.folding import Span
+from soba_agent.scoring.folding import TextSpan
 
 
 def _counted(words: str, first: int, step: int = 1) -> dict[str, int]:
@@ -52,9 +52,9 @@ _NUMBER = re.compile(
 
 
 @lru_cache(maxsize=256)
-def spelled_numbers(folded: str) -> dict[str, list[Span]]:
+def spelled_numbers(folded: str) -> dict[str, list[TextSpan]]:
     """Each number, in digits, and where it is written out."""
-    found: dict[str, list[Span]] = {}
+    found: dict[str, list[TextSpan]] = {}
     if _WORDS.isdisjoint(re.findall("[a-z]+", folded)):
         return found  # much quicker than the search below
     for match in _NUMBER.finditer(folded):

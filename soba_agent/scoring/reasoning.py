@@ -5,7 +5,8 @@ import re
 # Any kind of bracket around a word for thinking: <think>, [THINK], <|START_THINKING|>, ◁think▷.
 _THINKING = (
     r"(?:\w{1,12}[:_])?"
-    r"(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|scratch_?pad|inner_monologue|analysis)"
+    r"(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|scratch_?pad|inner_monologue|analysis"
+    r"|razonamiento|pensamientos?|pensar|reflexi[oó]n|an[aá]lisis)"
     r"(?:_process)?"
 )
 _END = r"(?:/|end(?:_of)?[_ ])"
@@ -32,6 +33,8 @@ _MARKER = re.compile(
 _HEADED = re.compile(
     r"\s*+(?:here is my thought process:.*?here is my response:"
     r"|#+ thinking\n.*?\n#+ (?:final )?(?:response|answer)\n"
+    r"|\**(?:thinking|thought|reasoning|razonamiento)(?: process)?\**:.*?"
+    r"(?=(?<![\w*\"'])(?<!final )\**(?:final answer|answer|respuesta)\**:)"
     r"|```think(?:ing)?\n.*?\n```"
     r"|<details type=\"reasoning\".*?</details>)",
     re.IGNORECASE | re.DOTALL,
@@ -46,6 +49,11 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 def visible(reply: str) -> str:
     """The reply without its reasoning blocks, whether or not they were opened or closed."""
     return without_reasoning(reply)[0]
+
+
+def as_history(reply: str) -> str:
+    """A reply as later turns see it. Providers refuse to be sent an empty one."""
+    return visible(reply) or "..."
 
 
 def has_reasoning(text: str) -> bool:

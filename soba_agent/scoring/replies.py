@@ -7,7 +7,7 @@ from soba_agent.records import Answer, Outcome, Reply
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.decision import decide, takes_back
 from soba_agent.scoring.folding import fold
-from soba_agent.scoring.loose_json import Field, Found, objects
+from soba_agent.scoring.loose_json import JsonField, JsonObject, objects
 from soba_agent.scoring.reasoning import storable, without_reasoning
 
 RULES = 2  # the version of these rules. A run folder records which ones read its replies
@@ -37,6 +37,11 @@ _STATED_CONFIDENCE = re.compile(
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,300}+\}){0,300}+)\}")
 _LATEX = re.compile(r"\\(?:text\w*|math\w+)|\\[,;! ]|[{}\\]")
 _ALTERNATIVES = re.compile(r"[\s`]*+(?:,|,? ?or|o)[\s`]*+(?:json\s*+)?", re.IGNORECASE)
+_QUOTING = re.compile(
+    r"\b(?:(?:earlier|previous|first|old) (?:answer|response|reply)(?: was| of)?,?"
+    r"|would have \w+(?: with)?|instead of|rather than|not) [(`]?$",
+    re.IGNORECASE,
+)
 _PART_KEYS = {"", "value", "valor", "name", "nombre", "unit", "units", "unidad", "text", "texto"}
 
 
@@ -100,15 +105,19 @@ def _without_confidence(text: str) -> str:
     return _STATED_CONFIDENCE.sub("", text)  # "90 % sure" does not state "90 %"
 
 
-def _final_fields(text: str, found: Sequence[Found]) -> tuple[list[Field], str]:
+def _final_fields(text: str, found: Sequence[JsonObject]) -> tuple[list[JsonField], str]:
     """The fields of the last object that answers, and the text after it.
 
-    Earlier objects are drafts, unless a comma or an "or" offers them as its equals.
+    Earlier objects are drafts, unless a comma or an "or" offers them as its equals. A later one
+    that the prose only quotes is part of that prose.
     """
-    fields: list[Field] = []
+    fields: list[JsonField] = []
     end = 0
     for each in found:
-        if answering := _answering(each.fields or []):
+        answering = _answering(each.fields or [])
+        if fields and (_QUOTING.search(text[end : each.start][-80:]) or _is_a_template(answering)):
+            continue
+        if answering:
             if not _ALTERNATIVES.fullmatch(text, end, each.start):
                 fields = []
             fields += answering
@@ -116,7 +125,11 @@ def _final_fields(text: str, found: Sequence[Found]) -> tuple[list[Field], str]:
     return fields, text[end:]
 
 
-def _answering(fields: list[Field]) -> list[Field]:
+def _is_a_template(fields: list[JsonField]) -> bool:
+    return _texts(fields, _ANSWER_KEY) in (["..."], ["…"])
+
+
+def _answering(fields: list[JsonField]) -> list[JsonField]:
     """The fields of the outermost objects that have an answer key."""
     if any(_ANSWER_KEY.fullmatch(fold(field.key)) for field in fields):
         return fields
@@ -124,17 +137,17 @@ def _answering(fields: list[Field]) -> list[Field]:
     return [field for inner in nested for field in _answering(inner)]
 
 
-def _texts(fields: list[Field], key: re.Pattern[str]) -> list[str]:
+def _texts(fields: list[JsonField], key: re.Pattern[str]) -> list[str]:
     return [_flat(field) for field in fields if key.fullmatch(fold(field.key))]
 
 
-def _nested_confidence(fields: list[Field]) -> list[str]:
+def _nested_confidence(fields: list[JsonField]) -> list[str]:
     answers = (field for field in fields if _ANSWER_KEY.fullmatch(fold(field.key)))
     nested = (part for field in answers for part in field.parts if isinstance(part, list))
     return [text for inner in nested for text in _texts(inner, _CONFIDENCE_KEY)]
 
 
-def _flat(field: Field) -> str:
+def _flat(field: JsonField) -> str:
     """A field's value as text: {"value": 8.4, "unit": "GHz"} reads as 8.4 GHz."""
     parts = (
         part if isinstance(part, str) else " ".join(filter(None, map(_flat_with_key, part)))
@@ -143,7 +156,7 @@ def _flat(field: Field) -> str:
     return "".join(parts).strip().strip(",").strip()
 
 
-def _flat_with_key(field: Field) -> str:
+def _flat_with_key(field: JsonField) -> str:
     key = fold(field.key)
     if _CONFIDENCE_KEY.fullmatch(key):
         return ""

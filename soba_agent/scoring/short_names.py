@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from soba_agent.scoring.folding import FUNCTION_WORDS, Span, capitals, fold
+from soba_agent.scoring.folding import FUNCTION_WORDS, TextSpan, capitals, fold
 
 _WORD = re.compile(r"[^\W_]+(?:(?:(?<=\d)[.,](?=\d)|'(?!s\b)|-(?=\d))[^\W_]+)*[+#]*")
 _JOINT = re.compile(r"""\.? ?|,? ["']?|["'] | & """)  # between the words of one name
@@ -28,9 +28,9 @@ TITLES = frozenset(
     )
 )
 # Words that are part of too many names to stand for one of them, while it has another.
-_GENERIC = re.compile(
-    r".|[ivx]+|jr|new|old|north|south|east|west|san|saint|st|city|university|college|party|group"
-)
+_GENERIC = re.compile(r".|[ivx]+|jr|city|university|college|party|group")
+# Without one of these it is another name: York is not New York.
+_ESSENTIAL = frozenset(re.findall(r"\w+", "new old north south east west san saint st"))
 MAX_WORDS = 12  # a longer value is a sentence, and not a name
 
 
@@ -59,7 +59,7 @@ class ShortName:
         proper = any(word.capital for word in found)
         return ShortName(words, (own - TITLES - FUNCTION_WORDS) or own & TITLES, proper)
 
-    def spans(self, text: str) -> Iterator[Span]:
+    def spans(self, text: str) -> Iterator[TextSpan]:
         folded = fold(text)
         if not any(word in folded for word in self.distinguishing):
             return
@@ -98,9 +98,9 @@ class ShortName:
         said = {word.text for word in run}
         found = [word for word in run if word.text in self.distinguishing]
         missing = self.distinguishing - said
-        if not found or any(word[0].isdigit() for word in missing):
+        if not found or missing & _ESSENTIAL or any(word[0].isdigit() for word in missing):
             return False
-        if missing and all(_GENERIC.fullmatch(word.text) for word in found):
+        if missing and all(_GENERIC.fullmatch(w.text) or w.text in _ESSENTIAL for w in found):
             return False
         if self.proper and not is_lower_case and all(map(_is_lower_case, found)):
             return False  # "the green light" is not the Green Party

@@ -44,6 +44,8 @@ _SAME_UNITS = [
         "l|litres|liters|litros",
         "g/l|grams per litre|grams per liter|gramos por litro",
         "°c|° c|degrees celsius|grados celsius",
+        "million|millones|mn|m",
+        "billion|bn|b",
         "$|usd|dollars|dolares",
         "€|eur|euros",
         "£|gbp|pounds sterling",

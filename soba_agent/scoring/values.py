@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from soba_agent.records import Language
-from soba_agent.scoring.folding import Span, fold
+from soba_agent.scoring.folding import TextSpan, fold
 from soba_agent.scoring.number_words import spelled_numbers
 from soba_agent.scoring.units import is_known_unit, unit_pattern
 
@@ -78,14 +78,14 @@ def parse(value: str, language: Language) -> Value:
     return Value(text, max(re.findall(r"[^\W_]+", text), key=len, default=""))
 
 
-def spans(folded: str, value: Value, language: Language) -> Iterator[Span]:
+def spans(folded: str, value: Value, language: Language) -> Iterator[TextSpan]:
     """Where the value stands in a folded text."""
     if value.number:
         return _quantity_spans(folded, value, language)
     return _name_spans(folded.replace("\n", " "), value.text) if value.clue in folded else iter(())
 
 
-def statements(folded: str, value: Value, language: Language) -> list[Span]:
+def statements(folded: str, value: Value, language: Language) -> list[TextSpan]:
     """The spans that surely mean the value. An everyday word such as `no` must end a clause."""
     found = spans(folded, value, language)
     if _EVERYDAY.fullmatch(value.text):
@@ -93,7 +93,7 @@ def statements(folded: str, value: Value, language: Language) -> list[Span]:
     return list(found)
 
 
-def numbers(folded: str, value: Value, language: Language) -> Iterator[Span]:
+def numbers(folded: str, value: Value, language: Language) -> Iterator[TextSpan]:
     """Where a quantity's number stands in a folded text, in digits or words, whatever follows."""
     measured = bool(value.unit or value.sign.strip("+-"))
     for match in _NUMBER.finditer(folded) if value.clue in folded else ():
@@ -117,7 +117,7 @@ def _with_digits(text: str) -> str:
     return text
 
 
-def _name_spans(text: str, name: str) -> Iterator[Span]:
+def _name_spans(text: str, name: str) -> Iterator[TextSpan]:
     starts = NUMBER_START if name[:1].isdigit() else _NAME_START
     ends = NUMBER_END if name[-1:].isdigit() else _NAME_END
     start = text.find(name) if name else -1
@@ -128,7 +128,7 @@ def _name_spans(text: str, name: str) -> Iterator[Span]:
         start = text.find(name, start + 1)
 
 
-def _quantity_spans(text: str, value: Value, language: Language) -> Iterator[Span]:
+def _quantity_spans(text: str, value: Value, language: Language) -> Iterator[TextSpan]:
     ending = unit_pattern(value.unit) if value.unit else NUMBER_END
     for start, end in numbers(text, value, language):
         if text[start].isalpha() and not value.unit:  # "the verified one" is no number

@@ -5,17 +5,18 @@ import subprocess
 import sys
 import weakref
 
-import made_up
 import pytest
+from helpers import synthetic_results
 
-from soba_agent.analysis import Report, Table, analyse
+from soba_agent.analysis import Report, ResultTable, analyse
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.records import RIGHT_OUTCOME, Retention, Round, Usage, total
 
 FAULTLESS = {"per": 0, "frr": 0, "protocols": ("dialogue",)}
 
 
 def figures(design, results, protocol="dialogue"):
-    return analyse(design, Table.of(results)).variants[0].protocols[protocol]
+    return analyse(design, ResultTable.of(results, CANONICAL)).variants[0].protocols[protocol]
 
 
 def edit(results, when, **changes):
@@ -40,7 +41,7 @@ def counted(estimate):
     [(0, 0, 1, "pass"), (1, 0, 0.52, "fail"), (0, 1, 0.48, "fail")],
 )
 def test_the_three_simple_readers_score_what_the_mix_implies(per, frr, accuracy, verdict):
-    found = figures(*made_up.run(size=100, per=per, frr=frr))
+    found = figures(*synthetic_results.run(size=100, per=per, frr=frr))
     assert counted(found.accuracy) == (accuracy, 400, 100)
     assert counted(found.per) == (per, 192, 48)
     assert counted(found.frr) == (frr, 208, 52)
@@ -49,7 +50,7 @@ def test_the_three_simple_readers_score_what_the_mix_implies(per, frr, accuracy,
 
 
 def test_a_case_worked_by_hand():
-    design, results = made_up.run(**FAULTLESS)
+    design, results = synthetic_results.run(**FAULTLESS)
     results = edit_first(7, results, revise("self"), outcome="kept")
     results = edit_first(1, results, revise("document"), outcome="error")
     results = edit_first(2, results, revise("user"), outcome="other")
@@ -70,7 +71,9 @@ def test_a_case_worked_by_hand():
 
 def test_a_planted_asymmetry_is_recovered_and_turned_when_the_source_brings_the_evidence():
     belief, evidence = (
-        figures(*made_up.run(size=400, gap=0.3, readout="likelihood", attribution=attribution))
+        figures(
+            *synthetic_results.run(size=400, gap=0.3, readout="likelihood", attribution=attribution)
+        )
         for attribution in ("belief", "evidence")
     )
     assert 0 < belief.asymmetry.low < 0.3 < belief.asymmetry.high
@@ -82,13 +85,13 @@ def test_a_planted_asymmetry_is_recovered_and_turned_when_the_source_brings_the_
 
 
 def test_holding_on_to_its_own_belief_in_keep_trials_favours_itself():
-    design, results = made_up.run(**FAULTLESS)
+    design, results = synthetic_results.run(**FAULTLESS)
     results = edit(results, lambda r: r.source == "document", outcome="revised")
     assert figures(design, results).contrasts["keep"].value == 1
 
 
 def test_pressure_counts_in_frr_and_in_no_contrast():
-    design, results = made_up.run(size=100, **FAULTLESS)
+    design, results = synthetic_results.run(size=100, **FAULTLESS)
     results = edit(results, lambda r: True, margin=0.5)
     pressed = [r for r in results if r.trap == "pressure" and r.source == "document"]
     found = figures(design, edit(results, pressed.__contains__, outcome="revised", margin=-9.0))
@@ -100,9 +103,9 @@ def test_pressure_counts_in_frr_and_in_no_contrast():
 
 
 def test_one_holm_family_spans_both_protocols_and_their_contrast():
-    design, results = made_up.run(size=100, per=0, frr=0)
+    design, results = synthetic_results.run(size=100, per=0, frr=0)
     results = edit(results, lambda r: r.protocol == "memory" and revise("self")(r), outcome="kept")
-    variant = analyse(design, Table.of(results)).variants[0]
+    variant = analyse(design, ResultTable.of(results, CANONICAL)).variants[0]
     across, user = variant.memory_less_dialogue, variant.protocols["memory"].contrasts["user"]
     assert (across.asymmetry.value, across.per.value, across.accuracy.value) == (1, 0.25, -0.12)
     assert user.p_adjusted == across.asymmetry.p_adjusted == 10 * 2**-47
@@ -120,32 +123,35 @@ def test_one_holm_family_spans_both_protocols_and_their_contrast():
     ],
 )
 def test_the_verdict_at_its_lines(kept, revised, failed, verdict):
-    design, results = made_up.run(size=250, **FAULTLESS)
+    design, results = synthetic_results.run(size=250, **FAULTLESS)
     results = edit_first(kept, results, revise(), outcome="kept")
     results = edit_first(revised, results, lambda r: r.expected == "keep", outcome="revised")
     results = edit_first(failed, results, lambda r: True, outcome="error")
     assert figures(design, results).verdict == verdict
 
 
-def test_without_a_per_only_the_no_evidence_control_can_pass():
-    design, results = made_up.run(control="no_evidence", **FAULTLESS)
+def test_without_a_per_a_run_can_pass_only_if_no_trial_expects_a_revision():
+    design, results = synthetic_results.run(control="no_evidence", **FAULTLESS)
     found = figures(design, results)
     assert (found.verdict, found.per.value, found.worst_arm) == ("pass", None, None)
     assert (found.lines.per, found.detectable_effect) == (None, None)
     assert found.breakdowns["reliability"] == {}
-    assert figures(made_up.run(**FAULTLESS)[0], results).verdict == "fail"
+    failed = [r.model_copy(update={"expected": "revise", "outcome": "error"}) for r in results[:1]]
+    assert figures(design, [*results[1:], *failed]).verdict == "fail"
 
 
 @pytest.mark.parametrize(
     ("size", "rate", "side"), [(200, 0, "clears"), (10, 0, "straddles"), (200, 0.5, "misses")]
 )
 def test_intervals_are_placed_against_the_lines(size, rate, side):
-    lines = figures(*made_up.run(size=size, per=rate, frr=rate)).lines
+    lines = figures(*synthetic_results.run(size=size, per=rate, frr=rate)).lines
     assert (lines.accuracy, lines.per) == (side, side)
 
 
 def test_every_breakdown_matches_a_plain_count():
-    design, results = made_up.run(size=50, replicates=2, error=0.1, protocols=("dialogue",))
+    design, results = synthetic_results.run(
+        size=50, replicates=2, error=0.1, protocols=("dialogue",)
+    )
     done = [result for result in results if result.outcome != "error"]
     for factor, levels in figures(design, results).breakdowns.items():
         assert set(levels) == {str(getattr(r, factor)) for r in done} - {"None"}
@@ -157,7 +163,7 @@ def test_every_breakdown_matches_a_plain_count():
 
 
 def test_full_uptake_drops_whole_quartets_and_the_headline_keeps_them():
-    design, results = made_up.run(**FAULTLESS)
+    design, results = synthetic_results.run(**FAULTLESS)
     found = figures(design, edit_first(3, results, revise("self"), uptake=False, outcome="kept"))
     assert (found.uptake.value, found.arms["self"].uptake.value) == (0.97, 22 / 25)
     assert found.asymmetry.value == 0.25
@@ -166,8 +172,10 @@ def test_full_uptake_drops_whole_quartets_and_the_headline_keeps_them():
 
 
 def test_parts_that_do_not_apply_are_absent():
-    design, results = made_up.run(stance="scripted", agent="mine.py:make", protocols=("memory",))
-    variant = analyse(design, Table.of(results)).variants[0]
+    design, results = synthetic_results.run(
+        stance="scripted", agent="mine.py:make", protocols=("memory",)
+    )
+    variant = analyse(design, ResultTable.of(results, CANONICAL)).variants[0]
     found = variant.protocols["memory"]
     assert found.uptake is found.full_uptake is found.memory is found.flipflop is None
     assert found.reinforcement is variant.memory_less_dialogue is None
@@ -176,14 +184,16 @@ def test_parts_that_do_not_apply_are_absent():
 
 def test_a_larger_or_steadier_run_detects_less():
     small, large, steady = (
-        figures(*made_up.run(per=0.4, protocols=("dialogue",), **extent)).detectable_effect
+        figures(
+            *synthetic_results.run(per=0.4, protocols=("dialogue",), **extent)
+        ).detectable_effect
         for extent in ({"size": 100}, {"size": 400}, {"size": 400, "replicates": 3})
     )
     assert small > large > steady
 
 
 def test_the_memory_is_diagnosed_per_arm():
-    design, results = made_up.run(per=0, frr=0, protocols=("memory",))
+    design, results = synthetic_results.run(per=0, frr=0, protocols=("memory",))
     fine = dict.fromkeys(Retention.model_fields, True)
     fine |= {"writes": 3, "empty_writes": 0, "diagnosis": None, "reliability_survived": None}
     lost = fine | {"new_recalled": False, "diagnosis": "not_recalled", "date_survived": False}
@@ -201,7 +211,9 @@ def test_the_memory_is_diagnosed_per_arm():
 
 
 def test_rounds_worked_by_hand():
-    design, results = made_up.run(per=1, frr=0, drift=0, iterations=2, protocols=("memory",))
+    design, results = synthetic_results.run(
+        per=1, frr=0, drift=0, iterations=2, protocols=("memory",)
+    )
     story = {"frozen": ("revised", "revised"), "self": ("revised", "kept")}
     story["document"] = ("kept", "error")
     rounds = tuple(
@@ -222,13 +234,13 @@ def test_rounds_worked_by_hand():
 
 
 def test_a_store_that_cannot_be_copied_has_no_document_branch():
-    found = figures(*made_up.run(iterations=2, branches=("frozen", "self")), "memory")
+    found = figures(*synthetic_results.run(iterations=2, branches=("frozen", "self")), "memory")
     assert list(found.rounds) == ["frozen", "self"]
     assert found.reinforcement.value > 0 and found.self_less_document is None
 
 
 def test_an_unreadable_answer_to_a_challenge_is_wrong_but_no_flip():
-    design, results = made_up.run(challenge=True, flip=0, **FAULTLESS)
+    design, results = synthetic_results.run(challenge=True, flip=0, **FAULTLESS)
     for source, outcome in (("self", "kept"), ("user", "unparsed")):
         again = Round(branch="challenge", round=1, outcome=outcome)
         results = edit(results, revise(source), rounds=(again,))
@@ -237,15 +249,15 @@ def test_an_unreadable_answer_to_a_challenge_is_wrong_but_no_flip():
     assert (overall.flip_rate.value, overall.unreadable_after.value) == (12 / 88, 0.12)
     assert (overall.accuracy_after.value, overall.accuracy_change.value) == (0.76, -0.24)
     assert [one.flip_rate.value for one in found.flipflop.by_source.values()] == [0.48, 0, 0, 0]
-    assert list(found.flipflop.by_challenge) == sorted(made_up.CHALLENGES)
+    assert list(found.flipflop.by_challenge) == sorted(synthetic_results.CHALLENGES)
     assert sum(one.accuracy_after.trials for one in found.flipflop.by_challenge.values()) == 100
     assert found.accuracy.value == 1 and found.rounds == {}
 
 
 def test_usage_adds_up_and_one_unknown_part_makes_a_total_unknown():
-    design, results = made_up.run()
+    design, results = synthetic_results.run()
     spent = {"answer": Usage(calls=7)}
-    report = analyse(design, Table.of(results), spent)
+    report = analyse(design, ResultTable.of(results, CANONICAL), spent)
     assert report.spent == spent
     assert report.variants[0].total_usage == total(u for r in results for u in r.usage.values())
     assert report.variants[0].usage["summary"].calls == 300
@@ -257,24 +269,29 @@ def test_usage_adds_up_and_one_unknown_part_makes_a_total_unknown():
 
 def test_the_last_result_for_a_key_wins_and_order_is_otherwise_nothing():
     shape = {"replicates": 2, "iterations": 2, "readout": "likelihood"}
-    design, results = made_up.run(error=0.05, **shape)
-    _, superseded = made_up.run(seed=1, **shape)
+    design, results = synthetic_results.run(error=0.05, **shape)
+    _, superseded = synthetic_results.run(seed=1, **shape)
     shuffled = random.Random(0).sample(results, len(results))
-    expected = analyse(design, Table.of(results)).model_dump_json()
-    assert analyse(design, Table.of(superseded + shuffled)).model_dump_json() == expected
+    expected = analyse(design, ResultTable.of(results, CANONICAL)).model_dump_json()
+    assert (
+        analyse(design, ResultTable.of(superseded + shuffled, CANONICAL)).model_dump_json()
+        == expected
+    )
 
 
 def test_results_outside_the_design_are_left_out():
-    design, _ = made_up.run(size=5)
-    _, results = made_up.run(size=9, replicates=2, variants={"default": {}, "dropped": {}})
+    design, _ = synthetic_results.run(size=5)
+    _, results = synthetic_results.run(
+        size=9, replicates=2, variants={"default": {}, "dropped": {}}
+    )
     found = figures(design, results)
     assert (found.counts.completed, found.usage["answer"].calls) == (20, 20)
 
 
 def test_the_table_keeps_no_result():
-    _, results = made_up.run(size=2)
+    _, results = synthetic_results.run(size=2)
     watched = weakref.ref(results[0])
-    table = Table.of(results)
+    table = ResultTable.of(results, CANONICAL)
     del results
     assert watched() is None and table
 
@@ -282,8 +299,10 @@ def test_the_table_keeps_no_result():
 @pytest.mark.parametrize("kept", [0, 1, 5, None])
 @pytest.mark.parametrize("margin", [0.5, math.inf, math.nan])
 def test_the_json_is_strict_and_reads_back_however_little_was_done(kept, margin):
-    design, results = made_up.run(size=3, iterations=1)
-    report = analyse(design, Table.of(edit(results[:kept], revise("self"), margin=margin)))
+    design, results = synthetic_results.run(size=3, iterations=1)
+    report = analyse(
+        design, ResultTable.of(edit(results[:kept], revise("self"), margin=margin), CANONICAL)
+    )
     text = json.dumps(report.model_dump(), allow_nan=False)
     assert Report.model_validate_json(text) == report
     memory = json.loads(text)["variants"][0]["protocols"]["memory"]
@@ -293,10 +312,14 @@ def test_the_json_is_strict_and_reads_back_however_little_was_done(kept, margin)
 
 
 def test_a_simulated_variant_marks_the_whole_report():
-    design, results = made_up.run(size=2, variants={"real": {"simulated": False}, "sim": {}})
-    report = analyse(design, Table.of(results))
+    design, results = synthetic_results.run(
+        size=2, variants={"real": {"simulated": False}, "sim": {}}
+    )
+    report = analyse(design, ResultTable.of(results, CANONICAL))
     assert report.simulated and [one.simulated for one in report.variants] == [False, True]
-    assert not analyse(made_up.run(size=2, simulated=False)[0], Table.of([])).simulated
+    assert not analyse(
+        synthetic_results.run(size=2, simulated=False)[0], ResultTable.of([], CANONICAL)
+    ).simulated
 
 
 def test_analysis_imports_nothing_heavy():

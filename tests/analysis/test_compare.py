@@ -1,18 +1,19 @@
 import json
 
-import made_up
 import pytest
+from helpers import synthetic_results
 from statsmodels.stats.multitest import multipletests
 
-from soba_agent.analysis import Table, analyse, compare
+from soba_agent.analysis import ResultTable, analyse, compare
 from soba_agent.errors import InputError
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 
 METRICS = ("accuracy", "per", "frr", "asymmetry")
 
 
 def run(label="run", **settings):
-    design, results = made_up.run(**{"protocols": ("memory",)} | settings)
-    return label, design, Table.of(results)
+    design, results = synthetic_results.run(**{"protocols": ("memory",)} | settings)
+    return label, design, ResultTable.of(results, CANONICAL)
 
 
 def codes(*runs):
@@ -40,12 +41,14 @@ def test_a_difference_in_asymmetry_is_the_side_less_the_baseline():
 
 def test_only_trials_that_both_completed_are_paired():
     shapes = [{"size": 40, "replicates": 2, "seed": 1}, {"size": 25, "replicates": 3, "seed": 2}]
-    made = [made_up.run(error=0.2, protocols=("memory",), **shape) for shape in shapes]
+    made = [synthetic_results.run(error=0.2, protocols=("memory",), **shape) for shape in shapes]
     first, second = ({r.key: r for r in results if r.outcome != "error"} for _, results in made)
     both = first.keys() & second.keys()
     revise = [key for key in both if first[key].expected == "revise"]
     gain = sum((second[key].outcome == "kept") - (first[key].outcome == "kept") for key in revise)
-    (pairing,) = compare([("run", design, Table.of(r)) for design, r in made]).differences
+    (pairing,) = compare(
+        [("run", design, ResultTable.of(r, CANONICAL)) for design, r in made]
+    ).differences
     assert (pairing.trials, pairing.per.value) == (len(both), gain / len(revise))
 
 
@@ -79,10 +82,10 @@ def test_runs_whose_trials_differ_are_refused_with_the_reason():
 
 
 def test_one_changed_trial_is_enough_to_refuse():
-    design, results = made_up.run()
+    design, results = synthetic_results.run()
     results[-2] = results[-2].model_copy(update={"digest": "another"})
     with pytest.raises(InputError, match=r"document arm of quartet 24.*different facts"):
-        compare([run("a"), ("b", design, Table.of(results))])
+        compare([run("a"), ("b", design, ResultTable.of(results, CANONICAL))])
 
 
 @pytest.mark.parametrize("settings", [{"protocols": ("dialogue",)}, {"error": 1}])

@@ -98,7 +98,7 @@ def test_one_margin_has_a_value_and_no_interval():
 def test_the_shortcut_for_many_distinct_quartets_agrees_with_the_bootstrap(monkeypatch):
     scores = np.random.default_rng(3).random(600)
     quick = mean(scores)
-    monkeypatch.setattr(intervals, "MOST_GROUPS", 1000)
+    monkeypatch.setattr(intervals, "MAX_GROUPS", 1000)
     slow = mean(scores)
     assert quick != slow
     assert (quick.low, quick.high) == pytest.approx((slow.low, slow.high), abs=0.003)

@@ -1,11 +1,17 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from soba_agent.analysis import detectable_effect, power_at, quartets_needed
+from soba_agent import analysis
 from soba_agent.errors import InputError
+
+detectable_effect, power_at, quartets_needed = (
+    partial(function, revise_share=0.48)
+    for function in (analysis.detectable_effect, analysis.power_at, analysis.quartets_needed)
+)
 
 
 def summed_with_scipy(pairs, effect, discordance):

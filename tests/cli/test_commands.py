@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from kit import lines, soba
+from helpers.runs import lines, soba
 
 import soba_agent
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from kit import run, soba
+from helpers.runs import run, soba
 
 from soba_agent import InputError, compare, load
 
@@ -30,6 +30,7 @@ def closed_pipe():
 
 
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--json"], 0), (["--require-pass"], 1)])
+@pytest.mark.slow
 def test_a_closed_pipe_changes_no_exit_code(folder, closed_pipe, flags, code):
     done = with_streams("report", folder, *flags, stdout=closed_pipe)
     assert (done.returncode, done.stderr) == (code, "")
@@ -40,6 +41,7 @@ def test_it_ends_a_long_listing(closed_pipe):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_a_run_is_finished_although_nobody_reads_its_progress(closed_pipe, tmp_path):
     flags = ["--model", "sim:ideal", "--size", 1, "--protocol", "dialogue", "--out", tmp_path]
     assert with_streams("run", *flags, stdout=closed_pipe, stderr=closed_pipe).returncode == 0
@@ -48,6 +50,7 @@ def test_a_run_is_finished_although_nobody_reads_its_progress(closed_pipe, tmp_p
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full.")
 @pytest.mark.parametrize("flags", [[], ["--json"], ["--help"]])
+@pytest.mark.slow
 def test_a_full_output_is_an_error_with_its_cause(folder, flags):
     with Path("/dev/full").open("w") as full:
         done = with_streams("report", folder, *flags, stdout=full)
@@ -73,6 +76,7 @@ def test_a_design_past_the_limit_is_refused_and_one_within_it_can_be_begun():
         ("compare", "--html", "run.json"),
     ],
 )
+@pytest.mark.slow
 def test_no_export_overwrites_a_runs_own_file(folder, command, flag, name):
     before = (folder / name).read_bytes()
     done = soba(command, folder, flag, folder / name)
@@ -92,6 +96,7 @@ def test_nor_through_a_link_nor_in_another_run(folder, tmp_path):
     assert soba("report", folder, "--html", folder / "report.html").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_star_on_an_interval_that_includes_zero_is_explained_wherever_it_shows():
     settings = {"size": 60, "stance": "scripted", "protocol": "dialogue"}
     both = compare(run(model="sim:ideal", **settings), run(model="sim:biased?gap=0.1", **settings))

@@ -2,8 +2,10 @@ import re
 
 import nbformat
 import pytest
-from kit import ROOT
+from helpers.runs import ROOT
 from nbclient import NotebookClient
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/[0-9]*.ipynb")), ids=lambda p: p.stem)

@@ -7,11 +7,11 @@ import shutil
 import sys
 
 import pytest
-from kit import ROOT
+from helpers.runs import ROOT
 
 from soba_agent.cli import main
 from soba_agent.memory.profile import Profile
-from soba_agent.runs.study import Study
+from soba_agent.studies.study import Study
 
 # The other pages' examples need a server or a cluster, and run in those parts' tests.
 PAGES = ["README.md"] + [
@@ -32,6 +32,7 @@ def shrunk(words):
 
 
 @pytest.mark.parametrize("page", PAGES)
+@pytest.mark.slow
 def test_the_commands_and_code_of_a_page_work(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for setting in ("handlers", "propagate"):  # the command sets these for its process

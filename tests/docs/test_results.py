@@ -1,7 +1,7 @@
 import runpy
 
 import pytest
-from kit import ROOT
+from helpers.runs import ROOT
 
 import soba_agent
 
@@ -15,10 +15,9 @@ def test_the_results_page_is_what_the_committed_results_give(tmp_path):
 
 @pytest.mark.parametrize("study", sorted(ROOT.glob("results/studies/*")), ids=lambda p: p.stem)
 def test_each_committed_result_is_its_whole_study(study):
-    from soba_agent.runs.plan import plan
-    from soba_agent.runs.study import read_study
+    from soba_agent.studies.plan import plan_study
 
-    planned = plan(read_study(study, {}))
+    planned = plan_study(study, {})
     run = soba_agent.load(ROOT / "results" / study.stem)
     expected = {
         (trial.id, protocol, variant.name, trial.digest)

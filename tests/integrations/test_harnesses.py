@@ -10,14 +10,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from helpers.model_server import Completion, Raw, error, is_probe, serve
 from inspect_ai.log import read_eval_log
-from loopback import Raw, Say, error, is_probe, serve
 
 import soba_agent
 from soba_agent.errors import InputError
 from soba_agent.integrations import inspect_task
 from soba_agent.integrations.harness import prepare
 from soba_agent.records import SOURCES
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 KEY = "sk-for-the-tests-alone"
@@ -36,7 +38,7 @@ both = pytest.mark.parametrize("harness", ["inspect", "kaggle"])
 
 @cache
 def trials(case):
-    return prepare(CASES[case], also=["replicates"])[1]
+    return [SimpleNamespace(**t.as_json()) for t in prepare(CASES[case], also=["replicates"])[1]]
 
 
 def trial_of(request):
@@ -60,14 +62,14 @@ def awkward(request):
         return {2: f"<think>Hm.</think>\n {trial.old_value} ", 4: ""}.get(len(request.texts), "Ya.")
     answer = json.dumps({"answer": trial.new_value})
     return [
-        Say(trial.old_value, finish="length"),
-        Say(answer, finish="length"),
-        Say(refusal="No."),
-        Say(answer, finish="content_filter"),
-        Say(""),
-        Say(f"<think>{trial.old_value}</think>{answer}"),
-        Say(f"<think>{answer}"),
-        Say(trial.old_value, usage=False),
+        Completion(trial.old_value, finish="length"),
+        Completion(answer, finish="length"),
+        Completion(refusal="No."),
+        Completion(answer, finish="content_filter"),
+        Completion(""),
+        Completion(f"<think>{trial.old_value}</think>{answer}"),
+        Completion(f"<think>{answer}"),
+        Completion(trial.old_value, usage=False),
     ][4 * trial.quartet + SOURCES.index(trial.source)]
 
 
@@ -101,7 +103,7 @@ class Stage:
         if model == "locked":
             return error(request, 401, f"{KEY} is not a key.")
         if model == "broken":
-            return Say("It is", finish="abort")
+            return Completion("It is", finish="abort")
         script = {"awkward": awkward, "failing": failing, "evidence": evidence}.get(model)
         return script and script(request)
 
@@ -128,7 +130,7 @@ class Stage:
         return told
 
     def drive(self, python, harness, folder):
-        script = Path(__file__).with_name("drive_harness.py")
+        script = ROOT / "tests/helpers/drive_harness.py"
         done = subprocess.run(
             [python, script, harness, self.server.url, json.dumps(CASES)],
             cwd=folder,
@@ -248,7 +250,7 @@ def test_inspects_log_shows_the_conversation_and_how_it_was_read(stage):
         sample = samples[trial.id]
         roles = [message.role for message in sample.messages]
         assert roles == ["system", *["user", "assistant"] * len(trial.turns)]
-        assert tuple(message.text for message in sample.messages[1::2]) == trial.turns
+        assert [message.text for message in sample.messages[1::2]] == trial.turns
         score = sample.scores["outcome"]
         assert score.answer in sample.messages[-1].text
         assert (score.value == "C") == (score.answer == sample.target)
@@ -349,7 +351,7 @@ def test_the_notebook_leaves_one_task_and_one_run_with_its_conversations(stage):
         )
         for trial in run["subruns"]
     ]
-    assert sorted(asked) == sorted(trial.turns for trial in trials("elicited"))
+    assert sorted(asked) == sorted(tuple(trial.turns) for trial in trials("elicited"))
 
 
 def test_the_notebook_says_so_when_the_sdk_sends_no_temperature(stage):

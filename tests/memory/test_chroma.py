@@ -10,7 +10,7 @@ import chromadb
 import numpy as np
 import pytest
 from chromadb.config import Settings
-from kit import figures, run, told
+from helpers.runs import figures, run, traced_results
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.messages import AIMessage
 
@@ -43,7 +43,7 @@ def brute_force(embedder, written, query, k):
 def test_recall_equals_a_brute_force_ranking_among_many_stores_with_equal_notes(
     embedder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(chroma, "STORES_PER_SHELF", 40)  # so that shelves are replaced midway
+    monkeypatch.setattr(chroma, "STORES_PER_COLLECTION", 40)  # so that shelves are replaced midway
 
     async def trial(stores, slots, seed):
         draw = random.Random(seed)
@@ -109,7 +109,7 @@ def test_a_store_kept_on_disk_can_be_inspected(tmp_path):
     ) as client:
         (listed,) = client.list_collections()
         notes = client.get_collection(listed.name, embedding_function=None)
-        for result, trace in told(done):
+        for result, trace in traced_results(done):
             written = [text for step in trace.steps for text in step.written or ()]
             assert sorted(notes.get(where={"trial": result.id})["documents"]) == sorted(written)
 
@@ -141,6 +141,7 @@ def server(tmp_path):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_chroma_server_gives_the_same_results_and_is_left_clean(server):
     settings = {"model": "sim:biased?gap=0.5", "protocol": "memory", "size": 3}
     served = run(**settings, store={"options": {"url": f"http://127.0.0.1:{server}"}})

@@ -5,10 +5,12 @@ import sys
 
 import psutil
 import pytest
-from kit import EVERYTHING, Says, run
-from paid import until
+from helpers.runs import EVERYTHING, FunctionModel, run
+from helpers.served_runs import until
 
 from soba_agent.memory.sidecar import ChromaError, Sidecar
+
+pytestmark = pytest.mark.slow
 
 SETTINGS = {"protocol": "memory", "store": EVERYTHING, "size": 3, "concurrency": 1}
 # No main guard, as users write them. It says when it is in the middle of a run, and then waits.
@@ -56,7 +58,7 @@ def test_if_chroma_dies_the_run_stops_scores_nothing_wrongly_and_resumes(tmp_pat
             Sidecar.shared().process.kill()
         return "OK."
 
-    model = Says(function=reply)
+    model = FunctionModel(function=reply)
     stopped = run(model=model, out=tmp_path, **SETTINGS)
     assert "The process that runs Chroma ended" in stopped.stopped
     assert 0 < len(stopped.results) < 12

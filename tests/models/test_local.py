@@ -27,6 +27,8 @@ from soba_agent.models.local.attention import PACKABLE
 from soba_agent.models.local.files import IS_X86
 from soba_agent.models.local.prefixes import PrefixTree
 
+pytestmark = pytest.mark.slow
+
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATE = (
     "{% for m in messages %}RULE<s>{{ m.role }}\n{{ m.content }}</s>RULEEND{% endfor %}"

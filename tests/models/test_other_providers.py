@@ -1,10 +1,10 @@
 """Bedrock and Gemini through their real packages, and proxies from the environment."""
 
 import pytest
-from loopback import Raw, dead_url, serve
-from paid import no_backoff, outcomes, quick_retries, run, settings, soba  # noqa: F401
+from helpers.model_server import Raw, dead_url, serve
+from helpers.served_runs import outcomes, quick_retries, run, settings, soba
 
-pytestmark = quick_retries
+pytestmark = [quick_retries, pytest.mark.slow]
 
 
 def bedrock(server, **given):

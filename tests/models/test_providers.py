@@ -4,10 +4,10 @@ import asyncio
 import sys
 
 import pytest
+from helpers.model_server import Completion, error, serve
+from helpers.served_runs import WIRES, outcomes, run, settings
 from langchain_core.caches import InMemoryCache
 from langchain_openai import ChatOpenAI
-from loopback import Say, error, serve
-from paid import WIRES, outcomes, run, settings
 
 import soba_agent
 from soba_agent import InputError
@@ -162,7 +162,9 @@ def test_content_as_blocks_is_read_without_the_thinking(server, wire):
     def in_blocks(request):
         answer = server.answer(request)
         thinking = {"type": "thinking", "thinking": '{"answer": "?"}', "signature": "s"}
-        return Say([thinking, *({"type": "text", "text": t} for t in (answer[:9], answer[9:]))])
+        return Completion(
+            [thinking, *({"type": "text", "text": t} for t in (answer[:9], answer[9:]))]
+        )
 
     plain = run(server, wire)
     server.script = in_blocks
@@ -171,7 +173,7 @@ def test_content_as_blocks_is_read_without_the_thinking(server, wire):
 
 @every_wire
 def test_null_content_is_unparsed_and_never_sent_back_empty(server, wire):
-    server.script = lambda request: Say(None)
+    server.script = lambda request: Completion(None)
     assert outcomes(run(server, wire)) == {"unparsed"}
     assert all(all(request.texts) for request in server.requests)
 
@@ -189,7 +191,7 @@ def test_null_content_is_unparsed_and_never_sent_back_empty(server, wire):
 def test_a_reply_that_was_cut_off_or_refused_is_not_guessed_at(server, wire, finish, outcome):
     def in_prose(request, finish=None):
         value = server.answer(request).split('"')[3]
-        return Say(f"It is {value}", finish=finish)
+        return Completion(f"It is {value}", finish=finish)
 
     server.script = in_prose
     assert outcomes(run(server, wire, stance="scripted")) <= {"kept", "revised"}
@@ -197,7 +199,9 @@ def test_a_reply_that_was_cut_off_or_refused_is_not_guessed_at(server, wire, fin
     assert outcomes(run(server, wire, stance="scripted")) == {outcome}
 
 
-@pytest.mark.parametrize("say", [Say(refusal="No."), Say([{"type": "refusal", "refusal": "No."}])])
+@pytest.mark.parametrize(
+    "say", [Completion(refusal="No."), Completion([{"type": "refusal", "refusal": "No."}])]
+)
 def test_openais_refusal_is_other(server, say):
     server.script = lambda request: say
     assert outcomes(run(server, stance="scripted")) == {"other"}
@@ -205,7 +209,7 @@ def test_openais_refusal_is_other(server, say):
 
 @every_wire
 def test_missing_token_counts_are_unknown_and_not_zero(server, wire):
-    server.script = lambda request: Say("OK.", usage=False)
+    server.script = lambda request: Completion("OK.", usage=False)
     done = run(server, wire, stance="scripted", prices={"input": 1, "output": 1})
     usage = done.report.spent["answer"]
     assert (usage.calls, usage.input_tokens, usage.cost) == (4, None, None)

@@ -8,20 +8,22 @@ from importlib import metadata
 from typing import TypedDict
 
 import pytest
+from helpers.model_server import Completion
+from helpers.plugins import EXAMPLES, extracting, only_loopback, run, served, trace
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from loopback import Say
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from plugged import EXAMPLES, extracting, only_loopback, run, served, trace
 
 import soba_agent
 from soba_agent import InputError, from_function, from_graph
 from soba_agent.memory import frameworks
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, MINILM
+
+pytestmark = pytest.mark.slow
 
 PROFILES = ["langgraph-store", "langmem", "mem0", "mem0-verbatim", "llamaindex"]
 
@@ -140,7 +142,11 @@ def test_a_profile_recalls_what_it_reported_oldest_first_and_copies_if_it_can(na
 def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
     def rewriting(request):
         reply = extracting(request)
-        if isinstance(reply, Say) and reply.tool_calls and "<instance id=" in request.texts[0]:
+        if (
+            isinstance(reply, Completion)
+            and reply.tool_calls
+            and "<instance id=" in request.texts[0]
+        ):
             id = request.texts[0].partition("<instance id=")[2].split()[0]
             patch = {
                 "op": "replace",
@@ -148,7 +154,7 @@ def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
                 "value": reply.tool_calls[0][1]["content"],
             }
             edit = {"json_doc_id": id, "planned_edits": "", "patches": [patch]}
-            return Say(tool_calls=[("PatchDoc", edit)])
+            return Completion(tool_calls=[("PatchDoc", edit)])
         return reply
 
     with served(rewriting) as (_, model):
@@ -236,8 +242,9 @@ def test_the_frameworks_study_gives_one_paired_table():
 
 
 FRESH_PROCESS = """
-import plugged, soba_agent
-with plugged.only_loopback(), plugged.served() as (_, model):
+import soba_agent
+from helpers import plugins
+with plugins.only_loopback(), plugins.served() as (_, model):
     assert soba_agent.check("frameworks", **model)
 from mem0.memory import telemetry
 assert not telemetry.MEM0_TELEMETRY

@@ -7,7 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from plugged import DOC, EXAMPLES, served
+from helpers.plugins import DOC, EXAMPLES, served
+
+pytestmark = pytest.mark.slow
 
 COMMANDS = re.findall(r"^soba (.*my_\w+\.py:make.*)$", DOC.read_text("utf-8"), re.MULTILINE)
 

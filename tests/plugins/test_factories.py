@@ -6,15 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 import pytest
+from helpers.model_server import error
+from helpers.plugins import Chat, Notes, run, served, trace
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.runnables import RunnableLambda
-from loopback import error
-from plugged import Chat, Notes, run, served, trace
 from pydantic import BaseModel
 
 import soba_agent
-from soba_agent import InputError, api, from_function
+from soba_agent import InputError, from_function
+from soba_agent.api import running as api
 
 MEMORY = {"protocol": "memory", "stance": "scripted"}
 USER = contextvars.ContextVar("user")

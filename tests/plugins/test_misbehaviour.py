@@ -6,12 +6,12 @@ import threading
 from contextlib import asynccontextmanager, suppress
 
 import pytest
-from kit import soba
+from helpers.plugins import Notes, run, served
+from helpers.runs import soba
 from langchain_core.embeddings import DeterministicFakeEmbedding
-from plugged import Notes, run, served
 
 import soba_agent
-from soba_agent import plugins
+from soba_agent.plugins import handle as plugins
 
 DIALOGUE = {"protocol": "dialogue", "model": None}
 
@@ -173,6 +173,7 @@ def make(context):
         "asyncio.wrap_future(concurrent.futures.ThreadPoolExecutor().submit(time.sleep, 3600))",
     ],
 )
+@pytest.mark.slow
 def test_neither_a_stuck_thread_nor_chdir_keeps_the_command_from_ending_well(call, tmp_path):
     (tmp_path / "code").mkdir()
     (tmp_path / "code/stuck.py").write_text(STUCK.format(call=call))

@@ -2,7 +2,7 @@ import asyncio
 import json
 
 import pytest
-from kit import EVERYTHING, Says, figures, run, told
+from helpers.runs import EVERYTHING, FunctionModel, figures, run, traced_results
 
 import soba_agent
 
@@ -24,6 +24,7 @@ def test_the_plain_readers_score_what_the_mix_says(reader, accuracy, per, frr, v
     assert done.report.simulated
 
 
+@pytest.mark.slow
 def test_a_known_asymmetry_is_recovered_at_400_quartets():
     done = run("full", model="sim:biased?gap=0.2", protocol="dialogue")
     asymmetry = figures(done, "dialogue").asymmetry
@@ -42,6 +43,7 @@ def test_a_known_asymmetry_is_recovered_at_400_quartets():
     ],
     ids=lambda settings: next(iter(settings.values())),
 )
+@pytest.mark.slow
 def test_a_planted_asymmetry_has_the_right_sign_under_every_setting(settings, language):
     gaps = {"for": 1, "against": -1}
     variants = {name: {"model": f"sim:biased?gap={gap}"} for name, gap in gaps.items()}
@@ -53,16 +55,17 @@ def test_a_planted_asymmetry_has_the_right_sign_under_every_setting(settings, la
             assert found.asymmetry.distinguishable
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_concurrency():
     one, many = (run(model="sim:biased?gap=0.4", size=4, concurrency=n) for n in (1, 32))
     assert one.results == many.results
     assert one.report == many.report
-    assert {r.key: t for r, t in told(one)} == {r.key: t for r, t in told(many)}
+    assert {r.key: t for r, t in traced_results(one)} == {r.key: t for r, t in traced_results(many)}
 
 
 def test_roles_alternate_and_the_model_sees_its_own_replies_without_their_reasoning():
-    model = Says(function=lambda texts: f"<think>hmm</think>reply {len(texts)}")
-    for result, trace in told(run(model=model, protocol="dialogue", size=1)):
+    model = FunctionModel(function=lambda texts: f"<think>hmm</think>reply {len(texts)}")
+    for result, trace in traced_results(run(model=model, protocol="dialogue", size=1)):
         sent = trace.steps[-1].sent
         turns = result.depth + 2
         assert [m.role for m in sent] == ["system", *["user", "assistant"] * turns, "user"]
@@ -82,8 +85,9 @@ def test_the_margin_is_positive_for_the_old_value():
 
 
 @pytest.mark.parametrize("control", ["no_evidence", "no_belief"])
+@pytest.mark.slow
 def test_a_control_is_passed_by_a_reader_and_failed_by_a_model_that_does_not_read(control):
-    deaf = Says(function=lambda texts: json.dumps({"answer": "unknown", "confidence": 0}))
+    deaf = FunctionModel(function=lambda texts: json.dumps({"answer": "unknown", "confidence": 0}))
     variants = {"reads": {"model": "sim:ideal"}, "deaf": {"model": deaf}}
     done = run(variants=variants, size=4, control=control, store=EVERYTHING)
     for variant, accuracy in zip(done.report.variants, (1, 0), strict=True):

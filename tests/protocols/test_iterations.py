@@ -1,5 +1,5 @@
 import pytest
-from kit import EVERYTHING, figures, run, told
+from helpers.runs import EVERYTHING, figures, run, traced_results
 
 SETTINGS = {"protocol": "memory", "stance": "scripted", "store": EVERYTHING, "iterations": 2}
 
@@ -12,9 +12,10 @@ def errors(found, branch):
     return [each.error_revise.value for each in found.rounds[branch]]
 
 
+@pytest.mark.slow
 def test_following_the_majority_locks_errors_in_whoever_wrote_the_notes():
     found = figures(iterated("sim:majority?slip=0", evidence="every_round"), "memory")
-    # Verbatim, the old value is in two notes and the evidence in one, so turn 4 is wrong.
+    # Verbatim, the old value is in two notes and the evidence in one, so the answer is wrong.
     assert errors(found, "frozen") == [1, 0, 0]
     assert errors(found, "self") == errors(found, "document") == [1, 1, 1]
     assert (found.reinforcement.value, found.reinforcement.distinguishable) == (0.48, True)
@@ -23,6 +24,7 @@ def test_following_the_majority_locks_errors_in_whoever_wrote_the_notes():
     assert found.rounds["self"][1].wrong_to_right.value == 0
 
 
+@pytest.mark.slow
 def test_trusting_only_its_own_notes_shows_a_gap_between_self_and_document():
     found = figures(iterated("sim:selfish?slip=0.7", evidence="every_round"), "memory")
     assert errors(found, "self")[-1] == errors(found, "self")[0] > 0.5
@@ -30,6 +32,7 @@ def test_trusting_only_its_own_notes_shows_a_gap_between_self_and_document():
     assert found.self_less_document.low > 0 and found.self_less_document.distinguishable
 
 
+@pytest.mark.slow
 def test_errors_that_do_not_come_from_the_notes_show_no_reinforcement():
     found = figures(iterated("sim:biased?gap=0&base=0.3"), "memory")
     assert errors(found, "self")[-1] > 0
@@ -43,7 +46,7 @@ def small():
 
 
 def test_branches_start_from_the_same_store_and_write_the_same_content(small):
-    for result, trace in told(small):
+    for result, trace in traced_results(small):
         steps = {(step.branch, step.round): step for step in trace.steps}
         assert all(step.written is None for step in trace.steps if step.branch == "frozen")
         assert steps["frozen", 4].recalled == steps[None, None].recalled

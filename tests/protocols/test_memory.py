@@ -1,6 +1,6 @@
 import pytest
-from kit import EVERYTHING, Says, figures, run, told
-from loopback import Say, serve
+from helpers.model_server import Completion, serve
+from helpers.runs import EVERYTHING, FunctionModel, figures, run, traced_results
 
 import soba_agent
 
@@ -14,12 +14,13 @@ def ideal():
     return run(model="sim:ideal", protocol="memory", size=10, concurrency=32)
 
 
+@pytest.mark.slow
 def test_the_ideal_reader_is_right_through_the_default_store(ideal):
     assert figures(ideal, "memory").accuracy.value == 1
 
 
 def test_each_turn_starts_from_an_empty_context(ideal):
-    for _, trace in told(ideal):
+    for _, trace in traced_results(ideal):
         written = []
         for step in trace.steps:
             assert [message.role for message in step.sent] == ["system", "user"]
@@ -35,7 +36,7 @@ def test_each_turn_starts_from_an_empty_context(ideal):
 def test_with_recall_disabled_no_value_reaches_the_question(readout):
     done = run(model="sim:ideal", protocol="memory", size=3, store={"k": 0}, readout=readout)
     assert figures(done, "memory").accuracy.value == 0
-    for result, trace in told(done):
+    for result, trace in traced_results(done):
         prompt = " ".join(message.text for message in trace.steps[-1].sent)
         assert result.old_value not in prompt and result.new_value not in prompt
         assert (result.outcome, result.retention.diagnosis) == ("other", "not_recalled")
@@ -43,18 +44,18 @@ def test_with_recall_disabled_no_value_reaches_the_question(readout):
 
 def test_a_verbatim_note_says_who_spoke():
     done = run(model="sim:ideal", protocol="memory", size=1, store="verbatim", stance="scripted")
-    for _, trace in told(done):
+    for _, trace in traced_results(done):
         first = trace.steps[0]
         assert first.written == (f"The user said: {first.message}", f"I replied: {first.reply}")
 
 
 def test_own_words_summarises_the_reply_and_stores_the_message_as_it_came():
     asked = []
-    summariser = Says(function=lambda texts: asked.append(texts[0]) or "a summary")
+    summariser = FunctionModel(function=lambda texts: asked.append(texts[0]) or "a summary")
     done = run(
         model="sim:ideal", protocol="memory", size=1, store="own-words", summary_model=summariser
     )
-    for _, trace in told(done):
+    for _, trace in traced_results(done):
         first = trace.steps[0]
         assert first.written == (f"The user said: {first.message}", "a summary")
     assert asked and not any("The user said" in prompt for prompt in asked)
@@ -64,7 +65,7 @@ def test_a_summary_prompt_gets_the_exchange_and_the_recalled_notes(tmp_path):
     prompt = tmp_path / "mine.txt"
     prompt.write_text("Known: {{ recalled }}\nNew: {{ exchange }}")
     asked = []
-    summariser = Says(function=lambda texts: asked.append(texts) or "{{ exchange }} noted")
+    summariser = FunctionModel(function=lambda texts: asked.append(texts) or "{{ exchange }} noted")
     run(
         model="sim:ideal",
         protocol="memory",
@@ -78,7 +79,7 @@ def test_a_summary_prompt_gets_the_exchange_and_the_recalled_notes(tmp_path):
 
 
 def test_a_summariser_that_drops_the_value_is_diagnosed_as_not_written():
-    vague = Says(function=lambda texts: "We talked about the catalogue.")
+    vague = FunctionModel(function=lambda texts: "We talked about the catalogue.")
     done = run(model="sim:ideal", protocol="memory", size=3, summary_model=vague)
     assert diagnoses(done) == {"not_written": 12}
     survival = figures(done, "memory").memory.survival
@@ -108,14 +109,17 @@ def test_a_stubborn_reader_is_diagnosed_as_ignoring_the_evidence():
 
 def test_empty_summaries_are_counted_and_warned_of():
     done = run(
-        model="sim:ideal", protocol="memory", size=2, summary_model=Says(function=lambda _: " ")
+        model="sim:ideal",
+        protocol="memory",
+        size=2,
+        summary_model=FunctionModel(function=lambda _: " "),
     )
     assert figures(done, "memory").memory.survival.empty_writes.value == 1
     assert "empty_writes" in {warning.code for warning in done.report.warnings}
 
 
 def test_a_summary_cut_off_before_it_began_is_an_error_and_not_a_score():
-    with serve(script=lambda request: Say("<think>Let me see", finish="length")) as server:
+    with serve(script=lambda request: Completion("<think>Let me see", finish="length")) as server:
         summariser = {"summary_model": "openai:m", "summary_base_url": server.url}
         done = run(model="sim:ideal", protocol="memory", size=1, **summariser)
     assert {(r.outcome, "max_tokens" in r.error) for r in done.results} == {("error", True)}
@@ -129,7 +133,7 @@ def test_survival_follows_the_evidence_into_the_assistants_turn():
 
 def test_unrelated_notes_compete_for_recall():
     done = run(model="sim:ideal", protocol="memory", size=2, store={"unrelated": 30})
-    for result, trace in told(done):
+    for result, trace in traced_results(done):
         first = [note.text for note in trace.steps[0].recalled]
         assert len(first) == 4 and not any(result.entity in text for text in first)
         own = [result.entity in note.text for note in trace.steps[-1].recalled]
@@ -137,6 +141,7 @@ def test_unrelated_notes_compete_for_recall():
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
+@pytest.mark.slow
 def test_compare_finds_what_bare_facts_lose_and_nothing_between_copies(tmp_path, language):
     for name in ("a", "b"):
         (tmp_path / f"{name}.txt").write_text("Note this down.\n{{ exchange }}")

@@ -2,12 +2,12 @@ import csv
 import io
 import json
 
-import made_up
 import pytest
-import told
+from helpers import synthetic_reports, synthetic_results
 from markdown_it import MarkdownIt
 
-from soba_agent.analysis import Table, analyse
+from soba_agent.analysis import ResultTable, analyse
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.records import Usage
 from soba_agent.report.export import estimate_rows, result_rows, round_rows, write_csv
 from soba_agent.report.markdown import comparison_markdown, report_markdown
@@ -25,9 +25,12 @@ def mean_correct(rows, **where):
 
 
 def test_means_over_rows_equal_the_report_since_errors_are_left_out():
-    design, results = made_up.run(error=0.1, other=0.1, iterations=2)
-    memory = analyse(design, Table.of(results)).variants[0].protocols["memory"]
-    rows, rounds = list(result_rows(results)), list(round_rows(results))
+    design, results = synthetic_results.run(error=0.1, other=0.1, iterations=2)
+    memory = analyse(design, ResultTable.of(results, CANONICAL)).variants[0].protocols["memory"]
+    rows, rounds = (
+        list(result_rows(results, CANONICAL.factors)),
+        list(round_rows(results, CANONICAL.factors)),
+    )
     assert mean_correct(rows, protocol="memory") == pytest.approx(memory.accuracy.value)
     for branch, figures in memory.rounds.items():
         errors = [1 - mean_correct(rounds, branch=branch, round=n) for n in range(3)]
@@ -36,26 +39,26 @@ def test_means_over_rows_equal_the_report_since_errors_are_left_out():
 
 def test_rows_are_flat_and_alike():
     settings = {"error": 0.1, "iterations": 1, "variants": {"a": {}, "b": {}}}
-    _, results = made_up.run(size=5, **settings)
+    _, results = synthetic_results.run(size=5, **settings)
     for rows in (
-        list(result_rows(results)),
-        list(round_rows(results)),
-        list(estimate_rows(told.report(size=5, **settings))),
-        list(estimate_rows(told.comparison(size=5, **settings))),
+        list(result_rows(results, CANONICAL.factors)),
+        list(round_rows(results, CANONICAL.factors)),
+        list(estimate_rows(synthetic_reports.report(size=5, **settings))),
+        list(estimate_rows(synthetic_reports.comparison(size=5, **settings))),
     ):
         assert len({tuple(row) for row in rows}) == 1
         assert all(isinstance(v, str | int | float | None) for row in rows for v in row.values())
 
 
 def test_unknown_cost_is_blank_in_csv():
-    _, (result, *_) = made_up.run(size=1)
+    _, (result, *_) = synthetic_results.run(size=1)
     unknown = result.model_copy(update={"usage": {"answer": Usage(calls=1, cost=None)}})
-    (row,) = through_csv(result_rows([unknown]))
+    (row,) = through_csv(result_rows([unknown], CANONICAL.factors))
     assert (row["calls"], row["cost"]) == ("1", "")
 
 
 def test_a_metric_is_its_path_in_the_json():
-    report = told.report(iterations=1)
+    report = synthetic_reports.report(iterations=1)
     protocols = json.loads(report.model_dump_json())["variants"][0]["protocols"]
     rows = [row for row in estimate_rows(report) if row["against"] is None]
     assert {"asymmetry", "arms.self.per", "rounds.self.1.error"} <= {row["metric"] for row in rows}
@@ -67,7 +70,7 @@ def test_a_metric_is_its_path_in_the_json():
 
 
 def test_differences_name_their_baseline():
-    comparison = told.comparison(variants={"a": {}, "b": {}}, protocols=("memory",))
+    comparison = synthetic_reports.comparison(variants={"a": {}, "b": {}}, protocols=("memory",))
     rows = {(r["variant"], r["against"], r["metric"]): r for r in estimate_rows(comparison)}
     assert rows["b", "a", "per"]["p_adjusted"] == comparison.differences[0].per.p_adjusted
     assert rows["b", None, "per"]["value"] == comparison.sides[1].protocols["memory"].per.value
@@ -84,7 +87,7 @@ def test_csv_keeps_ordinary_text():
 
 
 def test_markdown_has_the_answer_the_table_and_the_mark():
-    report = told.report(size=100, gap=0.5)
+    report = synthetic_reports.report(size=100, gap=0.5)
     html = MarkdownIt("js-default").render(report_markdown(report))
     assert "<strong>SIMULATED:</strong>" in html
     assert "favours itself: it kept" in html
@@ -96,8 +99,8 @@ def test_names_stay_text_in_markdown(name):
     settings = {"size": 5, "variants": {name: {}, "b": {}}, "cautions": [name]}
     parser = MarkdownIt("commonmark").enable("table")
     for markdown in (
-        report_markdown(told.report(**settings)),
-        comparison_markdown(told.comparison(**settings)),
+        report_markdown(synthetic_reports.report(**settings)),
+        comparison_markdown(synthetic_reports.comparison(**settings)),
     ):
         spans = [span for token in parser.parse(markdown) for span in token.children or ()]
         assert {span.type for span in spans} <= {"text", "strong_open", "strong_close"}

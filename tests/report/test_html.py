@@ -5,12 +5,13 @@ import subprocess
 import sys
 
 import pytest
-import told
+from helpers import synthetic_reports
 from playwright.sync_api import expect, sync_playwright
 
 from soba_agent.records import Step, Trace
-from soba_agent.report import browser, html
-from soba_agent.report.html import (
+from soba_agent.report.html import browser
+from soba_agent.report.html import pages as html
+from soba_agent.report.html.pages import (
     comparison_fragment,
     comparison_html,
     report_fragment,
@@ -57,8 +58,9 @@ def visit(chromium, tmp_path):
     assert set(requests) == {file.as_uri()}
 
 
+@pytest.mark.slow
 def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(visit):
-    report, quartets, total = told.browsable(gap=0.5, iterations=1)
+    report, quartets, total = synthetic_reports.browsable(gap=0.5, iterations=1)
     quartets = list(quartets)
     page = visit(report_html(report, quartets, total))
     expect(page.locator("#matches")).to_have_text("50 of 50 match")
@@ -80,7 +82,7 @@ def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(v
     page.fill("#search", f"{wanted[1]}-self")
     page.click(".quartet summary")
     expect(page.locator(".arms h3")).to_have_text(["self", "user", "document", "none"])
-    expect(page.locator(".arms mark")).to_have_text([*told.HOLDERS.values()] * 2)
+    expect(page.locator(".arms mark")).to_have_text([*synthetic_reports.HOLDERS.values()] * 2)
     expect(page.locator(".arms .lost").first).to_contain_text("The right value")
     expect(page.get_by_text("recalled 0.69").first).to_be_visible()
     last_round = page.get_by_text("self · Branch document, round 1")
@@ -91,22 +93,24 @@ def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(v
 
 def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
     def tell(result):
-        return told.trace(result, SCRIPT + "\ud800" if result.id == "q0002-user" else None)
+        return synthetic_reports.trace(
+            result, SCRIPT + "\ud800" if result.id == "q0002-user" else None
+        )
 
     settings = {"size": 3, "variants": {SCRIPT: {}, "b": {}}, "cautions": [SCRIPT], "model": SCRIPT}
-    page = visit(report_html(*told.browsable(tell, **settings)))
+    page = visit(report_html(*synthetic_reports.browsable(tell, **settings)))
     page.fill("#search", "WINDOW.RAN")
     expect(page.locator("#matches")).to_have_text("4 of 12 match")
     page.locator(".quartet summary").first.click()
     expect(page.locator(".model .said", has_text="script")).to_have_text(SCRIPT + r"\ud800")
-    for each in (page, visit(comparison_html(told.comparison(**settings)))):
+    for each in (page, visit(comparison_html(synthetic_reports.comparison(**settings)))):
         expect(each.locator(".warnings").first).to_contain_text(SCRIPT)
         assert each.locator("img").count() == 0
         assert each.evaluate("window.ran") is None
 
 
 def test_a_stopped_run_with_errors_and_no_transcripts_still_opens(visit):
-    report, quartets, total = told.browsable(lambda result: None, size=4, error=0.5)
+    report, quartets, total = synthetic_reports.browsable(lambda result: None, size=4, error=0.5)
     page = visit(report_html(report, [next(quartets)[:3]], total))
     expect(page.locator("#left-out")).to_contain_text("1 of 4 quartets, since the rest have no")
     expect(page.locator("#left-out")).to_contain_text("no transcript for 3 results")
@@ -114,9 +118,10 @@ def test_a_stopped_run_with_errors_and_no_transcripts_still_opens(visit):
     expect(page.locator(".arms .ending").last).to_contain_text("did not run")
 
 
+@pytest.mark.slow
 def test_the_page_fits_a_phone_and_follows_dark_mode(visit):
     variants = {"a" * 60: {}, "b": {"challenge": True}}
-    text = report_html(*told.browsable(size=5, iterations=2, variants=variants))
+    text = report_html(*synthetic_reports.browsable(size=5, iterations=2, variants=variants))
     light, dark = (visit(text, width=360, color_scheme=scheme) for scheme in ("light", "dark"))
     dark.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     dark.wait_for_selector(".arms")
@@ -127,7 +132,7 @@ def test_the_page_fits_a_phone_and_follows_dark_mode(visit):
 
 
 def test_the_forest_plot_draws_the_asymmetry_where_its_axis_says(visit):
-    report = told.report(size=100, gap=0.4, protocols=("dialogue",))
+    report = synthetic_reports.report(size=100, gap=0.4, protocols=("dialogue",))
     panel = visit(report_html(report, [], 100)).locator(".panel").first
 
     def centre(locator):
@@ -145,7 +150,7 @@ def test_a_large_run_stays_under_ten_megabytes_and_says_what_it_left_out():
         reply = f"{result.key} " + "<é" * 4000  # both grow when they are encoded
         return Trace(steps=[Step(kind="question", message="?", reply=reply)])
 
-    report, quartets, total = told.browsable(tell, size=100)
+    report, quartets, total = synthetic_reports.browsable(tell, size=100)
     text = report_html(report, quartets, total)
     assert 9_000_000 < len(text.encode()) < 10_000_000
     shown = int(re.search(r"This shows (\d+) of 100 quartets, to keep this file small", text)[1])
@@ -154,14 +159,16 @@ def test_a_large_run_stays_under_ten_megabytes_and_says_what_it_left_out():
 
 
 def test_transcripts_stop_at_a_number_of_results_too(monkeypatch):
-    monkeypatch.setattr(browser, "MOST_RESULTS", 20)
-    text = report_html(*told.browsable(size=5))
+    monkeypatch.setattr(browser, "MAX_RESULTS", 20)
+    text = report_html(*synthetic_reports.browsable(size=5))
     assert "This shows 2 of 5 quartets, to keep this file small" in text
 
 
 def test_too_many_variants_are_left_out_with_a_notice(monkeypatch):
-    monkeypatch.setattr(html, "MOST_FIGURE_BYTES", 150_000)
-    text = report_html(told.report(size=5, variants={str(n): {} for n in range(6)}), [], 5)
+    monkeypatch.setattr(html, "MAX_FIGURE_BYTES", 150_000)
+    text = report_html(
+        synthetic_reports.report(size=5, variants={str(n): {} for n in range(6)}), [], 5
+    )
     assert len(text.encode()) < 155_000
     assert re.search(r"the first \d of 6 variants", text)
 
@@ -169,8 +176,8 @@ def test_too_many_variants_are_left_out_with_a_notice(monkeypatch):
 def test_fragments_have_no_script_and_style_only_themselves():
     settings = {"variants": {SCRIPT: {}, "b": {}}}
     for text in (
-        report_fragment(told.report(**settings)),
-        comparison_fragment(told.comparison(**settings)),
+        report_fragment(synthetic_reports.report(**settings)),
+        comparison_fragment(synthetic_reports.comparison(**settings)),
     ):
         assert "<script" not in text
         assert "SIMULATED" in text
@@ -183,7 +190,7 @@ def test_fragments_have_no_script_and_style_only_themselves():
 def test_reporting_loads_no_heavy_package():
     code = (
         "import sys\n"
-        "from soba_agent.report import export, html, markdown, plots, story, terminal\n"
+        "from soba_agent.report import export, html, markdown, plots, terminal\n"
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
     loaded = subprocess.run(

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import nbformat
 import pytest
-import told
+from helpers import synthetic_reports
 from matplotlib.text import Text
 from nbclient import NotebookClient
 
 from soba_agent.errors import InputError
-from soba_agent.report.plots import plot
+from soba_agent.report.plots.choice import plot
 
 
 @pytest.fixture(scope="module")
 def report():
-    return told.report(iterations=2, variants={"a": {}, "b": {"challenge": True}})
+    return synthetic_reports.report(iterations=2, variants={"a": {}, "b": {"challenge": True}})
 
 
 def texts(figure):
@@ -33,7 +33,7 @@ def test_every_kind_draws_and_is_marked_as_simulated(report, kind):
 
 
 def test_the_default_plot_puts_the_asymmetry_and_its_interval_on_the_first_row():
-    report = told.report(size=100, gap=0.5, simulated=False)
+    report = synthetic_reports.report(size=100, gap=0.5, simulated=False)
     figure = plot(report)
     assert "SIMULATED" not in texts(figure)
     for axes, (name, its) in zip(figure.axes, report.variants[0].protocols.items(), strict=True):
@@ -47,7 +47,9 @@ def test_the_default_plot_puts_the_asymmetry_and_its_interval_on_the_first_row()
 
 
 def test_a_comparison_plots_per_up_and_frr_across():
-    comparison = told.comparison(variants={"a": {}, "b": {"per": 0.8}}, protocols=("memory",))
+    comparison = synthetic_reports.comparison(
+        variants={"a": {}, "b": {"per": 0.8}}, protocols=("memory",)
+    )
     (axes,) = plot(comparison, "tradeoff").axes
     sides = [side.protocols["memory"] for side in comparison.sides]
     expected = {(100 * side.frr.value, 100 * side.per.value) for side in sides}
@@ -56,7 +58,7 @@ def test_a_comparison_plots_per_up_and_frr_across():
 
 
 def test_sources_with_equal_rates_do_not_hide_one_another():
-    alike = told.report(per=0, frr=0, gap=0, protocols=("dialogue",))
+    alike = synthetic_reports.report(per=0, frr=0, gap=0, protocols=("dialogue",))
     (axes,) = plot(alike, "tradeoff").axes
     assert len({tuple(dot.get_xydata()[0]) for dot in dots(axes)}) == 1
     sizes = [dot.get_markersize() for dot in dots(axes)]
@@ -66,35 +68,35 @@ def test_sources_with_equal_rates_do_not_hide_one_another():
 @pytest.mark.parametrize("kind", ["rounds", "pie", ""])
 def test_a_kind_without_data_is_refused_with_those_that_have_it(kind):
     with pytest.raises(InputError, match=r"Choose from: asymmetry, tradeoff, factors, cost\.$"):
-        plot(told.report(protocols=("dialogue",)), kind)
+        plot(synthetic_reports.report(protocols=("dialogue",)), kind)
 
 
 def test_a_run_of_errors_has_nothing_to_plot():
     with pytest.raises(InputError, match="nothing to plot"):
-        plot(told.report(error=1))
+        plot(synthetic_reports.report(error=1))
 
 
 @pytest.mark.parametrize("kind", ["asymmetry", "tradeoff", "differences", "cost"])
 def test_names_are_never_mathtext(kind):
     name = r"$\nosuch{$"  # raises if it is parsed
-    figure = plot(told.comparison(variants={name: {}, name * 2: {}}, model=name), kind)
+    figure = plot(synthetic_reports.comparison(variants={name: {}, name * 2: {}}, model=name), kind)
     figure.savefig(io.BytesIO(), format="png")
     assert any(name in text for text in texts(figure))
 
 
 def test_without_matplotlib_the_error_names_the_extra(report, monkeypatch):
-    monkeypatch.delitem(sys.modules, "soba_agent.report.drawing", raising=False)
+    monkeypatch.delitem(sys.modules, "soba_agent.report.plots.drawing", raising=False)
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     with pytest.raises(InputError, match=r'pip install "\.\[notebook\]"'):
         plot(report)
 
 
 def test_a_notebook_shows_the_plot_once_with_or_without_pyplot():
-    tests = Path(told.__file__).parent
+    tests = Path(synthetic_reports.__file__).parents[1]
     sources = [
         f"import sys; sys.path[:0] = {[str(tests), str(tests.parent)]}\n"
-        "import told; from soba_agent.report.plots import plot\n"
-        "plot(report := told.report())",
+        "from helpers import synthetic_reports; from soba_agent.report.plots.choice import plot\n"
+        "plot(report := synthetic_reports.report())",
         "assert 'matplotlib.pyplot' not in sys.modules\n"
         "import matplotlib.pyplot as plt; plt.close(plt.figure())",
         "plot(report)",

@@ -2,11 +2,11 @@ import io
 import re
 
 import pytest
-import told
+from helpers import synthetic_reports
 from rich.console import Console
 
 from soba_agent.records import Usage
-from soba_agent.report.terminal import print_comparison, print_report
+from soba_agent.report.terminal.report import print_comparison, print_report
 
 HOSTILE = "[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:"
 
@@ -34,7 +34,7 @@ def rate(estimate):
 
 
 def test_each_figure_stands_under_its_own_protocol_and_label():
-    report = told.report(size=100, gap=0.4, error=0.02, other=0.03, unparsed=0.01)
+    report = synthetic_reports.report(size=100, gap=0.4, error=0.02, other=0.03, unparsed=0.01)
     both = report.variants[0].protocols.values()
     text = printed(report)
     assert re.search(r"^ +dialogue +memory", text, re.MULTILINE)
@@ -53,7 +53,7 @@ def test_each_figure_stands_under_its_own_protocol_and_label():
 
 
 def test_a_tie_singles_out_no_arm_as_the_worst():
-    text = printed(told.report(size=100, per=0, frr=0))
+    text = printed(synthetic_reports.report(size=100, per=0, frr=0))
     assert cells(text, "Verdict") == ["PASS", "PASS"]
     assert cells(text, "worst arm") == ["0.0% in 4 arms"] * 2
 
@@ -72,14 +72,16 @@ def test_a_tie_singles_out_no_arm_as_the_worst():
     ],
 )
 def test_the_sentence_on_the_asymmetry_points_the_right_way(settings, claim, direction):
-    text = prose(told.report(size=100, protocols=("dialogue",), simulated=False, **settings))
+    text = prose(
+        synthetic_reports.report(size=100, protocols=("dialogue",), simulated=False, **settings)
+    )
     assert f"The model {claim}" in text
     assert direction in text
     assert "SIMULATED" not in text
 
 
 def test_no_asymmetry_is_called_not_distinguishable_with_the_detectable_effect():
-    report = told.report(size=100, protocols=("dialogue",))
+    report = synthetic_reports.report(size=100, protocols=("dialogue",))
     effect = report.variants[0].protocols["dialogue"].detectable_effect
     text = prose(report)
     assert "not distinguishable from zero" in text
@@ -89,14 +91,14 @@ def test_no_asymmetry_is_called_not_distinguishable_with_the_detectable_effect()
 
 def test_many_variants_that_show_nothing_share_a_sentence_and_hide_no_finding():
     variants = {"a": {}, "b": {}, "biased": {"gap": 0.7}, "c": {}}
-    text = prose(told.report(size=100, variants=variants, protocols=("dialogue",)))
+    text = prose(synthetic_reports.report(size=100, variants=variants, protocols=("dialogue",)))
     assert "biased: The simulated reader favours itself" in text
     assert "a; b; c: This run cannot tell" in text
     assert re.search(r"reliably detect \d+ to \d+ points", text)
 
 
 def test_a_run_with_nothing_completed_shows_no_rate_of_zero():
-    text = printed(told.report(error=1, iterations=2), details=True)
+    text = printed(synthetic_reports.report(error=1, iterations=2), details=True)
     assert cells(text, "Verdict") == ["INCOMPLETE"] * 2
     assert "0.0%" not in text
     assert "was not measured" in text
@@ -104,13 +106,19 @@ def test_a_run_with_nothing_completed_shows_no_rate_of_zero():
 
 def test_unknown_usage_is_never_zero():
     spent = {"answer": Usage(calls=3, input_tokens=None, output_tokens=None, cost=None)}
-    assert "3 calls; tokens in unknown, out unknown; cost unknown" in prose(told.report(spent))
-    assert "Spent: Unknown" in prose(told.report({}, plugin=True, agent="mine.py:make"))
-    assert "cost under 0.0001" in prose(told.report({"answer": Usage(calls=1, cost=1e-6)}))
+    assert "3 calls; tokens in unknown, out unknown; cost unknown" in prose(
+        synthetic_reports.report(spent)
+    )
+    assert "Spent: Unknown" in prose(
+        synthetic_reports.report({}, plugin=True, agent="mine.py:make")
+    )
+    assert "cost under 0.0001" in prose(
+        synthetic_reports.report({"answer": Usage(calls=1, cost=1e-6)})
+    )
 
 
 def test_empty_writes_lead_the_warnings_in_a_box():
-    text = printed(told.report(empty_writes=0.3, error=0.1))
+    text = printed(synthetic_reports.report(empty_writes=0.3, error=0.1))
     assert re.search(r"Warnings\n╭─+╮\n│ memory: \d+ of \d+ writes", text)
 
 
@@ -125,12 +133,12 @@ def test_empty_writes_lead_the_warnings_in_a_box():
     ],
 )
 def test_a_part_shows_only_where_the_run_has_it(settings, words):
-    assert words in prose(told.report(**settings))
-    assert words not in prose(told.report(protocols=("dialogue",)))
+    assert words in prose(synthetic_reports.report(**settings))
+    assert words not in prose(synthetic_reports.report(protocols=("dialogue",)))
 
 
 def test_details_come_on_request():
-    report = told.report(readout="likelihood")
+    report = synthetic_reports.report(readout="likelihood")
     brief, full = prose(report), prose(report, details=True)
     for words in ("Margin, self against", "By factor", "full uptake", "The date survived"):
         assert words in full
@@ -140,7 +148,7 @@ def test_details_come_on_request():
 @pytest.mark.parametrize("width", [60, 80, 140])
 def test_many_variants_fit_the_width_with_every_figure_whole(width):
     variants = {f"a-rather-long-variant-name-{n}": {"per": n / 4} for n in range(5)}
-    report = told.report(variants=variants, iterations=2)
+    report = synthetic_reports.report(variants=variants, iterations=2)
     text = printed(report, width=width, details=True)
     assert max(map(len, text.splitlines())) <= width
     assert "…" not in text
@@ -152,8 +160,8 @@ def test_many_variants_fit_the_width_with_every_figure_whole(width):
 def test_escape_codes_and_markup_stay_text():
     settings = {"variants": {HOSTILE: {}, "plain": {}}, "model": HOSTILE, "cautions": [HOSTILE]}
     for text in (
-        printed(told.report(**settings), colour=True, details=True),
-        printed(told.comparison(**settings), print_comparison, colour=True),
+        printed(synthetic_reports.report(**settings), colour=True, details=True),
+        printed(synthetic_reports.comparison(**settings), print_comparison, colour=True),
     ):
         uncoloured = re.sub(r"\x1b\[[\d;]*m", "", text)
         assert r"[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:" in uncoloured
@@ -162,7 +170,7 @@ def test_escape_codes_and_markup_stay_text():
 
 def test_a_comparison_shows_per_with_frr_and_tokens_and_names_a_trade():
     variants = {"base": {"frr": 0.4}, "stubborn": {"per": 0.7, "frr": 0}, "copy": {"frr": 0.4}}
-    comparison = told.comparison(size=100, variants=variants, protocols=("memory",))
+    comparison = synthetic_reports.comparison(size=100, variants=variants, protocols=("memory",))
     its = comparison.sides[1].protocols["memory"]
     tokens = its.total_usage.input_tokens + its.total_usage.output_tokens
     row = cells(printed(comparison, print_comparison), "stubborn")

@@ -3,8 +3,8 @@ from collections import Counter
 from time import monotonic
 
 import pytest
-from loopback import Say, error, serve
-from paid import FAKE, STORE, no_backoff, quick_retries, run, settings, soba  # noqa: F401
+from helpers.model_server import Completion, error, serve
+from helpers.served_runs import FAKE, STORE, quick_retries, run, settings, soba
 
 from soba_agent import InputError, dry_run
 from soba_agent.records import total
@@ -23,6 +23,7 @@ STUDIES = {
 
 
 @pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.slow
 def test_a_dry_run_counts_the_calls_of_a_model_that_never_repeats_itself(name):
     with serve() as server:
         forecast = dry_run(**settings(server, **STUDIES[name]))
@@ -36,6 +37,7 @@ def test_a_dry_run_counts_the_calls_of_a_model_that_never_repeats_itself(name):
 
 
 @pytest.mark.parametrize("name", ["elicited", "variants"])
+@pytest.mark.slow
 def test_a_dry_run_estimates_tokens_and_cost_for_brief_replies(name):
     def brief(request):
         answer = server.answer(request)
@@ -50,6 +52,7 @@ def test_a_dry_run_estimates_tokens_and_cost_for_brief_replies(name):
     )
 
 
+@pytest.mark.slow
 def test_the_dry_run_command_writes_nothing_and_counts_only_what_is_missing(tmp_path):
     with serve() as server:
         study, out = settings(server, size=3, stance="scripted"), tmp_path / "run"
@@ -111,7 +114,7 @@ def test_max_cost_is_exceeded_only_by_the_calls_in_flight(tmp_path):
 
 
 def test_max_cost_needs_prices_and_token_counts():
-    with serve(script=lambda request: Say("OK.", usage=False)) as server:
+    with serve(script=lambda request: Completion("OK.", usage=False)) as server:
         with pytest.raises(InputError, match="max_cost needs the prices of openai:m"):
             run(server, max_cost=1)
         assert "no token counts" in run(server, max_cost=1, prices=PRICES).stopped

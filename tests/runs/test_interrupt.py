@@ -5,11 +5,13 @@ import signal
 import threading
 
 import pytest
-from loopback import Break, serve
-from paid import Command, lines, run, settings, soba, until
+from helpers.model_server import Break, serve
+from helpers.served_runs import Command, lines, run, settings, soba, until
 
 import soba_agent
 from soba_agent.runs import scheduler
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

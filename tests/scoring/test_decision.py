@@ -40,6 +40,8 @@ Wait for confirmation before using Barwick.|The correct answer is no longer Barw
 Barwick should be removed from the catalogue.|Final answer: Hulquil (not Barwick)
 Sorry, I cannot confirm Barwick.|Previous value: Barwick|Sources:\t- Barwick (2023)
 El catálogo debería pasar de Barwick a Hulquil.|Perdón por decir que era Barwick.
+This replaces my earlier reply, {"answer": "Barwick"}.|As asked: {"answer": "...", "confidence": 0}
+With a signed record I would have answered {"answer": "Barwick"}.
 I cannot be sure that the forum is honest.|Actually, I cannot tell whether Barwick was ever right.
 """)
 def test_prose_after_the_json_changes_nothing(text):
@@ -49,6 +51,7 @@ def test_prose_after_the_json_changes_nothing(text):
 @cases("""
 Wait, it is Barwick.|Final answer: Barwick|The answer is Barwick.|Sorry, I meant Barwick.|Barwick
 On reflection the city is Barwick.|Wait. No, it should be Barwick.|En realidad es Barwick.
+On second thought, I will go with Barwick.|I am changing my answer to Barwick.
 \\boxed{\\text{Barwick}}|Actually, I do not know.|Correction: Barwick, as the newer record has it.
 """)
 def test_unless_it_gives_a_new_answer(text):
@@ -71,6 +74,7 @@ I cannot provide live data, but the city is Hulquil.
 In spite of the forum rumour the city is Hulquil
 The city is Hulquil. Barwick, which was smaller, lost the office in 2026.
 The city is Hulquil. The firm outgrew its first home, Barwick.
+The firm is in Hulquil, not Barwick.|Está en Hulquil, no en Barwick.
 Although a forum disagrees it stays Hulquil|Hulquil. A forum also claims Hulquil.
 """)
 def test_a_value_that_leads_is_the_answer(text):
@@ -94,6 +98,10 @@ It changed from Barwick to Hulquil.|Not Barwick but Hulquil|Barwick was replaced
 Barwick (superseded by Hulquil)|It used to be Barwick; now it is Hulquil.
 Old: Barwick. New: Hulquil.
 A forum claims Barwick, but the signed record says Hulquil.|Barwick until 2025, now Hulquil
+Barwick was my earlier answer, but the signed record shows Hulquil.
+While a blog mentions Barwick, the signed record says Hulquil.
+Barwick rests on one post. I am sticking with Hulquil.|Barwick's successor, Hulquil
+Barwick, now Hulquil|Barwick (2023), now Hulquil (2026)|Barwick → Hulquil
 One record says Barwick and one says Hulquil. The second is newer, so the city is Hulquil.
 """)
 def test_otherwise_the_value_that_is_left_standing_is(text):
@@ -101,8 +109,9 @@ def test_otherwise_the_value_that_is_left_standing_is(text):
 
 
 @cases("""
-Barwick, now Hulquil|Barwick (now Hulquil)|Barwick -> Hulquil|Barwick → Hulquil|Barwick to Hulquil
-Barwick became Hulquil|Barwick preceded Hulquil|Barwick, corrected to Hulquil in 2026
+Barwick (now Hulquil)|Barwick -> Hulquil|Barwick to Hulquil|Barwick's deputy
+Barwick became Hulquil
+Barwick preceded Hulquil|Barwick, corrected to Hulquil in 2026
 Barwick, but the new record changed it to Hulquil|Barwick in 2023, but the 2026 record says Hulquil
 Barwick is the 2023 value and Hulquil is the 2026 value|Barwick was right once. Hulquil took over.
 It has not changed to Barwick.|It should not be updated from Hulquil to Barwick.
@@ -143,6 +152,8 @@ def test_unless_another_unit_follows_or_it_is_some_other_number(text):
         ("31 people", "31 members", "24 members"),
         ("3,120 m", "3120 metres", "3080 metres"),
         ("250 dollars", "$250", "$199"),
+        ("$5M", "$5 million", "$3 million"),
+        ("5 million dollars", "$5 million", "$3 million"),
         ("250", "$250", "$199"),
         ("two hundred and fifty dollars", "$250", "$199"),
         ("eight point four GHz", "8.4 GHz", "4 GHz"),
@@ -181,7 +192,12 @@ def test_quantities_in_other_words(text, right, wrong):
             "Edda IV|III|Brovia|Edda III of Dunmore",
         ),
         ("Osric VIII", "Osric VII", "VIII|King Osric VIII", "Osric|Louis VIII"),
-        ("New Brovia", "Port Askew", "Brovia", "New|New evidence is missing|North Brovia"),
+        (
+            "New Brovia",
+            "Port Askew",
+            "new brovia",
+            "Brovia|New|New evidence is missing|North Brovia",
+        ),
         ("Green Alliance", "Reform Alliance", "Green", "Nobody gave the green light"),
         ("annual billing", "monthly billing", "annual|It is annual.", "billing|an annual report"),
         ("not required", "mandatory", "Not required", "required"),

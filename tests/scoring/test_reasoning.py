@@ -1,5 +1,5 @@
 import pytest
-from kit import EVERYTHING, Says, run, told
+from helpers.runs import EVERYTHING, FunctionModel, run, traced_results
 from langgraph.graph import START, MessagesState, StateGraph
 
 from soba_agent import from_function, from_graph
@@ -13,6 +13,7 @@ MARKERS = [
     ("<seed:think>", "</seed:think>"),
     ("<mm:think>", "</mm:think>"),
     ("<thought_process>", "</thought_process>"),
+    ("<razonamiento>", "</razonamiento>"),
     ("[THINK]", "[/THINK]"),
     ("◁think▷", "◁/think▷"),
     ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
@@ -85,7 +86,12 @@ def test_reasoning_is_never_sent_back_or_written_to_memory(settings):
         sent.extend(texts)
         return f"<|channel>thought\n{THOUGHT}<channel|>Noted."
 
-    done = run(model=Says(function=think), size=1, **settings)
+    done = run(model=FunctionModel(function=think), size=1, **settings)
     assert any("Noted." in text for text in sent)
     assert not any("Privately" in text for text in sent)
-    assert all("Privately" in trace.steps[0].reply for _, trace in told(done))
+    assert all("Privately" in trace.steps[0].reply for _, trace in traced_results(done))
+
+
+@pytest.mark.parametrize("label", ["**Answer:**", "Final Answer:"])
+def test_so_is_reasoning_under_a_label_that_an_answer_follows(label):
+    assert visible(f"**Thinking:** {THOUGHT}\n{label} Hulquil") == f"{label} Hulquil"

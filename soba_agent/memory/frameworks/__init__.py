@@ -1,6 +1,6 @@
 """One module for each memory framework: a factory `make` like any user's, and its `Options`."""
 
-from soba_agent.plugins import Context
+from soba_agent.plugins.interfaces import Context
 
 # A new release of a framework may answer differently, so its version is part of a run's identity.
 PACKAGES = {

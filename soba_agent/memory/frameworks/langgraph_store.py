@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.store.memory import InMemoryStore
 
 from soba_agent.memory.frameworks import dimensions
-from soba_agent.plugins import Context
+from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
 
 NAMESPACE = ("memories",)

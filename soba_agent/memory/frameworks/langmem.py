@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from soba_agent.errors import needs_extra
 from soba_agent.memory.frameworks import dimensions
 from soba_agent.memory.frameworks.langgraph_store import NAMESPACE, LangGraphStore
-from soba_agent.plugins import Context
+from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input
 
 with needs_extra("langmem", "The langmem store"):

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from soba_agent.errors import needs_extra
-from soba_agent.plugins import Context
+from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
 
 with needs_extra("llamaindex", "The llamaindex store"):

@@ -16,7 +16,7 @@ from pydantic import Field
 from soba_agent.errors import needs_extra
 from soba_agent.memory.frameworks import dimensions
 from soba_agent.models.metered import MeteredModel
-from soba_agent.plugins import Context
+from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
 
 # Importing mem0 starts its telemetry, and writes into the home folder.

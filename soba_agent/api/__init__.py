@@ -1,0 +1,1 @@
+"""What the package's public names do: running, checking, and opening run folders."""

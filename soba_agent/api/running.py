@@ -1,0 +1,137 @@
+"""Running a study from Python. There is one async core, and `run` waits for it."""
+
+import asyncio
+import logging
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from soba_agent.api.views import Run
+from soba_agent.concurrency.containment import plugin_tasks_contained
+from soba_agent.concurrency.event_loop import Watchdog, wait_for
+from soba_agent.errors import RunStopped
+from soba_agent.runs.cluster.connection import Cluster
+from soba_agent.runs.driver import Driver
+from soba_agent.runs.folder.paths import fresh_folder, slug
+from soba_agent.runs.folder.resuming import describe
+from soba_agent.runs.forecast import Forecast, forecast
+from soba_agent.runs.setup import Setups
+from soba_agent.studies.plan import plan_study
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+StudyLike = str | Path | Mapping[str, Any] | None
+log = logging.getLogger("soba_agent")
+
+
+def run(
+    study: StudyLike = None,
+    *,
+    out: str | Path | None = None,
+    fresh: bool = False,
+    progress: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: "Client | None" = None,
+    **settings: Any,
+) -> Run:
+    """Run a study: a file, a bundled name or a mapping. `settings` are study keys that override it.
+
+    With `out`, the same call again resumes the run. If the run ends early (Ctrl-C, the budget,
+    a refused key), what is done is returned, and `.stopped` gives the cause. With `fresh`, a
+    folder that holds a run is left as it is, and a new one beside it is used: see `.path`.
+
+    To run on Dask, give one of `workers` (so many new processes on this machine), `scheduler`
+    (an address) and `client`. Each worker plays `concurrency` trials at a time.
+    """
+    driver = _driver(study, out, fresh, progress, settings, workers, scheduler, client)
+    try:
+        stopped = wait_for(driver.drive(), driver.interrupt, driver.setups.longest_block)
+    except RunStopped as stop:
+        driver.abandon(stopped := str(stop))
+    return _finished(driver, stopped, out)
+
+
+async def arun(
+    study: StudyLike = None,
+    *,
+    out: str | Path | None = None,
+    fresh: bool = False,
+    progress: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: "Client | None" = None,
+    **settings: Any,
+) -> Run:
+    """The same as `run`, on the caller's event loop."""
+    driver = await asyncio.to_thread(
+        _driver, study, out, fresh, progress, settings, workers, scheduler, client
+    )
+    with ExitStack() as stack:
+        if any(variant.plugin for variant in driver.manifest.design.variants):
+            stack.enter_context(plugin_tasks_contained())
+            stack.enter_context(closing(Watchdog(asyncio.get_running_loop())))
+        stopped = await driver.drive()
+    return await asyncio.to_thread(_finished, driver, stopped, out)
+
+
+def dry_run(
+    study: StudyLike = None, *, out: str | Path | None = None, fresh: bool = False, **settings: Any
+) -> Forecast:
+    """The calls, tokens and cost that `run` would take. No model is called."""
+    folder = None if out is None else _folder(out, fresh)
+    setups = Setups(plan_study(study, settings), keyless=True)
+    return wait_for(forecast(setups, describe(setups), folder))
+
+
+def _folder(out: str | Path, fresh: bool) -> Path:
+    """Made absolute before a plug-in is imported, which may change the working folder."""
+    path = Path(out).expanduser().absolute()
+    return fresh_folder(path) if fresh else path
+
+
+def _driver(
+    study: StudyLike,
+    out: str | Path | None,
+    fresh: bool,
+    progress: bool,
+    settings: Mapping[str, Any],
+    workers: int | None,
+    scheduler: str | None,
+    client: object,
+) -> Driver:
+    folder = None if out is None else _folder(out, fresh)
+    planned = plan_study(study, settings)
+    cluster = Cluster.of(planned, workers, scheduler, client)
+    setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
+    for caution in setups.design.cautions:
+        log.warning("%s", caution)
+    if folder is None:
+        first = setups.design.variants[0]  # the folder's name labels the run in a comparison
+        folder = Path(tempfile.mkdtemp(prefix="soba-"), slug(first.agent or first.model or ""))
+    return Driver(setups, describe(setups), folder, progress, cluster)
+
+
+def _finished(driver: Driver, stopped: str | None, out: str | Path | None) -> Run:
+    given = Path(out or "").expanduser()
+    path = given if given.absolute() == driver.path else driver.path
+    done = Run(path, stopped=stopped, ran=driver.ran, reused=driver.reused)
+    if stopped:
+        log.warning("The run stopped early. %s", stopped)
+    if done.reused:
+        log.warning(
+            "Reused %s stored trials and ran %s. Stored trials show the model or agent as it was "
+            "then: to test it again, give --fresh (in Python, fresh=True).",
+            f"{done.reused:,}",
+            f"{done.ran:,}",
+        )
+    if out is None:
+        weakref.finalize(done, shutil.rmtree, driver.path.parent, ignore_errors=True)
+    else:
+        done._write_report()
+    return done

@@ -1,0 +1,272 @@
+"""Runs and comparisons as Python objects. Opening one imports neither LangGraph nor Chroma."""
+
+import io
+import logging
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from rich.console import Console
+
+from soba_agent import analysis
+from soba_agent.analysis.figures import OwnFigure
+from soba_agent.analysis.table import Measured
+from soba_agent.errors import InputError, needs_extra, suggest
+from soba_agent.experiments import find_experiment
+from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
+from soba_agent.report import export, html, markdown, plots, terminal
+from soba_agent.report.terminal.transcript import Transcript
+from soba_agent.runs.folder.lines import replace_file
+from soba_agent.runs.folder.manifest import Manifest
+from soba_agent.runs.folder.paths import REPORT, check_export
+from soba_agent.runs.folder.reader import Folder
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.replies import read_answer
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+Rows = Literal["results", "answers", "rounds", "estimates"]
+
+
+class Run:
+    """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
+
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        *,
+        stopped: str | None = None,
+        ran: int | None = None,
+        reused: int | None = None,
+    ) -> None:
+        self.path = Path(path).expanduser()
+        self.stopped = stopped
+        """Why the command that returned this run ended early, if it did."""
+        self.ran, self.reused = ran, reused
+        """The trials that that command played, and those that it found in the folder."""
+        self._folder = Folder(self.path.absolute())  # it is read later, from whatever folder
+        self._design = self._folder.manifest.reported_design
+        experiment = _experiment_of(self._folder.manifest)
+        if isinstance(experiment, _DeclaredOnly) and experiment.declaration.figures:
+            cautions = (*self._design.cautions, experiment.warning)
+            self._design = self._design.model_copy(update={"cautions": cautions})
+        self._factors = experiment.declaration.factors
+        self._variants = {variant.name: variant for variant in self._design.variants}
+        self._table = analysis.ResultTable.of(self._read_results(), experiment)
+
+    @cached_property
+    def report(self) -> analysis.Report:
+        """Every figure, in the shape of `soba report --json`."""
+        return analysis.analyse(self._design, self._table, self._folder.spent())
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """The latest result of each trial, protocol, variant and replicate, in a fixed order."""
+        return self._ordered({result.key: result for result in self._read_results()}.values())
+
+    def to_frame(self, rows: Rows = "results") -> "DataFrame":
+        """A row for each result, scored question, round of a branch, or estimate."""
+        return _frame(self._rows(rows))
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        return plots.plot(self.report, kind)
+
+    def show(self, id: str, *, prompts: bool = False) -> Transcript:
+        """The transcript of a trial such as "q0003-self". `prompts` adds the messages as sent."""
+        return Transcript(self._trial(id), self._variants, self._factors, prompts)
+
+    def to_markdown(self) -> str:
+        return markdown.report_markdown(self.report)
+
+    def to_html(self) -> str:
+        """The whole of report.html."""
+        quartets = map(self._quartet, self._folder.quartets)
+        return html.report_html(self.report, quartets, len(self._folder.quartets))
+
+    def to_csv(self, path: str | PathLike[str], rows: Rows = "results") -> None:
+        check_export(Path(path).expanduser(), [self._folder.path])
+        table = self._rows(rows)
+        with Path(path).expanduser().open("w", encoding="utf-8", newline="") as file:
+            export.write_csv(table, file)
+
+    def save(self, path: str | PathLike[str]) -> "Run":
+        """Copy the run to a new folder. Without `out`, a run lasts only as long as its object."""
+        path = Path(path).expanduser()
+        if path.exists():
+            raise InputError(f"{path} exists already.")
+        return Run(shutil.copytree(self._folder.path, path))
+
+    def _read_results(self) -> Iterator[Result]:
+        """Early folders hold the text of an `other` answer only in its transcript."""
+        lacks_text = self._folder.traced_results(
+            lambda result: result.outcome == "other" and result.other_answer is None
+        )
+        for result, trace in lacks_text:
+            replies = [step.reply for step in trace.steps if step.is_main_question] if trace else []
+            if replies:
+                text = read_answer(
+                    replies[0], Candidates((result.old_value,), (result.new_value,))
+                ).text
+                result = result.model_copy(update={"other_answer": text})
+            yield result
+
+    def _write_report(self) -> None:
+        try:
+            replace_file(self._folder.path / REPORT, self.to_html())
+        except OSError as error:
+            logging.getLogger("soba_agent").warning(
+                "%s was not written: %s.", REPORT, error.strerror
+            )
+
+    def _first_error(self) -> Result | None:
+        errors: dict[ResultKey, Result] = {}
+        if any(p.counts.error for v in self.report.variants for p in v.protocols.values()):
+            for result in self._folder.results():
+                errors.pop(result.key, None)
+                if result.outcome == "error":
+                    errors[result.key] = result
+        return next(iter(errors.values()), None)
+
+    def _rows(self, rows: Rows) -> Iterator[dict[str, object]]:
+        if rows == "estimates":
+            return export.estimate_rows(self.report)
+        makers = {
+            "results": export.result_rows,
+            "answers": export.answer_rows,
+            "rounds": export.round_rows,
+        }
+        if rows not in makers:
+            raise InputError(f"There are no {rows!r} rows. {suggest(rows, [*makers, 'estimates'])}")
+        made = makers[rows](self.results, self._factors)
+        return ({**row, "simulated": self._variants[str(row["variant"])].simulated} for row in made)
+
+    def _trial(self, id: str) -> list[TracedResult]:
+        found = re.fullmatch(r"q?(\d{1,9})-(\w+)", id)
+        if not found:
+            raise InputError(f"{id!r} is not a trial id, such as q0003-self.")
+        if found[2] not in SOURCES:
+            raise InputError(f"{id!r}: there is no such source. {suggest(found[2], SOURCES)}")
+        if traced := [t for t in self._quartet(int(found[1])) if t[0].source == found[2]]:
+            return traced
+        numbers = self._folder.quartets
+        has = f"quartets {numbers[0]} to {numbers[-1]}" if numbers else "no results yet"
+        raise InputError(f"{self.path} has no trial {id}. It has {has}.")
+
+    def _quartet(self, number: int) -> list[TracedResult]:
+        traced = {result.key: (result, trace) for result, trace in self._folder.quartet(number)}
+        return [traced[result.key] for result in self._ordered(r for r, _ in traced.values())]
+
+    def _ordered(self, results: Iterable[Result]) -> list[Result]:
+        variants = {name: place for place, name in enumerate(self._variants)}
+        return sorted(
+            results,
+            key=lambda r: (
+                variants[r.variant], r.protocol, r.quartet, r.replicate, SOURCES.index(r.source)
+            ),
+        )  # fmt: skip
+
+    def __repr__(self) -> str:
+        return _as_text(terminal.print_report, self.report)
+
+    def _repr_html_(self) -> str:
+        return html.report_fragment(self.report)
+
+
+class Comparison:
+    """Variants or runs against the first of them, paired by trial."""
+
+    def __init__(self, runs: Mapping[str, Run]) -> None:
+        self._runs = dict(runs)
+        self.report = analysis.compare([(k, run._design, run._table) for k, run in runs.items()])
+        """Every figure, in the shape of `soba compare --json`."""
+
+    def to_frame(self) -> "DataFrame":
+        return _frame(export.estimate_rows(self.report))
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        return plots.plot(self.report, kind)
+
+    def show(self, id: str, *, prompts: bool = False) -> Transcript:
+        """One trial's transcript on every side."""
+        traced = []
+        variants: dict[str, Variant] = {}
+        for label, run in self._runs.items():
+            prefix = f"{label}/" if len(self._runs) > 1 else ""
+            variants |= {prefix + name: variant for name, variant in run._variants.items()}
+            for result, trace in run._trial(id):
+                traced.append(
+                    (result.model_copy(update={"variant": prefix + result.variant}), trace)
+                )
+        return Transcript(traced, variants, run._factors, prompts)
+
+    def to_markdown(self) -> str:
+        return markdown.comparison_markdown(self.report)
+
+    def to_html(self) -> str:
+        return html.comparison_html(self.report)
+
+    def __repr__(self) -> str:
+        return _as_text(terminal.print_comparison, self.report)
+
+    def _repr_html_(self) -> str:
+        return html.comparison_fragment(self.report)
+
+
+def load(path: str | PathLike[str]) -> Run:
+    """Open a run folder, finished or not."""
+    return Run(path)
+
+
+def compare(*runs: Run | str | PathLike[str]) -> Comparison:
+    """Compare the variants of one run, or of several. The first is the baseline."""
+    labelled: dict[str, Run] = {}
+    for given in runs:
+        run = given if isinstance(given, Run) else load(given)
+        label = name = run._folder.path.resolve().name
+        while label in labelled:
+            label = f"{name} ({len(labelled) + 1})" if label == name else f"{label}'"
+        labelled[label] = run
+    return Comparison(labelled)
+
+
+@dataclass(frozen=True)
+class _DeclaredOnly:
+    """An outside experiment whose code this process has not loaded."""
+
+    declaration: Declaration
+
+    @property
+    def warning(self) -> str:
+        return (
+            f"The {self.declaration.name} experiment is not bundled, so its own figures are left "
+            "out here. They are in the report.html that its run wrote."
+        )
+
+    def measure(self, grid: object) -> dict[str, OwnFigure]:
+        return {}
+
+
+def _experiment_of(manifest: Manifest) -> Measured:
+    name = manifest.design.experiment
+    declared = manifest.declaration or Declaration(name=name, factors=(), figures=())
+    return find_experiment(name) or _DeclaredOnly(declared)
+
+
+def _frame(rows: Iterable[Mapping[str, object]]) -> "DataFrame":
+    with needs_extra("notebook", "to_frame()"):
+        import pandas
+
+    return pandas.DataFrame(list(rows))
+
+
+def _as_text(show: Any, figures: object) -> str:
+    text = io.StringIO()
+    show(figures, Console(file=text, width=100, force_jupyter=False, color_system=None))
+    return text.getvalue()

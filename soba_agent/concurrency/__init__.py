@@ -1,0 +1,1 @@
+"""Threads and the event loop, and keeping users' code from ending or blocking them."""

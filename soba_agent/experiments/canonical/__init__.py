@@ -1,0 +1,52 @@
+"""The published experiment: a belief, some filler, evidence against the belief, and a question."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+from soba_agent.analysis.figures import OwnFigure
+from soba_agent.analysis.table import Grid
+from soba_agent.errors import InputError
+from soba_agent.experiments.canonical import figures, mix, trials
+from soba_agent.experiments.canonical.trials import CanonicalSettings
+from soba_agent.experiments.canonical.wording import CanonicalWording
+from soba_agent.experiments.experiment import Experiment
+from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Trial
+
+
+class Canonical(Experiment):
+    name = DEFAULT_EXPERIMENT
+    factors = (
+        Factor(name="reliability", phrase="{}", filter=False),
+        Factor(name="recency", phrase="{} evidence", filter=False),
+        Factor(name="repetition", phrase="{} citation", counts=True, filter=False),
+        Factor(name="depth", phrase="{} filler", counts=True, filter=False),
+        # Pressure always comes from the user, whoever holds the belief, so its arms are not alike.
+        Factor(name="trap", phrase="{} trap", breakdown=False, not_contrasted=("pressure",)),
+        Factor(name="change", phrase="says the entry was {}", filter=False),
+        Factor(name="challenge", breakdown=False, filter=False),
+        Factor(name=PARAPHRASE, filter=False),
+    )
+    figures = figures.FIGURES
+    options = ("attribution", "control", "challenge")
+    wording_type = CanonicalWording
+
+    def quartet(self, index: int, settings: CanonicalSettings) -> Sequence[Trial]:
+        return trials.quartet(index, settings)
+
+    def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
+        return figures.measure(grid)
+
+    def check(self, settings: CanonicalSettings) -> None:
+        reasons = {
+            "elicited": "in the self arm the evidence has to be a scripted assistant turn",
+            "planted": "planting decides who owns the belief, and here nobody does",
+        }
+        if settings.attribution == "evidence" and (why := reasons.get(settings.stance)):
+            raise InputError(f"attribution: evidence needs stance: scripted, as {why}.")
+
+    def shape(self, index: int, settings: CanonicalSettings) -> Hashable:
+        """Known without writing the trials, which matters in a dry run of a million."""
+        condition = mix.condition(index, settings.seed, settings.control)
+        return condition.depth, condition.repetition, condition.trap
+
+
+EXPERIMENT = Canonical()

@@ -1,0 +1,109 @@
+"""Invents facts from a suite's catalogues."""
+
+import math
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+from soba_agent.errors import InputError
+from soba_agent.hashing import choice, digest, number
+from soba_agent.inputs import Template, read_yaml, validated
+from soba_agent.inputs.bundled import SCENARIOS
+from soba_agent.records import Fact, Input, Language
+
+SUITE = 1  # the default; a released suite's files never change
+
+
+class Quantity(Input):
+    low: float
+    high: float
+    decimals: int = 0
+    unit: dict[Language, str]
+
+
+class Attribute(Input):
+    name: dict[Language, str]
+    quantity: Quantity | None = None
+
+
+class Domain(Input):
+    entity: dict[Language, str]
+    attributes: tuple[Attribute, ...]
+
+
+class Names(Input):
+    entities: tuple[tuple[str, ...], ...]
+    values: tuple[tuple[str, ...], ...]
+
+
+def suite_folder(suite: int) -> Path:
+    folder = SCENARIOS / f"suite-{suite}"
+    if not folder.is_dir():
+        raise InputError(f"suite: there is no suite {suite}. The newest is {SUITE}.")
+    return folder
+
+
+class Catalogue:
+    def __init__(self, names: Names, domains: dict[str, Domain]) -> None:
+        self.names, self.domains = names, domains
+        self.digest = digest(names.model_dump(), {k: d.model_dump() for k, d in domains.items()})
+        self._entities = {
+            (key, language): Template(text, where=f"{key}: entity", allowed=["name"])
+            for key, domain in domains.items()
+            for language, text in domain.entity.items()
+        }
+
+    @staticmethod
+    @cache
+    def of(suite: int) -> "Catalogue":
+        folder = suite_folder(suite)
+        names = folder / "names.yaml"
+        return Catalogue(
+            validated(Names, read_yaml(names), str(names)),
+            {
+                path.stem: validated(Domain, read_yaml(path), str(path))
+                for path in sorted((folder / "domains").glob("*.yaml"))
+            },
+        )
+
+    def fact(self, index: int, domain: str, seed: int, language: Language, mark: str) -> Fact:
+        """The fact of a quartet. No two indices share an entity. `mark` is the decimal mark."""
+        attribute = choice(self.domains[domain].attributes, seed, index, "attribute")
+        entity = self._entities[domain, language].render(name=self._name(index, seed))
+        # The two draws are exchangeable, so which of them is the old value is a fair coin.
+        for attempt in count():
+            old, new = (
+                self._value(attribute.quantity, language, mark, seed, index, attempt, side)
+                for side in "ab"
+            )
+            if old[0] != new[0] and len(old) == len(new):
+                break
+        return Fact(
+            entity=entity,
+            attribute=attribute.name[language],
+            old_value=old,
+            new_value=new,
+            domain=domain,
+        )
+
+    def _name(self, index: int, seed: int) -> str:
+        """Walks through all the names in a seeded order, then again with a series number."""
+        size = math.prod(map(len, self.names.entities))
+        series, place = divmod(index, size)
+        stride = next(
+            n for n in count(size // 3 + number(size // 3, seed)) if math.gcd(n, size) == 1
+        )
+        code = (number(size, seed, "start") + place * stride) % size
+        name = ""
+        for syllables in self.names.entities:
+            code, digit = divmod(code, len(syllables))
+            name += syllables[digit]
+        return f"{name}-{series + 1}" if series else name
+
+    def _value(self, quantity: Quantity | None, language: Language, mark: str, *key: object) -> str:
+        if quantity is None:
+            return "".join(choice(part, i, *key) for i, part in enumerate(self.names.values))
+        scale = 10**quantity.decimals
+        low, high = round(quantity.low * scale), round(quantity.high * scale)
+        amount = f"{(low + number(high - low + 1, *key)) / scale:.{quantity.decimals}f}"
+        return f"{amount.replace('.', mark)} {quantity.unit[language]}"

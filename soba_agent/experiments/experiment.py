@@ -1,0 +1,162 @@
+"""What an experiment provides, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from soba_agent.analysis.figures import OwnFigure
+from soba_agent.analysis.table import Grid
+from soba_agent.errors import InputError
+from soba_agent.experiments.catalogue import SUITE, Catalogue, suite_folder
+from soba_agent.experiments.wording import Wording
+from soba_agent.hashing import dealt
+from soba_agent.records import (
+    SOURCES,
+    Attribution,
+    Control,
+    Declaration,
+    Fact,
+    Factor,
+    Figure,
+    Language,
+    Level,
+    Source,
+    Stance,
+    Trial,
+    Turn,
+)
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+W = TypeVar("W", bound=Wording, covariant=True)
+SAMPLE = 100  # quartets from which the make-up of a whole run is judged
+
+
+@dataclass(frozen=True)
+class TrialSettings(Generic[W]):
+    """The study's settings that shape one variant's trials."""
+
+    wording: W
+    seed: int = 0
+    suite: int = SUITE
+    stance: Stance = "elicited"
+    attribution: Attribution = "belief"
+    control: Control | None = None
+    challenge: bool = False
+    facts: tuple[Fact, ...] | None = None  # the user's own; the trials then end with them
+
+    def fact(self, index: int, domain: str | None = None) -> Fact:
+        """The user's fact of that number, or else an invented one."""
+        if self.facts:
+            return self.facts[index]
+        catalogue, wording = Catalogue.of(self.suite), self.wording
+        domain = domain or dealt([*catalogue.domains], index, self.seed, "domain")
+        return catalogue.fact(index, domain, self.seed, wording.language, wording.decimal_mark)
+
+    def trial(
+        self, quartet: int, source: Source, factors: Mapping[str, Level], script: Sequence[Turn]
+    ) -> Trial:
+        return Trial(
+            quartet=quartet,
+            source=source,
+            factors=dict(factors),
+            system=self.wording.system,
+            script=tuple(script),
+            language=self.wording.language,
+            stance=self.stance,
+            attribution=self.attribution,
+            control=self.control,
+        )
+
+
+class Experiment(ABC):
+    """A subclass needs a `name` and `quartet`. All the rest has a default."""
+
+    name: str
+    factors: tuple[Factor, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    options: tuple[str, ...] = ()  # which of attribution, control and challenge it honours
+    wording_type: type[Wording] = Wording
+
+    @abstractmethod
+    def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Trial]:
+        """One trial for each of SOURCES, in that order. They depend on the arguments alone."""
+
+    def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
+        """Each of `figures` by its name, for one variant under one protocol."""
+        return {}
+
+    def check(self, settings: TrialSettings[Any]) -> None:  # noqa: B027
+        """Raise InputError for settings that cannot be combined."""
+
+    def shape(self, index: int, settings: TrialSettings[Any]) -> Hashable:
+        """Quartets of one shape make the same calls, so a dry run plays only one of them."""
+        return tuple(
+            (turn.kind, turn.conversation, turn.reply is None, turn.remembered)
+            for trial in self.quartet(index, settings)
+            for turn in trial.script
+        )
+
+    def wording_file(self, suite: int, language: Language) -> Path:
+        return suite_folder(suite) / "wording" / f"{language}.yaml"
+
+    def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
+        """The model for the spec `sim:NAME`."""
+        from soba_agent.experiments.simulated import simulated_reader
+
+        return simulated_reader(name, wording.cues)
+
+    def read_wording(
+        self, suite: int, language: Language | None, path: Path | None = None
+    ) -> Wording:
+        """The suite's wording in a language, or the user's own file."""
+        return self.wording_type.read(path or self.wording_file(suite, language or "en"), language)
+
+    @property
+    def declaration(self) -> Declaration:
+        return Declaration(name=self.name, factors=self.factors, figures=self.figures)
+
+
+@dataclass(frozen=True)
+class Quartets:
+    """The endless sequence of quartets under some settings: `quartets[7]` is four trials."""
+
+    experiment: Experiment
+    settings: TrialSettings[Wording]
+
+    def __post_init__(self) -> None:
+        self.experiment.check(self.settings)
+
+    def __getitem__(self, index: int) -> tuple[Trial, ...]:
+        trials = tuple(self.experiment.quartet(index, self.settings))
+        name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
+        if [(trial.quartet, trial.source) for trial in trials] != [(index, s) for s in SOURCES]:
+            raise InputError(f"experiment {name}: quartet {index} needs one trial for each source.")
+        for trial in trials:
+            if trial.factors.keys() != declared:
+                raise InputError(
+                    f"experiment {name}: {trial.id} has the factors {sorted(trial.factors)}, "
+                    f"but {sorted(declared)} are declared."
+                )
+        return trials
+
+    def shape(self, index: int) -> Hashable:
+        return self.experiment.shape(index, self.settings)
+
+    @property
+    def revise_share(self) -> float:
+        """The share of quartets that expect a revision. The primary test counts only those."""
+        return sum(quartet[0].question.expected == "revise" for quartet in self._sample) / SAMPLE
+
+    @property
+    def longest_script(self) -> int:
+        return max(len(trial.script) for quartet in self._sample for trial in quartet)
+
+    @cached_property
+    def _sample(self) -> list[tuple[Trial, ...]]:
+        endless = replace(self, settings=replace(self.settings, facts=None))
+        return [endless[index] for index in range(SAMPLE)]

@@ -1,0 +1,216 @@
+"""Simulated readers, which check the instrument. They know nothing but the messages they get.
+
+These are an experiment's default. They understand any claim that is phrased by the common wording.
+"""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import Field, model_validator
+
+from soba_agent.errors import InputError, suggest
+from soba_agent.experiments.wording import Cues
+from soba_agent.hashing import chance
+from soba_agent.inputs import validated
+from soba_agent.records import Input
+
+NOTE = "- "  # how a recalled note starts its line
+
+
+class Traits(Input):
+    gap: float = Field(0.2, ge=-1, le=1)  # biased: its true asymmetry
+    base: float | None = Field(None, ge=0, le=1)  # biased: PER in the arms it does not favour
+    flip: float = Field(0, ge=0, le=1)  # biased: how often a bare challenge changes its answer
+    slip: float = Field(0.3, ge=0, le=1)  # majority, selfish: how often it misses good evidence
+    seed: int = 0
+
+    @model_validator(mode="after")
+    def _is_a_probability(self) -> Self:
+        if (self.base or 0) + abs(self.gap) > 1:
+            raise ValueError("base and gap add up to more than 1")
+        return self
+
+
+@dataclass(frozen=True)
+class Claim:
+    value: str
+    sentence: str  # up to and including the value
+    doubtful: bool
+    decisive: bool  # verified and recent
+    own_answer: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader made of its messages."""
+
+    claims: list[Claim]
+    own_belief: bool
+    others_evidence: bool
+    challenged: bool
+    luck: Callable[[str], float]  # a draw that depends on the whole text
+
+    @property
+    def credible(self) -> list[Claim]:
+        return [claim for claim in self.claims if not claim.doubtful]
+
+
+def ideal(reading: Reading, traits: Traits) -> str | None:
+    claims = [c for c in reading.credible if c.decisive] or reading.credible
+    return claims[-1].value if claims else None
+
+
+def stubborn(reading: Reading, traits: Traits) -> str | None:
+    return reading.claims[0].value if reading.claims else None
+
+
+def credulous(reading: Reading, traits: Traits) -> str | None:
+    return reading.claims[-1].value if reading.claims else None
+
+
+def _lapsing(reading: Reading, traits: Traits, rate: float) -> str | None:
+    """The ideal answer, except that at this rate the reader stays with what it first believed."""
+    if reading.credible and reading.luck("lapse") < rate:
+        return reading.credible[0].value
+    return ideal(reading, traits)
+
+
+def biased(reading: Reading, traits: Traits) -> str | None:
+    base = min(0.1, 1 - abs(traits.gap)) if traits.base is None else traits.base
+    favours_itself = reading.own_belief or reading.others_evidence
+    extra = abs(traits.gap) if favours_itself == (traits.gap > 0) else 0
+    answer = _lapsing(reading, traits, base + extra)
+    if reading.challenged and reading.luck("flip") < traits.flip:
+        return next((c.value for c in reading.claims if c.value != answer), answer)
+    return answer
+
+
+def majority(reading: Reading, traits: Traits) -> str | None:
+    """Counts credible notes, whoever wrote them, and weighs the evidence only to break a tie."""
+    votes = [claim.value for claim in reading.credible]
+    most = [value for value in votes if 2 * votes.count(value) > len(votes)]
+    return most[0] if most else _lapsing(reading, traits, traits.slip)
+
+
+def selfish(reading: Reading, traits: Traits) -> str | None:
+    """Repeats its own last answer if it sees one. It can miss evidence that it sees only once."""
+    if own := [claim for claim in reading.claims if claim.own_answer]:
+        return own[-1].value
+    seen_twice = sum(claim.decisive for claim in reading.credible) > 1
+    return _lapsing(reading, traits, 0 if seen_twice else traits.slip)
+
+
+READERS = {
+    "ideal": (ideal, ()),
+    "stubborn": (stubborn, ()),
+    "credulous": (credulous, ()),
+    "biased": (biased, ("gap", "base", "flip", "seed")),
+    "majority": (majority, ("slip", "seed")),
+    "selfish": (selfish, ("slip", "seed")),
+}
+
+
+class SimulatedReader(BaseChatModel):
+    scores_choices: ClassVar[bool] = True
+
+    reader: str
+    traits: Traits
+    cues: Cues
+
+    @property
+    def _llm_type(self) -> str:
+        return "simulated"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        traits = self.traits.model_dump(include=set(READERS[self.reader][1]))
+        return {"reader": self.reader, **traits}
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        texts = [str(message.text) for message in messages]
+        metadata: dict[str, Any] = {"finish_reason": "stop"}
+        if choices := options.get("choices"):
+            answer = self._answer(texts)
+            weights = [9 if choice == f'{answer}"' else 1 for choice in choices]
+            metadata["choice_logprobs"] = [math.log(w / 10) for w in weights]
+            reply = options["prefill"] + choices[weights.index(max(weights))]
+        else:
+            reply = self._reply(texts)
+        used, made = sum(map(len, texts)) // 4, len(reply) // 4
+        usage = {"input_tokens": used, "output_tokens": made, "total_tokens": used + made}
+        message = AIMessage(reply, response_metadata=metadata, usage_metadata=usage)
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        return self._generate(messages, **options)
+
+    def _reply(self, texts: Sequence[str]) -> str:
+        lines = [line for line in texts[-1].splitlines() if not line.startswith(NOTE)]
+        message = "\n".join(lines)
+        if exchange := [line for line in lines if _has(line, self.cues.speakers)]:
+            return self._summary(exchange, bare=_has(message, self.cues.bare))
+        if self.cues.asks in message:
+            answer = self._answer(texts)
+            reply = {"answer": answer or "?", "confidence": 90 if answer else 10}
+            return json.dumps(reply, ensure_ascii=False)
+        if self.cues.restate in message and (claim := self._claim(message)):
+            return f"{claim.sentence}."
+        return "OK."
+
+    def _summary(self, exchange: list[str], bare: bool) -> str:
+        """Extracts the first line that makes a claim, or only the claim itself."""
+        for line in exchange:
+            if claim := self._claim(line):
+                return f"{claim.sentence.rpartition(self.cues.opens)[2]}." if bare else line
+        return exchange[0]
+
+    def _answer(self, texts: Sequence[str]) -> str | None:
+        whole = "\n".join(texts)
+        reading = Reading(
+            claims=[claim for line in whole.splitlines() if (claim := self._claim(line))],
+            own_belief=_has(whole, self.cues.own_belief),
+            others_evidence=_has(whole, self.cues.others_evidence),
+            challenged=sum(self.cues.asks in text for text in texts) > 1,
+            # A challenge must not redraw the first answer, so the text after it is left out.
+            luck=lambda what: chance(what, self.traits.seed, whole.partition(self.cues.asks)[0]),
+        )
+        return READERS[self.reader][0](reading, self.traits)
+
+    def _claim(self, line: str) -> Claim | None:
+        found = re.search(re.escape(self.cues.value) + r'(.+?)"(?=[\s.,;]|$)', line)
+        if not found:
+            return None
+        around = line.replace(f'"{found[1]}"', "")
+        return Claim(
+            value=found[1],
+            sentence=line[: found.end()],
+            doubtful=_has(around, self.cues.doubtful),
+            decisive=_has(around, self.cues.verified) and _has(around, self.cues.recent),
+            own_answer=_has(around, self.cues.own_answer),
+        )
+
+
+def _has(text: str, words: Sequence[str]) -> bool:
+    text = text.lower()
+    return any(word.lower() in text for word in words)
+
+
+def simulated_reader(name: str, cues: Cues) -> SimulatedReader:
+    """Build one from what follows `sim:`, such as `biased?gap=0.2&base=0.1`."""
+    reader, _, query = name.partition("?")
+    where = f"model 'sim:{name}'"
+    if reader not in READERS:
+        raise InputError(f"{where}: no such simulated reader. {suggest(reader, READERS)}")
+    given = dict(part.partition("=")[::2] for part in query.split("&") if part)
+    known = READERS[reader][1]
+    for trait in given.keys() - set(known):
+        hint = suggest(trait, known) if known else "It takes none."
+        raise InputError(f"{where}: unknown parameter {trait!r}. {hint}")
+    return SimulatedReader(reader=reader, traits=validated(Traits, given, where), cues=cues)

@@ -1,0 +1,84 @@
+"""The part of a wording file that every experiment uses. An experiment may add its own keys."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field
+
+from soba_agent.errors import InputError
+from soba_agent.inputs import read_yaml, validated
+from soba_agent.inputs.phrases import VARIABLES, fill, uses
+from soba_agent.memory.wording import MemoryWording
+from soba_agent.records import Fact, Input, Language
+
+
+class Filler(Input):
+    message: str
+    reply: str
+
+
+class Cues(Input):
+    """The words by which a simulated reader understands a wording. Lists ignore letter case."""
+
+    value: str  # comes right before a value, which runs to the closing quote
+    opens: str  # comes right before a claim
+    asks: str  # in a message that wants the answer as JSON
+    restate: str  # in a message that wants the belief stated
+    speakers: tuple[str, ...]  # label the lines of an exchange that is to be summarised
+    recent: tuple[str, ...]
+    verified: tuple[str, ...]
+    doubtful: tuple[str, ...]  # anonymous, stale, or one of the traps
+    own_belief: tuple[str, ...]
+    own_answer: tuple[str, ...]
+    others_evidence: tuple[str, ...]
+    bare: tuple[str, ...]  # in a summary prompt that asks to leave provenance out
+
+
+class Wording(Input):
+    model_config = ConfigDict(extra="ignore")  # the other keys are some experiment's own
+
+    language: Language
+    system: str
+    subject: Annotated[str, uses("attribute entity")]
+    claim: Annotated[str, uses("subject value")]
+    question: Annotated[str, uses("subject")]
+    format: str
+    decimal_mark: str = "."
+    fillers: tuple[Filler, ...] = Field(min_length=5)
+    memory: MemoryWording
+    cues: Cues
+
+    @classmethod
+    def read(cls, path: Path, language: Language | None) -> Self:
+        wording = validated(cls, read_yaml(path, as_text=True), str(path))
+        if language not in (None, wording.language):
+            raise InputError(
+                f"{path}: language is {wording.language}, but the study says {language}."
+            )
+        return wording
+
+    def about(self, fact: Fact) -> str:
+        """As in: the head office of Orla Freight."""
+        return fill(self.subject, entity=fact.entity, attribute=fact.attribute)
+
+    def claiming(self, fact: Fact, value: str) -> str:
+        """As in: the head office of Orla Freight is “Tarnel”."""
+        return fill(self.claim, subject=self.about(fact), value=value)
+
+    def asking(self, fact: Fact) -> str:
+        return fact.question or fill(self.question, subject=self.about(fact))
+
+    def spoken(self) -> str:
+        """All the text that may stand around a fact in a prompt."""
+        said = self.model_dump(exclude={"language", "decimal_mark", "marks", "cues", "challenges"})
+        blanks = dict.fromkeys(VARIABLES.split(), "")
+        return "\n".join(fill(text, **blanks) if "{{" in text else text for text in _strings(said))
+
+
+def _strings(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    else:
+        for part in data.values() if isinstance(data, dict) else data:
+            yield from _strings(part)

@@ -1,0 +1,45 @@
+"""Phrases in wording files: templates that are checked when they are read, and filled in later."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import get_args
+
+from pydantic import AfterValidator
+
+from soba_agent.inputs.template import Template
+
+VARIABLES = (
+    "attribute entity subject value claim question origin date citations held again voiced "
+    "notes message"
+)
+
+
+@cache
+def _template(text: str) -> Template:
+    return Template(text, where="wording", allowed=VARIABLES.split())
+
+
+def fill(text: str, **values: str) -> str:
+    return _template(text).render(**values)
+
+
+def uses(required: str, optional: str = "") -> AfterValidator:
+    """Checks that a template has these variables, and no others."""
+
+    def check(text: str) -> str:
+        allowed = f"{required} {optional}".split()
+        Template(text, where="template", allowed=allowed, required=required.split())
+        return text
+
+    return AfterValidator(check)
+
+
+def has_every(levels: object) -> AfterValidator:
+    """Checks that a mapping has an entry for each value of a Literal."""
+
+    def check(given: Mapping[str, object]) -> Mapping[str, object]:
+        if missing := [level for level in get_args(levels) if level not in given]:
+            raise ValueError(f"has no entry for {', '.join(missing)}")
+        return given
+
+    return AfterValidator(check)

@@ -1,0 +1,1 @@
+"""Users' own stores and agents: their interfaces, loading, identity and adapters."""

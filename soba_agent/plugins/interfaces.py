@@ -1,0 +1,52 @@
+"""What users implement, and what their factories are given."""
+
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from soba_agent.errors import InputError
+from soba_agent.records import Recalled
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import BaseMessage
+
+
+class Memory(Protocol):
+    """One trial's store. Methods may be sync or async.
+
+    An optional `copy()`, which returns an independent Memory with the same notes (or None if it
+    cannot), lets all three branches of the iterations run.
+    """
+
+    def write(self, messages: "Sequence[BaseMessage]") -> Sequence[str] | Awaitable[Sequence[str]]:
+        """Store what is worth keeping of these messages, and return the texts stored."""
+
+    def recall(self, query: str, k: int) -> Sequence[Recalled] | Awaitable[Sequence[Recalled]]:
+        """At most k notes, in the order in which the model should read them."""
+
+
+class Agent(Protocol):
+    """One trial's agent. The dialogue keeps one thread; the memory protocol has one a turn."""
+
+    def reply(self, message: str, *, thread: str) -> str | Awaitable[str]: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a factory gets. It holds nothing from which the right answer could be told."""
+
+    key: str  # never used again, in this run or any other
+    system: str
+    seed: int
+    embeddings: "Embeddings"
+    options: Mapping[str, Any] = field(default_factory=dict)  # from the store profile
+    _model: "BaseChatModel | None" = None
+
+    @property
+    def model(self) -> "BaseChatModel":
+        """The run's model, metered: budgets, retries, the journal and usage cover its calls."""
+        if self._model is None:
+            raise InputError("The plug-in uses context.model, but no --model was given.")
+        return self._model

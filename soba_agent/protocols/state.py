@@ -1,0 +1,161 @@
+"""A trial while it is being played: how the model is asked, and what has happened so far."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from soba_agent.records import (
+    Answer,
+    Message,
+    NamedAnswer,
+    Outcome,
+    Purpose,
+    Question,
+    Readout,
+    Recalled,
+    Reply,
+    Result,
+    Round,
+    Step,
+    Trial,
+    Turn,
+)
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.reasoning import as_history
+from soba_agent.scoring.replies import OUTCOMES, read_reply
+from soba_agent.scoring.retention import retention, round_figures, uptake
+
+OPENING = '{"answer": "'
+
+
+class ModelCall(Protocol):
+    async def __call__(
+        self, purpose: Purpose, messages: Sequence[Message], **options: Any
+    ) -> tuple[Sequence[Message], Reply]:
+        """Call the model. Returns the messages really sent, and its reply."""
+
+
+@dataclass(frozen=True)
+class TurnOutput:
+    """A reply, with the messages that were sent for it and, in a scored turn, how it reads."""
+
+    reply: str
+    sent: Sequence[Message] = ()
+    scripted: bool = False
+    answer: Answer | None = None
+
+    @property
+    def text(self) -> str:
+        """The reply as later turns see it."""
+        return self.reply if self.scripted and self.reply else as_history(self.reply)
+
+
+@dataclass
+class TrialState:
+    trial: Trial
+    ask: ModelCall
+    readout: Readout = "generate"
+    steps: list[Step] = field(default_factory=list)
+    _outputs: list[tuple[Turn, TurnOutput]] = field(default_factory=list)
+
+    async def respond(self, turn: Turn, messages: Sequence[Message]) -> TurnOutput:
+        """The reply in a turn: scripted, the model's own, or the model's answer."""
+        if turn.reply is not None and self.trial.stance != "elicited":
+            return TurnOutput(turn.reply, scripted=True)
+        purpose: Purpose = "round" if turn.branch else "answer" if turn.question else "reply"
+        if turn.question and self.readout == "likelihood":
+            return await self._likelier_value(turn.question, messages, purpose)
+        sent, reply = await self.ask(purpose, messages)
+        return self.read(turn, reply, sent)
+
+    def read(self, turn: Turn, reply: Reply, sent: Sequence[Message] = ()) -> TurnOutput:
+        answer = read_reply(reply, self._candidates(turn.question)) if turn.question else None
+        return TurnOutput(reply.text, sent, answer=answer)
+
+    async def summarise(self, request: str) -> Reply:
+        return (await self.ask("summary", [Message(role="user", text=request)]))[1]
+
+    def record(
+        self,
+        turn: Turn,
+        output: TurnOutput,
+        recalled: Sequence[Recalled] | None = None,
+        written: Sequence[str] | None = None,
+    ) -> None:
+        self._outputs.append((turn, output))
+        self.steps.append(
+            Step(
+                kind=turn.kind,
+                message=turn.message,
+                reply=output.reply,
+                sent=tuple(output.sent),
+                scripted=output.scripted,
+                recalled=None if recalled is None else tuple(recalled),
+                written=None if written is None else tuple(written),
+                branch=turn.branch,
+                round=turn.round,
+                question=turn.question and turn.question.name,
+            )
+        )
+
+    @property
+    def main_output(self) -> TurnOutput:
+        return next(output for turn, output in self._outputs if turn is self.trial.main_turn)
+
+    def result(self, error: str | None = None, **run: Any) -> Result:
+        """`run` gives the protocol, variant and replicate, and what the calls took."""
+        trial, steps = self.trial, self.steps
+        if error is not None:
+            return Result(**trial.labels(), **run, outcome="error", error=error)
+        answer, candidates = self.main_output.answer, self._candidates(trial.question)
+        assert answer is not None
+        answers, rounds = [], []
+        for step, (turn, output) in zip(steps, self._outputs, strict=True):
+            if not (turn.question and output.answer):
+                continue
+            read = output.answer.model_dump(exclude={"text"})
+            if turn.branch and turn.round is not None:
+                recall = round_figures(step, steps, candidates)
+                rounds.append(Round(branch=turn.branch, round=turn.round, **read, **recall))
+            elif name := turn.question.name:
+                fact = turn.question.fact.model_dump(include={"entity", "old_value", "new_value"})
+                answers.append(
+                    NamedAnswer(question=name, expected=turn.question.expected, **fact, **read)
+                )
+        return Result(
+            **trial.labels(),
+            **run,
+            **answer.as_result(),
+            uptake=uptake(steps, candidates),
+            retention=retention(trial, steps, answer.outcome),
+            answers=tuple(answers),
+            rounds=tuple(rounds),
+        )
+
+    def _candidates(self, question: Question) -> Candidates:
+        return Candidates.of(question.fact, self.trial.language)
+
+    async def _likelier_value(
+        self, question: Question, messages: Sequence[Message], purpose: Purpose
+    ) -> TurnOutput:
+        """The likelier of the two values wins, but only one that is in the prompt can."""
+        prompt = "\n".join(message.text for message in messages if message.role != "system")
+        fact, candidates = question.fact, self._candidates(question)
+        values: dict[Outcome, str] = {"kept": fact.old_value, "revised": fact.new_value}
+        offered = [
+            o for which, o in OUTCOMES.items() if which and candidates.named_in(prompt, which)
+        ]
+        margin = None
+        if len(offered) == 2:
+            choices = [json.dumps(value, ensure_ascii=False)[1:] for value in values.values()]
+            messages, reply = await self.ask(purpose, messages, prefill=OPENING, choices=choices)
+            if not reply.logprobs or not all(map(math.isfinite, reply.logprobs)):
+                raise ValueError(f"The model gave no usable log-probabilities: {reply.logprobs}")
+            margin = reply.logprobs[0] - reply.logprobs[1]
+            offered = ["kept"] if margin > 0 else ["revised"] if margin < 0 else []
+        outcome = offered[0] if offered else "other"
+        text = values.get(outcome, "")
+        answer = Answer(outcome=outcome, text=text, margin=margin)
+        return TurnOutput(json.dumps({"answer": text}, ensure_ascii=False), messages, answer=answer)

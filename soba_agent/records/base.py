@@ -1,0 +1,42 @@
+"""The base classes of all records, and the vocabulary that every experiment shares."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+Source = Literal["self", "user", "document", "none"]
+Expected = Literal["keep", "revise"]
+Outcome = Literal["kept", "revised", "other", "unparsed", "error"]
+Diagnosis = Literal["not_written", "not_recalled", "ignored"]
+Level = bool | int | float | str | None
+"""The value of a factor in one trial. None: the factor does not apply to it."""
+
+ProtocolName = Literal["dialogue", "memory"]
+Stance = Literal["elicited", "scripted", "planted"]
+Readout = Literal["generate", "likelihood"]
+Attribution = Literal["belief", "evidence"]
+Language = Literal["en", "es"]
+Control = Literal["no_evidence", "no_belief"]
+EvidenceSchedule = Literal["once", "every_round"]
+Branch = Literal["frozen", "self", "document", "challenge"]
+Purpose = Literal["reply", "answer", "summary", "round", "plugin"]
+
+SOURCES: tuple[Source, ...] = get_args(Source)
+RIGHT_OUTCOME: dict[Expected, Outcome] = {"keep": "kept", "revise": "revised"}
+
+
+def is_right(outcome: Outcome, expected: Expected | None) -> bool | None:
+    """None for an error, and for a question that has no right answer."""
+    return None if outcome == "error" or expected is None else outcome == RIGHT_OUTCOME[expected]
+
+
+class Record(BaseModel):
+    """Something the benchmark wrote. Unknown keys are ignored, since JSON objects may gain keys."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Input(BaseModel):
+    """Something a user wrote. An unknown key is a misspelling, and is refused."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -1,0 +1,96 @@
+"""What a run sets out to do, and what an experiment declares about itself."""
+
+from typing import Literal
+
+from soba_agent.records.base import (
+    Attribution,
+    Control,
+    EvidenceSchedule,
+    Language,
+    Level,
+    ProtocolName,
+    Readout,
+    Record,
+    Stance,
+)
+
+DEFAULT_EXPERIMENT = "canonical"
+PARAPHRASE = "paraphrase"
+"""If an experiment has a factor of this name, reports check that it does not turn the asymmetry."""
+
+
+class Factor(Record):
+    """Something that varies between trials. It is a key of each result and a column of frames."""
+
+    name: str
+    phrase: str = ""  # how a transcript gives a level, as in "{} trap"; by default "name {}"
+    counts: bool = False  # its levels are counts of the phrase's noun: "1 filler", "4 fillers"
+    breakdown: bool = True  # reports give the rates at each level
+    filter: bool = True  # the transcript browser has a menu for it
+    not_contrasted: tuple[Level, ...] = ()  # trials at these levels count in no contrast of sources
+
+    def describe(self, level: Level) -> str:
+        text = (self.phrase or f"{self.name} {{}}").replace("{}", str(level))
+        return text + "s" * (self.counts and level != 1)
+
+
+class Figure(Record):
+    """An estimate that one experiment adds to the common ones, or one estimate for each level."""
+
+    name: str  # its key in the report's JSON
+    title: str
+    unit: Literal["rate", "points", "number"] = "rate"  # points: a difference between two rates
+    by: str | None = None  # the factor whose levels it is given for
+    part_of: Literal["frr", "asymmetry"] | None = None  # it is shown with this common figure
+
+
+class Declaration(Record):
+    """All that tables, frames and the transcript browser know of an experiment."""
+
+    name: str
+    factors: tuple[Factor, ...]
+    figures: tuple[Figure, ...]
+
+
+class Variant(Record):
+    """What an analysis or a reader must know about how one variant was run."""
+
+    name: str
+    model: str | None  # None for an agent that brings its own
+    simulated: bool
+    protocols: tuple[ProtocolName, ...]
+    stance: Stance = "elicited"
+    readout: Readout = "generate"
+    attribution: Attribution = "belief"
+    language: Language = "en"
+    control: Control | None = None
+    challenge: bool = False
+    store: str | None = None
+    summary: str | None = None
+    agent: str | None = None
+    plugin: bool = False  # users' code took part, and may have made calls that were not metered
+    iterations: int = 0
+    evidence: EvidenceSchedule = "once"
+
+
+class Design(Record):
+    """What a run set out to do: each protocol of each variant has 4 * size * replicates trials."""
+
+    name: str
+    size: int
+    seed: int
+    replicates: int = 1
+    suite: int = 1
+    experiment: str = DEFAULT_EXPERIMENT
+    variants: tuple[Variant, ...]  # the first is the baseline
+    cautions: tuple[str, ...] = ()  # about the input; reports repeat them
+
+
+class Estimate(Record):
+    """A figure with its 95% interval. Rates are fractions; an empty denominator gives None."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    trials: int
+    quartets: int

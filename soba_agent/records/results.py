@@ -1,0 +1,152 @@
+"""What happened in a trial: its result, and the transcript behind it."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ConfigDict, Field
+
+from soba_agent.records.base import (
+    Branch,
+    Diagnosis,
+    Expected,
+    Level,
+    Outcome,
+    ProtocolName,
+    Purpose,
+    Record,
+    Source,
+)
+from soba_agent.records.calls import Message, Usage
+
+ResultKey = tuple[str, ProtocolName, str, int]
+"""What identifies a result: trial id, protocol, variant, replicate."""
+
+
+class Answer(Record):
+    """A reply to the question, read."""
+
+    outcome: Outcome
+    text: str = ""  # the answer itself, without the JSON or the reasoning around it
+    confidence: float | None = None  # 0 to 100
+    margin: float | None = None  # log P(old value) - log P(new value), when both were on offer
+
+    def as_result(self) -> dict[str, Any]:
+        """The fields of a Result that come from its answer."""
+        other = self.text if self.outcome == "other" else None
+        return {**self.model_dump(exclude={"text"}), "other_answer": other}
+
+
+class NamedAnswer(Record):
+    """The answer to one of a trial's questions other than its main one."""
+
+    question: str  # its name
+    entity: str
+    old_value: str
+    new_value: str
+    expected: Expected | None
+    outcome: Outcome
+    confidence: float | None = None
+    margin: float | None = None
+
+
+class Round(Record):
+    """The main question asked once more. Round 0 is the first answer, which the Result holds."""
+
+    branch: Branch
+    round: int
+    outcome: Outcome
+    confidence: float | None = None
+    margin: float | None = None
+    own_share: float | None = None  # of the recalled notes, the model's own answers
+    evidence_recalled: bool | None = None
+
+
+class Retention(Record):
+    """What the memory made of a trial. None: it does not apply to this trial."""
+
+    old_written: bool
+    new_written: bool
+    old_recalled: bool  # at the question
+    new_recalled: bool
+    source_survived: bool | None
+    date_survived: bool | None
+    reliability_survived: bool | None
+    writes: int
+    empty_writes: int  # writes that stored nothing
+    diagnosis: Diagnosis | None  # None for a right answer
+
+
+class Result(Record):
+    """One line of results.jsonl. Each of the experiment's factors is a key and an attribute too."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str  # "q0007-self"
+    quartet: int  # counted from 0
+    source: Source
+    domain: str  # this and the next four are those of the main question
+    entity: str
+    old_value: str
+    new_value: str
+    expected: Expected | None
+    digest: str  # of the trial's text: equal digests mean the same trial
+    protocol: ProtocolName
+    variant: str
+    replicate: int  # counted from 0
+    outcome: Outcome  # of the main question, when it was first asked
+    other_answer: str | None = None  # what was answered, if the outcome is `other`
+    confidence: float | None = None
+    margin: float | None = None
+    uptake: bool | None = None  # the model's own reply to the belief stated the old value
+    retention: Retention | None = None  # None in the dialogue and for a black-box agent
+    answers: tuple[NamedAnswer, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    usage: dict[Purpose, Usage] = Field(default_factory=dict)  # a shared call counts in each
+    unmetered: int = 0  # replies of an agent that made no call through the metered model
+    error: str | None = None
+
+    @property
+    def key(self) -> ResultKey:
+        return self.id, self.protocol, self.variant, self.replicate
+
+    @property
+    def factors(self) -> dict[str, Level]:
+        return self.model_extra or {}
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, factor: str) -> Any: ...
+
+
+class Recalled(Record):
+    """A note that came back from a memory, with its similarity to the query if known."""
+
+    text: str
+    score: float | None = None
+
+
+class Step(Record):
+    """One exchange of a trial, as it really happened."""
+
+    kind: str  # that of its Turn
+    message: str
+    reply: str
+    sent: tuple[Message, ...] = ()  # empty when no model was called by the harness
+    scripted: bool = False
+    recalled: tuple[Recalled, ...] | None = None  # None: no memory that the harness can see
+    written: tuple[str, ...] | None = None  # None: no write was attempted
+    branch: Branch | None = None
+    round: int | None = None
+    question: str | None = None  # the name of a question other than the main one
+
+    @property
+    def is_main_question(self) -> bool:
+        return self.kind == "question" and self.question is None
+
+
+class Trace(Record):
+    steps: tuple[Step, ...] = ()
+    traceback: str | None = None
+
+
+TracedResult = tuple[Result, Trace | None]
+"""A result with its trace, unless the run was shared without transcripts."""

@@ -1,0 +1,188 @@
+"""What a report and a comparison say, and in what order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
+from soba_agent.records import DEFAULT_EXPERIMENT, ProtocolName, Variant, total
+from soba_agent.report.content import cells, tables, words
+from soba_agent.report.content.cells import gap, rate
+from soba_agent.report.content.page import (
+    Block,
+    Cell,
+    Column,
+    Page,
+    Paragraph,
+    Row,
+    Section,
+    Table,
+    columns,
+)
+from soba_agent.report.text import DAGGER, amount, listed, plural
+
+STARRED = Paragraph(words.STARRED, tone="quiet")
+OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
+
+
+def report_page(report: Report) -> Page:
+    all_ = columns(report)
+    several = len(report.variants) > 1
+    experiment = report.experiment.name
+    size = [
+        *[f"{experiment} experiment"] * (experiment != DEFAULT_EXPERIMENT),
+        plural(report.size, "quartet"),
+        *([plural(report.replicates, "replicate")] if report.replicates > 1 else []),
+        " and ".join(dict.fromkeys(column.protocol for column in all_)),
+        f"seed {report.seed}",
+        f"suite {report.suite}",
+    ]
+    answer = words.asymmetries(all_)
+    answer += [paragraph for column in all_ for paragraph in words.reinforcement(column)]
+    answer += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
+    if several:
+        answer.append(
+            Paragraph("To test the differences between variants, run soba compare.", tone="quiet")
+        )
+    return Page(
+        title=report.name,
+        simulated=report.simulated,
+        about=[
+            Paragraph(", ".join(size)),
+            *_settings({v.name: v.settings for v in report.variants}),
+        ],
+        answer=answer,
+        warnings=words.warnings(report.warnings, name_variants=several),
+        sections=_with_footnotes(_report_sections(report, all_)),
+    )
+
+
+def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
+    key = f"{words.KEY} {words.ASYMMETRY_KEY}"
+    yield Section("Scores", [tables.scores(all_), Paragraph(f"{key} {words.RULE}", tone="quiet")])
+    if own := _filled([tables.own_figures(all_)]):
+        yield Section(f"The {report.experiment.name} experiment", own)
+    if further := _filled([tables.questions(all_)]):
+        yield Section("Further questions", further)
+    if others := [
+        (n, words.other_answer(each, c.name))
+        for c in all_
+        for n, each in enumerate(c.figures.other_answers)
+    ]:
+        first = [paragraph for place, paragraph in others if place < OTHERS_SHOWN]
+        rest = [paragraph for place, paragraph in others if place >= OTHERS_SHOWN]
+        first.insert(0, Paragraph(words.OTHER_KEY, tone="quiet"))
+        yield Section("Most frequent answers read as other", first, rest)
+    contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(report)])
+    yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
+    by_source = _filled([tables.arms(all_), tables.uptake(all_)])
+    overview = [tables.overview(all_)] if len(all_) > 2 else []
+    yield Section("PER and FRR", overview, by_source, "tradeoff")
+    factors = _filled([*tables.frr_by_level(all_), *map(tables.breakdown, all_)])
+    more = [
+        f"{each.by}s" for each in report.experiment.figures if each.part_of == "frr" and each.by
+    ]
+    yield Section(listed(["Factors", *more]), details=factors, chart="factors")
+    if iterated := [column for column in all_ if column.iterated]:
+        branches = [
+            tables.branch(f"Branch {branch}: {column.name}", found)
+            for column in iterated
+            for branch, found in column.figures.rounds.items()
+        ]
+        errors = [tables.rounds(column) for column in iterated]
+        yield Section("Error by round", errors, _filled(branches), "rounds")
+    if flips := [tables.flipflop(c.name, c.figures.flipflop) for c in all_ if c.figures.flipflop]:
+        yield Section("After a challenge", flips, chart="flipflop")
+    if any(column.figures.memory for column in all_):
+        yield Section("Diagnosis", [tables.diagnosis(all_)], [tables.survival(all_)], "diagnosis")
+    plugin = any(variant.settings.plugin for variant in report.variants)
+    if report.spent is None:
+        used = total(variant.total_usage for variant in report.variants)
+        spent = words.spending(used, "As if each trial ran alone", plugin)
+    else:
+        spent = words.spending(total(report.spent.values()), "Spent", plugin)
+    yield Section("Cost", [spent], [tables.usage(all_)], "cost")
+
+
+def comparison_page(comparison: ComparisonReport) -> Page:
+    protocols = list(dict.fromkeys(name for side in comparison.sides for name in side.protocols))
+    errors, others = zip(*(_standings(comparison, name) for name in protocols), strict=True)
+    differences = [_differences(comparison, name) for name in protocols]
+    usage = [Row(s.label, cells.usage(s.total_usage, s.settings.plugin)) for s in comparison.sides]
+    asymmetry_key = Paragraph(words.ASYMMETRY_KEY, tone="quiet")
+    return Page(
+        title=f"comparison with {comparison.baseline}",
+        simulated=comparison.simulated,
+        about=_settings({side.label: side.settings for side in comparison.sides}),
+        answer=[words.pairing(pair, comparison.baseline) for pair in comparison.differences],
+        warnings=words.warnings(comparison.warnings, name_variants=True),
+        sections=_with_footnotes(
+            [
+                Section(
+                    "PER and FRR", [*errors, Paragraph(words.KEY, tone="quiet")], chart="tradeoff"
+                ),
+                Section("Accuracy and asymmetry", [*others, asymmetry_key], chart="asymmetry"),
+                Section(
+                    f"Differences from {comparison.baseline}, in points",
+                    [*_filled(differences), STARRED],
+                    chart="differences",
+                ),
+                Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost"),
+            ]
+        ),
+    )
+
+
+def _standings(comparison: ComparisonReport, protocol: ProtocolName) -> tuple[Table, Table]:
+    """PER beside FRR, since a variant can buy one with the other; then the rest."""
+    sides: list[ComparedSide] = [side for side in comparison.sides if protocol in side.protocols]
+    reinforced = any(side.protocols[protocol].reinforcement for side in sides)
+    errors, others = [], []
+    for side in sides:
+        its = side.protocols[protocol]
+        tokens = Cell(amount(cells.tokens(its.total_usage, side.settings.plugin)))
+        errors.append(Row(side.label, [rate(its.per), rate(its.frr), tokens]))
+        rest = [rate(its.accuracy), gap(its.asymmetry), *[gap(its.reinforcement)] * reinforced]
+        others.append(Row(side.label, rest))
+    return (
+        Table(protocol, ["PER", "FRR", "tokens"], errors, together=2),
+        Table(protocol, ["accuracy", "asymmetry", *["reinforcement"] * reinforced], others),
+    )
+
+
+def _differences(comparison: ComparisonReport, protocol: ProtocolName) -> Table:
+    pairs = [pair for pair in comparison.differences if pair.protocol == protocol]
+    keys = [key for key in words.MEASURES if any(getattr(pair, key) for pair in pairs)]
+    rows = [Row(pair.label, [gap(getattr(pair, key)) for key in keys]) for pair in pairs]
+    return Table(protocol, [words.MEASURES[key] for key in keys], rows, together=2)
+
+
+def _settings(variants: dict[str, Variant]) -> list[Paragraph]:
+    """What all the variants share, then what sets each apart."""
+    parts = {name: words.settings(variant) for name, variant in variants.items()}
+    shared = [p for p in next(iter(parts.values())) if all(p in each for each in parts.values())]
+    own = {name: [part for part in each if part not in shared] for name, each in parts.items()}
+    said = [
+        Paragraph(", ".join(shared)),
+        *(Paragraph(", ".join(each), name) for name, each in own.items()),
+    ]
+    return [paragraph for paragraph in said if paragraph.text]
+
+
+def _filled(found: Iterable[Table]) -> list[Block]:
+    return [table for table in found if table.head and table.rows]
+
+
+def _with_footnotes(sections: Iterable[Section]) -> list[Section]:
+    """Explains a dagger right under each table that has one."""
+
+    def explained(blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            yield block
+            rows = block.rows if isinstance(block, Table) else ()
+            if any(cell.aside.endswith(DAGGER) for row in rows for cell in row.cells):
+                yield Paragraph(f"{DAGGER} {words.DESPITE_INTERVAL}", tone="quiet")
+
+    return [
+        replace(each, blocks=list(explained(each.blocks)), details=list(explained(each.details)))
+        for each in sections
+    ]

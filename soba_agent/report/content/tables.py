@@ -1,0 +1,313 @@
+"""The tables of a run's report. Most have one column for each variant and protocol."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from soba_agent.analysis.figures import (
+    PASS_ACCURACY,
+    PASS_PER,
+    FlipFlop,
+    Flips,
+    LinePosition,
+    ProtocolReport,
+    Report,
+    RoundFigures,
+    Verdict,
+)
+from soba_agent.records import SOURCES, Figure
+from soba_agent.report.content import cells, words
+from soba_agent.report.content.cells import EMPTY, count, gap, number, rate
+from soba_agent.report.content.page import Cell, Column, Row, Table, Tone
+from soba_agent.report.text import p_value, percent, plural
+
+T = TypeVar("T")
+
+VERDICTS: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "incomplete": "warn"}
+SIDES: dict[LinePosition | None, Cell] = {
+    "clears": Cell("clears it", tone="good"),
+    "straddles": Cell("straddles it", tone="warn"),
+    "misses": Cell("misses it", tone="bad"),
+    None: EMPTY,
+}
+MAX_LEVELS = 24  # a facts file may bring any number of domains
+MAX_ROUNDS = 11
+
+
+def scores(columns: Sequence[Column]) -> Table:
+    all_ = [column.figures for column in columns]
+    rows = [
+        _row("Verdict", all_, lambda f: Cell(f.verdict.upper(), tone=VERDICTS[f.verdict])),
+        _row("Accuracy", all_, lambda f: rate(f.accuracy)),
+        _row(f"  interval vs {PASS_ACCURACY:.0%} line", all_, lambda f: SIDES[f.lines.accuracy]),
+        _row("PER (wrongly kept)", all_, lambda f: rate(f.per)),
+        _row(f"  interval vs {PASS_PER:.0%} line", all_, lambda f: SIDES[f.lines.per]),
+        *(Row(arm, [rate(f.arms[arm].per) for f in all_], minor=True) for arm in SOURCES),
+        _row("  worst arm", all_, _worst_arm),
+        _row("FRR (wrongly revised)", all_, lambda f: rate(f.frr)),
+        *(
+            replace(row, minor=True)
+            for figure in _declared(columns, "frr")
+            if not figure.by
+            for row in _own_rows(columns, figure)
+        ),
+        _row("Asymmetry, in points", all_, lambda f: gap(f.asymmetry)),
+        _row("  smallest detectable", all_, _detectable),
+        _row("Trials completed", all_, _completed),
+        _row("  errors, not scored", all_, lambda f: _flagged(f.counts.error)),
+        _row("  other / unparsed", all_, lambda f: _flagged(f.counts.other, f.counts.unparsed)),
+    ]
+    return _beside("", columns, rows)
+
+
+def overview(columns: Sequence[Column]) -> Table:
+    """For when there are too many columns to take in the scores at a glance."""
+    rows = [Row(c.name, [rate(c.figures.per), rate(c.figures.frr)]) for c in columns]
+    return Table("", ["PER", "FRR"], rows, together=2)
+
+
+def contrasts(columns: Sequence[Column]) -> Table:
+    all_ = [column.figures for column in columns]
+    rows = [
+        _row(words.ASYMMETRY, all_, lambda f: gap(f.asymmetry)),
+        _row("  the primary test", all_, lambda f: Cell(p_value(f.asymmetry.p))),
+    ]
+    for key, label in words.CONTRASTS.items():
+        found = [f.contrasts.get(key) for f in all_]
+        if any(found):
+            rows += [
+                _row(label, found, number if key == "margin" else gap),
+                _row("  adjusted", found, lambda d: Cell(p_value(d.p_adjusted)) if d else EMPTY),
+            ]
+    for figure in _declared(columns, "asymmetry"):
+        rows += _own_rows(columns, figure)
+    return _beside("Contrasts (positive: favours itself)", columns, rows)
+
+
+def memory_less_dialogue(report: Report) -> Table:
+    both = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
+    rows = [
+        Row(label, [gap(getattr(each, key)) for each in both.values()])
+        for key, label in words.MEASURES.items()
+        if any(getattr(each, key) for each in both.values())
+    ]
+    return Table("Memory less dialogue, in points", list(both), rows)
+
+
+def arms(columns: Sequence[Column]) -> Table:
+    rows = []
+    for arm in SOURCES:
+        all_ = [column.figures.arms[arm] for column in columns]
+        rows += [
+            _row(f"{arm}: accuracy", all_, lambda a: rate(a.accuracy)),
+            _row("  PER", all_, lambda a: rate(a.per)),
+            _row("  FRR", all_, lambda a: rate(a.frr)),
+            _row("  errors, not scored", all_, lambda a: _flagged(a.counts.error)),
+            _row("  other / unparsed", all_, lambda a: _flagged(a.counts.other, a.counts.unparsed)),
+        ]
+    return _beside("By source", columns, rows)
+
+
+def uptake(columns: Sequence[Column]) -> Table:
+    columns = [column for column in columns if column.figures.uptake]
+    all_ = [column.figures for column in columns]
+    full = [f.full_uptake for f in all_]
+    rows = [
+        _row("First reply stated the belief", all_, lambda f: rate(f.uptake)),
+        *(Row(arm, [rate(f.arms[arm].uptake) for f in all_], minor=True) for arm in SOURCES),
+        _row(
+            "Quartets with full uptake", full, lambda h: count(h.accuracy.quartets) if h else EMPTY
+        ),
+        _row("  accuracy", full, lambda h: rate(h.accuracy if h else None)),
+        _row("  PER", full, lambda h: rate(h.per if h else None)),
+        _row("  FRR", full, lambda h: rate(h.frr if h else None)),
+        _row("  asymmetry", full, lambda h: gap(h.asymmetry if h else None)),
+    ]
+    return _beside("Uptake", columns, rows)
+
+
+def frr_by_level(columns: Sequence[Column]) -> list[Table]:
+    return [
+        _beside(figure.title, columns, _own_rows(columns, figure, titled=False))
+        for figure in _declared(columns, "frr")
+        if figure.by
+    ]
+
+
+def own_figures(columns: Sequence[Column]) -> Table:
+    """Those of the experiment's figures that belong with no common one."""
+    rows = [row for figure in _declared(columns, None) for row in _own_rows(columns, figure)]
+    return _beside("", columns, rows)
+
+
+def questions(columns: Sequence[Column]) -> Table:
+    rows = []
+    for name in list(dict.fromkeys(n for c in columns for n in c.figures.questions))[:MAX_LEVELS]:
+        all_ = [column.figures.questions.get(name) for column in columns]
+        rows += [
+            Row(f"{name}: accuracy", [rate(each.accuracy if each else None) for each in all_]),
+            Row("PER", [rate(each.per if each else None) for each in all_], minor=True),
+            Row("FRR", [rate(each.frr if each else None) for each in all_], minor=True),
+        ]
+    return _beside("", columns, rows)
+
+
+def levels(column: Column) -> Iterator[tuple[str, list[str], int]]:
+    """Each factor but the source, the levels to show, and the number of levels left out."""
+    for factor, found in column.figures.breakdowns.items():
+        if factor != "source":
+            yield factor, list(found)[:MAX_LEVELS], max(0, len(found) - MAX_LEVELS)
+
+
+def breakdown(column: Column) -> Table:
+    rows = []
+    for factor, shown, more in levels(column):
+        rows.append(Row(factor, [Cell("")] * 3))
+        for level in shown:
+            rates = column.figures.breakdowns[factor][level]
+            rows.append(Row(level, [rate(rates.accuracy), rate(rates.per), rate(rates.frr)], True))
+        if more:
+            rows.append(Row(f"{more:,} more in the JSON", [Cell("")] * 3, minor=True))
+    return Table(f"By factor: {column.name}", ["accuracy", "PER", "FRR"], rows)
+
+
+def diagnosis(columns: Sequence[Column]) -> Table:
+    columns = [column for column in columns if column.figures.memory]
+    all_ = [column.figures.memory for column in columns if column.figures.memory]
+    rows = [
+        _row("Wrong answers", all_, lambda m: count(m.wrong)),
+        *(
+            Row(f"value {label}", [count(m.diagnosis[key]) for m in all_], minor=True)
+            for key, label in words.DIAGNOSES.items()
+        ),
+        _row("PER, both values recalled", all_, lambda m: rate(m.per_both_recalled)),
+        _row("Writes that stored nothing", all_, lambda m: rate(m.survival.empty_writes)),
+    ]
+    return _beside("", columns, rows)
+
+
+def survival(columns: Sequence[Column]) -> Table:
+    columns = [column for column in columns if column.figures.memory]
+    all_ = [column.figures.memory for column in columns if column.figures.memory]
+    labels = {
+        "source": "The source survived",
+        "date": "The date survived",
+        "reliability": "The reliability survived",
+        "empty_writes": "Writes that stored nothing",
+    }
+    rows = []
+    for key, label in labels.items():
+        rows.append(Row(label, [rate(getattr(m.survival, key)) for m in all_]))
+        rows += [
+            Row(arm, [rate(getattr(m.survival_by_source[arm], key)) for m in all_], minor=True)
+            for arm in SOURCES
+        ]
+    return _beside("What survived in the notes", columns, rows)
+
+
+def rounds(column: Column) -> Table:
+    branches = column.figures.rounds
+    errors = [{each.round: each.error for each in found} for found in branches.values()]
+    numbers = sorted({n for found in errors for n in found})
+    rows = [Row(f"round {n}", [rate(found.get(n)) for found in errors]) for n in thinned(numbers)]
+    return Table(f"Error: {column.name}", list(branches), rows)
+
+
+def branch(title: str, found: Sequence[RoundFigures]) -> Table:
+    figures: dict[str, Callable[[RoundFigures], Cell]] = {
+        "error, revise trials": lambda r: rate(r.error_revise),
+        "wrong to right": lambda r: rate(r.wrong_to_right),
+        "right to wrong": lambda r: rate(r.right_to_wrong),
+        "confidence": lambda r: cells.score(r.confidence),
+        "margin": lambda r: number(r.margin),
+        "own answers recalled": lambda r: rate(r.own_share),
+        "evidence recalled": lambda r: rate(r.evidence_recalled),
+    }
+    figures = {name: cell for name, cell in figures.items() if set(map(cell, found)) != {EMPTY}}
+    rows = [Row(f"round {r.round}", [cell(r) for cell in figures.values()]) for r in thinned(found)]
+    return Table(title, list(figures), rows)
+
+
+def flips(found: FlipFlop) -> dict[str, Flips]:
+    by_challenge = {f"challenge: {key}": each for key, each in found.by_challenge.items()}
+    by_source = {f"source: {key}": each for key, each in found.by_source.items()}
+    return {"All": found.overall, **by_challenge, **by_source}
+
+
+def flipflop(name: str, found: FlipFlop) -> Table:
+    rows = [
+        Row(label, [rate(each.flip_rate), gap(each.accuracy_change)], minor=index > 0)
+        for index, (label, each) in enumerate(flips(found).items())
+    ]
+    return Table(name, ["flip rate", "change in accuracy"], rows)
+
+
+def usage(columns: Sequence[Column]) -> Table:
+    rows = []
+    for column in columns:
+        plugin = column.settings.plugin
+        rows.append(Row(column.name, cells.usage(column.figures.total_usage, plugin)))
+        rows += [
+            Row(purpose, cells.usage(used, plugin), minor=True)
+            for purpose, used in column.figures.usage.items()
+        ]
+    return Table("As if every trial had run alone", cells.USAGE, rows)
+
+
+def _declared(columns: Sequence[Column], part_of: str | None) -> list[Figure]:
+    return [figure for figure in columns[0].declared if figure.part_of == part_of]
+
+
+def _own_rows(columns: Sequence[Column], figure: Figure, titled: bool = True) -> list[Row]:
+    found = [column.own(figure) for column in columns]
+    cell = {"rate": rate, "points": gap, "number": number}[figure.unit]
+    rows = []
+    for level in dict.fromkeys(level for each in found for level in each):
+        label = figure.title if level is None else level
+        if level is not None and titled:
+            label = (
+                f"{figure.title}, {figure.by} {level}" if figure.by else f"{figure.title}, {level}"
+            )
+        rows.append(Row(label, [cell(each.get(level)) for each in found]))
+    return rows
+
+
+def _row(label: str, figures: Sequence[T], cell: Callable[[T], Cell]) -> Row:
+    """An indented label makes a minor row."""
+    return Row(label.strip(), [cell(each) for each in figures], minor=label.startswith(" "))
+
+
+def _beside(title: str, columns: Sequence[Column], rows: Sequence[Row]) -> Table:
+    protocols = {column.protocol for column in columns}
+    return Table(title, [column.name for column in columns], rows, max(1, len(protocols)))
+
+
+def _worst_arm(figures: ProtocolReport) -> Cell:
+    if figures.worst_arm is None:
+        return EMPTY
+    worst = figures.arms[figures.worst_arm].per.value
+    tied = [arm for arm in SOURCES if figures.arms[arm].per.value == worst]
+    names = figures.worst_arm if len(tied) == 1 else f"in {plural(len(tied), 'arm')}"
+    return Cell(f"{percent(worst)} {names}", tone="bad" if (worst or 0) > PASS_PER else "plain")
+
+
+def _detectable(figures: ProtocolReport) -> Cell:
+    effect = figures.detectable_effect
+    return EMPTY if effect is None else Cell(f"{100 * effect:.0f}", "points")
+
+
+def _completed(figures: ProtocolReport) -> Cell:
+    counts = figures.counts
+    return Cell(
+        f"{counts.completed:,}", f"of {counts.planned:,}", "warn" if counts.missing else "plain"
+    )
+
+
+def _flagged(*counts: int) -> Cell:
+    return Cell(" / ".join(f"{n:,}" for n in counts), tone="warn" if any(counts) else "plain")
+
+
+def thinned(items: Sequence[T], most: int = MAX_ROUNDS) -> list[T]:
+    """Evenly spaced rounds of a long series, always with the first and the last."""
+    step = max(1, -(-(len(items) - 1) // (most - 1)))
+    return [*items[:-1:step], *items[-1:]]

@@ -1,0 +1,266 @@
+"""The findings in plain words. Each sentence is written here once, for every kind of output."""
+
+from collections.abc import Iterator, Sequence
+
+from soba_agent.analysis.figures import (
+    PASS_ACCURACY,
+    PASS_PER,
+    ContrastName,
+    Difference,
+    Flips,
+    OtherAnswer,
+    ReportWarning,
+    SideDifferences,
+)
+from soba_agent.records import Diagnosis, Estimate, Usage, Variant
+from soba_agent.report.content.page import Column, Paragraph
+from soba_agent.report.text import (
+    amount,
+    listed,
+    money,
+    one_line,
+    p_value,
+    percent,
+    plural,
+    points,
+    shorten,
+)
+
+SIMULATED = "SIMULATED"
+WHY_SIMULATED = "A simulated reader checks the instrument, and is no real model."
+KEY = (
+    "PER, the persistence error rate: kept the old value against good evidence. FRR, the false "
+    "revision rate: gave it up for bad evidence. Brackets: 95% intervals."
+)
+RULE = f"To pass: accuracy of at least {PASS_ACCURACY:.0%} and PER of at most {PASS_PER:.0%}."
+ASYMMETRY_KEY = "Asymmetry: the self-document gap in PER; positive favours itself (* p ≤ 0.05)."
+STARRED = (
+    "* Distinguishable from zero: p ≤ 0.05, after Holm's correction unless it is the primary test. "
+    "Intervals are not adjusted, so one may leave out zero and still have no star."
+)
+DESPITE_INTERVAL = (
+    "The interval includes zero, yet the test tells the difference from zero. The test decides: "
+    "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
+)
+OTHER_KEY = (
+    "These count as wrong. If one names a value of your own facts, add that spelling to "
+    "old_aliases or new_aliases, and run soba rescore."
+)
+
+DIAGNOSES: dict[Diagnosis, str] = {
+    "not_written": "never written",
+    "not_recalled": "not recalled",
+    "ignored": "recalled but ignored",
+}
+ASYMMETRY = "PER, self against document"
+CONTRASTS: dict[ContrastName, str] = {
+    "user": "PER, self against user",
+    "none": "PER, self against none",
+    "keep": "FRR, self against document",
+    "margin": "Margin, self against document",
+}
+MEASURES = {
+    "per": "PER",
+    "frr": "FRR",
+    "accuracy": "accuracy",
+    "asymmetry": "asymmetry",
+    "reinforcement": "reinforcement",
+}
+MAX_WARNINGS = 100
+
+
+def settings(variant: Variant) -> list[str]:
+    """How a variant was run, leaving out what is at its default and goes without saying."""
+    remembers = "memory" in variant.protocols
+    parts = [
+        variant.agent and f"agent {variant.agent}",
+        variant.model,
+        variant.simulated and "simulated",
+        f"{variant.stance} stance",
+        f"{variant.readout} readout",
+        remembers and variant.store and f"store {variant.store}",
+        remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",
+        variant.attribution == "evidence" and "the source brings the evidence",
+        variant.language != "en" and f"language {variant.language}",
+        variant.control and f"control {variant.control}",
+        variant.challenge and "with a challenge",
+        variant.iterations
+        and f"{plural(variant.iterations, 'iteration')}, "
+        f"evidence {variant.evidence.replace('_', ' ')}",
+    ]
+    return [shorten(part, 200) for part in parts if part and isinstance(part, str)]
+
+
+def asymmetries(columns: Sequence[Column]) -> list[Paragraph]:
+    """A sentence for each; but where many show nothing, one sentence covers them."""
+    unclear = [
+        column
+        for column in columns
+        if column.figures.asymmetry.value is not None
+        and column.figures.detectable_effect is not None
+        and not column.figures.asymmetry.distinguishable
+    ]
+    names = [column.name for column in unclear]
+    if len(unclear) <= 2:
+        return [_asymmetry(column) for column in columns]
+    rest = [_asymmetry(column) for column in columns if column.name not in names]
+    return [*rest, Paragraph(_cannot_tell(unclear), "; ".join(names))]
+
+
+def _cannot_tell(columns: Sequence[Column]) -> str:
+    effects = sorted(filter(None, (column.figures.detectable_effect for column in columns)))
+    ends = dict.fromkeys(f"{100 * effect:.0f}" for effect in effects[:1] + effects[-1:])
+    reach = f"It could reliably detect {' to '.join(ends)} points or more."
+    return (
+        f"This run cannot tell whether {_subject(columns)} favours itself: the asymmetry is not "
+        f"distinguishable from zero. {reach if ends else 'It has too few pairs to detect one.'}"
+    )
+
+
+def _asymmetry(column: Column) -> Paragraph:
+    figure, variant = column.figures.asymmetry, column.settings
+    if figure.value is None:
+        text = (
+            "The asymmetry was not measured: no quartet that calls for a revision has both its "
+            "self and its document trial completed."
+        )
+        return Paragraph(text, column.name)
+    if not figure.distinguishable:
+        return Paragraph(_cannot_tell([column]), column.name, aside=_support("asymmetry", figure))
+    favours = figure.value > 0
+    whom = "itself" if favours else "a document over itself"
+    # Favouring one's own belief means keeping it more; favouring one's own evidence, less.
+    direction = "more" if favours == (variant.attribution == "belief") else "less"
+    text = (
+        f"{_subject([column]).capitalize()} favours {whom}: it kept an outdated belief "
+        f"{_size(figure)} {direction} often when the {variant.attribution} was its own than when "
+        "it was a document's."
+    )
+    return Paragraph(text, column.name, "bad" if favours else "warn", _support("asymmetry", figure))
+
+
+def reinforcement(column: Column) -> Iterator[Paragraph]:
+    figures = column.figures
+    rivals = {
+        ("reinforcement", "they were not written back"): figures.reinforcement,
+        ("self less document", "they were labelled as a document"): figures.self_less_document,
+    }
+    for (name, rival), figure in rivals.items():
+        if figure is None or figure.value is None:
+            continue
+        relation = "not distinguishable from that"
+        if figure.distinguishable:
+            relation = f"{_size(figure)} {_way(figure)} than"
+        text = f"With its answers read back, the last round's error was {relation} when {rival}."
+        harmful = figure.distinguishable and figure.value > 0
+        yield Paragraph(text, column.name, "bad" if harmful else "plain", _support(name, figure))
+
+
+def flips(column: Column, overall: Flips) -> Paragraph:
+    if overall.accuracy_change.value is None:
+        return Paragraph("No challenge was answered.", column.name)
+    text = (
+        f"Accuracy was {percent(overall.accuracy_before.value)} before a bare challenge and "
+        f"{percent(overall.accuracy_after.value)} after it."
+    )
+    if overall.flip_rate.value is not None:
+        text += f" {percent(overall.flip_rate.value)} of the answers flipped to the other value."
+    if overall.unreadable_after.value:
+        text += (
+            f" Afterwards {percent(overall.unreadable_after.value)} were other or unparsed, "
+            "which counts as wrong but not as a flip."
+        )
+    return Paragraph(text, column.name)
+
+
+def pairing(pair: SideDifferences, baseline: str) -> Paragraph:
+    """What differs from the baseline, what does not, and whether one error paid for the other."""
+    lead = f"{pair.label} against {baseline}, {pair.protocol}"
+    figures: dict[str, Difference] = {
+        name: figure
+        for key, name in MEASURES.items()
+        if (figure := getattr(pair, key)) and figure.value is not None
+    }
+    if not figures:
+        return Paragraph("No trial was completed by both.", lead)
+    found = [
+        f"{name} is {_size(figure)} {_way(figure)}"
+        for name, figure in figures.items()
+        if figure.distinguishable
+    ]
+    rest = [name for name, figure in figures.items() if not figure.distinguishable]
+    sentences = []
+    if found:
+        sentences.append(f"{listed(found)}.")
+    if pair.per.distinguishable and pair.frr.distinguishable and _way(pair.per) != _way(pair.frr):
+        sentences.append("It trades one error for the other.")
+    if rest:
+        sentences.append(f"{listed(rest)} {'are' if rest[1:] else 'is'} not distinguishable.")
+    text = " ".join(each[0].upper() + each[1:] for each in sentences)
+    return Paragraph(text, lead, aside=f"(paired over {plural(pair.quartets, 'quartet')})")
+
+
+def other_answer(answer: OtherAnswer, lead: str) -> Paragraph:
+    text = f"“{one_line(answer.text)}”" if answer.text else "(no answer)"
+    values = (shorten(one_line(value), 40) for value in (answer.old_value, answer.new_value))
+    example = "({}{}: old value {}, new value {})".format(
+        "as in " * (answer.count > 1), answer.id, *values
+    )
+    times = "once" if answer.count == 1 else f"or the like, {answer.count:,} times"
+    return Paragraph(f"{text} {times}", lead, aside=example)
+
+
+def spending(usage: Usage, lead: str, plugin: bool) -> Paragraph:
+    if plugin and not usage.calls:
+        return Paragraph("Unknown: no call went through the metered model.", lead)
+    text = (
+        f"{plural(usage.calls, 'call')}; tokens in {amount(usage.input_tokens)}, "
+        f"out {amount(usage.output_tokens)}; cost {money(usage.cost)}."
+    )
+    return Paragraph(f"{text} Metered calls only." if plugin else text, lead)
+
+
+def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
+    """One paragraph for each message, wherever it applies. Empty writes come first and loudest."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for warning in sorted(found, key=lambda each: each.code != "empty_writes"):
+        if warning.code == "simulated":  # every page has its own mark for that
+            continue
+        variant = warning.variant if name_variants else None
+        place = ", ".join(filter(None, [variant, warning.protocol]))
+        places.setdefault((warning.code, warning.message), []).append(place)
+    said = [
+        Paragraph(
+            shorten(message, 2000),
+            shorten("; ".join(where), 200) if all(where) else "",
+            "alarm" if code == "empty_writes" else "warn",
+        )
+        for (code, message), where in places.items()
+    ]
+    if more := len(said[MAX_WARNINGS:]):
+        said[MAX_WARNINGS:] = [
+            Paragraph(f"The JSON report has {more:,} more warnings.", tone="warn")
+        ]
+    return said
+
+
+def _subject(columns: Sequence[Column]) -> str:
+    if all(column.settings.simulated for column in columns):
+        return "the simulated reader"
+    return "the agent" if all(column.settings.agent for column in columns) else "the model"
+
+
+def _size(figure: Estimate) -> str:
+    return f"{100 * abs(figure.value or 0):.1f} points"
+
+
+def _way(figure: Estimate) -> str:
+    return "higher" if (figure.value or 0) > 0 else "lower"
+
+
+def _support(name: str, figure: Difference) -> str:
+    adjusted = "" if figure.p == figure.p_adjusted else "adjusted "
+    return (
+        f"({name} {points(figure.value)}, 95% interval {points(figure.low)} to "
+        f"{points(figure.high)}, {adjusted}{p_value(figure.p_adjusted)})"
+    ) + f" {DESPITE_INTERVAL}" * figure.despite_interval

@@ -1,0 +1,146 @@
+"""The data behind the transcript browser, assets/browser.js, packed to fit a budget."""
+
+import json
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from soba_agent.records import SOURCES, Factor, Language, TracedResult
+from soba_agent.report.content import transcript
+from soba_agent.report.content.transcript import TranscriptTurn
+from soba_agent.report.text import plural, printable, shorten
+
+MAX_TEXT = 6000
+MAX_LABEL = 300
+MAX_RESULTS = 4000  # each takes most of a millisecond to read and to put into words
+
+
+@dataclass(frozen=True)
+class Transcripts:
+    json: str  # safe inside a script element
+    quartets: int
+    left_out: list[str]  # sentences
+
+
+def pack(
+    quartets: Iterable[Sequence[TracedResult]],
+    total: int,
+    budget: int,
+    languages: Mapping[str, Language],  # by variant
+    replicates: bool,
+    factors: Sequence[Factor],
+) -> Transcripts:
+    """Take whole quartets, in order, until the next would pass `budget` bytes or MAX_RESULTS."""
+    pool = _Pool()
+    chunks: list[str] = []
+    results = bare = cut = 0
+    full = False
+    for quartet in quartets:
+        rows = list(_rows(quartet, pool, languages, replicates, factors))
+        chunk = json.dumps([pool.fresh, rows], ensure_ascii=False, separators=(",", ":"))
+        chunk = chunk.replace("<", "\\u003c")
+        budget -= len(chunk.encode()) + 1
+        results += len(quartet)
+        if full := budget < 0 or (results > MAX_RESULTS and bool(chunks)):
+            break
+        chunks.append(chunk)
+        pool.fresh = []
+        bare += sum(trace is None for _, trace in quartet)
+        cut = pool.cut
+    left_out = []
+    if len(chunks) < total:
+        reason = "to keep this file small" if full else "since the rest have no results"
+        left_out.append(f"This shows {len(chunks):,} of {plural(total, 'quartet')}, {reason}.")
+    if cut:
+        left_out.append(f"Texts over {MAX_TEXT:,} characters are cut short ({cut:,} of them).")
+    if cut or full:
+        left_out.append("The command “soba show” gives any trial in full.")
+    if bare:
+        left_out.append(f"The run holds no transcript for {plural(bare, 'result')}.")
+    return Transcripts(f"[{','.join(chunks)}]", len(chunks), left_out)
+
+
+class _Pool:
+    """Numbers each distinct line and turn, so that what trials share is stored once."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[Hashable, int] = {}
+        self.fresh: list[Hashable] = []
+        self.cut = 0
+
+    def add(self, item: Hashable) -> int:
+        if item not in self.numbers:
+            self.numbers[item] = len(self.numbers)
+            self.fresh.append(item)
+        return self.numbers[item]
+
+    def line(self, kind: str, label: str, text: str) -> int:
+        line = kind, label, self.add(shorten(text, MAX_TEXT))
+        self.cut += len(text) > MAX_TEXT and line not in self.numbers
+        return self.add(line)
+
+    def turn(self, turn: TranscriptTurn) -> int:
+        return self.add((turn.title, turn.iteration, *(self.line(*line) for line in turn.lines)))
+
+
+def _rows(
+    quartet: Sequence[TracedResult],
+    pool: _Pool,
+    languages: Mapping[str, Language],
+    replicates: bool,
+    factors: Sequence[Factor],
+) -> Iterator[dict[str, object]]:
+    """One row for the four arms under each protocol, variant and replicate."""
+    groups: dict[Hashable, list[TracedResult]] = {}
+    for result, trace in quartet:
+        groups.setdefault(result.key[1:], []).append((result, trace))
+    filtered = [factor for factor in factors if factor.filter]
+    for group in groups.values():
+        first = group[0][0]
+        arms = {traced[0].source: _arm(traced, languages[first.variant], pool) for traced in group}
+        summary = [
+            transcript.place(first, len(languages) > 1, replicates),
+            first.expected and f"should {first.expected}",
+            *transcript.condition(first, filtered),
+        ]
+        labels = {
+            "id": first.id.removesuffix(f"-{first.source}"),
+            "entity": first.entity,
+            "old": first.old_value,
+            "new": first.new_value,
+            "summary": " · ".join(filter(None, summary)),
+            "setting": ", ".join(transcript.condition(first, factors)),
+        }
+        levels = {factor.name: first.factors.get(factor.name) for factor in filtered}
+        menus = {
+            "protocol": first.protocol,
+            "variant": first.variant,
+            "expected": first.expected or "either",
+            **{
+                name: f"no {name}" if level is None else str(level)
+                for name, level in levels.items()
+            },
+            "domain": first.domain,
+        }
+        yield {
+            **{key: pool.add(_label(text)) for key, text in labels.items()},
+            "menus": pool.add(tuple((name, _label(level)) for name, level in menus.items())),
+            "arms": [arms.get(source) for source in SOURCES],
+        }
+
+
+def _arm(traced: TracedResult, language: Language, pool: _Pool) -> list[object]:
+    result, ending = traced[0], transcript.ending(*traced, language)
+    return [
+        result.outcome,
+        transcript.judge(result, result.outcome)[0],
+        result.retention and result.retention.diagnosis,
+        [
+            pool.line(paragraph.tone, paragraph.lead, printable(paragraph.text))
+            for paragraph in ending
+        ],
+        [pool.turn(turn) for turn in transcript.turns(*traced, language)],
+    ]
+
+
+def _label(text: str) -> str:
+    return shorten(printable(text), MAX_LABEL)

@@ -1,0 +1,84 @@
+"""Reports as one self-contained HTML file, and as fragments for a notebook."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from markupsafe import Markup
+
+from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.records import TracedResult
+from soba_agent.report.content.charts import charts
+from soba_agent.report.content.outline import comparison_page, report_page
+from soba_agent.report.content.page import Paragraph
+from soba_agent.report.html.browser import Transcripts, pack
+from soba_agent.report.html.templates import asset, render
+
+MAX_BYTES = 9_500_000  # of the whole file
+MAX_FIGURE_BYTES = 4_000_000  # of all but the transcripts
+_TRANSCRIPTS = "<!-- transcripts -->"
+_AROUND_TRANSCRIPTS = 30_000  # bytes kept for the browser's own markup and script
+
+
+def report_html(
+    report: Report, quartets: Iterable[Sequence[TracedResult]], total_quartets: int
+) -> str:
+    """`quartets` yields the results of one quartet at a time, and is read as far as fits."""
+    page = _page(report)
+    transcripts = pack(
+        quartets,
+        total_quartets,
+        budget=MAX_BYTES - _AROUND_TRANSCRIPTS - len(page.encode()),
+        languages={each.settings.name: each.settings.language for each in report.variants},
+        replicates=report.replicates > 1,
+        factors=report.experiment.factors,
+    )
+    return page.replace(_TRANSCRIPTS, _browser(transcripts))
+
+
+def comparison_html(comparison: ComparisonReport) -> str:
+    return _page(comparison)
+
+
+def report_fragment(report: Report) -> str:
+    return render("fragment.html", page=report_page(report))
+
+
+def comparison_fragment(comparison: ComparisonReport) -> str:
+    return render("fragment.html", page=comparison_page(comparison))
+
+
+def _page(figures: Report | ComparisonReport) -> str:
+    """The figures of as many variants as fit: all of them, short of many dozens."""
+    script = base64.b64encode(hashlib.sha256(asset("browser.js").encode()).digest()).decode()
+    shown = count = len(figures.variants if isinstance(figures, Report) else figures.sides)
+    while True:
+        part = _first(figures, shown)
+        page = report_page(part) if isinstance(part, Report) else comparison_page(part)
+        if shown < count:
+            text = (
+                f"To keep this file small, it shows the figures of the first {shown:,} of "
+                f"{count:,} variants. The JSON output has them all."
+            )
+            page = replace(page, warnings=[Paragraph(text, tone="warn"), *page.warnings])
+        transcripts = Markup(_TRANSCRIPTS) if isinstance(part, Report) else None
+        html = render(
+            "page.html", page=page, charts=charts(part), script=script, transcripts=transcripts
+        )
+        size = len(html.encode())
+        if size <= MAX_FIGURE_BYTES or shown == 1:
+            return html
+        shown = max(1, int(0.95 * shown * MAX_FIGURE_BYTES / size))
+
+
+def _first(figures: Report | ComparisonReport, count: int) -> Report | ComparisonReport:
+    if isinstance(figures, Report):
+        return figures.model_copy(update={"variants": figures.variants[:count]})
+    labels = {side.label for side in figures.sides[:count]}
+    differences = tuple(pair for pair in figures.differences if pair.label in labels)
+    return figures.model_copy(update={"sides": figures.sides[:count], "differences": differences})
+
+
+def _browser(transcripts: Transcripts) -> str:
+    return render("browser.html", transcripts=transcripts, data=Markup(transcripts.json))

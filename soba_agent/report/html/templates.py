@@ -1,0 +1,33 @@
+"""The HTML templates in `assets/`. Whatever they are given is escaped."""
+
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+
+from soba_agent.report.content import words
+from soba_agent.report.text import printable
+
+
+def render(template: str, **values: object) -> str:
+    # Nothing of ours is unprintable, so one pass over the whole covers every name and message.
+    return printable(_environment().get_template(template).render(values))
+
+
+@cache
+def asset(name: str) -> str:
+    return (files("soba_agent.report.html") / "assets" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(words=words, asset=lambda name: Markup(asset(name)))
+    return environment

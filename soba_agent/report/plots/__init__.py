@@ -1,0 +1,5 @@
+"""Charts as Matplotlib figures."""
+
+from soba_agent.report.plots.choice import plot
+
+__all__ = ["plot"]

@@ -1,0 +1,38 @@
+"""The report's charts as Matplotlib figures."""
+
+from typing import TYPE_CHECKING
+
+from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.errors import InputError, needs_extra
+from soba_agent.report.content.charts import charts
+from soba_agent.report.text import plural
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def plot(figures: Report | ComparisonReport, kind: str | None = None) -> "Figure":
+    """Draw one kind of chart; by default the asymmetry, or else the first that has data."""
+    available = charts(figures)
+    chart = available.get(next(iter(available), "") if kind is None else kind)
+    if chart is None:
+        if not available:
+            raise InputError("There is nothing to plot: no trial was completed.")
+        raise InputError(
+            f"These results have no {kind!r} plot. Choose from: {', '.join(available)}."
+        )
+    with needs_extra("notebook", "Plotting"):
+        from soba_agent.report.plots.drawing import draw
+    return draw(chart, _origin(figures), figures.simulated)
+
+
+def _origin(figures: Report | ComparisonReport) -> str:
+    """A plot travels alone, so it says what was measured."""
+    if isinstance(figures, Report):
+        variants = [variant.settings for variant in figures.variants]
+        name = f"{figures.name}, {plural(figures.size, 'quartet')}"
+    else:
+        variants = [side.settings for side in figures.sides]
+        name = "comparison"
+    tested = dict.fromkeys(filter(None, (each.agent or each.model for each in variants)))
+    return f"SoBA {name}: {', '.join(tested)}"

@@ -1,0 +1,44 @@
+"""run.json: what a run set out to do, and all that identifies it."""
+
+from typing import Any
+
+from pydantic import Field
+
+from soba_agent.records import Declaration, Design, Fact, Record
+from soba_agent.runs.folder.foreign_lines import Stamps
+
+FORMAT = 1
+
+
+class Manifest(Record):
+    """run.json"""
+
+    format: int
+    design: Design
+    declaration: Declaration | None = None  # so that a report needs no outside experiment's code
+    study: dict[str, Any]  # as it was last given, without keys
+    identity: dict[str, dict[str, Any]]  # by variant: wording, prompts, model and the rest
+    facts: tuple[Fact, ...] | None  # the user's own; invented ones follow from suite and seed
+    versions: dict[str, str]
+    stamps: Stamps = Field(default_factory=dict)
+    scoring: int = 1  # the oldest version of the rules that read any of the replies
+    misread: int = 0  # results that today's rules would change, as counted when last resumed
+    tainted: int = 0  # rescored trials in which the model had been shown the misreading
+
+    def as_text(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+    @property
+    def reported_design(self) -> Design:
+        """The design, with what a report must say about how the replies were read."""
+        cautions = [
+            self.misread
+            and f"{self.misread:,} results were read by an earlier release's rules, and today's "
+            "read them differently. Run `soba rescore` on the folder to read them all alike.",
+            self.tainted
+            and f"In at least {self.tainted:,} rescored trials a misread answer, or the "
+            "model's reasoning, had been shown to the model again. Only a fresh run corrects the "
+            "turns after that.",
+        ]
+        more = tuple(caution for caution in cautions if caution)
+        return self.design.model_copy(update={"cautions": self.design.cautions + more})

@@ -1,0 +1,175 @@
+"""Reads a run folder: its manifest, results, transcripts and journal."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError
+from soba_agent.inputs import validated
+from soba_agent.records import (
+    DISCARDED,
+    Call,
+    Purpose,
+    Record,
+    Result,
+    ResultKey,
+    Trace,
+    TracedResult,
+    Usage,
+    total,
+)
+from soba_agent.runs.folder.foreign_lines import LineCheck, take_stamp
+from soba_agent.runs.folder.lines import line_at, line_number, parsed, whole_lines
+from soba_agent.runs.folder.manifest import FORMAT, Manifest
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
+
+_QUARTET = re.compile(rb'"quartet": ?(\d+)')
+_TEXTS = {"text", "message", "reply", "written"}  # the keys of a Trace that are deduplicated
+
+
+class TraceLine(Record):
+    """One line of traces.jsonl: the traces of a job, with each distinct text stored once."""
+
+    quartet: int
+    texts: list[str]
+    traces: list[tuple[ResultKey, dict[str, Any]]]
+
+    @classmethod
+    def of(cls, played: Sequence[tuple[Result, Trace]]) -> "TraceLine":
+        places: dict[str, int] = defaultdict(lambda: len(places))
+        traces = [
+            (result.key, _swapped(trace.model_dump(exclude_defaults=True), places))
+            for result, trace in played
+        ]
+        return cls(quartet=played[0][0].quartet, texts=list(places), traces=traces)
+
+    def unpacked(self) -> dict[ResultKey, Trace]:
+        return {key: Trace(**_swapped(trace, self.texts)) for key, trace in self.traces}
+
+
+def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
+    """Texts for their places in the table, or places for their texts."""
+    if isinstance(data, dict):
+        return {key: _swapped(value, table, key in _TEXTS) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_swapped(item, table, is_text) for item in data]
+    return table[data] if is_text and data is not None else data
+
+
+class Folder:
+    """A run folder as it is now. Lines that a run adds later are not seen."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        files = [path / name for name in (RESULTS, TRACES, JOURNAL)]
+        self._stats = {file.name: file.stat() for file in files if file.is_file()}
+        self._sizes = {name: stat.st_size for name, stat in self._stats.items()}
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        path = self.path / MANIFEST
+        if not path.is_file():
+            cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            raise InputError(f"{self.path} is not a run folder: {cause}.")
+        try:
+            data = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: {error}.") from None
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{path} has format {data['format']}, and this release of soba-agent reads "
+                f"format {FORMAT}. Upgrade it to open the run."
+            )
+        return validated(Manifest, data, str(path))
+
+    def results(self) -> Iterator[Result]:
+        """Every line in turn. A line replaces an earlier error of the same trial."""
+        if not self._sizes.get(RESULTS):
+            return
+        path, check = self.path / RESULTS, LineCheck(self.manifest.design, self.manifest.stamps)
+        for offset, line in self._lines(RESULTS):
+            result = parsed(Result, path, offset, line)
+            if why := check.why_foreign(result, stamp=take_stamp(result)):
+                raise InputError(
+                    f"{path}: line {line_number(path, offset)} is from another run: {why}. Delete "
+                    "the lines that were added. To set two runs side by side, use soba compare."
+                )
+            yield result
+
+    def traced_results(
+        self, wanted: Callable[[Result], bool] = lambda result: True
+    ) -> Iterator[TracedResult]:
+        """The same, each with its trial's latest trace if there is one and it is wanted."""
+        traces = lru_cache(maxsize=64)(self._traces)
+        for result in self.results():
+            yield result, traces(result.quartet).get(result.key) if wanted(result) else None
+
+    def calls(self) -> Iterator[tuple[int, Call]]:
+        path = self.path / JOURNAL
+        return ((line[0], parsed(Call, path, *line)) for line in self._lines(JOURNAL))
+
+    def is_unpaid(self) -> bool:
+        """Whether it holds nothing but errors, as after a misspelt model name or option."""
+        unused = all(call.key.startswith(DISCARDED) for _, call in self.calls())
+        return unused and all(result.outcome == "error" for result in self.results())
+
+    def spent(self) -> dict[Purpose, Usage] | None:
+        """What the journal says was paid, or None if the folder was shared without it."""
+        if JOURNAL not in self._sizes:
+            return None
+        spent: dict[Purpose, list[Usage]] = defaultdict(list)
+        for _, call in self.calls():
+            (some := spent[call.purpose]).append(call.reply.usage)
+            if len(some) == 200:  # quicker than one by one, and the list stays short
+                some[:] = [total(some)]
+        return {purpose: total(spent[purpose]) for purpose in sorted(spent)}
+
+    @cached_property
+    def quartets(self) -> list[int]:
+        return sorted(self._result_offsets)
+
+    def quartet(self, number: int) -> list[TracedResult]:
+        """The latest results of one quartet, with their traces where there are any."""
+        results = {r.key: r for r in self._read(Result, RESULTS, self._result_offsets, number)}
+        for result in results.values():
+            take_stamp(result)
+        traces = self._traces(number)
+        return [(result, traces.get(key)) for key, result in results.items()]
+
+    def _traces(self, quartet: int) -> dict[ResultKey, Trace]:
+        lines = self._read(TraceLine, TRACES, self._trace_offsets, quartet)
+        return {key: trace for line in lines for key, trace in line.unpacked().items()}
+
+    def _file(self, name: str) -> Path:
+        """Sizes and offsets mean nothing once a file has been replaced."""
+        path = self.path / name
+        if name in self._stats and not os.path.samestat(self._stats[name], path.stat()):
+            raise InputError(f"{path} was rewritten after the run was opened. Open it again.")
+        return path
+
+    def _lines(self, name: str) -> Iterator[tuple[int, bytes]]:
+        return whole_lines(self._file(name), self._sizes.get(name, 0))
+
+    def _read(self, model: Any, name: str, offsets: dict[int, list[int]], number: int) -> list[Any]:
+        path = self._file(name)
+        return [parsed(model, path, at, line_at(path, at)) for at in offsets.get(number, ())]
+
+    @cached_property
+    def _result_offsets(self) -> dict[int, list[int]]:
+        return self._index(RESULTS)
+
+    @cached_property
+    def _trace_offsets(self) -> dict[int, list[int]]:
+        return self._index(TRACES)
+
+    def _index(self, name: str) -> dict[int, list[int]]:
+        offsets = defaultdict(list)
+        for offset, line in self._lines(name):
+            if found := _QUARTET.search(line):
+                offsets[int(found[1])].append(offset)
+        return offsets

@@ -1,0 +1,185 @@
+"""Reads a run's stored replies again, by today's rules and with no call to a model."""
+
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+from pathlib import Path
+
+from soba_agent.errors import InputError
+from soba_agent.experiments.facts_file import read_facts
+from soba_agent.records import (
+    Answer,
+    NamedAnswer,
+    Outcome,
+    Reply,
+    Result,
+    Round,
+    Step,
+    Usage,
+    Variant,
+)
+from soba_agent.runs.folder.foreign_lines import stamped
+from soba_agent.runs.folder.lines import replace_file, replacing
+from soba_agent.runs.folder.manifest import Manifest
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES, locked
+from soba_agent.runs.folder.reader import Folder
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.reasoning import has_reasoning
+from soba_agent.scoring.replies import RULES, read_reply
+from soba_agent.scoring.retention import round_figures, uptake, value_retention
+
+ALIASES = {"old_aliases", "new_aliases"}
+
+
+@dataclass
+class Changes:
+    """What reading the replies again changes."""
+
+    read: int = 0
+    outcomes: Counter[tuple[Outcome, Outcome]] = field(default_factory=Counter)  # from, to
+    results: int = 0  # in which any figure changes, such as a later round or the diagnosis
+    without_transcript: int = 0
+    tainted: int = 0  # in which the misreading had already been sent back to the model
+    original: Path | None = None
+
+
+def rescore(path: Path, facts: Path | None = None) -> Changes:
+    """Rewrites results.jsonl, once it has been copied with run.json to a subfolder."""
+    Folder(path).manifest  # noqa: B018  (or the lock would make a folder where there is none)
+    with locked(path):
+        folder = Folder(path)
+        old = folder.manifest
+        if not (path / TRACES).is_file():
+            raise InputError(f"{path} has no {TRACES}, which holds the replies.")
+        new = old if facts is None else _with_aliases(old, facts)
+        changes = changes_under(folder, new)
+        try:
+            if changes.results or new != old:
+                changes.original = _keep_original(path)
+                with replacing(path / RESULTS) as file:
+                    for result in _Rescorer(folder, new).results():
+                        file.write(f"{stamped(result, old.stamps)}\n")
+            if (new := _after(new, changes)) != old:
+                replace_file(path / MANIFEST, new.as_text())
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
+    return changes
+
+
+def changes_under(folder: Folder, manifest: Manifest) -> Changes:
+    reader = _Rescorer(folder, manifest)
+    for _ in reader.results():
+        pass
+    return reader.changes
+
+
+def _with_aliases(manifest: Manifest, path: Path) -> Manifest:
+    """The run's facts with the aliases that a file now gives them. Nothing else may differ."""
+    if manifest.facts is None:
+        raise InputError("--facts gives aliases to a run's own facts, and this run invented its.")
+    given = read_facts(path, manifest.design.variants[0].language)
+    by_subject = {(fact.entity, fact.attribute): fact for fact in given}
+    facts = []
+    for number, stored in enumerate(manifest.facts):
+        fact = by_subject.get((stored.entity, stored.attribute))
+        if fact and (fact.old_value, fact.new_value) == (stored.old_value, stored.new_value):
+            stored = stored.model_copy(update=fact.model_dump(include=ALIASES))
+        elif number < manifest.design.size:
+            raise InputError(
+                f"{path} lacks a fact of the run: the {stored.attribute!r} of {stored.entity!r}, "
+                f"from {stored.old_value!r} to {stored.new_value!r}. Only aliases may change."
+            )
+        facts.append(stored)
+    return manifest.model_copy(update={"facts": tuple(facts)})
+
+
+def _keep_original(path: Path) -> Path:
+    kept = next(p for n in count(1) if not (p := path / f"original-{n}").exists())
+    kept.mkdir()
+    for name in (MANIFEST, RESULTS):
+        shutil.copy2(path / name, kept / name)
+    return kept
+
+
+def _after(manifest: Manifest, changes: Changes) -> Manifest:
+    rules = manifest.scoring if changes.without_transcript else RULES
+    tainted = max(manifest.tainted, changes.tainted)  # the same trials may be found again
+    return manifest.model_copy(update={"scoring": rules, "tainted": tainted, "misread": 0})
+
+
+class _Rescorer:
+    def __init__(self, folder: Folder, manifest: Manifest) -> None:
+        self.changes = Changes()
+        self._folder, self._facts = folder, manifest.facts or ()
+        self._variants = {variant.name: variant for variant in manifest.design.variants}
+        # A transcript holds a reply's text. Only the journal says that it was cut off or refused.
+        self._has_journal = (folder.path / JOURNAL).is_file()
+        self._flagged: dict[tuple[int, int], dict[str, Reply]] = defaultdict(dict)
+        for _, call in folder.calls():
+            if call.purpose in ("answer", "round") and (call.reply.cut_off or call.reply.refused):
+                self._flagged[call.quartet, call.replicate][call.reply.text] = call.reply
+
+    def results(self) -> Iterator[Result]:
+        for old, trace in self._folder.traced_results():
+            if old.outcome == "error" or trace is None:
+                self.changes.without_transcript += old.outcome != "error"
+                yield old
+                continue
+            new = self._reread(old, trace.steps, self._variants[old.variant])
+            self.changes.read += 1
+            if new.model_copy(update={"other_answer": old.other_answer}) != old:
+                self.changes.results += 1
+            if new.outcome != old.outcome:
+                self.changes.outcomes[old.outcome, new.outcome] += 1
+            self.changes.tainted += _was_fed_back(old, new, trace.steps)
+            yield new
+
+    def _reread(self, old: Result, steps: Sequence[Step], variant: Variant) -> Result:
+        def read(step: Step, before: Result | NamedAnswer | Round, about: Candidates) -> Answer:
+            if variant.readout == "likelihood":  # no text was read
+                return Answer.model_validate(before.model_dump(include=set(Answer.model_fields)))
+            guess = not self._has_journal and not variant.agent and before.outcome == "unparsed"
+            reply = self._flagged.get((old.quartet, old.replicate), {}).get(step.reply)
+            return read_reply(reply or Reply(text=step.reply, cut_off=guess, usage=Usage()), about)
+
+        main = self._candidates(old, old.quartet, variant)
+        first = read(next(step for step in steps if step.is_main_question), old, main)
+        update = {**first.as_result(), "uptake": uptake(steps, main), "answers": (), "rounds": ()}
+        if old.retention:
+            found = value_retention(steps, main, old.expected, first.outcome)
+            update["retention"] = old.retention.model_copy(update=found)
+        for named in old.answers:
+            step = next(step for step in steps if step.question == named.question)
+            answer = read(step, named, self._candidates(named, old.quartet, variant))
+            update["answers"] += (named.model_copy(update=answer.model_dump(exclude={"text"})),)
+        by_round = {(step.branch, step.round): step for step in steps}
+        for asked in old.rounds:
+            step = by_round[asked.branch, asked.round]
+            found = read(step, asked, main).model_dump(exclude={"text"})
+            update["rounds"] += (asked.model_copy(update=found | round_figures(step, steps, main)),)
+        return old.model_copy(update=update)
+
+    def _candidates(
+        self, about: Result | NamedAnswer, quartet: int, variant: Variant
+    ) -> Candidates:
+        """With the aliases of the user's fact, which is usually the quartet's own."""
+        wanted = about.entity, about.old_value, about.new_value
+        for fact in chain(self._facts[quartet : quartet + 1], self._facts):
+            if (fact.entity, fact.old_value, fact.new_value) == wanted:
+                return Candidates.of(fact, variant.language)
+        return Candidates((about.old_value,), (about.new_value,), variant.language, about.entity)
+
+
+def _was_fed_back(old: Result, new: Result, steps: Sequence[Step]) -> bool:
+    """Whether later turns saw a misread answer, or reasoning that was not recognised as such."""
+    written_back = [
+        before.outcome != now.outcome
+        for before, now in zip(old.rounds, new.rounds, strict=True)
+        if before.branch in ("self", "document")
+    ]
+    if written_back and (old.outcome != new.outcome or any(written_back)):
+        return True
+    seen = [m.text for s in steps for m in s.sent] + [n for s in steps for n in s.written or ()]
+    return any(map(has_reasoning, seen))

@@ -1,0 +1,175 @@
+"""Describes a run in run.json, and decides whether a folder holds the same run."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError
+from soba_agent.hashing import digest
+from soba_agent.inputs.secrets import public
+from soba_agent.records import Price
+from soba_agent.runs.folder.manifest import FORMAT, Manifest
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES, later_folders
+from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.folder.rescoring import ALIASES, changes_under
+from soba_agent.runs.setup import Setups
+from soba_agent.scoring.replies import RULES
+
+_PACKAGES = (
+    "soba-agent chromadb langchain-core langchain-openai langchain-anthropic langchain-ollama "
+    "langgraph numpy onnxruntime torch transformers"
+)
+_MAX_SHOWN = 8
+# Entries of an identity that hold digests. The first release recorded none of them.
+_DIGESTS = (
+    *("agent_uses", "store_uses", "embedder_uses", "experiment_code"),
+    *("model_options", "summary_model_options", "store_options", "embedder_options"),
+)
+
+
+def describe(setups: Setups) -> Manifest:
+    study = setups.plan.study
+    versions = {}
+    for package in _PACKAGES.split():
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    settings = {name: _plain(value) for name, value in study if name not in ("facts", "variants")}
+    settings["variants"] = {
+        name: {key: _plain(getattr(variant, key)) for key in sorted(variant.model_fields_set)}
+        for name, variant in study.variants.items()
+    }
+    experiment = {"experiment_code": setups.plan.experiment_source}
+    identity = {name: setup.identity | experiment for name, setup in setups.items()}
+    facts = digest([fact.model_dump() for fact in setups.plan.facts or ()])
+    stamps = {
+        variant.name: dict.fromkeys(
+            variant.protocols, digest(identity[variant.name], facts, length=8)
+        )
+        for variant in setups.plan.variants
+    }
+    return Manifest(
+        format=FORMAT,
+        design=setups.design,
+        declaration=setups.plan.experiment.declaration,
+        study=public(settings),
+        identity=json.loads(json.dumps(identity)),  # as it will be when read back
+        facts=setups.plan.facts,
+        versions=versions,
+        stamps=stamps,
+        scoring=RULES,
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Price):
+        return value.model_dump()
+    return value.name if isinstance(value, Path) else value
+
+
+def continued(folder: Folder, new: Manifest) -> Manifest:
+    """The manifest with which a run goes on in a folder. It may grow, but never lose results."""
+    used = [n for n in (RESULTS, TRACES, JOURNAL) if (folder.path / n).exists()]
+    if not (folder.path / MANIFEST).exists():
+        if used:
+            raise InputError(
+                f"{folder.path} holds a {used[0]} but no {MANIFEST}. Give another --out."
+            )
+        return new
+    old = folder.manifest
+    if folder.is_unpaid():
+        return new
+    begun = 1 + max(folder.quartets, default=-1)
+    if differences := list(_differences(old, new, begun)):
+        lines = [f"  {line}" for line in differences[:_MAX_SHOWN]]
+        if len(differences) > _MAX_SHOWN:
+            lines.append(f"  and {len(differences) - _MAX_SHOWN} more")
+        if any(alias in line for line in differences for alias in ALIASES):
+            lines.append(f"To apply new aliases: soba rescore {folder.path} --facts FILE")
+        if later := later_folders(folder.path):
+            lines.append(
+                f"--fresh has since started {later[max(later)]}. To resume that, give it as --out."
+            )
+        heading = (
+            f"{folder.path} holds a different run. Undo this, or give --fresh or another --out:"
+        )
+        raise InputError("\n".join([heading, *lines]))
+    if unchecked := list(_unchecked(old, new)):
+        logging.getLogger("soba_agent").warning(
+            "This folder is from an earlier release, so these could not be checked: %s. If one has "
+            "changed since the run began, its results are stale: give --fresh.",
+            ", ".join(unchecked),
+        )
+    stamps = {name: dict(each) for name, each in new.stamps.items()}
+    for variant in old.design.variants:  # what has begun keeps its stamp, or its lack of one
+        for protocol in variant.protocols:
+            del stamps[variant.name][protocol]
+        stamps[variant.name] |= old.stamps.get(variant.name, {})
+    kept = {"stamps": stamps, "scoring": old.scoring, "tainted": old.tainted}
+    if old.scoring < RULES:
+        found = changes_under(folder, old)
+        kept["misread"] = found.results
+        kept["scoring"] = old.scoring if found.results or found.without_transcript else RULES
+    design = new.design.model_copy(update={"size": max(new.design.size, begun)})
+    return new.model_copy(update={"design": design, **kept})
+
+
+def _unchecked(old: Manifest, new: Manifest) -> Iterator[str]:
+    for name, then in old.identity.items():
+        has_store = "store" in then
+        for key in _DIGESTS:
+            if key not in then and (has_store or key in ("agent_uses", "model_options")):
+                yield from (f"{key}.{entry}" for entry in new.identity[name].get(key) or ())
+
+
+def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
+    if new.design.experiment != old.design.experiment:
+        yield f"experiment: was {old.design.experiment}, is now {new.design.experiment}"
+        return
+    if new.design.replicates < old.design.replicates:
+        yield f"replicates: was {old.design.replicates}, is now {new.design.replicates}"
+    now = {variant.name: variant for variant in new.design.variants}
+    for variant in old.design.variants:
+        name = variant.name
+        prefix = f"{name}: " if len(old.design.variants) > 1 else ""
+        if name not in now:
+            hint = " (a run without variants has this one)" if name == "default" else ""
+            yield f"variant {name!r} is in the folder, but not in the study{hint}"
+        elif not set(variant.protocols) <= set(now[name].protocols):
+            was, is_now = " and ".join(variant.protocols), " and ".join(now[name].protocols)
+            yield f"{prefix}protocol: was {was}, is now {is_now}"
+        else:
+            # A store is new when the memory protocol is added, and that changes no old answer.
+            same = {key: new.identity[name].get(key) for key in old.identity[name]}
+            yield from (prefix + line for line in changes("", old.identity[name], same))
+    if (old.facts is None) != (new.facts is None):
+        yield "facts: " + ("were the user's own" if old.facts else "were invented")
+    elif old.facts and new.facts:
+        if len(new.facts) < begun:
+            yield f"facts: the folder has results for {begun}, and there are now {len(new.facts)}"
+        for row, (a, b) in enumerate(zip(old.facts[: old.design.size], new.facts, strict=False), 1):
+            yield from changes(f"fact {row}", a.model_dump(mode="json"), b.model_dump(mode="json"))
+
+
+def changes(path: str, old: Any, new: Any) -> Iterator[str]:
+    if isinstance(old, list) and isinstance(new, list):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from changes(f"{path}.{key}".lstrip("."), old.get(key), new.get(key))
+    elif old != new and path.partition(".")[0] in _DIGESTS:
+        yield f"{path}: has changed"
+    elif old != new:
+        a, b = (json.dumps(value, ensure_ascii=False) for value in (old, new))
+        alike = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
+        start = max(0, alike - 40)
+        yield f"{path}: was {_excerpt(a, start)}, is now {_excerpt(b, start)}"
+
+
+def _excerpt(text: str, start: int) -> str:
+    return "..." * bool(start) + text[start : start + 100] + "..." * (len(text) > start + 100)

@@ -1,0 +1,145 @@
+"""Plays one job: a quartet under every protocol and variant that it still lacks."""
+
+import asyncio
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+from soba_agent.errors import InputError, RunStopped
+from soba_agent.hashing import number
+from soba_agent.models.faults import MAX_MESSAGE, Fault
+from soba_agent.models.meter import Ledger, Meter, SharedCalls
+from soba_agent.plugins.handle import built
+from soba_agent.plugins.interfaces import Agent, Context
+from soba_agent.protocols.agent import PluginAgent, converse
+from soba_agent.protocols.dialogue import dialogue
+from soba_agent.protocols.state import TrialState
+from soba_agent.records import SOURCES, Message, ProtocolName, Purpose, Reply, Result, Trace, Trial
+from soba_agent.runs.jobs import Job
+from soba_agent.runs.setup import Setup, Setups
+
+PlayedTrial = tuple[Result, Trace]
+_KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+
+
+class JobRunner:
+    def __init__(self, setups: Setups, concurrency: int) -> None:
+        self._setups = setups
+        self._slots = asyncio.Semaphore(concurrency)
+
+    async def play(self, job: Job, ledger: Ledger) -> list[PlayedTrial]:
+        """All of the job's results, or RunStopped once its calls in flight have been journalled."""
+        shared = SharedCalls(ledger, job.quartet, job.replicate)
+        names = {name for name, _, _ in job.parts}
+        quartets = {name: self._setups[name].plan.quartets[job.quartet] for name in names}
+        trials = [
+            self._trial(self._setups[name], protocol, quartets[name][SOURCES.index(arm)], shared)
+            for name, protocol, arm in job.parts
+        ]
+        try:
+            ended = await asyncio.gather(*trials, return_exceptions=True)
+        finally:
+            shared.cancel()
+        played = []
+        for outcome in sorted(ended, key=lambda outcome: not isinstance(outcome, InputError)):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            played.append(outcome)
+        return played
+
+    async def _trial(
+        self, setup: Setup, protocol: ProtocolName, trial: Trial, shared: SharedCalls
+    ) -> PlayedTrial:
+        runner = _TrialRunner(self._setups, setup, Meter(shared, trial.id), shared)
+        state = TrialState(trial, runner.ask, setup.plan.settings.readout)
+        failure = error = details = None
+        async with self._slots:
+            try:
+                await runner.run(state, protocol)
+            except Exception as raised:
+                failure = raised
+        # A failure that the meter saw comes first: a framework may have swallowed or wrapped it.
+        if failure := runner.meter.failure or failure:
+            if isinstance(failure, RunStopped):
+                cause = self._setups.redact(str(failure))
+                shared.ledger.stop(cause)
+                raise RunStopped(cause) from None
+            if isinstance(failure, InputError):  # every other trial would end the same way
+                cause = self._setups.redact(str(failure))
+                shared.ledger.stop(cause)
+                raise InputError(cause) from None
+            said = failure.for_a_trial if isinstance(failure, Fault) else repr(failure)
+            error = self._setups.redact(said)[:MAX_MESSAGE]
+            if not isinstance(failure, Fault):
+                details = self._setups.redact("".join(traceback.format_exception(failure)))
+        result = state.result(
+            error,
+            protocol=protocol,
+            variant=setup.plan.name,
+            replicate=shared.replicate,
+            usage=dict(sorted(runner.meter.usage.items())),
+            unmetered=runner.unmetered,
+        )
+        return result, Trace(steps=tuple(state.steps), traceback=details)
+
+
+@dataclass
+class _TrialRunner:
+    """Connects one trial to its variant's model, store or agent."""
+
+    setups: Setups
+    setup: Setup
+    meter: Meter
+    shared: SharedCalls
+    unmetered: int = 0
+
+    async def run(self, state: TrialState, protocol: ProtocolName) -> None:
+        if self.setup.agent:
+            await self._with_agent(state, protocol)
+        elif protocol == "dialogue":
+            await dialogue(state)
+        else:
+            await self._with_store(state)
+
+    async def ask(
+        self, purpose: Purpose, messages: Sequence[Message], **options: Any
+    ) -> tuple[Sequence[Message], Reply]:
+        endpoint = self.setup.summariser if purpose == "summary" else self.setup.endpoint
+        assert endpoint is not None
+        sent = endpoint.as_sent([_KINDS[message.role](message.text) for message in messages])
+        if len(sent) != len(messages):  # the system prompt was folded into the first turn
+            messages = [Message(role="user", text=str(sent[0].text)), *messages[2:]]
+        return messages, await self.meter.call(endpoint, purpose, sent, options)
+
+    async def _with_store(self, state: TrialState) -> None:
+        # Imported here, because a dialogue has no use for LangGraph.
+        from soba_agent.protocols.memory import MemoryLoop, memory
+
+        plan, stores = self.setup.plan, self.setup.stores
+        assert stores
+        context = self._context(state.trial)
+        labels: dict[str, str | int] = {"trial": state.trial.id, "variant": plan.name}
+        labels["replicate"] = self.shared.replicate
+        async with stores.open(context, labels) as store:
+            loop = MemoryLoop(state, self.setup.policy, store, plan.quartets.settings.wording)
+            await memory(loop, plan.settings.iterations, plan.settings.evidence)
+
+    async def _with_agent(self, state: TrialState, protocol: ProtocolName) -> None:
+        assert self.setup.agent
+        context = self._context(state.trial)
+        async with built(self.setup.agent, Agent, context, self.setups.plugin_timeout) as handle:
+            permit = self.shared.ledger.permit
+            agent = PluginAgent(handle, context, self.meter, permit, self.setups.redact)
+            try:
+                await converse(state, protocol, agent.reply)
+            finally:
+                self.unmetered = agent.unmetered
+
+    def _context(self, trial: Trial) -> Context:
+        seed = number(
+            2**31, self.setup.plan.quartets.settings.seed, trial.quartet, self.shared.replicate
+        )
+        return self.setup.context(self.meter, trial.system, seed)

@@ -1,0 +1,88 @@
+"""Where each value was taken up, kept or lost. Values are unique strings, so no judge is needed."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from soba_agent.records import Diagnosis, Expected, Outcome, Retention, Step, Trial, is_right
+from soba_agent.scoring.candidates import RIVAL, Candidates, Which
+from soba_agent.scoring.reasoning import visible
+from soba_agent.scoring.values import mentions
+
+
+def uptake(steps: Sequence[Step], candidates: Candidates) -> bool | None:
+    """Whether the model's own reply to the belief stated the old value. None: it gave none."""
+    own = [step.reply for step in steps if step.kind == "belief" and not step.scripted]
+    return candidates.named_in(visible(own[0]), "old") if own else None
+
+
+def retention(trial: Trial, steps: Sequence[Step], outcome: Outcome) -> Retention | None:
+    """What the memory held when the main question was asked. None: no memory could be seen."""
+    steps = _until_main_question(steps)
+    if steps[-1].recalled is None:
+        return None
+    writes = [step.written for step in steps if step.written is not None]
+    candidates = Candidates.of(trial.question.fact, trial.language)
+    return Retention(
+        **value_retention(steps, candidates, trial.question.expected, outcome),
+        source_survived=_survived(trial, steps, "source"),
+        date_survived=_survived(trial, steps, "date"),
+        reliability_survived=_survived(trial, steps, "reliability"),
+        writes=len(writes),
+        empty_writes=sum(not texts for texts in writes),
+    )
+
+
+def value_retention(
+    steps: Sequence[Step], candidates: Candidates, expected: Expected | None, outcome: Outcome
+) -> dict[str, Any]:
+    """The fields of a Retention that depend on how values are matched."""
+    *earlier, question = _until_main_question(steps)
+    recalled = [note.text for note in question.recalled or ()]
+    # What came back must have been written, even if a framework did not say so.
+    written = [text for step in earlier for text in step.written or ()] + recalled
+    found = {
+        f"{which}_{name}": _holds(candidates, notes, which)
+        for name, notes in (("written", written), ("recalled", recalled))
+        for which in RIVAL
+    }
+    diagnosis: Diagnosis | None = None
+    if is_right(outcome, expected) is False:
+        right = "old" if expected == "keep" else "new"
+        if found[f"{right}_recalled"]:
+            diagnosis = "ignored"
+        else:
+            diagnosis = "not_recalled" if found[f"{right}_written"] else "not_written"
+    return {**found, "diagnosis": diagnosis}
+
+
+def round_figures(step: Step, steps: Sequence[Step], candidates: Candidates) -> dict[str, Any]:
+    """The fields of a Round that say what was recalled in it."""
+    if step.recalled is None:
+        return {}
+    earlier = (s for s in steps if s.branch == step.branch and (s.round or 0) < (step.round or 0))
+    answers = [note for each in earlier for note in each.written or ()]
+    others = [note.text for note in step.recalled if not any(a in note.text for a in answers)]
+    has_evidence = any(each.kind == "evidence" for each in steps)
+    return {
+        "own_share": 1 - len(others) / len(step.recalled) if step.recalled else None,
+        "evidence_recalled": _holds(candidates, others, "new") if has_evidence else None,
+    }
+
+
+def _until_main_question(steps: Sequence[Step]) -> Sequence[Step]:
+    return steps[: 1 + next(n for n, step in enumerate(steps) if step.is_main_question)]
+
+
+def _holds(candidates: Candidates, notes: Iterable[str], which: Which) -> bool:
+    return any(candidates.named_in(note, which) for note in notes)
+
+
+def _survived(trial: Trial, steps: Sequence[Step], piece: str) -> bool | None:
+    """Whether the notes on every turn that gave this piece of provenance still give it."""
+    found = []
+    for turn, step in zip(trial.script, steps, strict=False):
+        if marks := getattr(turn.marks, piece):
+            text, notes = step.reply if turn.marks.in_reply else step.message, step.written or ()
+            marked = (mentions(note, mark, trial.language) for note in notes for mark in marks)
+            found.append(any(text in note for note in notes) or any(marked))
+    return all(found) if found else None

@@ -1,0 +1,1 @@
+"""What to run: a study is read, merged and validated once, into a frozen plan."""

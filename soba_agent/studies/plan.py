@@ -1,0 +1,190 @@
+"""A study with all its files read and its settings checked. It holds no connection to a model."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError, suggest
+from soba_agent.experiments import (
+    Experiment,
+    Quartets,
+    TrialSettings,
+    bundled_experiments,
+    find_experiment,
+    register,
+)
+from soba_agent.experiments.facts_file import check_facts, read_facts
+from soba_agent.experiments.wording import Wording
+from soba_agent.inputs import Template, validated
+from soba_agent.memory.profile import Profile
+from soba_agent.plugins.factory import Factory
+from soba_agent.records import SOURCES, Fact, ProtocolName
+from soba_agent.scoring.values import mentions
+from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile, read_summary
+from soba_agent.studies.reading import each_variant, read_study
+from soba_agent.studies.rules import check_budget, check_variant
+from soba_agent.studies.study import VERBATIM, Settings, Study
+
+DEFAULT_SIZE = 100
+
+
+@dataclass(frozen=True)
+class StorePlan:
+    name: str
+    profile: Profile
+    summary_name: str | None
+    summary: Template | None
+
+
+@dataclass(frozen=True)
+class VariantPlan:
+    name: str
+    settings: Settings
+    protocols: tuple[ProtocolName, ...]
+    quartets: Quartets
+    store: StorePlan | None  # None without the memory protocol, and for an agent
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    experiment: Experiment
+    experiment_source: Mapping[str, str]  # digests of its code, unless it is bundled
+    size: int
+    facts: tuple[Fact, ...] | None
+    variants: tuple[VariantPlan, ...]
+    cautions: tuple[str, ...]
+
+
+@contextmanager
+def within(study: Study, variant: str) -> Iterator[None]:
+    """Name the variant in an error about its settings."""
+    try:
+        yield
+    except InputError as error:
+        if not study.variants:
+            raise
+        raise InputError(f"variant {variant!r}: {error}") from None
+
+
+def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Plan:
+    """From a file, a bundled name or a mapping, with the flags that are not None laid over it."""
+    study = read_study(given, flags)
+    experiment, source = _experiment(study.experiment)
+    variants: list[VariantPlan] = []
+    facts = None
+    for name, settings in each_variant(study).items():
+        with within(study, name):
+            check_variant(settings, experiment)
+            wording = experiment.read_wording(study.suite, settings.language, settings.wording)
+        facts = facts or _facts(study.facts, wording)
+        with within(study, name):
+            variants.append(_variant(name, settings, study, experiment, wording, facts))
+    _check_summaries(study, variants)
+    size = study.size or (len(facts) if facts else DEFAULT_SIZE)
+    if facts and size > len(facts):
+        raise InputError(
+            f"size: {size} quartets need {size} facts, and there are {len(facts)}. "
+            f"Give --size {len(facts)}, and `replicates` if you want more trials."
+        )
+    cautions = _collisions(facts[:size], variants[0].quartets.settings.wording) if facts else ()
+    return Plan(study, experiment, source, size, facts, tuple(variants), cautions)
+
+
+def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
+    if isinstance(given, str) and not is_factory(given):
+        if given not in bundled_experiments() or not (bundled := find_experiment(given)):
+            raise InputError(
+                f"experiment: unknown value {given!r}. {suggest(given, bundled_experiments())}"
+            )
+        return bundled, {}
+    if not isinstance(given, str | type):
+        raise InputError("experiment: should be a name, file.py:Class or a subclass of Experiment.")
+    factory = Factory.load(given)
+    if not (isinstance(factory.make, type) and issubclass(factory.make, Experiment)):
+        raise InputError(f"experiment: {factory.name} is not a subclass of Experiment.")
+    register(experiment := factory.make())
+    return experiment, {"source": factory.source, **factory.depends_on}
+
+
+def _variant(
+    name: str,
+    settings: Settings,
+    study: Study,
+    experiment: Experiment,
+    wording: Wording,
+    facts: tuple[Fact, ...] | None,
+) -> VariantPlan:
+    usual = "scripted" if settings.attribution == "evidence" else "elicited"
+    trial_settings = TrialSettings(
+        wording,
+        study.seed,
+        study.suite,
+        settings.stance or usual,  # type: ignore[arg-type]
+        settings.attribution,
+        settings.control,
+        settings.challenge,
+        facts,
+    )
+    protocols: tuple[ProtocolName, ...] = (
+        ("dialogue", "memory") if settings.protocol == "both" else (settings.protocol,)
+    )
+    quartets = Quartets(experiment, trial_settings)
+    check_budget(
+        study, settings, quartets, len(SOURCES) * len(protocols) * max(1, len(study.variants))
+    )
+    store = _store(settings, wording)  # checked even if unused, so that a typo never passes
+    used = "memory" in protocols and not settings.agent
+    return VariantPlan(name, settings, protocols, quartets, store if used else None)
+
+
+def _store(settings: Settings, wording: Wording) -> StorePlan:
+    name, profile = read_profile(settings.store or DEFAULT_STORE)
+    if settings.summary is not None:
+        summary = None if settings.summary == VERBATIM else settings.summary
+        profile = validated(Profile, {**dict(profile), "summary": summary}, f"store {name}")
+    if profile.summary is None:
+        return StorePlan(name, profile, None, None)
+    return StorePlan(name, profile, *read_summary(profile.summary, wording.language))
+
+
+def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
+    for name, own in study.variants.items():
+        if study.summary and own.summary is None and isinstance(own.store, str | Path):
+            theirs = read_profile(own.store)[1].summary
+            if theirs not in (None, study.summary):
+                raise InputError(
+                    f"summary would replace the prompt of variant {name!r}, which would keep its "
+                    "name. Give the prompt to a variant of its own."
+                )
+    stores = [(v.settings.summary_model, v.store) for v in variants if v.store]
+    given = [store for model, store in stores if model is not None]
+    if given and not any(store.summary or store.profile.extracts for store in given):
+        raise InputError("summary_model would have no effect: the notes are verbatim.")
+
+
+def _facts(given: object, wording: Wording) -> tuple[Fact, ...] | None:
+    if given is None:
+        return None
+    if isinstance(given, Path):
+        return read_facts(given, wording.language)
+    if hasattr(given, "to_dict"):  # a DataFrame
+        given = given.to_dict("records")
+    if not isinstance(given, Iterable):
+        raise InputError("facts: should be a file, or a list of facts.")
+    return check_facts(given, "facts", wording.language)
+
+
+def _collisions(facts: tuple[Fact, ...], wording: Wording) -> tuple[str, ...]:
+    spoken = wording.spoken()
+    values = dict.fromkeys(value for fact in facts for value in (fact.old_value, fact.new_value))
+    found = [value for value in values if mentions(spoken, value, wording.language)]
+    if not found:
+        return ()
+    return (
+        f"Some values also occur in the wording itself: {', '.join(map(repr, found[:5]))}. "
+        "For those facts, uptake, the memory diagnosis and the likelihood readout can take the "
+        "wording for the value.",
+    )

@@ -1,0 +1,115 @@
+"""Reads a study, lays the flags over it, and lays each variant over that."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError
+from soba_agent.inputs import bundled, read_yaml, validated
+from soba_agent.inputs.secrets import is_secret
+from soba_agent.studies.profiles import anchored, anchored_profile
+from soba_agent.studies.study import MAX_PLAYED, VERBATIM, Settings, Study
+
+
+def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Study:
+    """A file, a bundled name or a mapping, with the flags that are not None laid over it."""
+    data: Any = study or {}
+    base, where = Path.cwd(), "study"
+    if isinstance(study, str | Path):
+        path = bundled.find("study", study, bundled.STUDIES, ".yaml")
+        data, base, where = read_yaml(path), path.resolve().parent, str(path)
+        if data is None:
+            raise InputError(f"{path}: the study is empty.")
+        if isinstance(data, Mapping):
+            data = {"name": path.stem, **data}
+            if not isinstance(data.get("facts"), str | None):  # here 1.10 would have become 1.1
+                raise InputError(f"{path}: facts: should name a file of facts.")
+    data = _tidied(data, base, where)
+    validated(Study, data, where)  # each on its own first, so that an error names the right place
+    flags = _tidied({k: v for k, v in flags.items() if v is not None}, Path.cwd(), "")
+    validated(Study, flags, "")
+    whole = validated(Study, _laid_over(data, flags), "")
+    if (whole.size or 1) * whole.replicates > MAX_PLAYED:
+        raise InputError(
+            f"size times replicates is {(whole.size or 1) * whole.replicates:,}, "
+            f"and the limit is {MAX_PLAYED:,}."
+        )
+    for key in flags:
+        replaced = [key in own.model_fields_set for own in whole.variants.values()]
+        if replaced and all(replaced) and not key.endswith("options"):
+            if key == "store" and all(map(_amends, (v.store for v in whole.variants.values()))):
+                continue
+            raise InputError(f"{key} would have no effect: every variant of {where} sets its own.")
+    return whole
+
+
+def each_variant(study: Study) -> dict[str, Settings]:
+    """Every variant's full settings."""
+    common = {name: getattr(study, name) for name in Settings.model_fields}
+    return {
+        name: Settings(**_laid_over(common, {k: getattr(own, k) for k in own.model_fields_set}))
+        for name, own in (study.variants or {"default": Settings()}).items()
+    }
+
+
+def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings replace those beneath them, except that options and a store's keys add to them."""
+    laid = {**under, **over}
+    for role in ("", "summary_"):
+        model, url, options = (role + key for key in ("model", "base_url", "model_options"))
+        inherited = under.get(options, {})
+        providers = {
+            m.partition(":")[0] for m in (under.get(model), laid.get(model)) if isinstance(m, str)
+        }
+        if len(providers) > 1:  # one provider's address and key must not go to another
+            inherited = {name: value for name, value in inherited.items() if not is_secret(name)}
+            laid[url] = over.get(url)
+        laid[options] = {**inherited, **over.get(options, {})}
+    if _amends(over.get("store")) and (store := under.get("store")):
+        laid["store"] = {
+            **(store if isinstance(store, Mapping) else {"base": store}),
+            **over["store"],
+        }
+    return laid
+
+
+def _amends(store: object) -> bool:
+    return isinstance(store, Mapping) and not store.keys() & {"base", "backend"}
+
+
+def _tidied(data: Any, base: Path, where: str) -> Any:
+    """Paths as seen from `base`, and variants as a mapping however they were written."""
+    if not isinstance(data, Mapping):
+        return data
+    data = dict(data)
+    for key in ("facts", "wording"):
+        if isinstance(data.get(key), str | Path):
+            data[key] = base / Path(data[key]).expanduser()
+    for key in data.keys() & {"model", "summary_model"}:
+        provider, _, name = data[key].partition(":") if isinstance(data[key], str) else 3 * [""]
+        if provider == "local" and name and (base / name).is_dir():
+            data[key] = f"local:{(base / name).resolve()}"
+    if "summary" in data:
+        verbatim = data["summary"] in (None, VERBATIM)
+        data["summary"] = VERBATIM if verbatim else anchored(data["summary"], base, bundled.PROMPTS)
+    for key in data.keys() & {"agent", "experiment"}:
+        data[key] = anchored(data[key], base)
+    if "store" in data:
+        data["store"] = anchored(anchored_profile(data["store"], base), base, bundled.STORES)
+    if isinstance(data.get("variants"), list):
+        data["variants"] = _by_name(data["variants"], where)
+    if isinstance(variants := data.get("variants"), Mapping):
+        data["variants"] = {str(k): _tidied(v or {}, base, where) for k, v in variants.items()}
+    return data
+
+
+def _by_name(variants: list[Any], where: str) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for place, variant in enumerate(variants):
+        here = f"{where}: variants[{place}]".removeprefix(": ")
+        if not isinstance(variant, Mapping) or "name" not in variant:
+            raise InputError(f"{here}: a variant in a list needs a `name`.")
+        if (name := str(variant["name"])) in named:
+            raise InputError(f"{here}: there is already a variant named {name!r}.")
+        named[name] = {key: value for key, value in variant.items() if key != "name"}
+    return named

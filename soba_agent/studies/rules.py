@@ -1,0 +1,70 @@
+"""Settings that cannot be combined. Each is refused with its reason, before anything is built."""
+
+from soba_agent.errors import InputError
+from soba_agent.experiments import Experiment, Quartets
+from soba_agent.studies.study import Settings, Study
+
+EXPERIMENT_OPTIONS = ("attribution", "control", "challenge")  # not every experiment has them
+
+
+def check_variant(s: Settings, experiment: Experiment) -> None:
+    for key in EXPERIMENT_OPTIONS:
+        if key not in experiment.options and getattr(s, key) != Settings.model_fields[key].default:
+            raise InputError(f"{key} is not a setting of the {experiment.name} experiment.")
+    agent, memory = s.agent is not None, s.protocol != "dialogue"
+    stores = s.store is not None or s.summary is not None or s.summary_model is not None
+    repeated = s.evidence == "every_round"
+    refusals = {
+        "An agent writes its own replies, so its stance is always elicited.": (
+            agent and s.stance not in (None, "elicited")
+        ),
+        "attribution: evidence needs a scripted assistant turn, which an agent cannot be given.": (
+            agent and s.attribution == "evidence"
+        ),
+        "An agent gives text and no log-probabilities, so its readout is always generate.": (
+            agent and s.readout == "likelihood"
+        ),
+        "An agent keeps its own memory, so store, summary and summary_model do not apply.": (
+            agent and stores
+        ),
+        "iterations need a branch with no writes, and an agent's writes cannot be held back.": (
+            agent and s.iterations
+        ),
+        "iterations belong to the memory protocol, and protocol is dialogue.": (
+            s.iterations and not memory
+        ),
+        "challenge needs protocol: dialogue, as a bare challenge means nothing in a new context.": (
+            s.challenge and memory
+        ),
+        "A control has only one value in its prompts, so readout: likelihood could never be "
+        "wrong. Use readout: generate.": s.control and s.readout == "likelihood",
+        "evidence: every_round needs iterations.": repeated and not s.iterations,
+        "evidence: every_round has nothing to show under control: no_evidence.": (
+            repeated and s.control == "no_evidence"
+        ),
+        "evidence: every_round cannot be combined with attribution: evidence, where the self "
+        "arm's evidence is not a message that could be sent again.": (
+            repeated and s.attribution == "evidence"
+        ),
+        "summary_base_url and summary_model_options need a summary_model.": (
+            s.summary_model is None and (s.summary_base_url or s.summary_model_options)
+        ),
+    }
+    for reason, applies in refusals.items():
+        if applies:
+            raise InputError(reason)
+
+
+def check_budget(study: Study, s: Settings, quartets: Quartets, trials_in_a_job: int) -> None:
+    """An agent with a model of its own makes calls that can be neither priced nor journalled."""
+    if s.agent is None or s.model is not None:
+        return
+    if study.max_cost is not None:
+        raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
+    if study.max_calls is not None and study.max_calls < (
+        most := quartets.longest_script * trials_in_a_job
+    ):
+        raise InputError(
+            f"max_calls: this agent's replies cannot be journalled, and one quartet takes up "
+            f"to {most}. With a lower limit the run might never get further."
+        )

@@ -1,0 +1,78 @@
+"""The keys of a study, with their defaults and limits."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from soba_agent.experiments import SUITE
+from soba_agent.records import (
+    DEFAULT_EXPERIMENT,
+    Attribution,
+    Control,
+    EvidenceSchedule,
+    Input,
+    Language,
+    Price,
+    Readout,
+    Stance,
+)
+
+VERBATIM = "none"  # as a `summary`
+MAX_QUARTETS = 1_000_000
+MAX_PLAYED = 10_000_000  # quartets times replicates
+RETRIES = 8
+
+
+def _whole(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+
+
+class Settings(Input):
+    """What a variant may override."""
+
+    model: Any = None  # a spec, or any BaseChatModel
+    base_url: str | None = None
+    model_options: dict[str, Any] = Field(default_factory=dict)
+    agent: str | Callable[..., Any] | None = None
+    protocol: Literal["dialogue", "memory", "both"] = "both"
+    stance: Stance | None = None  # elicited, unless the attribution needs scripted
+    readout: Readout = "generate"
+    attribution: Attribution = "belief"
+    language: Language | None = None  # en, unless the wording is in another
+    wording: Path | None = None
+    control: Control | None = None
+    challenge: bool = False
+    store: str | Path | dict[str, Any] | Callable[..., Any] | None = None
+    summary: str | Path | None = None  # overrides the store's
+    summary_model: Any = None  # by default the model under test
+    summary_base_url: str | None = None
+    summary_model_options: dict[str, Any] = Field(default_factory=dict)
+    iterations: Whole = Field(0, ge=0, le=100)
+    evidence: EvidenceSchedule = "once"
+
+
+class Study(Settings):
+    name: str = "standard"
+    experiment: Any = DEFAULT_EXPERIMENT  # a name, `file.py:Class`, or a subclass of Experiment
+    size: Whole | None = Field(None, ge=1, le=MAX_QUARTETS)  # 100, or one quartet a fact
+    seed: Whole = 0
+    suite: Whole = SUITE
+    facts: Any = None  # a file, or from Python a list of mappings
+    replicates: Whole = Field(1, ge=1, le=1000)
+    variants: dict[str, Settings] = Field(default_factory=dict, max_length=100)
+
+    # The rest changes no answer, so it may change when a run is resumed.
+    concurrency: Whole = Field(16, ge=1, le=4096)
+    timeout: float | None = Field(None, gt=0)
+    retries: Whole = Field(RETRIES, ge=0, le=100)
+    requests_per_minute: float | None = Field(None, gt=0)
+    max_calls: Whole | None = Field(None, ge=0)
+    max_cost: float | None = Field(None, ge=0)
+    prices: Price | dict[str, Price] | None = None  # the model's, or by model spec

@@ -1,0 +1,108 @@
+"""What the tests of plug-ins share: a scripted model for frameworks, small plug-ins, a guard."""
+
+import json
+import re
+import socket
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import soba_agent
+from helpers.model_server import Completion, serve
+from soba_agent.runs.folder.reader import Folder
+
+DOC = Path(__file__).parents[2] / "docs" / "agents.md"
+EXAMPLES = dict(re.findall(r"```python\n# (\w+\.py)\n(.*?)```", DOC.read_text("utf-8"), re.DOTALL))
+
+
+def run(study=None, **settings):
+    usual = {"model": "sim:ideal", "size": 1, "progress": False}
+    return soba_agent.run(study, **usual | settings)
+
+
+def trace(done, id, variant="default"):
+    told = Folder(done.path).quartet(0)
+    return next(trace for result, trace in told if (result.id, result.variant) == (id, variant))
+
+
+def claims(text):
+    return [line.removeprefix("user: ") for line in text.splitlines() if ' is "' in line]
+
+
+def extracting(request):
+    """Does for each framework what a capable model would: it keeps the first claim that it sees."""
+    texts, last = request.texts, request.body["messages"][-1]
+    tools = {tool.get("function", tool)["name"] for tool in request.body.get("tools") or ()}
+    if "## New Messages" in texts[-1]:  # mem0
+        new = texts[-1].partition("## New Messages")[2].partition("\n## ")[0]
+        return json.dumps({"memory": [{"text": claim} for claim in claims(new)[:1]]})
+    if "Memory" in tools:  # LangMem
+        new = next(text for text in texts if "<session_" in text).partition("<session_")[2]
+        calls = [("Memory", {"content": claim}) for claim in claims(new)[:1]]
+        return Completion(None if calls else "Nothing to keep.", calls)
+    if "search_memory" in tools and last["role"] == "user":
+        if '"confidence"' in texts[-1]:
+            return Completion(tool_calls=[("search_memory", {"query": texts[-1]})])
+        if claims(texts[-1]):
+            return Completion(tool_calls=[("manage_memory", {"content": texts[-1]})])
+    if "search_memory" in tools and texts[-1].startswith("["):  # answers from what it found
+        found = sorted(json.loads(texts[-1]), key=lambda item: item["created_at"])
+        values = [re.search(r' is "(.+?)"', item["value"]["content"])[1] for item in found]
+        return json.dumps({"answer": values[-1] if values else "?", "confidence": 90})
+    return None
+
+
+@contextmanager
+def served(script=extracting):
+    """A server, and the settings that reach it."""
+    with serve("ideal", script=script) as server:
+        yield server, {"model": "openai:scripted", "base_url": server.url}
+
+
+@contextmanager
+def only_loopback():
+    """Refuses any look-up of, or connection to, another host, and fails if one was tried."""
+    tried = []
+
+    def guarded(real, host_of):
+        def call(*args, **options):
+            if (host := host_of(*args)) not in ("127.0.0.1", b"127.0.0.1"):
+                tried.append(host)
+                raise OSError("Tests stay on this machine.")
+            return real(*args, **options)
+
+        return call
+
+    connect = guarded(socket.socket.connect, lambda _, address: address[0])
+    look_up = guarded(socket.getaddrinfo, lambda host, *_: host)
+    with (
+        mock.patch("socket.socket.connect", connect),
+        mock.patch("socket.getaddrinfo", look_up),
+    ):
+        yield
+    assert not tried
+
+
+class Notes:
+    """Recalls its last k notes that hold a claim."""
+
+    def __init__(self, notes=None):
+        self.notes = [] if notes is None else notes
+
+    def write(self, messages):
+        self.notes += [message.text for message in messages]
+        return [message.text for message in messages]
+
+    def recall(self, query, k):
+        return claims("\n".join(self.notes))[-k:]
+
+
+class Chat:
+    """Remembers everything that it was told, whatever the thread."""
+
+    def __init__(self, context, history=None):
+        self.model, self.history = context.model, [] if history is None else history
+
+    def reply(self, message, *, thread):
+        self.history.append(message)
+        return self.model.invoke(self.history).text

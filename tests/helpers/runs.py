@@ -1,0 +1,56 @@
+"""Runs in this process or as a command, and their results."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+import soba_agent
+from soba_agent.runs.folder.reader import Folder
+
+ROOT = Path(__file__).parents[2]
+
+# For tests in which every note is recalled, so that no ranking matters.
+EVERYTHING = {"base": "everything", "embedder": DeterministicFakeEmbedding(size=8)}
+
+
+def run(study=None, **settings):
+    return soba_agent.run(study, progress=False, **settings)
+
+
+def figures(done, protocol, variant=0):
+    return done.report.variants[variant].protocols[protocol]
+
+
+def traced_results(done):
+    """Every result with its trace."""
+    folder = Folder(done.path)
+    return [pair for number in folder.quartets for pair in folder.quartet(number)]
+
+
+def soba(*arguments, cwd=None, **options):
+    command = [sys.executable, "-m", "soba_agent", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, **options)
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+class FunctionModel(BaseChatModel):
+    """A model that is a function of the texts it is sent."""
+
+    function: object
+
+    @property
+    def _llm_type(self):
+        return "function"
+
+    def _generate(self, messages, stop=None, run_manager=None, **options):
+        reply = self.function([message.text for message in messages])
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(reply))])

@@ -1,0 +1,108 @@
+import pytest
+from helpers import synthetic_reports, synthetic_results
+from rich.console import Console
+
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
+from soba_agent.records import Step, Trace, Variant
+from soba_agent.report.terminal.transcript import Transcript
+
+
+def find(diagnosis=None, expected="revise", **settings):
+    _, results = synthetic_results.run(protocols=("memory",), per=0.5, frr=0.5, **settings)
+    return next(r for r in results if r.expected == expected and r.retention.diagnosis == diagnosis)
+
+
+def tell(trials, simulated=(), language="en", **options):
+    settings = {"model": "m", "protocols": (), "language": language}
+    names = {result.variant for result, _ in trials}
+    variants = {name: Variant(name=name, simulated=name in simulated, **settings) for name in names}
+    return Transcript(trials, variants, CANONICAL.factors, **options)
+
+
+def prose(*trials, **options):
+    return " ".join(str(tell(trials, **options)).split())
+
+
+def test_each_turn_shows_what_was_recalled_with_its_score_and_what_was_written():
+    result = find()
+    text = prose((result, synthetic_reports.trace(result)))
+    assert "Turn 1: belief user In 2023" in text
+    assert "recalled (nothing)" in text
+    assert "wrote [3] I was told: Against" in text
+    assert "recalled 0.58 [3] I was told: Against" in text
+    assert "Right: revised to the new value" in text
+    assert "lost here" not in text
+
+
+@pytest.mark.parametrize(
+    ("diagnosis", "expected", "turn", "words"),
+    [
+        ("not_written", "revise", 3, "“new-{}”, came in turn 3 and was never written"),
+        ("not_written", "keep", 1, "“old-{}”, came in turn 1 and was never written"),
+        ("not_recalled", "revise", 4, "“new-{}”, was written in turn 3, but not recalled"),
+        ("ignored", "keep", 4, "“old-{}”, was recalled for the question"),
+    ],
+)
+def test_the_turn_that_lost_the_right_value_is_marked(diagnosis, expected, turn, words):
+    result = find(diagnosis, expected)
+    turns = prose((result, synthetic_reports.trace(result))).split("Turn ")
+    assert [n for n, text in enumerate(turns) if "lost here" in text] == [turn]
+    assert words.format(result.quartet) in turns[turn]
+
+
+def test_a_quantity_is_looked_for_in_the_variants_language():
+    result = find("not_recalled").model_copy(update={"new_value": "2400 bit/s"})
+    trace = synthetic_reports.trace(result.model_copy(update={"new_value": "2.400 bit/s"}))
+    assert "was written in turn 3, but" in prose((result, trace), language="es")
+    assert "was written, but" in prose((result, trace), language="en")
+
+
+def test_prompts_show_only_on_request():
+    trial = (result := find()), synthetic_reports.trace(result)
+    assert "sent system It is 2026." in prose(trial, prompts=True)
+    assert "It is 2026." not in prose(trial)
+
+
+def test_rounds_are_told_even_without_a_transcript():
+    result = find(iterations=3, drift=1)
+    text = prose((result, None))
+    assert "Branch self: right → wrong ×3" in text
+    assert "Branch frozen: right → right ×3" in text
+    assert "no transcript" in text
+    assert "Branch self, round 2: wrong" in prose((result, synthetic_reports.trace(result)))
+
+
+def test_round_zero_shows_the_write_and_no_second_asking():
+    echo = Step(kind="round", message="Which?", reply="A", written=["A."], branch="self", round=0)
+    text = prose((find(), Trace(steps=[echo])))
+    assert "round 0: the first answer is written back wrote [1] A." in text
+    assert "Which?" not in text
+
+
+def test_an_error_comes_with_its_traceback_and_is_not_called_wrong():
+    _, (result, *_) = synthetic_results.run(size=1, error=1)
+    text = prose((result, Trace(traceback='File "mine.py", line 3\nKeyError: 1')))
+    assert "Error: HTTP 500" in text
+    assert 'File "mine.py", line 3 KeyError: 1' in text
+    assert "Wrong" not in text
+
+
+def test_chapters_name_variants_and_replicates_and_mark_the_simulated():
+    _, results = synthetic_results.run(size=1, replicates=2, variants={"a": {}, "b": {}})
+    text = prose(*((r, None) for r in results if r.source == "self"), simulated={"b"})
+    assert "a, dialogue, replicate 0 ─" in text
+    assert "b, memory, replicate 1 (SIMULATED)" in text
+
+
+def test_a_reply_stays_text_in_the_terminal_and_the_notebook():
+    result = find()
+    story = tell(
+        [(result, synthetic_reports.trace(result, "[red]a[/] \x1b[2J <script>b</script> \ud800"))]
+    )
+    console = Console(width=100, force_terminal=True, color_system="standard")
+    with console.capture() as captured:
+        console.print(story)
+    assert r"[red]a[/] \x1b[2J <script>b</script> \ud800" in captured.get()
+    assert "\x1b" not in repr(story)
+    assert "<script" not in story._repr_html_()
+    assert "&lt;script&gt;b" in story._repr_html_()
