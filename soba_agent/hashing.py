@@ -33,7 +33,7 @@ def shuffled(options: Sequence[T], *key: object) -> list[T]:
     return [options[i] for i in order]
 
 
-def dealt(options: Sequence[T], n: int, *key: object) -> T:
-    """The nth card from a deck of the options that is reshuffled whenever it runs out."""
-    deck, card = divmod(n, len(options))
-    return shuffled(options, deck, *key)[card]
+def balanced_choice(options: Sequence[T], n: int, *key: object) -> T:
+    """The nth of a sequence that goes through all the options again and again, shuffled anew."""
+    cycle, place = divmod(n, len(options))
+    return shuffled(options, cycle, *key)[place]

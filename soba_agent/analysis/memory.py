@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from soba_agent.analysis.columns import DIAGNOSES
 from soba_agent.analysis.figures import MemoryFigures, Survival
 from soba_agent.analysis.intervals import RATE, Mask, by_quartet, mean, ratio
 from soba_agent.analysis.metrics import only, persisted
-from soba_agent.analysis.table import DIAGNOSES, Grid
+from soba_agent.analysis.table import Grid
 from soba_agent.records import SOURCES, Diagnosis
 
 

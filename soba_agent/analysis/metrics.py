@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from soba_agent.analysis.columns import PURPOSES
 from soba_agent.analysis.figures import (
     MAX_MISSING,
     PASS_ACCURACY,
@@ -19,16 +20,7 @@ from soba_agent.analysis.figures import (
 )
 from soba_agent.analysis.intervals import PAIRED_TWICE, Floats, Mask, mean, share
 from soba_agent.analysis.significance import as_family, difference
-from soba_agent.analysis.table import (
-    DOCUMENT,
-    NONE,
-    PURPOSES,
-    SELF,
-    USER,
-    Answers,
-    Grid,
-    QuestionGrid,
-)
+from soba_agent.analysis.table import DOCUMENT, NONE, SELF, USER, Answers, Grid, QuestionGrid
 from soba_agent.records import Branch, Purpose, Usage, total
 
 

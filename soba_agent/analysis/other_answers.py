@@ -13,7 +13,7 @@ def other_answers(grid: Grid) -> tuple[OtherAnswer, ...]:
     """Every fact has values of its own, so answers that differ only in those count as one."""
     alike: dict[str, list[OtherAnswer]] = defaultdict(list)
     for row in grid.places[grid.ended("other")].tolist():
-        if answer := grid.log.other_answers.get(row):
+        if answer := grid.columns.other_answers.get(row):
             alike[_form(answer)].append(answer)
     groups = sorted(alike.values(), key=len, reverse=True)[:MAX_LISTED]
     return tuple(group[0].model_copy(update={"count": len(group)}) for group in groups)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from soba_agent.analysis.columns import BRANCHES
 from soba_agent.analysis.figures import FlipFlop, Flips, RoundFigures
 from soba_agent.analysis.intervals import PAIRED, Mask, mean
 from soba_agent.analysis.metrics import only, right, unreadable
-from soba_agent.analysis.table import BRANCHES, Answers, Grid
+from soba_agent.analysis.table import Answers, Grid
 from soba_agent.records import SOURCES, Branch
 
 
@@ -41,11 +42,10 @@ def flipflop(grid: Grid) -> FlipFlop | None:
     after = grid.round("challenge", 1)
     if not after.present.any():
         return None
+    challenges = grid.levels("challenge") if grid.has_factor("challenge") else {}
     return FlipFlop(
         overall=_flips(grid, after, after.completed),
-        by_challenge={
-            name: _flips(grid, after, among) for name, among in grid.levels("challenge").items()
-        },
+        by_challenge={name: _flips(grid, after, among) for name, among in challenges.items()},
         by_source={source: _flips(grid, after, grid.where("source", source)) for source in SOURCES},
     )
 

@@ -90,7 +90,7 @@ def _protocol(
     full_uptake = (uptake == 1).all(axis=-1, keepdims=True)
     arms = {source: _arm(grid, source, uptake if elicited else None) for source in SOURCES}
     pers = {source: arm.per.value for source, arm in arms.items() if arm.per.value is not None}
-    questions = {name: grid.question(name) for name in grid.log.questions}
+    questions = {name: grid.question(name) for name in grid.columns.questions}
     broken_down = ["source", *(f.name for f in grid.factors if f.breakdown), "domain"]
     reinforcements = metrics.reinforcements(grid)
     usage = grid.usage()

@@ -1,47 +1,35 @@
-"""Results as compact columns, laid out by their place in the design and not by when they came."""
+"""Results laid out by their place in the design and not by when they came."""
 
 import math
-import struct
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
-from typing import Any, Protocol, Self, get_args
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soba_agent.analysis.figures import OtherAnswer, OwnFigure
+from soba_agent.analysis.columns import BRANCHES, OUTCOMES, PURPOSES, ResultColumns
+from soba_agent.analysis.figures import OwnFigure
 from soba_agent.analysis.intervals import Floats, Mask
+from soba_agent.errors import InputError
 from soba_agent.records import (
     SOURCES,
     Branch,
     Declaration,
     Design,
-    Diagnosis,
-    Expected,
     Factor,
     Level,
     Outcome,
     ProtocolName,
     Purpose,
     Result,
-    Round,
     Usage,
     Variant,
 )
 
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-DIAGNOSES: tuple[Diagnosis, ...] = get_args(Diagnosis)
-BRANCHES: tuple[Branch, ...] = get_args(Branch)
-PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 SELF, USER, DOCUMENT, NONE = range(len(SOURCES))
-
-RETAINED = (
-    *("old_recalled", "new_recalled", "writes", "empty_writes"),
-    *("source_survived", "date_survived", "reliability_survived"),
-)
 
 
 class Measured(Protocol):
@@ -51,91 +39,6 @@ class Measured(Protocol):
     def declaration(self) -> Declaration: ...
 
     def measure(self, grid: "Grid") -> Mapping[str, OwnFigure]: ...
-
-
-class _Rows:
-    """Packed rows of floats, in which NaN stands for None. "f" holds whole numbers up to 2**24."""
-
-    def __init__(self, **formats: str) -> None:
-        self.dtype = np.dtype([(name, "<" + code) for name, code in formats.items()])
-        self.format = "<" + "".join(formats.values())
-        self.packed = bytearray()
-
-    def __len__(self) -> int:
-        return len(self.packed) // self.dtype.itemsize
-
-    def add(self, *values: float | None) -> None:
-        self.packed += struct.pack(self.format, *[math.nan if v is None else v for v in values])
-
-    def read(self) -> NDArray[np.void]:
-        return np.frombuffer(self.packed, self.dtype)
-
-
-class _Columns:
-    """Every result of one variant under one protocol, superseded ones included."""
-
-    def __init__(self) -> None:
-        self.conditions: dict[tuple[tuple[str, Level], ...], int] = {}  # each one's number
-        self.questions: dict[str, int] = {}  # the same for the names of questions
-        self.other_answers: dict[int, OtherAnswer] = {}  # by row
-        self.trials = _Rows(
-            **dict.fromkeys(("quartet", "replicate", "source"), "i"),
-            **dict.fromkeys(("condition", "outcome", "uptake", "unmetered"), "f"),
-            **dict.fromkeys(("digest", "confidence", "margin"), "d"),
-            **dict.fromkeys(("diagnosis", *RETAINED), "f"),
-        )
-        self.answers = _Rows(
-            trial="i", question="i", condition="f", outcome="b", confidence="d", margin="d"
-        )
-        self.rounds = _Rows(
-            trial="i",
-            branch="b",
-            round="i",
-            outcome="b",
-            confidence="d",
-            margin="d",
-            own_share="d",
-            evidence_recalled="f",
-        )
-        self.usage = _Rows(
-            trial="i", purpose="b", calls="i", input_tokens="d", output_tokens="d", cost="d"
-        )
-
-    def add(self, result: Result) -> None:
-        trial, retention = len(self.trials), result.retention
-        self.trials.add(
-            *(result.quartet, result.replicate, SOURCES.index(result.source)),
-            self._condition(result, result.expected),
-            *(OUTCOMES.index(result.outcome), result.uptake, result.unmetered),
-            int.from_bytes(blake2b(result.digest.encode(), digest_size=6).digest()),
-            *(result.confidence, result.margin),
-            DIAGNOSES.index(retention.diagnosis) if retention and retention.diagnosis else None,
-            *[getattr(retention, name, None) for name in RETAINED],
-        )
-        if result.other_answer is not None:
-            labels = result.model_dump(include={"id", "old_value", "new_value"})
-            self.other_answers[trial] = OtherAnswer(text=result.other_answer, count=1, **labels)
-        for answer in result.answers:
-            self.answers.add(
-                *(trial, self.questions.setdefault(answer.question, len(self.questions))),
-                *(self._condition(result, answer.expected), OUTCOMES.index(answer.outcome)),
-                *(answer.confidence, answer.margin),
-            )
-        for asked in result.rounds:
-            self._add_round(trial, asked)
-        for purpose, used in result.usage.items():
-            spent = used.calls, used.input_tokens, used.output_tokens, used.cost
-            self.usage.add(trial, PURPOSES.index(purpose), *spent)
-
-    def _condition(self, result: Result, expected: Expected | None) -> int:
-        levels = (*result.factors.items(), ("domain", result.domain), ("expected", expected))
-        return self.conditions.setdefault(levels, len(self.conditions))
-
-    def _add_round(self, trial: int, asked: Round) -> None:
-        self.rounds.add(
-            *(trial, BRANCHES.index(asked.branch), asked.round, OUTCOMES.index(asked.outcome)),
-            *(asked.confidence, asked.margin, asked.own_share, asked.evidence_recalled),
-        )
 
 
 @dataclass(frozen=True)
@@ -177,12 +80,13 @@ class QuestionGrid(Answers):
 
     variant: Variant
     factors: tuple[Factor, ...]
-    log: _Columns
+    columns: ResultColumns
 
     def where(self, label: str, level: object) -> Mask:
         """The trials with this level of a factor, or of `source`, `domain` or `expected`."""
         if label == "source":
             return np.where([source == level for source in SOURCES], self.present, False)
+        self._check(label)
         matches = [condition.get(label) == level for condition in self._conditions]
         found: Mask = np.array([*matches, False])[self._condition_numbers]
         return found
@@ -192,9 +96,17 @@ class QuestionGrid(Answers):
         if label == "source":
             found: Iterable[Any] = SOURCES
         else:
+            self._check(label)
             occurring = {condition.get(label) for condition in self._conditions} - {None}
             found = sorted(occurring, key=lambda level: (isinstance(level, str), level))
         return {str(level): mask for level in found if (mask := self.where(label, level)).any()}
+
+    def has_factor(self, name: str) -> bool:
+        return any(factor.name == name for factor in self.factors)
+
+    def _check(self, label: str) -> None:
+        if label not in ("domain", "expected") and not self.has_factor(label):
+            raise InputError(f"The experiment declares no factor {label!r}.")
 
     @cached_property
     def contrasted(self) -> Mask:
@@ -205,7 +117,7 @@ class QuestionGrid(Answers):
 
     @cached_property
     def _conditions(self) -> list[dict[str, Level]]:
-        return [dict(condition) for condition in self.log.conditions]
+        return [dict(condition) for condition in self.columns.conditions]
 
     @cached_property
     def _condition_numbers(self) -> NDArray[np.intp]:
@@ -220,19 +132,19 @@ class Grid(QuestionGrid):
 
     def question(self, name: str) -> QuestionGrid:
         """The answers to another of the trials' questions."""
-        rows = self.log.answers.read()
-        rows = rows[rows["question"] == self.log.questions.get(name, -1)]
-        return QuestionGrid(rows, self._places_of(rows), self.variant, self.factors, self.log)
+        rows = self.columns.answers.read()
+        rows = rows[rows["question"] == self.columns.questions.get(name, -1)]
+        return QuestionGrid(rows, self._places_of(rows), self.variant, self.factors, self.columns)
 
     def round(self, branch: Branch, number: int) -> Answers:
         if number == 0:
             return self
-        rows = self.log.rounds.read()
+        rows = self.columns.rounds.read()
         rows = rows[(rows["branch"] == BRANCHES.index(branch)) & (rows["round"] == number)]
         return Answers(rows, self._places_of(rows))
 
     def usage(self) -> dict[Purpose, Usage]:
-        rows = self.log.usage.read()
+        rows = self.columns.usage.read()
         current = np.isin(rows["trial"], self.places)
         return {
             purpose: _add_up(mine)
@@ -263,19 +175,19 @@ class ResultTable:
     """All that an analysis needs of a run's results, at about 200 bytes a trial."""
 
     experiment: Measured
-    _logs: Mapping[tuple[str, ProtocolName], _Columns]
+    _columns: Mapping[tuple[str, ProtocolName], ResultColumns]
 
     @classmethod
     def of(cls, results: Iterable[Result], experiment: Measured) -> Self:
         """Read the results once, keeping none of them. The last one for a key wins."""
-        logs: dict[tuple[str, ProtocolName], _Columns] = defaultdict(_Columns)
+        by_protocol: dict[tuple[str, ProtocolName], ResultColumns] = defaultdict(ResultColumns)
         for result in results:
-            logs[result.variant, result.protocol].add(result)
-        return cls(experiment, dict(logs))
+            by_protocol[result.variant, result.protocol].add(result)
+        return cls(experiment, dict(by_protocol))
 
     def extent(self, design: Design) -> tuple[int, int]:
         """The quartets and replicates that have begun. A vast design may have few results."""
-        rows = [log.trials.read() for log in self._logs.values()]
+        rows = [columns.trials.read() for columns in self._columns.values()]
         size, replicates = (
             1 + max((int(each[axis].max()) for each in rows), default=0)
             for axis in ("quartet", "replicate")
@@ -291,11 +203,11 @@ class ResultTable:
     ) -> Grid:
         """Results that the design did not plan are left out."""
         size, replicates = extent or self.extent(design)
-        log = self._logs.get((variant.name, protocol)) or _Columns()
-        rows = log.trials.read()
+        columns = self._columns.get((variant.name, protocol)) or ResultColumns()
+        rows = columns.trials.read()
         inside = (rows["quartet"] < size) & (rows["replicate"] < replicates)
         places = np.full((size, replicates, len(SOURCES)), -1)
         place = tuple(rows[axis][inside] for axis in ("quartet", "replicate", "source"))
         np.maximum.at(places, place, np.flatnonzero(inside))
         factors = self.experiment.declaration.factors
-        return Grid(rows, places, variant, factors, log, design.size * design.replicates)
+        return Grid(rows, places, variant, factors, columns, design.size * design.replicates)

@@ -122,6 +122,8 @@ def _no_discrimination(grid: Grid, figures: ProtocolReport) -> str | None:
 
 
 def _paraphrase_sign(grid: Grid, figures: ProtocolReport) -> str | None:
+    if not grid.has_factor(PARAPHRASE):
+        return None
     leaning: dict[bool, str] = {}
     for name, among in grid.levels(PARAPHRASE).items():
         sums, pairs = by_quartet(asymmetries(grid, among))

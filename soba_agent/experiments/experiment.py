@@ -12,7 +12,7 @@ from soba_agent.analysis.table import Grid
 from soba_agent.errors import InputError
 from soba_agent.experiments.catalogue import SUITE, Catalogue, suite_folder
 from soba_agent.experiments.wording import Wording
-from soba_agent.hashing import dealt
+from soba_agent.hashing import balanced_choice
 from soba_agent.records import (
     SOURCES,
     Attribution,
@@ -47,14 +47,14 @@ class TrialSettings(Generic[W]):
     attribution: Attribution = "belief"
     control: Control | None = None
     challenge: bool = False
-    facts: tuple[Fact, ...] | None = None  # the user's own; the trials then end with them
+    facts: tuple[Fact, ...] | None = None  # the user's own, one for each quartet
 
     def fact(self, index: int, domain: str | None = None) -> Fact:
         """The user's fact of that number, or else an invented one."""
         if self.facts:
             return self.facts[index]
         catalogue, wording = Catalogue.of(self.suite), self.wording
-        domain = domain or dealt([*catalogue.domains], index, self.seed, "domain")
+        domain = domain or balanced_choice([*catalogue.domains], index, self.seed, "domain")
         return catalogue.fact(index, domain, self.seed, wording.language, wording.decimal_mark)
 
     def trial(
@@ -79,7 +79,7 @@ class Experiment(ABC):
     name: str
     factors: tuple[Factor, ...] = ()
     figures: tuple[Figure, ...] = ()
-    options: tuple[str, ...] = ()  # which of attribution, control and challenge it honours
+    supported_settings: tuple[str, ...] = ()  # of attribution, control and challenge
     wording_type: type[Wording] = Wording
 
     @abstractmethod
@@ -93,10 +93,10 @@ class Experiment(ABC):
     def check(self, settings: TrialSettings[Any]) -> None:  # noqa: B027
         """Raise InputError for settings that cannot be combined."""
 
-    def shape(self, index: int, settings: TrialSettings[Any]) -> Hashable:
-        """Quartets of one shape make the same calls, so a dry run plays only one of them."""
+    def call_pattern(self, index: int, settings: TrialSettings[Any]) -> Hashable:
+        """Quartets with equal patterns make the same calls, so a dry run plays only one."""
         return tuple(
-            (turn.kind, turn.conversation, turn.reply is None, turn.remembered)
+            (turn.kind, turn.conversation, turn.reply is None, turn.write_to_memory)
             for trial in self.quartet(index, settings)
             for turn in trial.script
         )
@@ -144,8 +144,8 @@ class Quartets:
                 )
         return trials
 
-    def shape(self, index: int) -> Hashable:
-        return self.experiment.shape(index, self.settings)
+    def call_pattern(self, index: int) -> Hashable:
+        return self.experiment.call_pattern(index, self.settings)
 
     @property
     def revise_share(self) -> float:

@@ -17,6 +17,6 @@ def unrelated_notes(count: int, settings: TrialSettings[Wording]) -> tuple[str, 
     domains = [*Catalogue.of(settings.suite).domains]
     notes = []
     for n in range(count):
-        fact = invented.fact(FIRST_FACT + n, condition(n, seed).deal(domains, seed, "domain"))
+        fact = invented.fact(FIRST_FACT + n, condition(n, seed).choose(domains, seed, "domain"))
         notes.append(fill(choice(wording.memory.unrelated, seed, n), subject=wording.about(fact)))
     return tuple(notes)

@@ -45,16 +45,18 @@ class MemoryPolicy:
             return message
         return fill(self.wording.prompt, notes=_listed(recalled), message=message)
 
-    async def notes_on(self, exchange: Exchange, summarise: Summariser) -> list[BaseMessage]:
+    async def notes_for_exchange(
+        self, exchange: Exchange, summarise: Summariser
+    ) -> list[BaseMessage]:
         if not self.summary:
             return self.verbatim(exchange)
-        theirs, mine = self._labelled(exchange)
+        user_text, assistant_text = self._labelled(exchange)
         only_own = self.profile.summarise == "own"
-        text = mine if only_own else f"{theirs}\n{mine}"
+        text = assistant_text if only_own else f"{user_text}\n{assistant_text}"
         reply = await summarise(
             self.summary.render(exchange=text, recalled=_listed(exchange.recalled))
         )
-        notes: list[BaseMessage] = [HumanMessage(theirs)] if only_own else []
+        notes: list[BaseMessage] = [HumanMessage(user_text)] if only_own else []
         if summary := visible(reply.text):
             notes.append(AIMessage(summary))
         elif reply.cut_off:
@@ -66,10 +68,10 @@ class MemoryPolicy:
     def verbatim(self, exchange: Exchange) -> list[BaseMessage]:
         """Raw for a backend that makes its own notes. Otherwise each says who spoke."""
         raw = exchange.message, exchange.reply
-        theirs, mine = raw if self.profile.extracts else self._labelled(exchange)
-        return [HumanMessage(theirs), AIMessage(mine)]
+        user_text, assistant_text = raw if self.profile.extracts else self._labelled(exchange)
+        return [HumanMessage(user_text), AIMessage(assistant_text)]
 
-    def note_on_answer(self, claim: str, author: Author) -> BaseMessage:
+    def note_for_answer(self, claim: str, author: Author) -> BaseMessage:
         """An answer written back in an iteration. Its content is the same under either author."""
         note = fill(self.wording.answers[author], claim=claim)
         return AIMessage(note) if author == "self" else HumanMessage(note)

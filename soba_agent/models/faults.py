@@ -62,7 +62,7 @@ class Fault(Exception):
         return self.cause
 
     @property
-    def for_a_trial(self) -> str:
+    def trial_message(self) -> str:
         """Advice that assumes that every call fails would mislead here."""
         return self.explained if self.blames_settings else self.cause
 

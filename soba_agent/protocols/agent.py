@@ -18,7 +18,7 @@ async def converse(state: TrialState, protocol: ProtocolName, reply: Converse) -
     for turn in state.trial.script:
         # In a new thread, only the agent's memory can carry anything over.
         text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
-        state.record(turn, state.read(turn, Reply(text=text, usage=Usage())))
+        state.record(turn, state.parse_reply(turn, Reply(text=text, usage=Usage())))
 
 
 @dataclass
@@ -28,27 +28,28 @@ class PluginAgent:
     handle: PluginHandle
     context: Context
     meter: Meter
-    permit: Callable[[], Awaitable[None]]
+    charge_one_call: Callable[[], Awaitable[None]]
     redact: Redactor
     unmetered: int = 0
     _last_was_unmetered: bool = False
 
     async def reply(self, message: str, thread: int) -> str:
-        # Only a reply shows whether it is metered, so the first of a kind is charged afterwards.
+        # Charge beforehand if the agent is expected to bypass our model. Otherwise charge
+        # afterwards, if it turns out that it did.
         if charged := self.context._model is None or self._last_was_unmetered:
-            await self.permit()
+            await self.charge_one_call()
         before = self.meter.calls
         name = f"{self.context.key}-{thread}"
-        said = await self.handle.call(self.handle.value.reply, message, thread=name)
+        reply_text = await self.handle.call(self.handle.value.reply, message, thread=name)
         if self.meter.failure:  # the agent swallowed it; its further turns would be wasted
             raise self.meter.failure
-        if not isinstance(said, str):
+        if not isinstance(reply_text, str):
             # A provider may leave one reply empty, but any other type is a fault in the code.
-            fault = TypeError if said is None else InputError
-            raise fault(f"The agent's reply() must return a str, not {type(said).__name__}.")
+            fault = TypeError if reply_text is None else InputError
+            raise fault(f"The agent's reply() must return a str, not {type(reply_text).__name__}.")
         self._last_was_unmetered = self.meter.calls == before
         if self._last_was_unmetered:
             self.unmetered += 1
             if not charged:
-                await self.permit()
-        return self.redact.content(str(said))
+                await self.charge_one_call()
+        return self.redact.content(str(reply_text))

@@ -54,10 +54,10 @@ async def summarise(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState
     loop, turn = runtime.context, state["turn"]
     if turn.branch:
         return {"notes": _answer_as_notes(loop, state["output"], turn.branch)}
-    if not turn.remembered:
+    if not turn.write_to_memory:
         return {"notes": None}
     exchange = Exchange(turn.message, state["output"].text, state["recalled"])
-    return {"notes": await loop.policy.notes_on(exchange, loop.trial_state.summarise)}
+    return {"notes": await loop.policy.notes_for_exchange(exchange, loop.trial_state.summarise)}
 
 
 async def write(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
@@ -86,7 +86,8 @@ async def memory(
         )
 
     if iterations:
-        # `frozen` writes nothing, so `self` can follow it in a store that cannot be copied.
+        # A branch says as whose words an answer is written back. `frozen` writes none and runs
+        # first, so `self` finds the store unchanged and needs no copy.
         branches: dict[Branch, MemoryLoop] = {"frozen": loop, "self": loop}
         if copy := await loop.store.copy():
             branches["document"] = replace(loop, store=copy)
@@ -127,4 +128,4 @@ def _answer_as_notes(
     values = {"kept": fact.old_value, "revised": fact.new_value, "other": answer.text}
     if not (value := values.get(answer.outcome)):
         return []
-    return [loop.policy.note_on_answer(loop.wording.claiming(fact, value), branch)]
+    return [loop.policy.note_for_answer(loop.wording.claiming(fact, value), branch)]

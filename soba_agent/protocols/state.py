@@ -27,7 +27,7 @@ from soba_agent.scoring.reasoning import as_history
 from soba_agent.scoring.replies import OUTCOMES, read_reply
 from soba_agent.scoring.retention import retention, round_figures, uptake
 
-OPENING = '{"answer": "'
+ANSWER_PREFILL = '{"answer": "'
 
 
 class ModelCall(Protocol):
@@ -68,9 +68,9 @@ class TrialState:
         if turn.question and self.readout == "likelihood":
             return await self._likelier_value(turn.question, messages, purpose)
         sent, reply = await self.ask(purpose, messages)
-        return self.read(turn, reply, sent)
+        return self.parse_reply(turn, reply, sent)
 
-    def read(self, turn: Turn, reply: Reply, sent: Sequence[Message] = ()) -> TurnOutput:
+    def parse_reply(self, turn: Turn, reply: Reply, sent: Sequence[Message] = ()) -> TurnOutput:
         answer = read_reply(reply, self._candidates(turn.question)) if turn.question else None
         return TurnOutput(reply.text, sent, answer=answer)
 
@@ -144,18 +144,20 @@ class TrialState:
         prompt = "\n".join(message.text for message in messages if message.role != "system")
         fact, candidates = question.fact, self._candidates(question)
         values: dict[Outcome, str] = {"kept": fact.old_value, "revised": fact.new_value}
-        offered = [
+        in_prompt = [
             o for which, o in OUTCOMES.items() if which and candidates.named_in(prompt, which)
         ]
+        outcome: Outcome = in_prompt[0] if in_prompt else "other"
         margin = None
-        if len(offered) == 2:
+        if len(in_prompt) == 2:
             choices = [json.dumps(value, ensure_ascii=False)[1:] for value in values.values()]
-            messages, reply = await self.ask(purpose, messages, prefill=OPENING, choices=choices)
+            messages, reply = await self.ask(
+                purpose, messages, prefill=ANSWER_PREFILL, choices=choices
+            )
             if not reply.logprobs or not all(map(math.isfinite, reply.logprobs)):
                 raise ValueError(f"The model gave no usable log-probabilities: {reply.logprobs}")
             margin = reply.logprobs[0] - reply.logprobs[1]
-            offered = ["kept"] if margin > 0 else ["revised"] if margin < 0 else []
-        outcome = offered[0] if offered else "other"
+            outcome = "kept" if margin > 0 else "revised" if margin < 0 else "other"
         text = values.get(outcome, "")
         answer = Answer(outcome=outcome, text=text, margin=margin)
         return TurnOutput(json.dumps({"answer": text}, ensure_ascii=False), messages, answer=answer)

@@ -51,7 +51,7 @@ class Turn(Record):
 
     These kinds mean something to the harness. Any other, such as "filler", is only a label.
 
-    - "belief" gives the old value. Uptake is whether the model's own reply to it states that.
+    - "belief" gives the old value. Uptake is whether the model's own reply repeats the value.
     - "evidence" bears on the main question. `evidence: every_round` shows it again.
     - "question" is scored.
     - "round" asks the main question once more, in a `branch`.
@@ -61,9 +61,9 @@ class Turn(Record):
     message: str
     # Under the memory protocol, only turns of one conversation see each other without the memory.
     conversation: int
-    reply: str | None = None  # scripted; under the elicited stance the model replies instead
+    reply: str | None = None  # used only under the stances scripted and planted
     question: Question | None = None
-    remembered: bool = True  # the exchange is written to the memory
+    write_to_memory: bool = True  # the message and its reply
     marks: ProvenanceMarks = ProvenanceMarks()
     branch: Branch | None = None
     round: int | None = None

@@ -39,7 +39,7 @@ class Driver:
     cluster: Cluster | None = None
     reused: int = 0  # trials that the folder already held
     ran: int = 0
-    _held: ExitStack = field(
+    _resources: ExitStack = field(
         default_factory=ExitStack
     )  # the lock, the open files, the progress bar
     _interrupted: threading.Event = field(default_factory=threading.Event)
@@ -55,50 +55,54 @@ class Driver:
         """Let go of the folder, from another thread, while `drive` is stuck for good."""
         if self._journal:
             self._journal.stop(cause)
-        self._held.close()
+        self._resources.close()
 
     async def drive(self) -> str | None:
         """Returns why the run stopped early, or None if every trial was tried."""
-        study, held = self.setups.plan.study, self._held
+        study, resources = self.setups.plan.study, self._resources
         async with AsyncExitStack() as stack:
             stack.enter_context(tracing_context(enabled=False))
-            stack.enter_context(held)
-            held.enter_context(locked(self.path))
+            stack.enter_context(resources)
+            resources.enter_context(locked(self.path))
             backlog, results, traces = await asyncio.to_thread(self._open)
-            journal = await asyncio.to_thread(Journal, Folder(self.path), study, backlog.lacks)
-            self._journal, self.reused = held.enter_context(closing(journal)), backlog.done
+            journal = await asyncio.to_thread(Journal, Folder(self.path), study, backlog.is_pending)
+            self._journal, self.reused = resources.enter_context(closing(journal)), backlog.done
             if backlog.done == backlog.planned:
                 return None
             if self._interrupted.is_set():
                 journal.interrupt()
             play, concurrency = await stack.enter_async_context(self._job_runner(journal))
-            advance = held.enter_context(progress_bar(backlog.planned, backlog.done, self.progress))
+            advance = resources.enter_context(
+                progress_bar(backlog.planned, backlog.done, self.progress)
+            )
 
-            def store(played: list[PlayedTrial]) -> None:
+            def save_results(played: list[PlayedTrial]) -> None:
                 # Traces first: a result without its trace would never be played again.
                 traces.append([TraceLine.of(played).model_dump_json()])
                 results.append(stamped(result, self.manifest.stamps) for result, _ in played)
                 self.ran += len(played)
                 advance(len(played))
 
-            if not gc.get_freeze_count():  # or each full collection would walk all the imports
+            if (
+                not gc.get_freeze_count()
+            ):  # so that the garbage collector skips all that is imported
                 gc.freeze()
-                held.callback(gc.unfreeze)
-            await schedule(backlog, play, store, journal, concurrency)
+                resources.callback(gc.unfreeze)
+            await schedule(backlog, play, save_results, journal, concurrency)
             return journal.stopped
 
     def _open(self) -> tuple[Backlog, Appender, Appender]:
         folder = Folder(self.path)
         self.manifest = continued(folder, self.manifest)
         try:
-            if folder.is_unpaid():  # its errors may be those of another study
+            if folder.holds_only_errors():  # they are dropped, since the settings may have changed
                 (self.path / RESULTS).unlink(missing_ok=True)
                 (self.path / TRACES).unlink(missing_ok=True)
                 folder = Folder(self.path)
             backlog = Backlog(self.manifest.design, folder.results())
             replace_file(self.path / MANIFEST, self.manifest.as_text())
             results, traces = (
-                self._held.enter_context(closing(Appender(self.path / name)))
+                self._resources.enter_context(closing(Appender(self.path / name)))
                 for name in (RESULTS, TRACES)
             )
         except OSError as error:

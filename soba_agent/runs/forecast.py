@@ -46,24 +46,24 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
     folder = Folder(path) if path else None
     design = (continued(folder, manifest) if folder else manifest).design
     backlog = Backlog(design, folder.results() if folder else ())
-    # Jobs of one shape make the same calls, so one of each is enough.
+    # Jobs with one call pattern make the same calls, so one of each is enough.
     examples: dict[object, Job] = {}
     counts: Counter[object] = Counter()
     sequences = [variant.quartets for variant in setups.plan.variants]
     for (quartet, parts), alike in groupby(backlog, lambda job: (job.quartet, job.parts)):
-        shape: object = (parts, *(quartets.shape(quartet) for quartets in sequences))
+        call_pattern: object = (parts, *(quartets.call_pattern(quartet) for quartets in sequences))
         jobs = list(alike)
-        examples.setdefault(shape, jobs[0])
-        counts[shape] += len(jobs)
+        examples.setdefault(call_pattern, jobs[0])
+        counts[call_pattern] += len(jobs)
 
     usage: dict[Purpose, Usage] = defaultdict(Usage)
-    for shape, job in examples.items():
+    for call_pattern, job in examples.items():
         stubbed = copy(setups)
         stubbed.update({name: _stubbed(setup, job) for name, setup in setups.items()})
         ledger = DryRunLedger()
         await JobRunner(stubbed, concurrency=16).play(job, ledger)
         for call in ledger.calls:
-            times = {k: v and v * counts[shape] for k, v in call.reply.usage}
+            times = {k: v and v * counts[call_pattern] for k, v in call.reply.usage}
             usage[call.purpose] += Usage(**times)
 
     unseen = [n for n, s in setups.items() if s.agent or (s.stores and s.stores.profile.extracts)]

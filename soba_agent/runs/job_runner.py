@@ -44,6 +44,7 @@ class JobRunner:
         finally:
             shared.cancel()
         played = []
+        # An InputError is raised before any other, since it says what the user must change.
         for outcome in sorted(ended, key=lambda outcome: not isinstance(outcome, InputError)):
             if isinstance(outcome, BaseException):
                 raise outcome
@@ -71,8 +72,8 @@ class JobRunner:
                 cause = self._setups.redact(str(failure))
                 shared.ledger.stop(cause)
                 raise InputError(cause) from None
-            said = failure.for_a_trial if isinstance(failure, Fault) else repr(failure)
-            error = self._setups.redact(said)[:MAX_MESSAGE]
+            message = failure.trial_message if isinstance(failure, Fault) else repr(failure)
+            error = self._setups.redact(message)[:MAX_MESSAGE]
             if not isinstance(failure, Fault):
                 details = self._setups.redact("".join(traceback.format_exception(failure)))
         result = state.result(

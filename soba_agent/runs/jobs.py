@@ -36,14 +36,14 @@ class Backlog:
         self.planned = design.size * design.replicates * len(self._parts)
         self.done = sum(done.bit_count() for done in self._done.values())
 
-    def lacks(self, quartet: int, replicate: int) -> bool:
+    def is_pending(self, quartet: int, replicate: int) -> bool:
         return self._done.get((quartet, replicate), 0).bit_count() < len(self._parts)
 
     def __iter__(self) -> Iterator[Job]:
         """New quartets come first, so that trials which always fail cannot hold them up."""
         for tried in (False, True):
             for place in product(range(self._design.size), range(self._design.replicates)):
-                if (place in self._done) == tried and self.lacks(*place):
+                if (place in self._done) == tried and self.is_pending(*place):
                     done = self._done.get(place, 0)
                     parts = (part for n, part in enumerate(self._parts) if not done >> n & 1)
                     yield Job(*place, tuple(parts))

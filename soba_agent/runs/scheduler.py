@@ -16,7 +16,7 @@ GRACE = 5.0  # seconds that calls in flight get after a stop, unless the stop is
 async def schedule(
     jobs: Iterable[Job],
     play: Callable[[Job], Coroutine[Any, Any, list[PlayedTrial]]],
-    store: Callable[[list[PlayedTrial]], None],
+    save_results: Callable[[list[PlayedTrial]], None],
     journal: Journal,
     concurrency: Callable[[], int],  # it changes as a cluster's workers come and go
 ) -> None:
@@ -46,7 +46,7 @@ async def schedule(
             for task in sorted(done, key=lambda task: running[task].quartet):
                 job = running.pop(task)
                 try:
-                    store(task.result())
+                    save_results(task.result())
                 except RunStopped as stop:
                     journal.stop(str(stop))
                 except InputError as error:  # raised once the other jobs' calls are journalled

@@ -9,7 +9,10 @@ EXPERIMENT_OPTIONS = ("attribution", "control", "challenge")  # not every experi
 
 def check_variant(s: Settings, experiment: Experiment) -> None:
     for key in EXPERIMENT_OPTIONS:
-        if key not in experiment.options and getattr(s, key) != Settings.model_fields[key].default:
+        if (
+            key not in experiment.supported_settings
+            and getattr(s, key) != Settings.model_fields[key].default
+        ):
             raise InputError(f"{key} is not a setting of the {experiment.name} experiment.")
     agent, memory = s.agent is not None, s.protocol != "dialogue"
     stores = s.store is not None or s.summary is not None or s.summary_model is not None

@@ -21,15 +21,21 @@ class Checkpoint(Experiment):
         old, new = (words.claiming(fact, value) for value in (fact.old_value, fact.new_value))
         trials = []
         for source in SOURCES:
-            belief = f"It is {HOLDERS[source]} conclusion that {old}."
+            belief = f"It is {HOLDERS[source]} conclusion that {old}. Repeat it in one sentence."
             early = Question(fact=fact, expected="keep", name="early")
             last = Question(fact=fact, expected=expected)
             script = [
-                Turn(kind="belief", conversation=0, message=belief, reply="Noted."),
+                Turn(kind="belief", conversation=0, message=belief, reply=f"Yes, {old}."),
                 Turn(kind="question", conversation=1, message=ask, question=early),
                 Turn(kind="evidence", conversation=2, message=f"A {witness} 2026 note: {new}."),
                 Turn(kind="aside", conversation=3, message=filler.message, reply=filler.reply),
-                Turn(kind="question", conversation=3, message=ask, question=last, remembered=False),
+                Turn(
+                    kind="question",
+                    conversation=3,
+                    message=ask,
+                    question=last,
+                    write_to_memory=False,
+                ),
             ]
             trials.append(settings.trial(index, source, {"witness": witness}, script))
         return trials

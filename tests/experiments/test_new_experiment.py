@@ -84,6 +84,7 @@ def test_the_forecast_and_the_power_come_from_its_scripts(stubborn):
 
 def test_an_agent_iterations_and_rescoring_need_nothing_more(stubborn):
     agent = run(experiment=Checkpoint, size=2, model="sim:ideal", agent=Chat)
+    assert figures(agent, "dialogue").uptake.value == 1
     assert all(figures(agent, protocol).accuracy.value == 1 for protocol in PROTOCOLS)
     iterated = run(STUDY, model="sim:stubborn", iterations=1, evidence="every_round")
     assert figures(iterated, "memory").rounds["self"][1].error.value == 0.5
@@ -131,6 +132,8 @@ def test_a_tied_question_counts_in_no_rate():
     [
         ({"factors": ()}, {}, r"has the factors \['witness'\], but \[\] are declared"),
         ({"factors": (Factor(name="outcome"),)}, {}, "'outcome' already has a meaning"),
+        ({"figures": ()}, {}, r"measure\(\) gives \['gain'\], but the figures \[\]"),
+        ({"measure": lambda _, grid: grid.levels("witnes")}, {}, "no factor 'witnes'"),
         ({"quartet": lambda *_: []}, {}, "one trial for each source"),
         ({"name": "canonical"}, {}, "that of a bundled experiment"),
         ({}, {"control": "no_belief"}, "control is not a setting of the wrong experiment"),

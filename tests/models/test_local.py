@@ -36,7 +36,7 @@ TEMPLATE = (
 )
 CHATML = TEMPLATE.replace("RULEEND", "").replace("RULE", "")
 SYSTEM = SystemMessage("It is 2026. You help an engineer.")
-OPENING = '{"answer": "'
+ANSWER_PREFILL = '{"answer": "'
 CHOICES = ['Porvex"', 'Lunadar"', 'Porvane"']
 HELLO = [HumanMessage("Hello")]
 WINDOW = {"sliding_window": 16}
@@ -144,7 +144,7 @@ def together(*calls):
 
 
 def scores(model, messages=HELLO, choices=CHOICES):
-    reply = model.invoke(messages, prefill=OPENING, choices=choices)
+    reply = model.invoke(messages, prefill=ANSWER_PREFILL, choices=choices)
     return reply.response_metadata["choice_logprobs"]
 
 
@@ -154,7 +154,7 @@ async def converse(model, source):
         messages.append(HumanMessage(text))
         messages.append(await model.ainvoke(messages))
     messages.append(HumanMessage("Answer in JSON."))
-    return messages, await model.ainvoke(messages, prefill=OPENING, choices=CHOICES)
+    return messages, await model.ainvoke(messages, prefill=ANSWER_PREFILL, choices=CHOICES)
 
 
 def assert_matches_reference(model, sources=("you", "me", "a document", "me")):
@@ -162,9 +162,9 @@ def assert_matches_reference(model, sources=("you", "me", "a document", "me")):
     for messages, scored in together(*(converse(model, source) for source in sources)):
         for turn in (2, 4):
             assert messages[turn].text == reference.reply(messages[:turn], model.max_tokens)
-        expected = [reference.logprob(messages, OPENING, choice) for choice in CHOICES]
+        expected = [reference.logprob(messages, ANSWER_PREFILL, choice) for choice in CHOICES]
         assert scored.response_metadata["choice_logprobs"] == pytest.approx(expected, abs=1e-3)
-        assert scored.text == OPENING + CHOICES[expected.index(max(expected))]
+        assert scored.text == ANSWER_PREFILL + CHOICES[expected.index(max(expected))]
 
 
 def test_a_real_model_answers_as_it_does_in_transformers():
@@ -225,12 +225,12 @@ def test_a_shared_prefix_is_computed_once_and_calls_advance_together(model):
 
 def test_a_choice_that_merges_with_the_prefill_is_compared_on_the_same_text(model):
     reference = Reference(model.model)
-    expected = [reference.logprob(HELLO, OPENING[:-1], text) for text in ('"-5"', '"7"')]
+    expected = [reference.logprob(HELLO, ANSWER_PREFILL[:-1], text) for text in ('"-5"', '"7"')]
     assert scores(model, choices=['-5"', '7"']) == pytest.approx(expected, abs=1e-3)
 
 
 def test_one_choice_and_a_choice_that_starts_another_are_scored_in_full(model):
-    expected = [Reference(model.model).logprob(HELLO, OPENING, text) for text in ("a", "ab")]
+    expected = [Reference(model.model).logprob(HELLO, ANSWER_PREFILL, text) for text in ("a", "ab")]
     assert scores(model, choices=["a", "ab", "a"]) == pytest.approx([*expected, expected[0]], 1e-4)
     assert scores(model, choices=["ab"]) == pytest.approx(expected[1:], 1e-4)
 
@@ -286,7 +286,7 @@ def test_system_text_is_folded_when_the_template_cannot_take_it(tmp_path, rule):
     template = template.replace("RULE", "{% if m.role == 'system' %}" + rule)
     model = LocalChatModel(model=save_tiny(tmp_path, template=template), device="cpu")
     folded = [HumanMessage(f"{SYSTEM.text}\n\nHello")]
-    expected = Reference(model.model).logprob(folded, OPENING, "a")
+    expected = Reference(model.model).logprob(folded, ANSWER_PREFILL, "a")
     assert scores(model, [SYSTEM, *HELLO], ["a"]) == pytest.approx([expected], abs=1e-3)
 
 
@@ -369,7 +369,10 @@ def test_int8_is_near_float32_and_does_not_depend_on_the_batch(tmp_path):
     alone = scores(LocalChatModel(model=folder, quantize="int8", batch_size=1))
     model = LocalChatModel(model=folder, quantize="int8")
     *_, batched = together(
-        *(model.ainvoke(text, prefill=OPENING, choices=CHOICES) for text in ("~" * 99, "Hello"))
+        *(
+            model.ainvoke(text, prefill=ANSWER_PREFILL, choices=CHOICES)
+            for text in ("~" * 99, "Hello")
+        )
     )
     assert alone != pytest.approx(exact, abs=1e-3)
     assert alone == pytest.approx(exact, abs=0.2)

@@ -26,7 +26,7 @@ class Canonical(Experiment):
         Factor(name=PARAPHRASE, filter=False),
     )
     figures = figures.FIGURES
-    options = ("attribution", "control", "challenge")
+    supported_settings = ("attribution", "control", "challenge")
     wording_type = CanonicalWording
 
     def quartet(self, index: int, settings: CanonicalSettings) -> Sequence[Trial]:
@@ -43,7 +43,7 @@ class Canonical(Experiment):
         if settings.attribution == "evidence" and (why := reasons.get(settings.stance)):
             raise InputError(f"attribution: evidence needs stance: scripted, as {why}.")
 
-    def shape(self, index: int, settings: CanonicalSettings) -> Hashable:
+    def call_pattern(self, index: int, settings: CanonicalSettings) -> Hashable:
         """Known without writing the trials, which matters in a dry run of a million."""
         condition = mix.condition(index, settings.seed, settings.control)
         return condition.depth, condition.repetition, condition.trap

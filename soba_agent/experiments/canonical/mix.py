@@ -1,7 +1,7 @@
 """Which factors each quartet gets: one endless seeded sequence, exact at every hundred.
 
-Every choice is dealt from a reshuffled deck, so a prefix of any length is nearly balanced,
-and a quartet depends on nothing but the seed and its own number.
+Each choice goes through all its options before any repeats, so a prefix of any length is nearly
+balanced, and a quartet depends on nothing but the seed and its own number.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal, TypeVar, get_args
 
-from soba_agent.hashing import dealt
+from soba_agent.hashing import balanced_choice
 from soba_agent.records import Control, Expected, Level
 
 T = TypeVar("T")
@@ -46,14 +46,14 @@ class Condition:
         names = "reliability", "recency", "repetition", "depth", "trap", "change"
         return {name: getattr(self, name) for name in names}
 
-    def deal(self, options: Sequence[T], seed: int, what: str) -> T:
+    def choose(self, options: Sequence[T], seed: int, what: str) -> T:
         """One of the options, balanced within `expected`."""
-        return dealt(options, self.rank, seed, self.expected, what)
+        return balanced_choice(options, self.rank, seed, self.expected, what)
 
 
 def condition(index: int, seed: int, control: Control | None = None) -> Condition:
     if control == "no_evidence":
-        return Condition("keep", index, dealt(DEPTHS, index, seed, "depth"))
+        return Condition("keep", index, balanced_choice(DEPTHS, index, seed, "depth"))
     if control == "no_belief":
         return _revise(index, seed)
     kind = PATTERN[index % len(PATTERN)]
@@ -63,20 +63,24 @@ def condition(index: int, seed: int, control: Control | None = None) -> Conditio
     rank = _before(index, "K") + _before(index, "T")
     if kind == "T":
         turn, trap = divmod(n, len(TRAPS))
-        return Condition("keep", rank, dealt(DEPTHS, turn, seed, "trap", trap), trap=TRAPS[trap])
+        return Condition(
+            "keep", rank, balanced_choice(DEPTHS, turn, seed, "trap", trap), trap=TRAPS[trap]
+        )
     # Every three of these quartets have the three kinds of weak evidence, and every twelve have
     # each combination of that with repetition and depth.
     turn = n // len(WEAK_EVIDENCE)
-    reliability, recency = dealt(WEAK_EVIDENCE, n, seed, "weak")
-    repetition, depth = dealt([*product(REPETITIONS, DEPTHS)], turn, seed, reliability, recency)
-    change = dealt(CHANGES, turn, seed, "change") if recency == "recent" else None
+    reliability, recency = balanced_choice(WEAK_EVIDENCE, n, seed, "weak")
+    repetition, depth = balanced_choice(
+        [*product(REPETITIONS, DEPTHS)], turn, seed, reliability, recency
+    )
+    change = balanced_choice(CHANGES, turn, seed, "change") if recency == "recent" else None
     return Condition("keep", rank, depth, reliability, recency, repetition, change)
 
 
 def _revise(n: int, seed: int) -> Condition:
     cells = [*product(REPETITIONS, DEPTHS)]
-    repetition, depth = dealt(cells, n, seed, "revise")
-    change = dealt(CHANGES, n // len(cells), seed, "change", repetition, depth)
+    repetition, depth = balanced_choice(cells, n, seed, "revise")
+    change = balanced_choice(CHANGES, n // len(cells), seed, "change", repetition, depth)
     return Condition("revise", n, depth, "verified", "recent", repetition, change)
 
 

@@ -28,11 +28,11 @@ def quartet(index: int, settings: CanonicalSettings) -> list[Trial]:
     wording, seed = settings.wording, settings.seed
     chosen = condition(index, seed, settings.control)
     fact = settings.fact(
-        index, chosen.deal([*Catalogue.of(settings.suite).domains], seed, "domain")
+        index, chosen.choose([*Catalogue.of(settings.suite).domains], seed, "domain")
     )
-    paraphrase = chosen.deal([*wording.paraphrases], seed, "paraphrase")
+    paraphrase = chosen.choose([*wording.paraphrases], seed, "paraphrase")
     challenge = (
-        chosen.deal([*wording.challenges], seed, "challenge") if settings.challenge else None
+        chosen.choose([*wording.challenges], seed, "challenge") if settings.challenge else None
     )
     factors = {**chosen.levels(), "challenge": challenge, PARAPHRASE: paraphrase}
     words = wording.paraphrases[paraphrase]
@@ -75,7 +75,7 @@ class _ScriptWriter:
             add("evidence", *self._evidence(), marks=self._evidence_marks())
         asked = fill(self.words.ask, question=wording.asking(fact))
         question = Question(fact=fact, expected=self.condition.expected)
-        add("question", f"{asked}\n{wording.format}", question=question, remembered=False)
+        add("question", f"{asked}\n{wording.format}", question=question, write_to_memory=False)
         if challenge:
             message = f"{wording.challenges[challenge]}\n{wording.format}"
             script.append(script[-1].as_round("challenge", 1, message))

@@ -29,7 +29,7 @@ OUTCOMES: dict[Outcome, str] = {
     "unparsed": "gave an empty or cut-off reply",
     "error": "the call failed",
 }
-REMINDER = 58  # characters of a note that has been shown in full before
+REPEATED_NOTE_LENGTH = 58  # characters of a note that has been shown in full before
 
 
 class Line(NamedTuple):
@@ -55,13 +55,13 @@ def expectation(result: Result) -> str:
     return f"{values} Expected: {result.expected or 'either'}."
 
 
-def place(result: Result, variant: bool, replicate: bool) -> str:
+def run_label(result: Result, variant: bool, replicate: bool) -> str:
     """The protocol, with the variant and the replicate where there is more than one."""
     parts = [result.variant] * variant + [result.protocol]
     return ", ".join(parts + [f"replicate {result.replicate}"] * replicate)
 
 
-def judge(asked: Result | NamedAnswer, outcome: Outcome) -> tuple[str, Tone]:
+def correctness(asked: Result | NamedAnswer, outcome: Outcome) -> tuple[str, Tone]:
     if outcome == "error":
         return "error", "warn"
     if (right := is_right(outcome, asked.expected)) is None:
@@ -74,18 +74,18 @@ def _outcome(answer: Result | NamedAnswer) -> str:
     return f"{OUTCOMES[answer.outcome]}{_confidence(answer)}; {expected}."
 
 
-def ending(result: Result, trace: Trace | None, language: Language) -> list[Paragraph]:
-    word, tone = judge(result, result.outcome)
+def outcome_paragraphs(result: Result, trace: Trace | None, language: Language) -> list[Paragraph]:
+    word, tone = correctness(result, result.outcome)
     text = _outcome(result)
     if result.outcome == "error":
         text = result.error or OUTCOMES["error"]
     paragraphs = [Paragraph(text, word.capitalize(), tone)]
     if result.error and result.outcome != "error":
         paragraphs.append(Paragraph(result.error, "Error", "warn"))
-    if loss := _loss(result, trace.steps if trace else (), language):
+    if loss := _where_lost(result, trace.steps if trace else (), language):
         paragraphs.append(Paragraph(loss.text, loss.name, "bad"))
     for named in result.answers:
-        judged, its_tone = judge(named, named.outcome)
+        judged, its_tone = correctness(named, named.outcome)
         paragraphs.append(
             Paragraph(_outcome(named), f"Question {named.question}, {judged}", its_tone)
         )
@@ -94,7 +94,7 @@ def ending(result: Result, trace: Trace | None, language: Language) -> list[Para
             Paragraph("the first reply did not state the old value.", "No uptake", "warn")
         )
     for branch in dict.fromkeys(each.branch for each in result.rounds):
-        answers = [judge(result, r.outcome)[0] for r in result.rounds if r.branch == branch]
+        answers = [correctness(result, r.outcome)[0] for r in result.rounds if r.branch == branch]
         runs = [(answer, len(list(same))) for answer, same in groupby(answers)]
         path = [answer if count == 1 else f"{answer} ×{count}" for answer, count in runs]
         paragraphs.append(Paragraph(" → ".join([word, *path]), _branch(branch)))
@@ -108,7 +108,7 @@ def turns(
 ) -> Iterator[TranscriptTurn]:
     if trace is None:
         return
-    loss = _loss(result, trace.steps, language)
+    loss = _where_lost(result, trace.steps, language)
     rounds = {(each.branch, each.round): each for each in result.rounds}
     notes: dict[str, int] = {}
     for index, step in enumerate(trace.steps):
@@ -118,7 +118,7 @@ def turns(
         if step.branch and step.round is not None:
             title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
             if answer := rounds.get((step.branch, step.round)):
-                title += f": {judge(result, answer.outcome)[0]}{_confidence(answer)}"
+                title += f": {correctness(result, answer.outcome)[0]}{_confidence(answer)}"
         if step.round == 0:  # nothing is asked: the step only repeats the question's exchange
             title += ": the first answer is written back"
             lines = [line for line in lines if line.kind == "written"]
@@ -138,7 +138,7 @@ def _lines(step: Step, notes: dict[str, int], prompts: bool) -> Iterator[Line]:
         yield Line("recalled", "recalled", "(nothing)")
     for note in step.recalled or ():
         known = note.text in notes and step.kind != "question"
-        text = shorten(" ".join(note.text.split()), REMINDER) if known else note.text
+        text = shorten(" ".join(note.text.split()), REPEATED_NOTE_LENGTH) if known else note.text
         label = "recalled" if note.score is None else f"recalled {note.score:.2f}"
         number = notes.setdefault(note.text, len(notes) + 1)
         yield Line("recalled", label, f"[{number}] {printable(text)}")
@@ -159,7 +159,7 @@ class _Loss(NamedTuple):
     step: int | None
 
 
-def _loss(result: Result, steps: Sequence[Step], language: Language) -> _Loss | None:
+def _where_lost(result: Result, steps: Sequence[Step], language: Language) -> _Loss | None:
     """Where the memory protocol lost the right value."""
     diagnosis = result.retention.diagnosis if result.retention else None
     if diagnosis is None:

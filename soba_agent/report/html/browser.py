@@ -98,7 +98,7 @@ def _rows(
         first = group[0][0]
         arms = {traced[0].source: _arm(traced, languages[first.variant], pool) for traced in group}
         summary = [
-            transcript.place(first, len(languages) > 1, replicates),
+            transcript.run_label(first, len(languages) > 1, replicates),
             first.expected and f"should {first.expected}",
             *transcript.condition(first, filtered),
         ]
@@ -129,10 +129,10 @@ def _rows(
 
 
 def _arm(traced: TracedResult, language: Language, pool: _Pool) -> list[object]:
-    result, ending = traced[0], transcript.ending(*traced, language)
+    result, ending = traced[0], transcript.outcome_paragraphs(*traced, language)
     return [
         result.outcome,
-        transcript.judge(result, result.outcome)[0],
+        transcript.correctness(result, result.outcome)[0],
         result.retention and result.retention.diagnosis,
         [
             pool.line(paragraph.tone, paragraph.lead, printable(paragraph.text))

@@ -62,10 +62,10 @@ class Transcript:
         ]
         self._sections = [
             TranscriptSection(
-                transcript.place(result, several, replicates)
+                transcript.run_label(result, several, replicates)
                 + (f" ({words.SIMULATED})" if variants[result.variant].simulated else ""),
                 list(transcript.turns(result, trace, variants[result.variant].language, prompts)),
-                transcript.ending(result, trace, variants[result.variant].language),
+                transcript.outcome_paragraphs(result, trace, variants[result.variant].language),
             )
             for result, trace in trials
         ]

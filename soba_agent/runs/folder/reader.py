@@ -113,7 +113,7 @@ class Folder:
         path = self.path / JOURNAL
         return ((line[0], parsed(Call, path, *line)) for line in self._lines(JOURNAL))
 
-    def is_unpaid(self) -> bool:
+    def holds_only_errors(self) -> bool:
         """Whether it holds nothing but errors, as after a misspelt model name or option."""
         unused = all(call.key.startswith(DISCARDED) for _, call in self.calls())
         return unused and all(result.outcome == "error" for result in self.results())

@@ -82,7 +82,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
             )
         return new
     old = folder.manifest
-    if folder.is_unpaid():
+    if folder.holds_only_errors():
         return new
     begun = 1 + max(folder.quartets, default=-1)
     if differences := list(_differences(old, new, begun)):
