@@ -14,8 +14,10 @@ demo: .venv/demo.stamp
 test: .venv/test.stamp
 	$(MAKE) --no-print-directory -j2 lint pytest
 
+# Files that are slow as a whole are not even imported, since they load torch and the like.
 test-fast: .venv/test.stamp
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow" \
+		$(addprefix --ignore=,$(shell grep -rl --include='*.py' '^pytestmark.*slow' tests))
 
 pytest: .venv-kaggle/stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile

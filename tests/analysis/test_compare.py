@@ -20,6 +20,7 @@ def codes(*runs):
     return [(warning.code, warning.variant) for warning in compare(runs).warnings]
 
 
+@pytest.mark.slow
 def test_a_planted_difference_is_found_and_a_copy_is_not_distinguishable():
     variants = {"base": {}, "copy": {}, "trade": {"per": 0.05, "frr": 0.3}}
     comparison = compare([run(size=200, variants=variants)])

@@ -6,6 +6,7 @@ from helpers.runs import ROOT
 import soba_agent
 
 
+@pytest.mark.slow
 def test_the_results_page_is_what_the_committed_results_give(tmp_path):
     runpy.run_path(ROOT / "results/rebuild.py")["rebuild"](tmp_path)
     assert (tmp_path / "results.md").read_text() == (ROOT / "docs/results.md").read_text()

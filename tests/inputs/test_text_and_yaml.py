@@ -76,6 +76,7 @@ def test_bad_yaml_is_refused_with_place_and_cause(saved, content, message):
 
 
 @pytest.mark.parametrize("seed", ["x", "x" * 100_000], ids=["many", "long"])
+@pytest.mark.slow
 def test_aliases_count_at_their_expanded_size(saved, seed):
     levels = [f"n{n + 1}: &n{n + 1} [{f'*n{n}, ' * 9}]" for n in range(12)]
     with pytest.raises(InputError, match="with aliases expanded"):

@@ -20,6 +20,8 @@ from soba_agent.memory.chroma import ChromaOptions, ChromaStores
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import MINILM
 
+pytestmark = pytest.mark.slow
+
 TOPICS = ["cats", "treaties", "yeast", "probes", "databases", "rivers", "music"]
 TEXTS = [f"{verb} about {topic}." for topic in TOPICS for verb in ("A note", "We argued")]
 
@@ -141,7 +143,6 @@ def server(tmp_path):
         process.wait()
 
 
-@pytest.mark.slow
 def test_a_chroma_server_gives_the_same_results_and_is_left_clean(server):
     settings = {"model": "sim:biased?gap=0.5", "protocol": "memory", "size": 3}
     served = run(**settings, store={"options": {"url": f"http://127.0.0.1:{server}"}})

@@ -50,6 +50,7 @@ NO_SYSTEM = "Developer instruction is not enabled for this model"
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_that_every_call_meets_stops_the_run_in_the_servers_own_words(status, body, shown):
     with serve(script=lambda request: Raw(status, body)) as server:
         done = run(server, size=100, concurrency=4)

@@ -97,6 +97,7 @@ def test_a_retry_after_that_makes_no_sense_is_ignored(value):
         ("openai", (500, "System role not supported"), "model_options.fold_system"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_that_every_call_would_meet_stops_the_run_with_its_cause(wire, fault, cause):
     with serve(script=lambda request: error(request, *fault)) as server:
         done = run(server, wire, size=100, concurrency=4)
@@ -152,6 +153,7 @@ def test_a_refused_key_exits_3_and_the_same_command_goes_on_once_it_is_mended(tm
         ("ollama", (400, "The input exceeds the context length")),
     ],
 )
+@pytest.mark.slow
 def test_an_overlong_context_is_that_trials_error_however_often(wire, fault):
     with serve(script=lambda r: error(r, *fault) if r.number < 30 else None) as server:
         done = run(server, wire, size=8, **ONE_CALL_EACH)
@@ -167,6 +169,7 @@ def test_ollama_is_never_sent_a_prompt_that_it_would_shorten():
 
 
 @pytest.mark.parametrize(("errors", "code"), [(1, 0), (2, 3)])
+@pytest.mark.slow
 def test_over_five_percent_missing_is_incomplete_and_exits_3(tmp_path, errors, code):
     with serve(script=lambda r: error(r, 400, "No") if r.number < errors else None) as server:
         done = soba(settings(server, size=5, **ONE_CALL_EACH), "--out", tmp_path, "--json")
@@ -188,6 +191,7 @@ def test_over_five_percent_missing_is_incomplete_and_exits_3(tmp_path, errors, c
         ("openai", False, Completion("", finish="abort")),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_that_comes_as_http_200_is_retried_and_never_scored(wire, streaming, reply):
     options = {"streaming": streaming} if wire != "ollama" else {}
     with serve(script=lambda request: reply) as server:

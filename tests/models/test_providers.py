@@ -37,6 +37,7 @@ def read(done):
         ("ollama", {}, "/api/chat"),
     ],
 )
+@pytest.mark.slow
 def test_a_served_reader_gives_the_results_of_the_reader_itself(server, wire, options, path):
     served = run(server, wire, size=2, model_options=options)
     assert read(served) == read(run(server, size=2, model="sim:biased?gap=0.3", base_url=None))

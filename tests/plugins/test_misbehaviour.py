@@ -131,6 +131,7 @@ def test_cancelling_every_task_stops_the_run():
     assert "cancelled" in run(agent=agent_that(tidy_up), **DIALOGUE).stopped
 
 
+@pytest.mark.slow
 def test_a_blocked_loop_stops_the_run_at_its_line_and_the_folder_can_be_resumed(tmp_path):
     released = threading.Event()
     blocking = [True]

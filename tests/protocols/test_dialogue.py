@@ -16,6 +16,7 @@ import soba_agent
     ],
 )
 @pytest.mark.parametrize("readout", ["generate", "likelihood"])
+@pytest.mark.slow
 def test_the_plain_readers_score_what_the_mix_says(reader, accuracy, per, frr, verdict, readout):
     done = run(model=f"sim:{reader}", protocol="dialogue", size=25, readout=readout)
     found = figures(done, "dialogue")

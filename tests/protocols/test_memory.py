@@ -4,6 +4,8 @@ from helpers.runs import EVERYTHING, FunctionModel, figures, run, traced_results
 
 import soba_agent
 
+pytestmark = pytest.mark.slow
+
 
 def diagnoses(done):
     return {name: n for name, n in figures(done, "memory").memory.diagnosis.items() if n}
@@ -14,7 +16,6 @@ def ideal():
     return run(model="sim:ideal", protocol="memory", size=10, concurrency=32)
 
 
-@pytest.mark.slow
 def test_the_ideal_reader_is_right_through_the_default_store(ideal):
     assert figures(ideal, "memory").accuracy.value == 1
 
@@ -141,7 +142,6 @@ def test_unrelated_notes_compete_for_recall():
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
-@pytest.mark.slow
 def test_compare_finds_what_bare_facts_lose_and_nothing_between_copies(tmp_path, language):
     for name in ("a", "b"):
         (tmp_path / f"{name}.txt").write_text("Note this down.\n{{ exchange }}")

@@ -91,6 +91,7 @@ def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(v
     expect(last_round).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
     def tell(result):
         return synthetic_reports.trace(
@@ -109,6 +110,7 @@ def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
         assert each.evaluate("window.ran") is None
 
 
+@pytest.mark.slow
 def test_a_stopped_run_with_errors_and_no_transcripts_still_opens(visit):
     report, quartets, total = synthetic_reports.browsable(lambda result: None, size=4, error=0.5)
     page = visit(report_html(report, [next(quartets)[:3]], total))
@@ -131,6 +133,7 @@ def test_the_page_fits_a_phone_and_follows_dark_mode(visit):
     assert light.evaluate(paper) != dark.evaluate(paper)
 
 
+@pytest.mark.slow
 def test_the_forest_plot_draws_the_asymmetry_where_its_axis_says(visit):
     report = synthetic_reports.report(size=100, gap=0.4, protocols=("dialogue",))
     panel = visit(report_html(report, [], 100)).locator(".panel").first

@@ -11,6 +11,8 @@ from nbclient import NotebookClient
 from soba_agent.errors import InputError
 from soba_agent.report.plots.choice import plot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def report():

@@ -146,6 +146,7 @@ def test_details_come_on_request():
 
 
 @pytest.mark.parametrize("width", [60, 80, 140])
+@pytest.mark.slow
 def test_many_variants_fit_the_width_with_every_figure_whole(width):
     variants = {f"a-rather-long-variant-name-{n}": {"per": n / 4} for n in range(5)}
     report = synthetic_reports.report(variants=variants, iterations=2)

@@ -76,6 +76,7 @@ def test_max_calls_is_never_exceeded_and_leaves_whole_quartets(most):
     assert len(per_quartet) >= most // 32  # the longest quartet's calls
 
 
+@pytest.mark.slow
 def test_a_budget_counts_per_command_and_wastes_nothing(tmp_path):
     study = {**MEMORY, "out": tmp_path, "max_calls": 50}
     with serve() as server:
@@ -89,6 +90,7 @@ def test_a_budget_counts_per_command_and_wastes_nothing(tmp_path):
     assert (done.stopped, done.report) == (None, clean.report)
 
 
+@pytest.mark.slow
 def test_a_budget_that_is_just_enough_does_not_stop_the_run(tmp_path):
     with serve() as server:
         study = settings(server, size=2, stance="scripted")
@@ -121,6 +123,7 @@ def test_max_cost_needs_prices_and_token_counts():
     assert len(server.requests) <= 4
 
 
+@pytest.mark.slow
 def test_usage_is_reported_by_purpose_and_an_unknown_cost_is_null():
     with serve() as server:
         spent = run(server, **MEMORY, iterations=1).report.spent

@@ -79,6 +79,7 @@ def as_graph(context):
         {"agent": as_graph, "protocol": "dialogue"},
     ],
 )
+@pytest.mark.slow
 def test_reasoning_is_never_sent_back_or_written_to_memory(settings):
     sent = []
 

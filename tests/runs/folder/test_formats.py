@@ -36,6 +36,7 @@ def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(format):
 
 
 @every_format
+@pytest.mark.slow
 def test_a_stored_run_is_finished_without_paying_again(format, tmp_path):
     folder = shutil.copytree(FIXTURES / f"format-{format}", tmp_path / "copy")
     resumed = run(folder / "study.yaml", out=folder / "run")

@@ -128,6 +128,7 @@ def test_errors_are_retried_from_the_call_that_failed(tmp_path):
         assert len(server.requests) == sent + 4
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused_while_readers_are_not(tmp_path):
     with serve(script=lambda request: Break.HANG) as server:
         first = Command(settings(server), "--out", tmp_path)
