@@ -19,7 +19,7 @@ from soba_agent.analysis.other_answers import other_answers
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
-from soba_agent.analysis.table import Grid, Measured, ResultTable
+from soba_agent.analysis.table import AnalysedExperiment, Grid, ResultTable
 from soba_agent.analysis.warnings import PLUGIN, protocol_warnings
 from soba_agent.records import SOURCES, Design, Purpose, Source, Usage, Variant, total
 
@@ -82,7 +82,7 @@ def analyse_variant(
 
 
 def _protocol(
-    grid: Grid, experiment: Measured, contrasts: dict[ContrastName, Difference]
+    grid: Grid, experiment: AnalysedExperiment, contrasts: dict[ContrastName, Difference]
 ) -> ProtocolReport:
     headline = metrics.headline(grid, grid.completed)
     uptake = grid.scores("uptake")

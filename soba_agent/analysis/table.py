@@ -32,7 +32,7 @@ from soba_agent.records import (
 SELF, USER, DOCUMENT, NONE = range(len(SOURCES))
 
 
-class Measured(Protocol):
+class AnalysedExperiment(Protocol):
     """An experiment, as an analysis sees it."""
 
     @property
@@ -174,11 +174,11 @@ def _add_up(rows: NDArray[np.void]) -> Usage:
 class ResultTable:
     """All that an analysis needs of a run's results, at about 200 bytes a trial."""
 
-    experiment: Measured
+    experiment: AnalysedExperiment
     _columns: Mapping[tuple[str, ProtocolName], ResultColumns]
 
     @classmethod
-    def of(cls, results: Iterable[Result], experiment: Measured) -> Self:
+    def of(cls, results: Iterable[Result], experiment: AnalysedExperiment) -> Self:
         """Read the results once, keeping none of them. The last one for a key wins."""
         by_protocol: dict[tuple[str, ProtocolName], ResultColumns] = defaultdict(ResultColumns)
         for result in results:

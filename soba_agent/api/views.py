@@ -15,7 +15,7 @@ from rich.console import Console
 
 from soba_agent import analysis
 from soba_agent.analysis.figures import OwnFigure
-from soba_agent.analysis.table import Measured
+from soba_agent.analysis.table import AnalysedExperiment
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments import find_experiment
 from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
@@ -253,7 +253,7 @@ class _DeclaredOnly:
         return {}
 
 
-def _experiment_of(manifest: Manifest) -> Measured:
+def _experiment_of(manifest: Manifest) -> AnalysedExperiment:
     name = manifest.design.experiment
     declared = manifest.declaration or Declaration(name=name, factors=(), figures=())
     return find_experiment(name) or _DeclaredOnly(declared)

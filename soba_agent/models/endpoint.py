@@ -31,7 +31,7 @@ PROBE = SystemMessage("Be brief."), HumanMessage("Reply with the word OK.")
 _backoff = wait_random_exponential(multiplier=0.5, min=0.1, max=30)
 
 
-class Account(Protocol):
+class BudgetAccount(Protocol):
     """The budget that a call is charged to."""
 
     async def permit(self) -> None:
@@ -76,7 +76,7 @@ class Endpoint:
         self,
         messages: Sequence[BaseMessage],
         options: Mapping[str, Any],
-        account: Account,
+        account: BudgetAccount,
         bound: Runnable[Any, AIMessage] | None = None,
     ) -> Reply:
         """Raises Fault if this call is lost, and RunStopped if all would be.
@@ -112,7 +112,7 @@ class Endpoint:
                 reply = await attempt(each.retry_state.attempt_number)
         return reply
 
-    async def _probe(self, messages: Sequence[BaseMessage], account: Account) -> None:
+    async def _probe(self, messages: Sequence[BaseMessage], account: BudgetAccount) -> None:
         await account.permit()
         await account.discard(await self._send(self.model, messages, {}, account))
 
@@ -121,7 +121,7 @@ class Endpoint:
         model: Runnable[Any, AIMessage],
         messages: Sequence[BaseMessage],
         options: Mapping[str, Any],
-        account: Account,
+        account: BudgetAccount,
     ) -> Reply:
         try:
             async with asyncio.timeout(self._timeout) as limit:

@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
 _RETRY_DELAY = re.compile(r"retryDelay: ([\d.]{1,12})s\b")  # Google's, in the body
+_MESSAGE_KEYS = ("", "error", "message", "Message", "detail")
 _MAX_DEPTH = 8
 
 
@@ -35,9 +36,6 @@ class ServerError:
         with suppress(ValueError):
             wait = max([wait, *map(float, _RETRY_DELAY.findall(text))])
         return cls(status, text, wait, any(map(_cannot_connect, chain)))
-
-
-_MESSAGE_KEYS = ("", "error", "message", "Message", "detail")
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -24,6 +24,7 @@ _METHODS: dict[type, dict[str, tuple[str, tuple[object, ...], dict[str, object]]
     Agent: {"reply": ("reply(message, *, thread)", ("",), {"thread": ""})},
 }
 _has_executor: "WeakSet[asyncio.AbstractEventLoop]" = WeakSet()
+TIMEOUT_FACTOR = 20  # a call to a plug-in may take so many times the study's timeout
 CANCEL_GRACE = 2.0  # seconds that cancelled code gets to tidy up
 LONG_CALL = 120.0  # seconds, after which a call that has not returned is announced
 log = logging.getLogger("soba_agent")
@@ -89,9 +90,10 @@ class PluginHandle:
             PluginHandle._announced = time.monotonic()
             log.warning(
                 "A call to the plug-in has not returned for %g seconds. It becomes an error after "
-                "%g, which is 20 times the study's `timeout`.",
+                "%g, which is %d times the study's `timeout`.",
                 LONG_CALL,
                 self._timeout,
+                TIMEOUT_FACTOR,
             )
 
 
@@ -116,9 +118,8 @@ async def built(
         if hasattr(manager := made, "__aenter__"):
             made = await handle.call_in_this_task(manager.__aenter__)
             stack.push_async_callback(handle.call_in_this_task, manager.__aexit__, None, None, None)
-            handle = PluginHandle(
-                None, worker, timeout
-            )  # with any context variables that it has set
+            # A new handle takes up the context variables that the manager has set.
+            handle = PluginHandle(None, worker, timeout)
         elif hasattr(manager, "__enter__"):
             made = await handle.call(manager.__enter__)
             stack.push_async_callback(handle.call, manager.__exit__, None, None, None)

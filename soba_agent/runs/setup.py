@@ -27,6 +27,7 @@ from soba_agent.models.local import LocalChatModel
 from soba_agent.models.meter import Meter
 from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.handle import TIMEOUT_FACTOR
 from soba_agent.plugins.interfaces import Agent, Context, Memory
 from soba_agent.records import Design, Price, Variant
 from soba_agent.runs.preflight import preflight
@@ -134,7 +135,7 @@ class Setups(dict[str, Setup]):
         ]
         self.redact = Redactor(given, profiles, objects)
         # One call to a plug-in may hold several calls to the model, each with its retries.
-        self.plugin_timeout = 20 * (study.timeout or SERVED_TIMEOUT)
+        self.plugin_timeout = TIMEOUT_FACTOR * (study.timeout or SERVED_TIMEOUT)
         # While the event loop is blocked no reply is read, so every call in flight times out.
         self.longest_block = min(self.plugin_timeout, max(study.timeout or SERVED_TIMEOUT, 60))
         self._endpoints: dict[str, Endpoint] = {}

@@ -34,7 +34,7 @@ ALIASES = {"old_aliases", "new_aliases"}
 
 
 @dataclass
-class Changes:
+class RescoreChanges:
     """What reading the replies again changes."""
 
     read: int = 0
@@ -45,7 +45,7 @@ class Changes:
     original: Path | None = None
 
 
-def rescore(path: Path, facts: Path | None = None) -> Changes:
+def rescore(path: Path, facts: Path | None = None) -> RescoreChanges:
     """Rewrites results.jsonl, once it has been copied with run.json to a subfolder."""
     Folder(path).manifest  # noqa: B018  (or the lock would make a folder where there is none)
     with locked(path):
@@ -68,7 +68,7 @@ def rescore(path: Path, facts: Path | None = None) -> Changes:
     return changes
 
 
-def changes_under(folder: Folder, manifest: Manifest) -> Changes:
+def changes_under(folder: Folder, manifest: Manifest) -> RescoreChanges:
     reader = _Rescorer(folder, manifest)
     for _ in reader.results():
         pass
@@ -103,7 +103,7 @@ def _keep_original(path: Path) -> Path:
     return kept
 
 
-def _after(manifest: Manifest, changes: Changes) -> Manifest:
+def _after(manifest: Manifest, changes: RescoreChanges) -> Manifest:
     rules = manifest.scoring if changes.without_transcript else RULES
     tainted = max(manifest.tainted, changes.tainted)  # the same trials may be found again
     return manifest.model_copy(update={"scoring": rules, "tainted": tainted, "misread": 0})
@@ -111,7 +111,7 @@ def _after(manifest: Manifest, changes: Changes) -> Manifest:
 
 class _Rescorer:
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
-        self.changes = Changes()
+        self.changes = RescoreChanges()
         self._folder, self._facts = folder, manifest.facts or ()
         self._variants = {variant.name: variant for variant in manifest.design.variants}
         # A transcript holds a reply's text. Only the journal says that it was cut off or refused.
