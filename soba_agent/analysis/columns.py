@@ -1,7 +1,8 @@
-"""Results as packed columns, so that a large run is analysed in little memory."""
+"""Results as columns of numbers, so that a large run is analysed in little memory."""
 
 import math
-import struct
+from array import array
+from collections import defaultdict
 from hashlib import blake2b
 from typing import get_args
 
@@ -15,6 +16,7 @@ from soba_agent.records import (
     Diagnosis,
     Expected,
     Level,
+    NamedAnswer,
     Outcome,
     Purpose,
     Result,
@@ -32,22 +34,22 @@ RETAINED = (
 )
 
 
-class _Rows:
-    """Packed rows of floats, in which NaN stands for None. "f" holds whole numbers up to 2**24."""
+class Columns:
+    """Arrays of floats by name, in which NaN stands for None. Every row gives the same names."""
 
-    def __init__(self, **formats: str) -> None:
-        self.dtype = np.dtype([(name, "<" + code) for name, code in formats.items()])
-        self.format = "<" + "".join(formats.values())
-        self.packed = bytearray()
+    def __init__(self) -> None:
+        self._arrays: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self.size = 0
 
-    def __len__(self) -> int:
-        return len(self.packed) // self.dtype.itemsize
+    def add(self, **row: float | None) -> None:
+        for name, value in row.items():
+            self._arrays[name].append(math.nan if value is None else value)
+        self.size += 1
 
-    def add(self, *values: float | None) -> None:
-        self.packed += struct.pack(self.format, *[math.nan if v is None else v for v in values])
-
-    def read(self) -> NDArray[np.void]:
-        return np.frombuffer(self.packed, self.dtype)
+    def __getitem__(self, name: str) -> NDArray[np.float64]:
+        if self.size and name not in self._arrays:
+            raise KeyError(name)
+        return np.frombuffer(self._arrays[name])
 
 
 class ResultColumns:
@@ -57,61 +59,47 @@ class ResultColumns:
         self.conditions: dict[tuple[tuple[str, Level], ...], int] = {}  # each one's number
         self.questions: dict[str, int] = {}  # the same for the names of questions
         self.other_answers: dict[int, OtherAnswer] = {}  # by row
-        self.trials = _Rows(
-            **dict.fromkeys(("quartet", "replicate", "source"), "i"),
-            **dict.fromkeys(("condition", "outcome", "uptake", "unmetered"), "f"),
-            **dict.fromkeys(("digest", "confidence", "margin"), "d"),
-            **dict.fromkeys(("diagnosis", *RETAINED), "f"),
-        )
-        self.answers = _Rows(
-            trial="i", question="i", condition="f", outcome="b", confidence="d", margin="d"
-        )
-        self.rounds = _Rows(
-            trial="i",
-            branch="b",
-            round="i",
-            outcome="b",
-            confidence="d",
-            margin="d",
-            own_share="d",
-            evidence_recalled="f",
-        )
-        self.usage = _Rows(
-            trial="i", purpose="b", calls="i", input_tokens="d", output_tokens="d", cost="d"
-        )
+        self.trials, self.answers, self.rounds, self.usage = (Columns() for _ in range(4))
 
     def add(self, result: Result) -> None:
-        trial, retention = len(self.trials), result.retention
+        trial, retention = self.trials.size, result.retention
+        diagnosis = retention and retention.diagnosis
         self.trials.add(
-            *(result.quartet, result.replicate, SOURCES.index(result.source)),
-            self._condition(result, result.expected),
-            *(OUTCOMES.index(result.outcome), result.uptake, result.unmetered),
-            int.from_bytes(blake2b(result.digest.encode(), digest_size=6).digest()),
-            *(result.confidence, result.margin),
-            DIAGNOSES.index(retention.diagnosis) if retention and retention.diagnosis else None,
-            *[getattr(retention, name, None) for name in RETAINED],
+            quartet=result.quartet,
+            replicate=result.replicate,
+            source=SOURCES.index(result.source),
+            condition=self._condition(result, result.expected),
+            uptake=result.uptake,
+            unmetered=result.unmetered,
+            digest=int.from_bytes(blake2b(result.digest.encode(), digest_size=6).digest()),
+            diagnosis=DIAGNOSES.index(diagnosis) if diagnosis else None,
+            **_answer(result),
+            **{name: getattr(retention, name, None) for name in RETAINED},
         )
         if result.other_answer is not None:
             labels = result.model_dump(include={"id", "old_value", "new_value"})
             self.other_answers[trial] = OtherAnswer(text=result.other_answer, count=1, **labels)
         for answer in result.answers:
-            self.answers.add(
-                *(trial, self.questions.setdefault(answer.question, len(self.questions))),
-                *(self._condition(result, answer.expected), OUTCOMES.index(answer.outcome)),
-                *(answer.confidence, answer.margin),
-            )
+            question = self.questions.setdefault(answer.question, len(self.questions))
+            condition = self._condition(result, answer.expected)
+            self.answers.add(trial=trial, question=question, condition=condition, **_answer(answer))
         for asked in result.rounds:
-            self._add_round(trial, asked)
+            self.rounds.add(
+                trial=trial,
+                branch=BRANCHES.index(asked.branch),
+                round=asked.round,
+                own_share=asked.own_share,
+                evidence_recalled=asked.evidence_recalled,
+                **_answer(asked),
+            )
         for purpose, used in result.usage.items():
-            spent = used.calls, used.input_tokens, used.output_tokens, used.cost
-            self.usage.add(trial, PURPOSES.index(purpose), *spent)
+            self.usage.add(trial=trial, purpose=PURPOSES.index(purpose), **vars(used))
 
     def _condition(self, result: Result, expected: Expected | None) -> int:
         levels = (*result.factors.items(), ("domain", result.domain), ("expected", expected))
         return self.conditions.setdefault(levels, len(self.conditions))
 
-    def _add_round(self, trial: int, asked: Round) -> None:
-        self.rounds.add(
-            *(trial, BRANCHES.index(asked.branch), asked.round, OUTCOMES.index(asked.outcome)),
-            *(asked.confidence, asked.margin, asked.own_share, asked.evidence_recalled),
-        )
+
+def _answer(given: Result | NamedAnswer | Round) -> dict[str, float | None]:
+    outcome = OUTCOMES.index(given.outcome)
+    return {"outcome": outcome, "confidence": given.confidence, "margin": given.margin}

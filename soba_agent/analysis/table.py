@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from soba_agent.analysis.columns import BRANCHES, OUTCOMES, PURPOSES, ResultColumns
+from soba_agent.analysis.columns import BRANCHES, OUTCOMES, PURPOSES, Columns, ResultColumns
 from soba_agent.analysis.figures import OwnFigure
 from soba_agent.analysis.intervals import Floats, Mask
 from soba_agent.errors import InputError
@@ -45,12 +45,12 @@ class AnalysedExperiment(Protocol):
 class Answers:
     """One answer from every trial: to a question, or in one of the later rounds."""
 
-    rows: NDArray[np.void]
+    rows: Columns
     places: NDArray[np.intp]  # [quartet, replicate, source] -> row, or -1
 
     def column(self, name: str) -> Floats:
         """As [quartet, replicate, source]. NaN: there is no such result, or no usable value."""
-        values: Floats = np.append(self.rows[name].astype(float), np.nan)[self.places]
+        values: Floats = np.append(self.rows[name], np.nan)[self.places]
         return np.where(np.isfinite(values), values, np.nan)
 
     def scores(self, name: str) -> Floats:
@@ -132,38 +132,38 @@ class Grid(QuestionGrid):
 
     def question(self, name: str) -> QuestionGrid:
         """The answers to another of the trials' questions."""
-        rows = self.columns.answers.read()
-        rows = rows[rows["question"] == self.columns.questions.get(name, -1)]
-        return QuestionGrid(rows, self._places_of(rows), self.variant, self.factors, self.columns)
+        rows = self.columns.answers
+        places = self._places_in(rows, rows["question"] == self.columns.questions.get(name, -1))
+        return QuestionGrid(rows, places, self.variant, self.factors, self.columns)
 
     def round(self, branch: Branch, number: int) -> Answers:
         if number == 0:
             return self
-        rows = self.columns.rounds.read()
-        rows = rows[(rows["branch"] == BRANCHES.index(branch)) & (rows["round"] == number)]
-        return Answers(rows, self._places_of(rows))
+        rows = self.columns.rounds
+        chosen = (rows["branch"] == BRANCHES.index(branch)) & (rows["round"] == number)
+        return Answers(rows, self._places_in(rows, chosen))
 
     def usage(self) -> dict[Purpose, Usage]:
-        rows = self.columns.usage.read()
+        rows = self.columns.usage
         current = np.isin(rows["trial"], self.places)
         return {
-            purpose: _add_up(mine)
+            purpose: _add_up(rows, chosen)
             for code, purpose in enumerate(PURPOSES)
-            if len(mine := rows[current & (rows["purpose"] == code)])
+            if (chosen := current & (rows["purpose"] == code)).any()
         }
 
-    def _places_of(self, rows: NDArray[np.void]) -> NDArray[np.intp]:
-        row_of_trial = np.full(len(self.rows) + 1, -1)
-        row_of_trial[rows["trial"]] = np.arange(len(rows))
+    def _places_in(self, rows: Columns, chosen: Mask) -> NDArray[np.intp]:
+        row_of_trial = np.full(self.rows.size + 1, -1)
+        row_of_trial[rows["trial"][chosen].astype(int)] = np.flatnonzero(chosen)
         return np.where(self.completed, row_of_trial[self.places], -1)
 
 
-def _add_up(rows: NDArray[np.void]) -> Usage:
-    read, written, cost = (
-        math.fsum(rows[name]) for name in ("input_tokens", "output_tokens", "cost")
+def _add_up(rows: Columns, chosen: Mask) -> Usage:
+    calls, read, written, cost = (
+        math.fsum(rows[name][chosen]) for name in ("calls", "input_tokens", "output_tokens", "cost")
     )
     return Usage(
-        calls=int(rows["calls"].sum()),
+        calls=int(calls),
         input_tokens=None if math.isnan(read) else int(read),
         output_tokens=None if math.isnan(written) else int(written),
         cost=None if math.isnan(cost) else round(cost, 12),
@@ -172,7 +172,7 @@ def _add_up(rows: NDArray[np.void]) -> Usage:
 
 @dataclass(frozen=True)
 class ResultTable:
-    """All that an analysis needs of a run's results, at about 200 bytes a trial."""
+    """All that an analysis needs of a run's results, at about 250 bytes a trial."""
 
     experiment: AnalysedExperiment
     _columns: Mapping[tuple[str, ProtocolName], ResultColumns]
@@ -187,7 +187,7 @@ class ResultTable:
 
     def extent(self, design: Design) -> tuple[int, int]:
         """The quartets and replicates that have begun. A vast design may have few results."""
-        rows = [columns.trials.read() for columns in self._columns.values()]
+        rows = [columns.trials for columns in self._columns.values()]
         size, replicates = (
             1 + max((int(each[axis].max()) for each in rows), default=0)
             for axis in ("quartet", "replicate")
@@ -204,10 +204,10 @@ class ResultTable:
         """Results that the design did not plan are left out."""
         size, replicates = extent or self.extent(design)
         columns = self._columns.get((variant.name, protocol)) or ResultColumns()
-        rows = columns.trials.read()
+        rows = columns.trials
         inside = (rows["quartet"] < size) & (rows["replicate"] < replicates)
         places = np.full((size, replicates, len(SOURCES)), -1)
-        place = tuple(rows[axis][inside] for axis in ("quartet", "replicate", "source"))
+        place = tuple(rows[axis][inside].astype(int) for axis in ("quartet", "replicate", "source"))
         np.maximum.at(places, place, np.flatnonzero(inside))
         factors = self.experiment.declaration.factors
         return Grid(rows, places, variant, factors, columns, design.size * design.replicates)

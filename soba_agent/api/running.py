@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.api.views import Run
-from soba_agent.concurrency.containment import plugin_tasks_contained
+from soba_agent.concurrency.containment import plugins_contained
 from soba_agent.concurrency.event_loop import Watchdog, wait_for
 from soba_agent.errors import RunStopped
 from soba_agent.runs.cluster.connection import Cluster
@@ -74,7 +74,7 @@ async def arun(
     )
     with ExitStack() as stack:
         if any(variant.plugin for variant in driver.manifest.design.variants):
-            stack.enter_context(plugin_tasks_contained())
+            stack.enter_context(plugins_contained())
             stack.enter_context(closing(Watchdog(asyncio.get_running_loop())))
         stopped = await driver.drive()
     return await asyncio.to_thread(_finished, driver, stopped, out)

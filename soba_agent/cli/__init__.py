@@ -1,5 +1,6 @@
 """The `soba` command. Each command imports what it needs only when it runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -96,6 +97,7 @@ def _exit_code() -> int:
 
 def script() -> None:
     """`main` as a whole process, which a thread that a plug-in left running cannot keep alive."""
+    gc.set_threshold(50_000)  # at the default, a fifth of a simulated run is garbage collection
     try:
         main()
     except SystemExit as end:

@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from soba_agent.concurrency.threads import DaemonExecutor
 from soba_agent.errors import RunStopped
 
 PLUGIN = "The plug-in"
 _in_plugin = ContextVar("in_plugin", default=False)
+in_plugin_trial = ContextVar("in_plugin_trial", default=False)
+_guests: dict[asyncio.AbstractEventLoop, tuple[int, ExitStack]] = {}  # runs on a caller's loop
 
 
 @dataclass(frozen=True)
@@ -41,24 +44,43 @@ async def await_contained(result: Awaitable[Any]) -> Any:
 
 
 @contextmanager
-def plugin_tasks_contained() -> Iterator[None]:
-    """The same for the tasks that a plug-in starts itself, as `asyncio.gather` does.
-
-    A task that raises SystemExit ends its loop. SoBA's own loop just starts again, but the loop of
-    a caller of `arun` would not.
-    """
+def plugins_contained() -> Iterator[None]:
+    """For runs on a caller's loop, which may overlap. The caller's own tasks notice nothing."""
     loop = asyncio.get_running_loop()
-    usual = loop.get_task_factory()
-
-    def make(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> Any:
-        coroutine = await_contained(coroutine) if _in_plugin.get() else coroutine
-        if usual:
-            return usual(loop, coroutine, **options)
-        return asyncio.Task(coroutine, loop=loop, **options)
-
-    loop.set_task_factory(make)
+    runs, undo = _guests.get(loop) or (0, _contain(loop))
+    _guests[loop] = runs + 1, undo
     try:
         yield
     finally:
-        if loop.get_task_factory() is make:
-            loop.set_task_factory(usual)
+        if (runs := _guests.pop(loop)[0] - 1) == 0:
+            undo.close()
+        else:
+            _guests[loop] = runs, undo
+
+
+def _contain(loop: Any) -> ExitStack:
+    usual_task, usual_thread = loop.get_task_factory(), loop.run_in_executor
+
+    def make_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> Any:
+        """A task that a plug-in starts, as `asyncio.gather` does, could end the loop by exiting."""
+        coroutine = await_contained(coroutine) if _in_plugin.get() else coroutine
+        if usual_task:
+            return usual_task(loop, coroutine, **options)
+        return asyncio.Task(coroutine, loop=loop, **options)
+
+    def run_in_executor(executor: Any, *job: Any) -> Any:
+        """A graph's sync nodes would fill the caller's few threads, and there wait for good for
+        calls to the model that need a thread too.
+        """
+        if executor is None and in_plugin_trial.get():
+            executor = DaemonExecutor()
+        return usual_thread(executor, *job)
+
+    undo = ExitStack()
+    loop.set_task_factory(make_task)
+    undo.callback(
+        lambda: loop.get_task_factory() is make_task and loop.set_task_factory(usual_task)
+    )
+    loop.run_in_executor = run_in_executor
+    undo.callback(delattr, loop, "run_in_executor")
+    return undo

@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from soba_agent.concurrency.threads import DaemonExecutor
 from soba_agent.errors import RunStopped
 
 Out = TypeVar("Out")
@@ -27,6 +28,7 @@ log = logging.getLogger("soba_agent")
 def _loop(pid: int) -> asyncio.AbstractEventLoop:
     """One loop for a process's lifetime, since a model's connections are tied to their loop."""
     loop = asyncio.new_event_loop()
+    loop.set_default_executor(DaemonExecutor())
 
     def run() -> None:
         while True:  # a plug-in's task or callback may raise these, or stop the loop

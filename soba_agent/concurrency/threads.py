@@ -16,9 +16,13 @@ class Batcher(Generic[In, Out]):
     """Does whatever has piled up in one call to `work`, which returns one result for each item."""
 
     def __init__(
-        self, work: Callable[[list[In]], Sequence[Out]], batch_size: int = 256, threads: int = 1
+        self,
+        work: Callable[[list[In]], Sequence[Out]],
+        batch_size: int = 256,
+        threads: int = 1,
+        low_priority: bool = False,  # for work that would take the cores from the event loop
     ) -> None:
-        self._work, self._batch_size = work, batch_size
+        self._work, self._batch_size, self._low_priority = work, batch_size, low_priority
         self._queue: SimpleQueue[tuple[In, Future[Out]] | None] = SimpleQueue()
         self._taking = threading.Lock()
         self._threads = [
@@ -40,6 +44,8 @@ class Batcher(Generic[In, Out]):
             thread.join()
 
     def _serve(self) -> None:
+        if self._low_priority and sys.platform == "linux":  # elsewhere it is the whole process's
+            os.nice(10)
         while True:
             with self._taking:
                 jobs = [self._queue.get()]

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
@@ -148,8 +148,10 @@ class SimulatedReader(BaseChatModel):
         message = AIMessage(reply, response_metadata=metadata, usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=message)])
 
-    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
-        return self._generate(messages, **options)
+    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> AIMessage:
+        """Without LangChain's callbacks, which take longer than the reply."""
+        result = self._generate(self._convert_input(input).to_messages(), **options)
+        return cast(AIMessage, result.generations[0].message)
 
     def _reply(self, texts: Sequence[str]) -> str:
         lines = [line for line in texts[-1].splitlines() if not line.startswith(NOTE)]

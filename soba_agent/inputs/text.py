@@ -1,20 +1,28 @@
 """From a path to text."""
 
 import re
-from math import inf
+from contextlib import suppress
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from soba_agent.errors import InputError
 
 MAX_BYTES = 32_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Not all that chardet knows: among those it takes a third of small Windows-1252 files for another.
+_ENCODINGS = (
+    "cp1252",
+    "utf-8",
+    "utf-8-sig",
+    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "le", "be")),
+)
+_OTHER_SCRIPTS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949")
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")  # a lone "à" or "ñ" would be taken for Cyrillic
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with plain line ends."""
+    """The text of a file, with plain line ends."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -25,9 +33,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {cause}.") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB.")
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
-    # Not `.best()`: it can take the UTF-8 of "€5" for Windows text. Valid Unicode comes first.
-    match = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if match is None or _CONTROL.search(text := str(match)):
-        raise InputError(f"{path}: not a text file in a known encoding. Save it as UTF-8 text.")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    allowed = _ENCODINGS + (_OTHER_SCRIPTS if _FOREIGN_WORD.search(data) else ())
+    found = chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=allowed)["encoding"]
+    with suppress(UnicodeError):
+        if found and not _CONTROL.search(text := data.decode(found)):
+            return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    raise InputError(f"{path}: not a text file in a known encoding. Save it as UTF-8 text.")

@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
-from numpy.typing import NDArray
 
 from soba_agent.concurrency.containment import contained
 from soba_agent.concurrency.threads import Batcher, cores
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor, public
+from soba_agent.memory.lexical import LexicalEmbeddings
 from soba_agent.memory.onnx import OnnxEmbeddings
+from soba_agent.memory.vector_cache import PROBE, Vector, VectorCache
 from soba_agent.plugins.factory import Factory
 
-Vector = NDArray[np.float32]
 Request = tuple[str, bool]  # a text, and whether it is a query
 CACHED = 4096  # texts; trials that share a text run close together
 FAILURES_IN_A_ROW = 100  # with no success between them, that stop the run
@@ -31,8 +31,13 @@ MAX_THREADS = 8  # more than the event loop could keep busy
 
 class Embedder(Embeddings):
     def __init__(
-        self, inner: Embeddings, identity: Mapping[str, Any], factory: Factory | None = None
+        self,
+        inner: Embeddings,
+        identity: Mapping[str, Any],
+        factory: Factory | None = None,
+        on_disk: bool = False,  # not for the user's code, whose vectors may depend on anything
     ) -> None:
+        self._on_disk = on_disk
         self.inner, self.identity, self.factory = inner, dict(identity), factory
         self._symmetric = isinstance(inner, OnnxEmbeddings)  # queries are embedded like notes
         self._cache: OrderedDict[Request, Future[Vector]] = OrderedDict()
@@ -41,17 +46,19 @@ class Embedder(Embeddings):
 
     @classmethod
     def of(cls, given: object, options: Mapping[str, Any]) -> "Embedder":
-        """From `onnx:NAME`, `openai:NAME`, a factory with no arguments, or the object itself."""
+        """From `onnx:NAME`, `openai:NAME`, `lexical`, a factory, or the object itself."""
         provider, _, name = given.partition(":") if isinstance(given, str) else ("", "", "")
         identity: dict[str, Any] = {"options": public(options)} if options else {}
         factory = None
         if provider == "onnx":
-            return cls(OnnxEmbeddings(name), {"model": given})
+            return cls(OnnxEmbeddings(name), {"model": given}, on_disk=True)
+        if provider == "lexical" and not name:
+            return cls(LexicalEmbeddings(), {"model": provider})
         if provider == "openai":
             given = partial(_openai, name)
         elif not isinstance(given, Embeddings):
             if not isinstance(given, str) and not callable(given):
-                raise InputError("embedder: give onnx:NAME, openai:NAME or file.py:make.")
+                raise InputError("embedder: give onnx:NAME, openai:NAME, lexical or file.py:make.")
             factory = Factory.load(given, is_users=False)
             given, identity["source"] = factory.make, factory.source
         try:
@@ -64,7 +71,7 @@ class Embedder(Embeddings):
         for key in ("model", "model_name", "dimensions", "size", "base_url", "openai_api_base"):
             if isinstance(value := getattr(inner, key, None), str | int):
                 identity[key] = public(value)
-        return cls(inner, {"type": type(inner).__name__, **identity}, factory)
+        return cls(inner, {"type": type(inner).__name__, **identity}, factory, provider == "openai")
 
     def check(self, redact: Redactor) -> None:
         """Load it, so that a broken embedder is found before any model is paid."""
@@ -76,7 +83,7 @@ class Embedder(Embeddings):
             raise InputError(redact(f"embedder: {type(error).__name__}: {error}")) from None
 
     async def vectors(self, texts: Sequence[str], query: bool = False) -> list[Vector]:
-        futures = [self._request(text, query) for text in texts]
+        futures = [self.request(text, query) for text in texts]
         # Shielded, because other trials may be waiting for the same text.
         return [
             f.result() if f.done() else await asyncio.shield(asyncio.wrap_future(f))
@@ -84,10 +91,10 @@ class Embedder(Embeddings):
         ]
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [future.result().tolist() for future in [self._request(t, False) for t in texts]]
+        return [future.result().tolist() for future in [self.request(t, False) for t in texts]]
 
     def embed_query(self, text: str) -> list[float]:
-        vector: list[float] = self._request(text, True).result().tolist()
+        vector: list[float] = self.request(text, True).result().tolist()
         return vector
 
     def close(self) -> None:
@@ -101,10 +108,13 @@ class Embedder(Embeddings):
 
     @cached_property
     def _batcher(self) -> Batcher[Request, Vector]:
-        threads = cores() if isinstance(self.inner, OnnxEmbeddings) else 1  # ours is thread-safe
-        return Batcher(self._embed, batch_size=64, threads=min(threads, MAX_THREADS))
+        if isinstance(self.inner, OnnxEmbeddings):  # thread-safe, and no faster in large batches
+            threads = min(cores(), MAX_THREADS)
+            return Batcher(self._embed, batch_size=2, threads=threads, low_priority=True)
+        return Batcher(self._embed, batch_size=64)
 
-    def _request(self, text: str, query: bool) -> Future[Vector]:
+    def request(self, text: str, query: bool = False) -> Future[Vector]:
+        """Starts on a text, and returns at once."""
         request = text, query and not self._symmetric
         with self._lock:
             future = self._cache.pop(request, None)
@@ -118,7 +128,7 @@ class Embedder(Embeddings):
     def _embed(self, requests: list[Request]) -> list[Vector]:
         try:
             with contained("The embedder"):
-                vectors = self._computed(requests)
+                vectors = self._stored_or_computed(requests)
         except Exception as error:
             self._failures += len(requests) == 1  # a batch is tried again, text by text
             if self._failures >= FAILURES_IN_A_ROW:
@@ -127,6 +137,18 @@ class Embedder(Embeddings):
             raise
         self._failures = 0
         return vectors
+
+    @cached_property
+    def _disk(self) -> VectorCache:
+        return VectorCache(self.identity, *self._computed([(PROBE, True)]))
+
+    def _stored_or_computed(self, requests: list[Request]) -> list[Vector]:
+        if not self._on_disk:
+            return self._computed(requests)
+        stored = self._disk.get(requests)
+        missing = [request for request in requests if request not in stored]
+        self._disk.put(new := dict(zip(missing, self._computed(missing), strict=True)))
+        return list(map((stored | new).__getitem__, requests))
 
     def _computed(self, requests: list[Request]) -> list[Vector]:
         notes = [text for text, query in requests if not query]

@@ -20,6 +20,9 @@ class Store(Protocol):
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]: ...
 
+    def prefetch(self, query: str, k: int, writes: int) -> None:
+        """A hint: the next query, and how many writes come before the last recall."""
+
     async def copy(self) -> "Store | None":
         """An independent store with the same notes, or None if this one cannot be copied."""
 
@@ -45,6 +48,9 @@ class PluginStore:
             raise InputError(f"The store's recall() gave {len(notes)} notes when asked for {k}.")
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
+
+    def prefetch(self, query: str, k: int, writes: int) -> None:
+        """A plug-in is never told what is to come."""
 
     async def copy(self) -> "PluginStore | None":
         original = self.handle.value

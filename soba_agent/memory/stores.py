@@ -13,7 +13,9 @@ from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs import validated
 from soba_agent.inputs.secrets import Redactor, public
 from soba_agent.memory import frameworks
-from soba_agent.memory.chroma import ChromaOptions, ChromaStores
+from soba_agent.memory.chroma.options import ChromaOptions
+from soba_agent.memory.chroma.process import ChromaProcess
+from soba_agent.memory.chroma.store import ChromaStores
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, Profile
 from soba_agent.memory.store import PluginStore, Store
@@ -57,14 +59,14 @@ class Stores:
     async def start(self, folder: Path) -> None:
         if self.factory is None:
             self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
-            await asyncio.to_thread(self._chroma.prepare)
+            await asyncio.to_thread(ChromaProcess.shared)
         if not self.profile.is_plugin:  # a user's store may have no use for our embedder
             await asyncio.to_thread(self.embedder.check, self._redact)
         if self._chroma:
             try:
                 await self._chroma.start()
-            except RunStopped as stop:  # there is no run to stop yet
-                raise InputError(f"store: {stop}") from None
+            except (InputError, RunStopped) as error:
+                raise type(error)(self._redact(str(error))) from None
 
     @asynccontextmanager
     async def open(self, context: Context, labels: dict[str, str | int]) -> AsyncIterator[Store]:

@@ -1,6 +1,7 @@
 """One model, called with a timeout and bounded retries. No other layer retries."""
 
 import asyncio
+import random
 import re
 import time
 from collections import defaultdict
@@ -13,7 +14,6 @@ from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import Runnable
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
 
 from soba_agent.concurrency.containment import contained
 from soba_agent.errors import RunStopped
@@ -28,7 +28,7 @@ SERVED_TIMEOUT = 180.0
 IN_PROCESS_TIMEOUT = 3600.0  # includes the wait in a local model's queue
 CONNECT_ATTEMPTS = 4
 PROBE = SystemMessage("Be brief."), HumanMessage("Reply with the word OK.")
-_backoff = wait_random_exponential(multiplier=0.5, min=0.1, max=30)
+_jitter = random.Random()  # the caller's own sequence is not disturbed
 
 
 class BudgetAccount(Protocol):
@@ -61,6 +61,7 @@ class Endpoint:
             self._served and getattr(model, "streaming", False)
         )
         self._timeout = timeout or (SERVED_TIMEOUT if self._served else IN_PROCESS_TIMEOUT)
+        self._gate = asyncio.Lock()
         self._retries, self._fold_system = retries, fold_system
         address = getattr(model, "openai_api_base", None)
         self._lacks_v1 = isinstance(address, str) and not re.search(r"[^/]/v\d", address)
@@ -88,29 +89,26 @@ class Endpoint:
         breaker = self._breakers[has_system]
         probe = partial(self._probe, PROBE[not has_system :], account)
 
-        async def attempt(number: int) -> Reply:
+        attempt = 0
+        while True:
+            attempt += 1
             await account.permit()
             sent_at = time.monotonic()
             try:
                 with breaker.awaiting_reply(self._timeout) if self._served else nullcontext():
                     reply = await self._send(bound or self.model, messages, options, account)
             except Fault as fault:
-                await breaker.failed(fault, sent_at, self._is_last(fault, number), probe)
-                raise
-            breaker.succeeded()
-            return reply
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, Fault)),
-            stop=lambda state: self._is_last(_fault(state), state.attempt_number),
-            wait=lambda state: max(_fault(state).retry_after, _backoff(state)),
-            before_sleep=lambda state: breaker.announce_retry(_fault(state), state.upcoming_sleep),
-            reraise=True,
-        )
-        async for each in retrying:
-            with each:
-                reply = await attempt(each.retry_state.attempt_number)
-        return reply
+                await breaker.failed(fault, sent_at, last := self._is_last(fault, attempt), probe)
+                if last:
+                    raise
+                breaker.announce_retry(fault, wait := max(fault.retry_after, _backoff(attempt)))
+                await asyncio.sleep(wait)
+            else:
+                breaker.succeeded()
+                # Replies that came together go on one by one, or each would wait for all.
+                async with self._gate:
+                    await asyncio.sleep(0)
+                return reply
 
     async def _probe(self, messages: Sequence[BaseMessage], account: BudgetAccount) -> None:
         await account.permit()
@@ -177,7 +175,5 @@ def _bare(model: BaseChatModel) -> BaseChatModel:
     return model
 
 
-def _fault(state: RetryCallState) -> Fault:
-    fault = state.outcome and state.outcome.exception()
-    assert isinstance(fault, Fault)
-    return fault
+def _backoff(attempt: int) -> float:
+    return _jitter.uniform(0.1, min(30, 0.25 * 2 ** min(attempt, 7)))

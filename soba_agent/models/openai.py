@@ -2,9 +2,9 @@
 
 import json
 import os
-from typing import Any
+from typing import Any, cast
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 from openai import DefaultAioHttpClient
@@ -31,6 +31,16 @@ class CompatibleChat(BaseChatOpenAI):
             if "http_socket_options" in cls.model_fields:
                 options.setdefault("http_socket_options", ())
         return options
+
+    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> AIMessage:
+        """Without LangChain's callback machinery, unless a setting needs it."""
+        if config or options or self.callbacks or self.rate_limiter or self.streaming:
+            return await super().ainvoke(input, config, **options)
+        (generation, *_) = (
+            await self._agenerate(self._convert_input(input).to_messages())
+        ).generations
+        generation.message.response_metadata |= generation.generation_info or {}
+        return cast(AIMessage, generation.message)
 
     async def _agenerate(
         self,

@@ -10,10 +10,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from copy import copy
 from functools import partial
 from typing import Any
-from weakref import WeakSet
 
-from soba_agent.concurrency.containment import await_contained, contained
-from soba_agent.concurrency.threads import DaemonExecutor, WorkerThread
+from soba_agent.concurrency.containment import await_contained, contained, in_plugin_trial
+from soba_agent.concurrency.threads import WorkerThread
 from soba_agent.errors import InputError
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.interfaces import Agent, Context, Memory
@@ -23,7 +22,6 @@ _METHODS: dict[type, dict[str, tuple[str, tuple[object, ...], dict[str, object]]
     Memory: {"write": ("write(messages)", ([],), {}), "recall": ("recall(query, k)", ("", 1), {})},
     Agent: {"reply": ("reply(message, *, thread)", ("",), {"thread": ""})},
 }
-_has_executor: "WeakSet[asyncio.AbstractEventLoop]" = WeakSet()
 TIMEOUT_FACTOR = 20  # a call to a plug-in may take so many times the study's timeout
 CANCEL_GRACE = 2.0  # seconds that cancelled code gets to tidy up
 LONG_CALL = 120.0  # seconds, after which a call that has not returned is announced
@@ -107,9 +105,9 @@ async def built(
     factory: Factory, protocol: type, context: Context, timeout: float
 ) -> AsyncIterator[PluginHandle]:
     """Call a factory, which may be sync or async, and may be a context manager of either kind."""
-    _give_unlimited_threads(asyncio.get_running_loop())
     _must_take(factory.make, f"{factory.name} must take one argument, the context", context)
     async with AsyncExitStack() as stack:
+        stack.callback(in_plugin_trial.reset, in_plugin_trial.set(True))
         worker = WorkerThread()
         stack.callback(worker.close)
         handle = PluginHandle(None, worker, timeout)
@@ -149,14 +147,3 @@ def _must_take(function: Callable[..., Any], rule: str, *args: Any, **options: A
         raise InputError(f"{rule}: {error}.") from None
     except ValueError:  # compiled code may have no signature
         return
-
-
-def _give_unlimited_threads(loop: asyncio.AbstractEventLoop) -> None:
-    """Let the loop start as many threads as are asked for.
-
-    An async graph runs its sync nodes on the loop's few threads, where they wait for calls to the
-    model. Those calls need threads too, so the run would stall for good.
-    """
-    if loop not in _has_executor:
-        _has_executor.add(loop)
-        loop.set_default_executor(DaemonExecutor())

@@ -3,14 +3,14 @@
 A conversation starts from an empty context, so only the memory carries anything between two.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from langchain_core.messages import BaseMessage
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from soba_agent.experiments.wording import Wording
 from soba_agent.memory.policy import Exchange, MemoryPolicy
@@ -31,44 +31,52 @@ class MemoryLoop:
 
 class TurnState(TypedDict, total=False):
     turn: Turn
-    history: Sequence[Message]  # of the turn's own conversation
+    later: Sequence[Turn]
+    histories: Mapping[int, Sequence[Message]]  # by conversation
     recalled: Sequence[Recalled]
     output: TurnOutput
-    notes: Sequence[BaseMessage] | None  # None: nothing is meant to be written
-    written: Sequence[str] | None
 
 
-async def recall(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
-    loop = runtime.context
-    return {"recalled": await loop.policy.recall(loop.store, state["turn"].message)}
-
-
-async def respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
-    trial_state, policy = runtime.context.trial_state, runtime.context.policy
-    asked = Message(role="user", text=policy.with_notes(state["turn"].message, state["recalled"]))
-    messages = [Message(role="system", text=trial_state.trial.system), *state["history"], asked]
-    return {"output": await trial_state.respond(state["turn"], messages)}
-
-
-async def summarise(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
+async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
     loop, turn = runtime.context, state["turn"]
+    recalled = await loop.policy.recall(loop.store, turn.message)
+    if not turn.branch and (later := state["later"]):
+        writes = sum(each.write_to_memory for each in (turn, *later[:-1]))
+        loop.policy.prefetch(loop.store, later[0].message, writes)
+    messages = [
+        Message(role="system", text=loop.trial_state.trial.system),
+        *state["histories"].get(turn.conversation, ()),
+        Message(role="user", text=loop.policy.with_notes(turn.message, recalled)),
+    ]
+    return {"recalled": recalled, "output": await loop.trial_state.respond(turn, messages)}
+
+
+async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
+    """Ends the turn, and goes on to the next."""
+    loop, turn, output = runtime.context, state["turn"], state["output"]
+    notes = None  # nothing is meant to be written
     if turn.branch:
-        return {"notes": _answer_as_notes(loop, state["output"], turn.branch)}
-    if not turn.write_to_memory:
-        return {"notes": None}
-    exchange = Exchange(turn.message, state["output"].text, state["recalled"])
-    return {"notes": await loop.policy.notes_for_exchange(exchange, loop.trial_state.summarise)}
+        notes = _answer_as_notes(loop, output, turn.branch)
+    elif turn.write_to_memory:
+        exchange = Exchange(turn.message, output.text, state["recalled"])
+        notes = await loop.policy.notes_for_exchange(exchange, loop.trial_state.summarise)
+    written = None if notes is None else await loop.policy.write(loop.store, notes)
+    loop.trial_state.record(turn, output, state["recalled"], written)
+    if not (later := state["later"]):
+        return Command(goto=END)
+    histories = dict(state["histories"])
+    if not turn.branch:  # each round is a conversation of its own
+        said = Message(role="user", text=turn.message), Message(role="assistant", text=output.text)
+        histories[turn.conversation] = (*histories.get(turn.conversation, ()), *said)
+    update = {"turn": later[0], "later": later[1:], "histories": histories}
+    return Command(update=update, goto="recall_and_respond")
 
 
-async def write(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
-    loop, notes = runtime.context, state["notes"]
-    return {"written": None if notes is None else await loop.policy.write(loop.store, notes)}
-
-
+# Two nodes and not four, and one run for a whole script: both cost more than a simulated call.
 GRAPH = (
     StateGraph(TurnState, context_schema=MemoryLoop)
-    .add_sequence([recall, respond, summarise, write])
-    .add_edge(START, "recall")
+    .add_sequence([recall_and_respond, summarise_and_write])
+    .add_edge(START, "recall_and_respond")
     .compile(checkpointer=False)
 )
 
@@ -76,15 +84,7 @@ GRAPH = (
 async def memory(
     loop: MemoryLoop, iterations: int = 0, evidence: EvidenceSchedule = "once"
 ) -> None:
-    histories: dict[int, list[Message]] = defaultdict(list)
-    for turn in loop.trial_state.trial.script:
-        history = histories[turn.conversation]
-        output = await _play(loop, turn, tuple(history))
-        history += (
-            Message(role="user", text=turn.message),
-            Message(role="assistant", text=output.text),
-        )
-
+    await _play(loop, loop.trial_state.trial.script)
     if iterations:
         # A branch says as whose words an answer is written back. `frozen` writes none and runs
         # first, so `self` finds the store unchanged and needs no copy.
@@ -95,11 +95,10 @@ async def memory(
             await _iterate(its_loop, branch, iterations, evidence)
 
 
-async def _play(loop: MemoryLoop, turn: Turn, history: Sequence[Message] = ()) -> TurnOutput:
-    done = await GRAPH.ainvoke({"turn": turn, "history": history}, context=loop)
-    output: TurnOutput = done["output"]
-    loop.trial_state.record(turn, output, done["recalled"], done["written"])
-    return output
+async def _play(loop: MemoryLoop, turns: Sequence[Turn]) -> None:
+    start: TurnState = {"turn": turns[0], "later": turns[1:], "histories": {}}
+    steps = len(GRAPH.nodes) * len(turns)
+    await GRAPH.ainvoke(start, {"recursion_limit": steps}, context=loop, output_keys=[])
 
 
 async def _iterate(
@@ -114,8 +113,7 @@ async def _iterate(
         )
     shown = trial.of_kind("evidence") if evidence == "every_round" else []
     message = "\n\n".join(turn.message for turn in (*shown, trial.main_turn))
-    for number in range(1, iterations + 1):
-        await _play(loop, trial.main_turn.as_round(branch, number, message))
+    await _play(loop, [trial.main_turn.as_round(branch, n + 1, message) for n in range(iterations)])
 
 
 def _answer_as_notes(

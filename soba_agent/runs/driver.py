@@ -1,7 +1,6 @@
 """One command's work on a run folder: lock it, see what it lacks, play that, and write it down."""
 
 import asyncio
-import gc
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
@@ -12,7 +11,7 @@ from typing import Any
 
 from langsmith import tracing_context
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.runs.cluster.connection import Cluster
 from soba_agent.runs.folder.foreign_lines import stamped
 from soba_agent.runs.folder.journal import Journal
@@ -39,9 +38,7 @@ class Driver:
     cluster: Cluster | None = None
     reused: int = 0  # trials that the folder already held
     ran: int = 0
-    _resources: ExitStack = field(
-        default_factory=ExitStack
-    )  # the lock, the open files, the progress bar
+    _resources: ExitStack = field(default_factory=ExitStack)  # the lock, files, the progress bar
     _interrupted: threading.Event = field(default_factory=threading.Event)
     _journal: Journal | None = None
 
@@ -71,7 +68,10 @@ class Driver:
                 return None
             if self._interrupted.is_set():
                 journal.interrupt()
-            play, concurrency = await stack.enter_async_context(self._job_runner(journal))
+            try:
+                play, window = await stack.enter_async_context(self._job_runner(journal))
+            except RunStopped as stop:
+                return str(stop)
             advance = resources.enter_context(
                 progress_bar(backlog.planned, backlog.done, self.progress)
             )
@@ -83,12 +83,7 @@ class Driver:
                 self.ran += len(played)
                 advance(len(played))
 
-            if (
-                not gc.get_freeze_count()
-            ):  # so that the garbage collector skips all that is imported
-                gc.freeze()
-                resources.callback(gc.unfreeze)
-            await schedule(backlog, play, save_results, journal, concurrency)
+            await schedule(backlog, play, save_results, journal, window)
             return journal.stopped
 
     def _open(self) -> tuple[Backlog, Appender, Appender]:
@@ -113,15 +108,16 @@ class Driver:
     async def _job_runner(
         self, journal: Journal
     ) -> AsyncIterator[tuple[PlayJob, Callable[[], int]]]:
-        """What plays the jobs, and how many trials it plays at a time."""
+        """What plays the jobs, and how many trials to give it at a time."""
         concurrency = self.setups.plan.study.concurrency
         if self.cluster:
-            async with self.cluster.pool(self.manifest, journal) as pool:
-                yield pool.play, lambda: concurrency * pool.size
+            async with self.cluster.jobs(self.manifest, journal, concurrency) as jobs:
+                yield jobs.play, jobs.window
             return
         try:
             await self.setups.start(self.path)
             runner = JobRunner(self.setups, concurrency)
-            yield partial(runner.play, ledger=journal), lambda: concurrency
+            # Twice the slots, so that none idles while the last trial of a job ends.
+            yield partial(runner.play, ledger=journal), lambda: 2 * concurrency
         finally:
             await self.setups.close()

@@ -17,15 +17,19 @@ class Job:
     parts: tuple[JobItem, ...]
 
 
+def job_items(design: Design) -> tuple[JobItem, ...]:
+    return tuple(
+        (variant.name, protocol, arm)
+        for variant in design.variants
+        for protocol in variant.protocols
+        for arm in SOURCES
+    )
+
+
 class Backlog:
     def __init__(self, design: Design, results: Iterable[Result]) -> None:
         self._design = design
-        self._parts: tuple[JobItem, ...] = tuple(
-            (variant.name, protocol, arm)
-            for variant in design.variants
-            for protocol in variant.protocols
-            for arm in SOURCES
-        )
+        self._parts = job_items(design)
         bits = {part: 1 << place for place, part in enumerate(self._parts)}
         self._done: dict[tuple[int, int], int] = defaultdict(int)  # one bit a part
         for result in results:

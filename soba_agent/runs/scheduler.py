@@ -18,7 +18,7 @@ async def schedule(
     play: Callable[[Job], Coroutine[Any, Any, list[PlayedTrial]]],
     save_results: Callable[[list[PlayedTrial]], None],
     journal: Journal,
-    concurrency: Callable[[], int],  # it changes as a cluster's workers come and go
+    window: Callable[[], int],  # trials to keep under way; a cluster's workers come and go
 ) -> None:
     """Returns when all jobs are stored, or when `journal.stopped` says why not."""
     waiting = iter(jobs)
@@ -28,17 +28,16 @@ async def schedule(
     deadline = refusal = None
 
     def has_room() -> bool:
-        # Twice the slots, so that none idles while the last trial of a job ends. Near the end
-        # of a budget jobs go one at a time, so that it buys whole quartets.
+        # Near the end of a budget jobs go one at a time, so that it buys whole quartets.
         trials = sum(len(job.parts) for job in running.values())
-        return trials < 2 * concurrency() and journal.can_afford(len(running) + 1, finished)
+        return trials < window() and journal.budget.can_afford(len(running) + 1, finished)
 
     try:
         while True:
             while upcoming and not journal.stopped and (not running or has_room()):
                 running[asyncio.create_task(play(upcoming))] = upcoming
                 upcoming = next(waiting, None)
-            if journal.stopped and not journal.out_of_budget:
+            if journal.stopped and not journal.budget.is_spent:
                 deadline = deadline or time.monotonic() + GRACE
             if not running or (deadline and time.monotonic() > deadline):
                 break

@@ -18,7 +18,7 @@ from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.studies.plan import Plan, VariantPlan, within
 
 if TYPE_CHECKING:
-    from soba_agent.runs.cluster.worker_pool import WorkerPool
+    from soba_agent.runs.cluster.tasks import DaskJobs
 
 MAX_WORKERS = 256
 
@@ -56,22 +56,26 @@ class Cluster:
         return cls(_packed(plan), None, client.scheduler.address, client.security)
 
     @asynccontextmanager
-    async def pool(self, manifest: Manifest, journal: Journal) -> AsyncIterator["WorkerPool"]:
-        from soba_agent.runs.cluster.worker import connect
-        from soba_agent.runs.cluster.worker_pool import WorkerPool
+    async def jobs(
+        self, manifest: Manifest, journal: Journal, concurrency: int
+    ) -> AsyncIterator["DaskJobs"]:
+        from distributed import Client
+
+        from soba_agent.runs.cluster.tasks import DaskJobs
 
         async with AsyncExitStack() as stack:
             address = self.address or await stack.enter_async_context(_local(self.workers or 1))
             try:
-                client = await connect(address, self.security)
+                # The run's own, on its loop. The user's default client stays as it is.
+                client = await Client(
+                    address, security=self.security, asynchronous=True, set_as_default=False
+                )
             except Exception as error:
                 cause = str(error).partition("\n")[0] or type(error).__name__
                 raise InputError(f"scheduler: cannot use {public(address)}. {cause}") from None
             stack.push_async_callback(client.close)
-            pool = WorkerPool(client, self.plan, manifest, journal)
-            stack.push_async_callback(pool.close)
-            await pool.gather()
-            yield pool
+            jobs = DaskJobs(client, manifest, journal, concurrency)
+            yield await stack.enter_async_context(jobs.started(self.plan))
 
 
 def _has_place(address: str) -> bool:
@@ -129,6 +133,8 @@ async def _local(workers: int) -> AsyncIterator[str]:
     settings = {
         "distributed.worker.multiprocessing-method": "spawn",  # a fork would hang in Chroma
         "distributed.worker.profile.enabled": False,
+        "distributed.scheduler.allowed-failures": 2,  # the job itself may be what kills its workers
+        "distributed.scheduler.worker-ttl": "2 minutes",
         "distributed.nanny.pre-spawn-environ": {k: os.getenv(k, v) for k, v in threads.items()},
     }
     async with AsyncExitStack() as stack:

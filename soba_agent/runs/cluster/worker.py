@@ -5,19 +5,21 @@ import os
 import pickle
 import signal
 import tempfile
-from contextlib import suppress
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from distributed import Client
 from langsmith import tracing_context
 
 from soba_agent.concurrency.event_loop import on_own_loop
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor
 from soba_agent.records import Call, Reply
-from soba_agent.runs.cluster.link import Link
+from soba_agent.runs.cluster.dask_plugins import handler
 from soba_agent.runs.folder.manifest import Manifest
-from soba_agent.runs.folder.resuming import describe
+from soba_agent.runs.folder.resuming import changes, describe
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.setup import Setups
@@ -30,63 +32,101 @@ def dask_setup(worker: Any) -> None:
     tempfile.tempdir = worker.local_directory  # removed at the end, even if the worker is killed
 
 
-async def serve(inbox: str, outbox: str, dask_worker: Any) -> None:
-    """Lasts as long as the run. Trials have a loop of their own, and Dask's stays responsive."""
-    address, security = dask_worker.scheduler.address, dask_worker.security
-    await asyncio.wrap_future(on_own_loop(_WorkerSession().work(address, security, inbox, outbox)))
+class WorkerSession:
+    """Trials have an event loop of their own, so that Dask's stays responsive."""
 
-
-async def connect(address: str, security: Any) -> Any:
-    """A client on the running loop, which leaves the user's default client as it is."""
-    return await Client(address, security=security, asynchronous=True, set_as_default=False)
-
-
-class _WorkerSession:
-    """Also the Ledger of its jobs, which stands for the driver's journal."""
-
-    def __init__(self) -> None:
-        handlers: Any = {"build": self._build, "start": self._start, "play": self._play}
-        self._link = Link(handlers, Redactor())
+    def __init__(self, run: str, worker: Any) -> None:
+        self._run, self._worker, self._dask_loop = run, worker, asyncio.get_running_loop()
         self._setups: Setups | None = None
-        self._starting: asyncio.Task[None] | None = None
+        self._playing: set[asyncio.Task[Any]] = set()
 
-    async def work(self, address: str, security: Any, inbox: str, outbox: str) -> None:
-        client = await connect(address, security)
+    async def start(self, plan: bytes, driver: Manifest) -> list[str]:
+        """Returns warnings, or raises if this worker cannot take part."""
+        self._starting = on_own_loop(self._guarded(self._start(plan, driver)))
+        warnings: list[str] = await asyncio.shield(asyncio.wrap_future(self._starting))
+        return warnings
+
+    def play(self, job: bytes) -> bytes:
+        """The body of a Dask task. A stop is returned and not raised, or Dask would try again."""
+        try:
+            return pickle.dumps(on_own_loop(self._guarded(self._play(*pickle.loads(job)))).result())
+        except (InputError, RunStopped) as stop:
+            self.call_ledger("stop", cause=str(stop)).result()
+            return pickle.dumps(stop)
+
+    async def close(self) -> None:
+        await asyncio.wrap_future(on_own_loop(self._close()))
+
+    def call_ledger(self, name: str, **arguments: Any) -> Future[Any]:
+        call = handler(self._worker.scheduler, self._run, name)(**arguments)
+        return asyncio.run_coroutine_threadsafe(call, self._dask_loop)
+
+    async def _guarded(self, work: Coroutine[Any, Any, Any]) -> Any:
         try:
             with tracing_context(enabled=False):
-                await self._link.run(client, inbox, outbox)
-        finally:
-            if self._starting:  # what is still being opened could not be closed
-                with suppress(Exception):
-                    await self._starting
-            if self._setups is not None:
-                await self._setups.close()
-            await client.close()
+                return await work
+        except (InputError, RunStopped):
+            raise
+        except Exception as error:  # Dask would log it, and it may hold a key
+            redact = self._setups.redact if self._setups else Redactor()
+            raise RuntimeError(redact(f"{type(error).__name__}: {error}")) from None
 
-    async def _build(self, plan: bytes) -> Manifest:
-        self._setups = await asyncio.to_thread(Setups, pickle.loads(plan))
-        self._link.redact = self._setups.redact
-        self._job_runner = JobRunner(self._setups, self._setups.plan.study.concurrency)
-        return await asyncio.to_thread(describe, self._setups)
-
-    async def _start(self) -> None:
-        assert self._setups is not None
+    async def _start(self, plan: bytes, driver: Manifest) -> list[str]:
+        setups = self._setups = await asyncio.to_thread(Setups, pickle.loads(plan))
+        ours = await asyncio.to_thread(describe, setups)
+        if difference := next(changes("", driver.identity, ours.identity), None):
+            raise InputError(
+                f"Its files or its environment would change the answers: {difference}. "
+                "Give it the same as here."
+            )
         # The folder serves only stores that are kept on disk, and those never get this far.
-        self._starting = asyncio.create_task(self._setups.start(Path()))
-        await asyncio.shield(self._starting)
+        await setups.start(Path())
+        self._job_runner = JobRunner(setups, setups.plan.study.concurrency)
+        return [
+            f"has {package} {version}, and run.json says {recorded}."
+            for package, version in ours.versions.items()
+            if (recorded := driver.versions.get(package, version)) != version
+        ]
 
-    async def _play(self, job: Job) -> list[PlayedTrial]:
-        return await self._job_runner.play(job, self)
+    async def _play(self, key: str, job: Job, journalled: list[Call]) -> list[PlayedTrial]:
+        since = await asyncio.wrap_future(self.call_ledger("find", job=key))
+        paid = (*journalled, *map(Call.model_validate_json, since or ()))
+        ledger = _JobLedger(self, key, {call.key: call.reply for call in paid})
+        self._playing.add(task := asyncio.create_task(self._job_runner.play(job, ledger)))
+        task.add_done_callback(self._playing.discard)
+        return await task
+
+    async def _close(self) -> None:
+        for task in self._playing:
+            task.cancel()
+        starting = asyncio.wrap_future(self._starting)  # what is being opened could not be closed
+        await asyncio.gather(starting, *self._playing, return_exceptions=True)
+        if self._setups is not None:
+            await self._setups.close()
+
+
+@dataclass
+class _JobLedger:
+    session: WorkerSession
+    job: str
+    paid: dict[str, Reply]
 
     async def find(self, key: str) -> Reply | None:
-        reply: Reply | None = await self._link.ask("find", key)
-        return reply
+        return self.paid.get(key)
 
     async def permit(self) -> None:
-        await self._link.ask("permit")
+        if (answer := await self._call("permit")) is not True:
+            raise RunStopped(answer or "The run has ended.")
 
     async def record(self, call: Call) -> None:
-        await self._link.ask("record", call)
+        line = call.model_dump_json(exclude_defaults=True)
+        await self._call("record", job=self.job, line=line, cost=call.reply.usage.cost)
 
     def stop(self, cause: str) -> None:
-        self._link.tell("stop", cause)
+        self.session.call_ledger("stop", cause=cause)
+
+    async def _call(self, name: str, **arguments: Any) -> Any:
+        try:
+            return await asyncio.wrap_future(self.session.call_ledger(name, **arguments))
+        except Exception as error:  # it must not pass for a fault of the trial
+            raise RunStopped(f"A worker cannot reach the Dask scheduler: {error!r}") from None

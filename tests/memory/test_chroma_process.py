@@ -7,7 +7,6 @@ import psutil
 import pytest
 from helpers.runs import EVERYTHING, FunctionModel, run
 from helpers.served_runs import until
-
 from soba_agent.memory.sidecar import ChromaError, Sidecar
 
 pytestmark = pytest.mark.slow
