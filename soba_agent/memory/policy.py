@@ -39,8 +39,8 @@ class MemoryPolicy:
     async def recall(self, store: Store, message: str) -> Sequence[Recalled]:
         return await store.recall(message, self.profile.top)
 
-    def prefetch(self, store: Store, next_message: str, writes: int) -> None:
-        store.prefetch(next_message, self.profile.top, writes)
+    def prefetch(self, store: Store, next_message: str) -> None:
+        store.prefetch(next_message, self.profile.top)
 
     def with_notes(self, message: str, recalled: Sequence[Recalled]) -> str:
         """The model sees the text of each note, and nothing else about it."""

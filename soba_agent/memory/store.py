@@ -20,8 +20,8 @@ class Store(Protocol):
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]: ...
 
-    def prefetch(self, query: str, k: int, writes: int) -> None:
-        """A hint: the next query, and how many writes come before the last recall."""
+    def prefetch(self, query: str, k: int) -> None:
+        """A hint, while the model answers: this recall will follow the next write."""
 
     async def copy(self) -> "Store | None":
         """An independent store with the same notes, or None if this one cannot be copied."""
@@ -49,7 +49,7 @@ class PluginStore:
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
 
-    def prefetch(self, query: str, k: int, writes: int) -> None:
+    def prefetch(self, query: str, k: int) -> None:
         """A plug-in is never told what is to come."""
 
     async def copy(self) -> "PluginStore | None":

@@ -13,9 +13,11 @@ from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs import validated
 from soba_agent.inputs.secrets import Redactor, public
 from soba_agent.memory import frameworks
+from soba_agent.memory.chroma.client import Note
+from soba_agent.memory.chroma.collection import Collection
 from soba_agent.memory.chroma.options import ChromaOptions
 from soba_agent.memory.chroma.process import ChromaProcess
-from soba_agent.memory.chroma.store import ChromaStores
+from soba_agent.memory.chroma.store import ChromaStore
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import FRAMEWORKS, Profile
 from soba_agent.memory.store import PluginStore, Store
@@ -35,7 +37,8 @@ class Stores:
     ) -> None:
         self.profile, self.embedder = profile, embedder
         self._unrelated, self._redact, self._timeout = unrelated, redact, timeout
-        self._chroma: ChromaStores | None = None
+        self._chroma: Collection | None = None
+        self._common = [Note(text, {"trial": "all"}) for text in unrelated]
         self.factory: Factory | None = None
         self.identity: dict[str, Any] = {
             **profile.model_dump(include={"k", "summarise", "extracts", "unrelated"}),
@@ -58,13 +61,12 @@ class Stores:
 
     async def start(self, folder: Path) -> None:
         if self.factory is None:
-            self._chroma = ChromaStores(self._options, self.embedder, self._unrelated, folder)
             await asyncio.to_thread(ChromaProcess.shared)
         if not self.profile.is_plugin:  # a user's store may have no use for our embedder
             await asyncio.to_thread(self.embedder.check, self._redact)
-        if self._chroma:
+        if self.factory is None:
             try:
-                await self._chroma.start()
+                self._chroma = await asyncio.to_thread(Collection, self._options, folder)
             except (InputError, RunStopped) as error:
                 raise type(error)(self._redact(str(error))) from None
 
@@ -72,8 +74,9 @@ class Stores:
     async def open(self, context: Context, labels: dict[str, str | int]) -> AsyncIterator[Store]:
         """`labels` help people to inspect a kept Chroma store. No plug-in sees them."""
         if self._chroma:
-            async with self._chroma.open({**labels, "store": context.key}) as ours:
-                yield ours
+            self._chroma.stores += 1
+            labels = {**labels, "store": context.key}
+            yield ChromaStore(self._chroma, self.embedder, labels, list(self._common))
             return
         assert self.factory is not None
         async with built(self.factory, Memory, context, self._timeout) as handle:

@@ -40,9 +40,8 @@ class TurnState(TypedDict, total=False):
 async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
     loop, turn = runtime.context, state["turn"]
     recalled = await loop.policy.recall(loop.store, turn.message)
-    if not turn.branch and (later := state["later"]):
-        writes = sum(each.write_to_memory for each in (turn, *later[:-1]))
-        loop.policy.prefetch(loop.store, later[0].message, writes)
+    if turn.write_to_memory and state["later"]:
+        loop.policy.prefetch(loop.store, state["later"][0].message)
     messages = [
         Message(role="system", text=loop.trial_state.trial.system),
         *state["histories"].get(turn.conversation, ()),

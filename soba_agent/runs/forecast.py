@@ -153,7 +153,7 @@ class _StubStore:
         tag = digest(self.tag, self.texts, length=4)
         return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
 
-    def prefetch(self, query: str, k: int, writes: int) -> None:
+    def prefetch(self, query: str, k: int) -> None:
         pass
 
     async def copy(self) -> "_StubStore":

@@ -2,27 +2,26 @@
 
 import ctypes
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from soba_agent.memory.chroma.process import scratch_folders
+from soba_agent.memory.vector_cache import Vector
 
-Labels = dict[str, str | int]
 _MAX_IDS = 4000  # in one call; SQLite limits the number of parameters
 _open: dict[str, tuple[Any, Any]] = {}  # by name: the client and the collection
 
 
-@dataclass(frozen=True)
-class Request:
-    add: Sequence[tuple[str, NDArray[np.float32], str, Labels]] = ()  # id, vector, text, labels
-    delete: Sequence[str] = ()
-    query: NDArray[np.float32] | None = None
-    among: Sequence[str] = ()  # the ids of the notes to rank
+@dataclass
+class Note:
+    text: str
+    labels: dict[str, str | int]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    vector: Vector = field(default_factory=lambda: np.empty(0, np.float32))  # until it is needed
 
 
 def create(name: str, place: Path | dict[str, Any], keep: bool) -> None:
@@ -39,26 +38,22 @@ def create(name: str, place: Path | dict[str, Any], keep: bool) -> None:
     _open[name] = client, client.create_collection(name, None, index, embedding_function=None)
 
 
-def serve(name: str, requests: list[Request], keep: bool) -> list[dict[str, float]]:
-    """For each request, the cosine similarity of every note that the search reached.
+def update(name: str, add: list[Note], delete: list[str], keep: bool) -> None:
+    for notes in _parts(add):
+        for_people = {"documents": [n.text for n in notes], "metadatas": [n.labels for n in notes]}
+        vectors = np.stack([note.vector for note in notes])
+        _open[name][1].add([note.id for note in notes], vectors, **(for_people if keep else {}))
+    for ids in _parts(delete):
+        _open[name][1].delete(ids)
 
-    The writes go together, since a call to Chroma costs much more than a note.
-    """
-    collection = _open[name][1]
-    for notes in _parts([note for request in requests for note in request.add]):
-        ids, vectors, texts, labels = map(list, zip(*notes, strict=True))
-        for_people = {"documents": texts, "metadatas": labels} if keep else {}
-        collection.add(ids, np.stack(vectors), **for_people)
-    for ids in _parts([id for request in requests for id in request.delete]):
-        collection.delete(ids)
-    scores: list[dict[str, float]] = [{} for _ in requests]
-    for request, found in zip(requests, scores, strict=True):
-        for ids in _parts(request.among):
-            # Asked for fewer than all, the search is approximate, and nothing shows what it missed.
-            got = collection.query(
-                request.query, ids=ids, n_results=len(ids), include=["distances"]
-            )
-            found |= {id: 1 - d for id, d in zip(got["ids"][0], got["distances"][0], strict=True)}
+
+def search(name: str, query: Vector, among: list[str]) -> dict[str, float]:
+    """The cosine similarity of each of these notes that the search reaches."""
+    scores: dict[str, float] = {}
+    for ids in _parts(among):
+        # Asked for fewer than all, the search is approximate, and nothing shows what it missed.
+        got = _open[name][1].query(query, ids=ids, n_results=len(ids), include=["distances"])
+        scores |= {id: 1 - d for id, d in zip(got["ids"][0], got["distances"][0], strict=True)}
     return scores
 
 
@@ -74,5 +69,5 @@ def close(name: str, delete: bool) -> None:
             trim(0)
 
 
-def _parts(items: Sequence[Any]) -> list[list[Any]]:
-    return [list(items[start : start + _MAX_IDS]) for start in range(0, len(items), _MAX_IDS)]
+def _parts(items: list[Any]) -> list[list[Any]]:
+    return [items[start : start + _MAX_IDS] for start in range(0, len(items), _MAX_IDS)]
