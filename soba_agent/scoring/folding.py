@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 TextSpan = tuple[int, int]
 """The start and the end of a stretch of folded text."""
@@ -42,39 +42,36 @@ _EMPHASIS = re.compile(r"[*_`](?:(?<![\w*`].)[*_`]*+|(?<![*_`].)[*_`]*+(?!\w))")
 _HYPHEN = re.compile(r"-(?<=[^\W\d]-)(?=[^\W\d])")
 
 
-class _PlainCharacters(dict[int, str]):
-    """A translation table that fills itself: each character without its accent, width or style."""
-
-    def __missing__(self, code: int) -> str:
-        plain = "".join(
-            _TYPOGRAPHY.get(part, part)
-            for part in unicodedata.normalize("NFKD", _TYPOGRAPHY.get(chr(code), chr(code)))
-            if not "\u0300" <= part <= "\u036f" and unicodedata.category(part) != "Cf"
-        )
-        self[code] = plain.casefold().translate(_LETTERS)
-        return self[code]
+@cache
+def _plain(character: str) -> str:
+    """The character without its case, accent, width or style."""
+    plain = "".join(
+        _TYPOGRAPHY.get(part, part)
+        for part in unicodedata.normalize("NFKD", _TYPOGRAPHY.get(character, character))
+        if not "\u0300" <= part <= "\u036f" and unicodedata.category(part) != "Cf"
+    )
+    return plain.casefold().translate(_LETTERS)
 
 
-class _MarkedCapitals(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        plain = _PLAIN[code]
-        self[code] = f"A{plain[1:]}" if chr(code).isupper() and plain[:1].isalpha() else plain
-        return self[code]
-
-
-_PLAIN, _MARKED = _PlainCharacters(), _MarkedCapitals()
+@cache
+def _marked(character: str) -> str:
+    """The same, but any capital becomes an A."""
+    plain = _plain(character)
+    return f"A{plain[1:]}" if character.isupper() and plain[:1].isalpha() else plain
 
 
 @lru_cache(maxsize=256)
 def fold(text: str) -> str:
     """The text without case, accents, emphasis, hyphens between words or runs of white space."""
-    return _tidy(text.lower() if text.isascii() else _SUPERSCRIPT.sub("^", text).translate(_PLAIN))
+    if text.isascii():
+        return _tidy(text.lower())
+    return _tidy("".join(map(_plain, _SUPERSCRIPT.sub("^", text))))
 
 
 @lru_cache(maxsize=256)
 def capitals(text: str) -> frozenset[int]:
     """The positions in `fold(text)` of the letters that were capitals."""
-    marked = _tidy(_SUPERSCRIPT.sub("^", text).translate(_MARKED))
+    marked = _tidy("".join(map(_marked, _SUPERSCRIPT.sub("^", text))))
     return frozenset(match.start() for match in re.finditer("A", marked))
 
 
