@@ -24,7 +24,7 @@ from soba_agent.records import (
     total,
 )
 from soba_agent.runs.folder.foreign_lines import LineCheck, take_stamp
-from soba_agent.runs.folder.lines import line_at, line_number, parsed, whole_lines
+from soba_agent.runs.folder.lines import M, line_at, line_number, parsed, whole_lines
 from soba_agent.runs.folder.manifest import FORMAT, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
 
@@ -69,6 +69,7 @@ class Folder:
         files = [path / name for name in (RESULTS, TRACES, JOURNAL)]
         self._stats = {file.name: file.stat() for file in files if file.is_file()}
         self._sizes = {name: stat.st_size for name, stat in self._stats.items()}
+        self._indexes: dict[str, dict[int, list[int]]] = {}
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -131,18 +132,18 @@ class Folder:
 
     @cached_property
     def quartets(self) -> list[int]:
-        return sorted(self._result_offsets)
+        return sorted(self._offsets(RESULTS))
 
     def quartet(self, number: int) -> list[TracedResult]:
         """The latest results of one quartet, with their traces where there are any."""
-        results = {r.key: r for r in self._read(Result, RESULTS, self._result_offsets, number)}
+        results = {r.key: r for r in self._read(Result, RESULTS, number)}
         for result in results.values():
             take_stamp(result)
         traces = self._traces(number)
         return [(result, traces.get(key)) for key, result in results.items()]
 
     def _traces(self, quartet: int) -> dict[ResultKey, Trace]:
-        lines = self._read(TraceLine, TRACES, self._trace_offsets, quartet)
+        lines = self._read(TraceLine, TRACES, quartet)
         return {key: trace for line in lines for key, trace in line.unpacked().items()}
 
     def _file(self, name: str) -> Path:
@@ -155,21 +156,16 @@ class Folder:
     def _lines(self, name: str) -> Iterator[tuple[int, bytes]]:
         return whole_lines(self._file(name), self._sizes.get(name, 0))
 
-    def _read(self, model: Any, name: str, offsets: dict[int, list[int]], number: int) -> list[Any]:
-        path = self._file(name)
-        return [parsed(model, path, at, line_at(path, at)) for at in offsets.get(number, ())]
+    def _read(self, model: type[M], name: str, quartet: int) -> list[M]:
+        path, offsets = self._file(name), self._offsets(name).get(quartet, ())
+        return [parsed(model, path, at, line_at(path, at)) for at in offsets]
 
-    @cached_property
-    def _result_offsets(self) -> dict[int, list[int]]:
-        return self._index(RESULTS)
-
-    @cached_property
-    def _trace_offsets(self) -> dict[int, list[int]]:
-        return self._index(TRACES)
-
-    def _index(self, name: str) -> dict[int, list[int]]:
-        offsets = defaultdict(list)
-        for offset, line in self._lines(name):
-            if found := _QUARTET.search(line):
-                offsets[int(found[1])].append(offset)
-        return offsets
+    def _offsets(self, name: str) -> dict[int, list[int]]:
+        """Where each quartet's lines begin in a file, which is searched only once."""
+        if name not in self._indexes:
+            offsets = defaultdict(list)
+            for offset, line in self._lines(name):
+                if found := _QUARTET.search(line):
+                    offsets[int(found[1])].append(offset)
+            self._indexes[name] = offsets
+        return self._indexes[name]
