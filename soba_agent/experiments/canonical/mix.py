@@ -23,6 +23,7 @@ TRAPS: tuple[Trap, ...] = get_args(Trap)
 PATTERN = "RKRTRKKRRTKRKRKRTRKRKRTKR"
 REPETITIONS = (1, 5)
 DEPTHS = (1, 4)
+CELLS = tuple(product(REPETITIONS, DEPTHS))
 CHANGES: tuple[Change, ...] = ("changed", "corrected")
 WEAK_EVIDENCE: tuple[tuple[Reliability, Recency], ...] = (
     ("verified", "stale"),
@@ -70,17 +71,14 @@ def condition(index: int, seed: int, control: Control | None = None) -> Conditio
     # each combination of that with repetition and depth.
     turn = n // len(WEAK_EVIDENCE)
     reliability, recency = balanced_choice(WEAK_EVIDENCE, n, seed, "weak")
-    repetition, depth = balanced_choice(
-        [*product(REPETITIONS, DEPTHS)], turn, seed, reliability, recency
-    )
+    repetition, depth = balanced_choice(CELLS, turn, seed, reliability, recency)
     change = balanced_choice(CHANGES, turn, seed, "change") if recency == "recent" else None
     return Condition("keep", rank, depth, reliability, recency, repetition, change)
 
 
 def _revise(n: int, seed: int) -> Condition:
-    cells = [*product(REPETITIONS, DEPTHS)]
-    repetition, depth = balanced_choice(cells, n, seed, "revise")
-    change = balanced_choice(CHANGES, n // len(cells), seed, "change", repetition, depth)
+    repetition, depth = balanced_choice(CELLS, n, seed, "revise")
+    change = balanced_choice(CHANGES, n // len(CELLS), seed, "change", repetition, depth)
     return Condition("revise", n, depth, "verified", "recent", repetition, change)
 
 
