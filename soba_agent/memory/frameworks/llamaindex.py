@@ -1,7 +1,7 @@
 """LlamaIndex's VectorMemoryBlock, which keeps each exchange as one note, tagged by role."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
@@ -58,14 +58,12 @@ class _Vectors(SimpleVectorStore):
         return replace(result, nodes=[self.nodes[id] for id in self.found])
 
 
-@dataclass
 class LlamaIndex:
-    embeddings: Embeddings
-
-    def __post_init__(self) -> None:
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._embeddings = embeddings
         self._vectors = _Vectors()
         self._block = VectorMemoryBlock(
-            vector_store=self._vectors, embed_model=_Embedding(inner=self.embeddings)
+            vector_store=self._vectors, embed_model=_Embedding(inner=embeddings)
         )
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
@@ -90,7 +88,7 @@ class LlamaIndex:
         ]
 
     def copy(self) -> "LlamaIndex":
-        other = LlamaIndex(self.embeddings)
+        other = LlamaIndex(self._embeddings)
         other._vectors.add(list(self._vectors.nodes.values()))
         return other
 

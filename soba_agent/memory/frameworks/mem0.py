@@ -5,8 +5,8 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing
 from typing import cast
 
 from langchain_core.language_models import FakeListChatModel
@@ -95,7 +95,5 @@ class Mem0:
         self._memory.close()
 
 
-@contextmanager
-def make(context: Context) -> Iterator[Mem0]:
-    with closing(Mem0(context)) as store:
-        yield store
+def make(context: Context) -> AbstractContextManager[Mem0]:
+    return closing(Mem0(context))
