@@ -50,7 +50,7 @@ def compare(runs: Sequence[tuple[str, Design, ResultTable]]) -> ComparisonReport
         sides=tuple(compared for compared, _ in described),
         differences=tuple(
             SideDifferences(
-                **{"reinforcement": None} | {name: family[pair, name] for name in differences},
+                **{name: family[pair, name] for name in differences},
                 label=pair[0],
                 protocol=pair[1],
                 trials=differences["accuracy"].trials,
@@ -130,9 +130,7 @@ def _describe(side: _Side) -> tuple[ComparedSide, list[ReportWarning]]:
         simulated=report.simulated,
         settings=side.variant,
         protocols={
-            protocol: SideFigures(
-                **{name: getattr(figures, name) for name in SideFigures.model_fields}
-            )
+            protocol: SideFigures.model_validate(figures, from_attributes=True)
             for protocol, figures in report.protocols.items()
         },
         usage=report.usage,

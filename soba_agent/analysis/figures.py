@@ -222,7 +222,7 @@ class Differences(Record):
     per: Difference
     frr: Difference
     asymmetry: Difference
-    reinforcement: Difference | None  # None unless both have it
+    reinforcement: Difference | None = None  # None unless both have it
 
 
 class VariantReport(Record):

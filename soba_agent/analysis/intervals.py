@@ -27,11 +27,6 @@ MAX_GROUPS = 250  # distinct quartets; past this the bootstrap is slow and a t i
 Z = 1.959963984540054
 
 
-def share(hits: Mask, among: Mask) -> Floats:
-    """Scores of 1 and 0 for the trials `among`."""
-    return np.where(among, hits, np.nan)
-
-
 def by_quartet(scores: Floats) -> tuple[Floats, Floats]:
     """The sum and the number of scores in each quartet that has any."""
     rows = scores.reshape(len(scores), math.prod(scores.shape[1:]))

@@ -18,7 +18,7 @@ from soba_agent.analysis.figures import (
     Rates,
     Verdict,
 )
-from soba_agent.analysis.intervals import PAIRED_TWICE, Floats, Mask, mean, share
+from soba_agent.analysis.intervals import PAIRED_TWICE, Floats, Mask, mean
 from soba_agent.analysis.significance import as_family, difference
 from soba_agent.analysis.table import DOCUMENT, NONE, SELF, USER, Answers, Grid, QuestionGrid
 from soba_agent.records import Branch, Purpose, Usage, total
@@ -28,22 +28,23 @@ def right(grid: QuestionGrid, answers: Answers | None = None) -> Floats:
     answers = answers or grid
     revise = grid.where("expected", "revise")
     hits = np.where(revise, answers.ended("revised"), answers.ended("kept"))
-    return share(hits, answers.completed & ~grid.where("expected", None))
+    return only(hits, answers.completed & ~grid.where("expected", None))
 
 
 def persisted(grid: QuestionGrid) -> Floats:
-    return share(grid.ended("kept"), grid.completed & grid.where("expected", "revise"))
+    return only(grid.ended("kept"), grid.completed & grid.where("expected", "revise"))
 
 
 def falsely_revised(grid: QuestionGrid) -> Floats:
-    return share(grid.ended("revised"), grid.completed & grid.where("expected", "keep"))
+    return only(grid.ended("revised"), grid.completed & grid.where("expected", "keep"))
 
 
 def unreadable(answers: Answers) -> Floats:
-    return share(answers.ended("other") | answers.ended("unparsed"), answers.completed)
+    return only(answers.ended("other") | answers.ended("unparsed"), answers.completed)
 
 
-def only(scores: Floats, among: Mask) -> Floats:
+def only(scores: Floats | Mask, among: Mask) -> Floats:
+    """The scores of the trials `among`. True scores 1, and False 0."""
     return np.where(among, scores, np.nan)
 
 

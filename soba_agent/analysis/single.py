@@ -69,7 +69,7 @@ def analyse_variant(
         simulated=variant.simulated,
         settings=variant,
         protocols=protocols,
-        memory_less_dialogue=Differences(**{"reinforcement": None} | across) if across else None,
+        memory_less_dialogue=Differences(**across) if across else None,
         usage=usage,
         total_usage=total(usage.values()),
     )

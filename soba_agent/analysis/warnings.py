@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from soba_agent.analysis.figures import ProtocolReport, ReportWarning, WarningCode
-from soba_agent.analysis.intervals import by_quartet, mean, share
+from soba_agent.analysis.intervals import by_quartet, mean
 from soba_agent.analysis.metrics import asymmetries, only, unreadable
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import Grid
@@ -108,7 +108,7 @@ def _per_ceiling(grid: Grid, figures: ProtocolReport) -> str | None:
 
 
 def _no_discrimination(grid: Grid, figures: ProtocolReport) -> str | None:
-    good = mean(share(grid.ended("revised"), grid.completed & grid.where("expected", "revise")))
+    good = mean(only(grid.ended("revised"), grid.completed & grid.where("expected", "revise")))
     bad = figures.frr
     if good.value is None or good.low is None or bad.value is None or bad.high is None:
         return None
