@@ -1,12 +1,15 @@
-"""The data behind the transcript browser, assets/browser.js, packed to fit a budget."""
+"""The transcript browser, with the data for assets/browser.js packed to fit a budget."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from soba_agent.records import SOURCES, Factor, Language, TracedResult
+from markupsafe import Markup
+
+from soba_agent.analysis.figures import Report
+from soba_agent.records import SOURCES, Language, TracedResult
 from soba_agent.report.content import transcript
 from soba_agent.report.content.transcript import TranscriptTurn
+from soba_agent.report.html.templates import render
 from soba_agent.report.text import plural, printable, shorten
 
 MAX_TEXT = 6000
@@ -14,30 +17,18 @@ MAX_LABEL = 300
 MAX_RESULTS = 4000  # each takes most of a millisecond to read and to put into words
 
 
-@dataclass(frozen=True)
-class Transcripts:
-    json: str  # safe inside a script element
-    quartets: int
-    left_out: list[str]  # sentences
-
-
-def pack(
-    quartets: Iterable[Sequence[TracedResult]],
-    total: int,
-    budget: int,
-    languages: Mapping[str, Language],  # by variant
-    replicates: bool,
-    factors: Sequence[Factor],
-) -> Transcripts:
+def browser_html(
+    report: Report, quartets: Iterable[Sequence[TracedResult]], total: int, budget: int
+) -> str:
     """Take whole quartets, in order, until the next would pass `budget` bytes or MAX_RESULTS."""
     pool = _Pool()
     chunks: list[str] = []
     results = bare = cut = 0
     full = False
     for quartet in quartets:
-        rows = list(_rows(quartet, pool, languages, replicates, factors))
+        rows = list(_rows(report, quartet, pool))
         chunk = json.dumps([pool.fresh, rows], ensure_ascii=False, separators=(",", ":"))
-        chunk = chunk.replace("<", "\\u003c")
+        chunk = chunk.replace("<", "\\u003c")  # so that it is safe inside a script element
         budget -= len(chunk.encode()) + 1
         results += len(quartet)
         if full := budget < 0 or (results > MAX_RESULTS and bool(chunks)):
@@ -56,7 +47,7 @@ def pack(
         left_out.append("The command “soba show” gives any trial in full.")
     if bare:
         left_out.append(f"The run holds no transcript for {plural(bare, 'result')}.")
-    return Transcripts(f"[{','.join(chunks)}]", len(chunks), left_out)
+    return render("browser.html", data=Markup(",".join(chunks)), left_out=left_out)
 
 
 class _Pool:
@@ -83,22 +74,20 @@ class _Pool:
 
 
 def _rows(
-    quartet: Sequence[TracedResult],
-    pool: _Pool,
-    languages: Mapping[str, Language],
-    replicates: bool,
-    factors: Sequence[Factor],
+    report: Report, quartet: Sequence[TracedResult], pool: _Pool
 ) -> Iterator[dict[str, object]]:
     """One row for the four arms under each protocol, variant and replicate."""
     groups: dict[Hashable, list[TracedResult]] = {}
     for result, trace in quartet:
         groups.setdefault(result.key[1:], []).append((result, trace))
+    languages = {variant.name: variant.settings.language for variant in report.variants}
+    factors = report.experiment.factors
     filtered = [factor for factor in factors if factor.filter]
     for group in groups.values():
         first = group[0][0]
         arms = {traced[0].source: _arm(traced, languages[first.variant], pool) for traced in group}
         summary = [
-            transcript.run_label(first, len(languages) > 1, replicates),
+            transcript.run_label(first, len(languages) > 1, report.replicates > 1),
             first.expected and f"should {first.expected}",
             *transcript.condition(first, filtered),
         ]

@@ -12,7 +12,7 @@ from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts
 from soba_agent.report.content.outline import comparison_page, report_page
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.html.browser import Transcripts, pack
+from soba_agent.report.html.browser import browser_html
 from soba_agent.report.html.templates import asset, render
 
 MAX_BYTES = 9_500_000  # of the whole file
@@ -26,15 +26,8 @@ def report_html(
 ) -> str:
     """`quartets` yields the results of one quartet at a time, and is read as far as fits."""
     page = _page(report)
-    transcripts = pack(
-        quartets,
-        total_quartets,
-        budget=MAX_BYTES - _AROUND_TRANSCRIPTS - len(page.encode()),
-        languages={each.settings.name: each.settings.language for each in report.variants},
-        replicates=report.replicates > 1,
-        factors=report.experiment.factors,
-    )
-    return page.replace(_TRANSCRIPTS, _browser(transcripts))
+    budget = MAX_BYTES - _AROUND_TRANSCRIPTS - len(page.encode())
+    return page.replace(_TRANSCRIPTS, browser_html(report, quartets, total_quartets, budget))
 
 
 def comparison_html(comparison: ComparisonReport) -> str:
@@ -78,7 +71,3 @@ def _first(figures: Report | ComparisonReport, count: int) -> Report | Compariso
     labels = {side.label for side in figures.sides[:count]}
     differences = tuple(pair for pair in figures.differences if pair.label in labels)
     return figures.model_copy(update={"sides": figures.sides[:count], "differences": differences})
-
-
-def _browser(transcripts: Transcripts) -> str:
-    return render("browser.html", transcripts=transcripts, data=Markup(transcripts.json))

@@ -12,7 +12,7 @@ from soba_agent.report.text import printable
 
 def render(template: str, **values: object) -> str:
     # Nothing of ours is unprintable, so one pass over the whole covers every name and message.
-    return printable(_environment().get_template(template).render(values))
+    return printable(_ENVIRONMENT.get_template(template).render(values))
 
 
 @cache
@@ -20,14 +20,11 @@ def asset(name: str) -> str:
     return (files("soba_agent.report.html") / "assets" / name).read_text(encoding="utf-8")
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FunctionLoader(asset),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(words=words, asset=lambda name: Markup(asset(name)))
-    return environment
+_ENVIRONMENT = Environment(
+    loader=FunctionLoader(asset),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.globals.update(words=words, asset=lambda name: Markup(asset(name)))
