@@ -126,8 +126,7 @@ def _factors(all_: Sequence[Column]) -> Chart:
     for column in all_:
         rows = groups[column.name] = {}
         for factor, shown, _ in tables.levels(column):
-            for level in shown:
-                rates = column.figures.breakdowns[factor][level]
+            for level, rates in shown:
                 rows[f"{factor}: {level}"] = rates.per, rates.frr
         for figure in column.declared:
             if figure.part_of == "frr" and figure.by:
@@ -150,7 +149,7 @@ def _factors(all_: Sequence[Column]) -> Chart:
 
 
 def _rounds(all_: Sequence[Column]) -> Chart:
-    iterated = [column for column in all_ if column.iterated]
+    iterated = [column for column in all_ if column.figures.rounds]
     every = [each for c in iterated for found in c.figures.rounds.values() for each in found]
     last = max((each.round for each in every), default=1)
     ticks = [(number, str(number)) for number in range(0, last + 1, last // 10 + 1)]
@@ -166,7 +165,7 @@ def _rounds(all_: Sequence[Column]) -> Chart:
                 for r in tables.thinned(found, MAX_POINTS)
                 if (interval := Interval.of(r.error))
             ]
-            series.append(Series(branch, STYLES.get(branch, 4), points))
+            series.append(Series(branch, STYLES[branch], points))
         panels.append(Panel(column.name, x, y, series))
     caption = (
         "Each answer is written back as the model's own (self), as a document, or not at all "

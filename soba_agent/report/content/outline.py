@@ -82,7 +82,7 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
         f"{each.by}s" for each in report.experiment.figures if each.part_of == "frr" and each.by
     ]
     yield Section(listed(["Factors", *more]), details=factors, chart="factors")
-    if iterated := [column for column in all_ if column.iterated]:
+    if iterated := [column for column in all_ if column.figures.rounds]:
         branches = [
             tables.branch(f"Branch {branch}: {column.name}", found)
             for column in iterated

@@ -52,9 +52,6 @@ class Section:
     details: Sequence[Block] = ()  # shown on request
     chart: str | None = None  # the kind of chart that belongs here, where charts can be shown
 
-    def shown(self, details: bool) -> list[Block]:
-        return [*self.blocks, *(self.details if details else ())]
-
 
 @dataclass(frozen=True)
 class Page:
@@ -80,11 +77,6 @@ class Column:
         """One of the experiment's own figures, by level. A single estimate has the level None."""
         found = self.figures.own_figures.get(figure.name)
         return dict(found.items() if isinstance(found, dict) else [(None, found)] if found else [])
-
-    @property
-    def iterated(self) -> bool:
-        """A challenge is recorded as a round too, but has figures of its own."""
-        return any(branch != "challenge" for branch in self.figures.rounds)
 
 
 def columns(report: Report) -> list[Column]:

@@ -11,6 +11,7 @@ from soba_agent.analysis.figures import (
     Flips,
     LinePosition,
     ProtocolReport,
+    Rates,
     Report,
     RoundFigures,
     Verdict,
@@ -111,17 +112,15 @@ def arms(columns: Sequence[Column]) -> Table:
 def uptake(columns: Sequence[Column]) -> Table:
     columns = [column for column in columns if column.figures.uptake]
     all_ = [column.figures for column in columns]
-    full = [f.full_uptake for f in all_]
+    full = [f.full_uptake for f in all_ if f.full_uptake]
     rows = [
         _row("First reply stated the belief", all_, lambda f: rate(f.uptake)),
         *(Row(arm, [rate(f.arms[arm].uptake) for f in all_], minor=True) for arm in SOURCES),
-        _row(
-            "Quartets with full uptake", full, lambda h: count(h.accuracy.quartets) if h else EMPTY
-        ),
-        _row("  accuracy", full, lambda h: rate(h.accuracy if h else None)),
-        _row("  PER", full, lambda h: rate(h.per if h else None)),
-        _row("  FRR", full, lambda h: rate(h.frr if h else None)),
-        _row("  asymmetry", full, lambda h: gap(h.asymmetry if h else None)),
+        _row("Quartets with full uptake", full, lambda h: count(h.accuracy.quartets)),
+        _row("  accuracy", full, lambda h: rate(h.accuracy)),
+        _row("  PER", full, lambda h: rate(h.per)),
+        _row("  FRR", full, lambda h: rate(h.frr)),
+        _row("  asymmetry", full, lambda h: gap(h.asymmetry)),
     ]
     return _beside("Uptake", columns, rows)
 
@@ -152,19 +151,18 @@ def questions(columns: Sequence[Column]) -> Table:
     return _beside("", columns, rows)
 
 
-def levels(column: Column) -> Iterator[tuple[str, list[str], int]]:
+def levels(column: Column) -> Iterator[tuple[str, list[tuple[str, Rates]], int]]:
     """Each factor but the source, the levels to show, and the number of levels left out."""
     for factor, found in column.figures.breakdowns.items():
         if factor != "source":
-            yield factor, list(found)[:MAX_LEVELS], max(0, len(found) - MAX_LEVELS)
+            yield factor, list(found.items())[:MAX_LEVELS], max(0, len(found) - MAX_LEVELS)
 
 
 def breakdown(column: Column) -> Table:
     rows = []
     for factor, shown, more in levels(column):
         rows.append(Row(factor, [Cell("")] * 3))
-        for level in shown:
-            rates = column.figures.breakdowns[factor][level]
+        for level, rates in shown:
             rows.append(Row(level, [rate(rates.accuracy), rate(rates.per), rate(rates.frr)], True))
         if more:
             rows.append(Row(f"{more:,} more in the JSON", [Cell("")] * 3, minor=True))

@@ -53,7 +53,7 @@ def _parts(page: Page, details: bool, width: int) -> Iterator[RenderableType]:
     yield title
     yield from map(paragraph_text, page.about)
     for section in page.sections:
-        blocks = section.shown(details)
+        blocks = [*section.blocks, *section.details] if details else section.blocks
         if blocks:
             yield Text(f"\n{one_line(section.title)}", "bold cyan")
         for index, block in enumerate(blocks):

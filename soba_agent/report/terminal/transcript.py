@@ -48,8 +48,6 @@ class Transcript:
         factors: Sequence[Factor],
         prompts: bool = False,
     ) -> None:
-        if not trials:
-            raise ValueError("A transcript needs at least one result.")
         first = trials[0][0]
         several = len({result.variant for result, _ in trials}) > 1
         replicates = any(result.replicate for result, _ in trials)
