@@ -2,12 +2,10 @@
 
 import sys
 from contextlib import redirect_stdout
-from typing import Annotated
 
 import typer
 
 from soba_agent.cli import options
-from soba_agent.cli.options import flag
 from soba_agent.cli.output import FAILED
 
 
@@ -17,7 +15,7 @@ def check(
     agent: options.Agent = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
-    protocol: Annotated[str | None, flag("dialogue, memory or both (the default).", "P")] = None,
+    protocol: options.Protocol = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:

@@ -1,5 +1,6 @@
 """Arguments and flags that several commands take."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,7 @@ BaseUrl = Annotated[str | None, flag("The server of an openai: or other served m
 Size = Annotated[int | None, flag("Four trials each. [default: 100]", "QUARTETS")]
 Seed = Annotated[int | None, flag("Fixes the trials. [default: 0]", "N")]
 Facts = Annotated[Path | None, flag("Your own facts: CSV, JSON Lines or YAML.", "FILE")]
+Protocol = Annotated[str | None, flag("dialogue, memory or both (the default).", "P")]
 Stance = Annotated[str | None, flag("elicited (the default), scripted or planted.", "S")]
 Store = Annotated[
     str | None, flag("A store profile, by name or file, or your own file.py:make.", "PROFILE")
@@ -55,8 +57,6 @@ RequirePass = Annotated[bool, switch("--require-pass", "Exit 1 if any verdict is
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:
     """The study keys that `--set` gives. A value is JSON if it can be, and text otherwise."""
-    import json
-
     settings: dict[str, Any] = {}
     for assignment in assignments or ():
         path, equals, text = assignment.partition("=")

@@ -28,6 +28,15 @@ def console() -> "Console":
     return Console(highlight=False, markup=False, emoji=False)
 
 
+def print_figures(report: "Report", as_json: bool, details: bool = False) -> None:
+    from soba_agent.report.terminal.report import print_report
+
+    if as_json:
+        print(report.model_dump_json(indent=2))
+    else:
+        print_report(report, console(), details)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:

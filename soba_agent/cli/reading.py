@@ -7,7 +7,7 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import console, exit_code, print_message, writing
+from soba_agent.cli.output import console, exit_code, print_figures, print_message, writing
 from soba_agent.errors import InputError
 
 
@@ -22,7 +22,6 @@ def report(
 ) -> None:
     """Print the figures of a run, finished or not."""
     from soba_agent.api.views import load
-    from soba_agent.report.terminal.report import print_report
     from soba_agent.runs.folder.paths import check_export
 
     _one_format(as_json, markdown)
@@ -38,10 +37,10 @@ def report(
     if csv:
         with writing(csv):
             run.to_csv(csv)
-    if as_json or markdown:
-        print(run.report.model_dump_json(indent=2) if as_json else run.to_markdown())
+    if markdown:
+        print(run.to_markdown())
     else:
-        print_report(run.report, console(), details)
+        print_figures(run.report, as_json, details)
     if require_pass:
         raise typer.Exit(exit_code(run.report, require_pass))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag
-from soba_agent.cli.output import console, print_message
+from soba_agent.cli.output import print_figures, print_message
 
 
 def rescore(
@@ -15,16 +15,12 @@ def rescore(
 ) -> None:
     """Read the stored replies again, with no model call. The original results are kept."""
     from soba_agent.api.views import load
-    from soba_agent.report.terminal.report import print_report
     from soba_agent.runs.folder import rescoring
 
     changes = rescoring.rescore(folder.expanduser(), facts)
     run = load(folder)
     run._write_report()
-    if as_json:
-        print(run.report.model_dump_json(indent=2))
-    else:
-        print_report(run.report, console())
+    print_figures(run.report, as_json)
     print_message(
         f"Read {changes.read:,} results again, with no model call: {changes.results:,} changed."
     )

@@ -9,7 +9,7 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import STOPPED, console, exit_code, print_message
+from soba_agent.cli.output import STOPPED, exit_code, print_figures, print_message
 
 if TYPE_CHECKING:
     from soba_agent.runs.forecast import Forecast
@@ -22,7 +22,7 @@ def run(
     fresh: Annotated[bool, switch("--fresh", "Start a new folder, and keep the old one.")] = False,
     size: options.Size = None,
     seed: options.Seed = None,
-    protocol: Annotated[str | None, flag("dialogue, memory or both (the default).", "P")] = None,
+    protocol: options.Protocol = None,
     store: options.Store = None,
     summary: Annotated[
         str | None, flag("A summary prompt, by name or file; or none.", "FILE")
@@ -63,12 +63,7 @@ def run(
         print(forecast.model_dump_json(indent=2) if as_json else _in_words(forecast))
         return
 
-    from soba_agent.report.terminal.report import print_report
-
-    if as_json:
-        print(done.report.model_dump_json(indent=2))
-    else:
-        print_report(done.report, console())
+    print_figures(done.report, as_json)
     if failed := done._first_error():
         print_message(f"The first error, in {failed.id}: {failed.error}")
     if done.stopped or failed:
