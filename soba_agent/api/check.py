@@ -124,8 +124,7 @@ class _Checker:
             await (self._agent() if self.setup.agent else self._store())
         except Exception as raised:
             failure = raised
-        if self.meter.failure:
-            failure = self.meter.failure
+        failure = self.meter.failure or failure
         if isinstance(failure, InputError | RunStopped):
             self._add_finding("failed", str(failure))
         elif self.meter.failure:
