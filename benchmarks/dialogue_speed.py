@@ -14,16 +14,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from measuring import (
-    CONCURRENCY,
-    WARM_UP,
-    Took,
-    flags,
-    in_new_process,
-    print_table,
-    print_targets,
-    timed,
-)
+from measuring import CONCURRENCY, WARM_UP, Took, flags, in_new_process, print_table, timed
 from stub_server import Stub, serving
 
 from soba_agent.records import Trial
@@ -130,10 +121,8 @@ def main() -> int:
     print_table(["latency", "harness", "trials", "calls", "time", "CPU a call"], rows)
     faster = wall["Inspect", 0] / wall["SoBA", 0]
     slower = wall["SoBA", 200] / wall["bare loop", 200]
-    print_targets(
-        ("at least 4 times as fast as Inspect, at 0 ms", f"{faster:.1f} times", faster >= 4),
-        ("within 1.25 times the bare loop, at 200 ms", f"{slower:.2f} times", slower <= 1.25),
-    )
+    print(f"At 0 ms, {faster:.1f} times as fast as Inspect.")
+    print(f"At 200 ms, {slower:.2f} times as long as the bare loop.")
     print(f"The server got {'the same' if len(tallies) == 1 else 'DIFFERENT'} prompts from each.")
     return len(tallies) > 1
 

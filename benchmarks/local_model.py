@@ -15,9 +15,8 @@ import json
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from multiprocessing import get_context
 from typing import Any, ClassVar
 from urllib.request import Request, urlopen
 
@@ -26,6 +25,7 @@ import transformers
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 from langchain_core.outputs import ChatGeneration, ChatResult
+from measuring import in_new_process
 
 import soba_agent
 from soba_agent.models.local import LocalChatModel
@@ -206,8 +206,7 @@ def main() -> int:
     for workload in [flags.workload] if flags.workload else WORKLOADS:
         measured: dict[str, Measured] = {}
         for engine in (LOOP, OURS, *([LLAMA] if flags.llama_server else [])):
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                this = measured[engine] = pool.submit(measure, engine, workload, flags).result()
+            this = measured[engine] = in_new_process(measure, engine, workload, flags)
             if errors := [result.error for result in this.results.values() if result.error]:
                 sys.exit(f"{engine} failed on {workload}: {errors[0]}")
             same, gap = agreement(measured[LOOP], this)

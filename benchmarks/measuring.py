@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing import get_context
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import psutil
@@ -40,8 +41,9 @@ def timed() -> Iterator[Took]:
 
 
 def in_new_process(function: Callable[..., T], *args: Any) -> T:
-    """So that no contender inherits another's caches, threads or memory."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    """So that no contender inherits another's threads, memory or vectors on disk."""
+    with TemporaryDirectory() as cache, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        os.environ["SOBA_CACHE_DIR"] = cache
         return pool.submit(function, *args).result()
 
 
@@ -56,11 +58,4 @@ def flags(description: str | None, size: int) -> argparse.ArgumentParser:
 def print_table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in (head, ["---"] * len(head), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
-    print()
-
-
-def print_targets(*targets: tuple[str, str, bool]) -> None:
-    """Each is the target, what was measured, and whether that meets it."""
-    rows = [(target, measured, "met" if met else "**missed**") for target, measured, met in targets]
-    print_table(["target", "measured", ""], rows)
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")
+    print(f"\n{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")

@@ -1,13 +1,13 @@
 """The memory protocol beside a straightforward loop on LangGraph and langchain-chroma.
 
-    python benchmarks/memory_speed.py [--size QUARTETS] [--hashed-embedder]
+    python benchmarks/memory_speed.py [--size QUARTETS]
 
 Both play the same trials, 32 at a time, against a server in another process that answers after
 200 ms, with the same prompts, embedder and k. The loop is what one would write from those
 packages' manuals: async throughout, with an in-memory collection for each trial. SoBA also
-writes its whole run folder. Each runs in a new process, with imports left out. Lag is how late a
-10 ms timer on the event loop fires. Exits with 1 if they make different numbers of calls.
-`--hashed-embedder` gives both random vectors that cost nothing, to show the rest of the work.
+writes its whole run folder. Each runs in a new process, with imports left out and with no vector
+of the timed trials on disk. Lag is how late a 10 ms timer on the event loop fires. Exits with 1
+if their prompts differ, as they would if they recalled different notes.
 """
 
 import asyncio
@@ -16,21 +16,10 @@ import sys
 import tempfile
 import time
 import uuid
-import zlib
 from collections.abc import Awaitable, Callable
 from typing import Any, TypedDict
 
-import numpy as np
-from measuring import (
-    CONCURRENCY,
-    WARM_UP,
-    Took,
-    flags,
-    in_new_process,
-    print_table,
-    print_targets,
-    timed,
-)
+from measuring import CONCURRENCY, WARM_UP, Took, flags, in_new_process, print_table, timed
 from stub_server import Stub, serving
 
 import soba_agent
@@ -122,14 +111,8 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     await asyncio.gather(*(play(trial) for n in range(size) for trial in variant.quartets[n]))
 
 
-def hashed_vector(text: str) -> list[float]:
-    """Of length 1, so that Chroma's distance ranks as the cosine does."""
-    vector = np.random.default_rng(zlib.crc32(text.encode())).normal(size=384)
-    return list((vector / np.linalg.norm(vector)).tolist())
-
-
 def measure(
-    play: Callable[..., Awaitable[None]], stub: Stub, size: int, hashed: bool
+    play: Callable[..., Awaitable[None]], stub: Stub, size: int
 ) -> tuple[Took, list[float], list[tuple[int, float]]]:
     """The time, each lag, and the texts and the CPU time of each call to the embedder."""
     lags: list[float] = []
@@ -138,7 +121,7 @@ def measure(
 
     def counted(self: OnnxEmbeddings, texts: list[str]) -> list[list[float]]:
         before = time.thread_time()
-        vectors = list(map(hashed_vector, texts)) if hashed else embed(self, texts)
+        vectors = embed(self, texts)
         batches.append((len(texts), time.thread_time() - before))
         return vectors
 
@@ -163,14 +146,11 @@ def measure(
 
 
 def main() -> int:
-    parser = flags(__doc__, size=100)
-    parser.add_argument("--hashed-embedder", action="store_true")
-    given = parser.parse_args()
-    size, hashed = given.size, given.hashed_embedder
+    size = flags(__doc__, size=100).parse_args().size
     wall, rows, tallies = [], [], []
     with serving(LATENCY) as stub:
         for name, play in {"SoBA": soba, "plain loop": plain_loop}.items():
-            took, lags, batches = in_new_process(measure, play, stub, size, hashed)
+            took, lags, batches = in_new_process(measure, play, stub, size)
             tallies.append(stub.tally())
             wall.append(took.wall)
             lag = statistics.median(lags), statistics.quantiles(lags, n=100)[98], max(lags)
@@ -178,20 +158,17 @@ def main() -> int:
                 [
                     *(name, 4 * size, tallies[-1].calls, f"{took.wall:.1f} s", f"{took.cpu:.1f} s"),
                     f"{sum(cpu for _, cpu in batches):.1f} s",
-                    f"{sum(texts for texts, _ in batches):,} in {len(batches):,} batches",
+                    f"{sum(texts for texts, _ in batches):,}",
                     " / ".join(f"{1000 * seconds:.0f}" for seconds in lag) + " ms",
                 ]
             )
     head = ["harness", "trials", "calls", "time", "CPU", "of it, embedding", "texts embedded"]
     print_table([*head, "lag: median / 99th percentile / worst"], rows)
-    faster = wall[1] / wall[0]
-    print_targets(("at least twice the loop's throughput", f"{faster:.2f} times", faster >= 2))
-    print(
-        f"The server got {'the same' if len(set(tallies)) == 1 else 'different'} prompts from both."
-    )
-    print(f"{'Hashed' if hashed else 'Default'} embedder.")
-    print(f"The latency alone takes {tallies[0].calls * LATENCY / CONCURRENCY:.1f} s.")
-    return tallies[0].calls != tallies[1].calls
+    latency, same = tallies[0].calls * LATENCY / CONCURRENCY, len(set(tallies)) == 1
+    print(f"{wall[1] / wall[0]:.2f} times as fast as the plain loop.")
+    print(f"{wall[0] / latency:.2f} times the model's own time of {latency:.1f} s.")
+    print(f"The server got {'the same' if same else 'DIFFERENT'} prompts from both.")
+    return not same
 
 
 if __name__ == "__main__":

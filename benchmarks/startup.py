@@ -11,8 +11,7 @@ import subprocess
 import sys
 import tempfile
 
-from langchain_core.embeddings import DeterministicFakeEmbedding
-from measuring import flags, print_table, print_targets, timed
+from measuring import flags, print_table, timed
 
 import soba_agent
 
@@ -40,8 +39,7 @@ def median_time(args: list[str]) -> float:
 def main() -> None:
     size = flags(__doc__, size=25).parse_args().size
     with tempfile.TemporaryDirectory() as folder:
-        store = {"summary": "trajectory", "embedder": DeterministicFakeEmbedding(size=8)}
-        soba_agent.run(model="sim:biased", store=store, size=size, out=folder, progress=False)
+        soba_agent.run(model="sim:biased", size=size, out=folder, progress=False)
         commands = {
             "python -c pass": ["-c", "pass"],
             "soba --help": [*SOBA, "--help"],
@@ -50,12 +48,8 @@ def main() -> None:
         times = {name: median_time(args) for name, args in commands.items()}
         lines = python("-X", "importtime", *commands["soba report"]).splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
-    heavy, helped = sorted(imported & HEAVY), times["soba --help"]
     print_table(["command", "time"], [(f"`{name}`", f"{t:.2f} s") for name, t in times.items()])
-    print_targets(
-        ("`soba --help` in under 0.5 s", f"{helped:.2f} s", helped < 0.5),
-        ("`soba report` without LangGraph and Chroma", ", ".join(heavy) or "neither", not heavy),
-    )
+    print(f"Of LangGraph and Chroma, a report imports: {', '.join(imported & HEAVY) or 'neither'}.")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ ANSWER = '{"answer": "unknown", "confidence": 50}'
 
 
 @dataclass(frozen=True)
-class DryRunLedger:
+class Tally:
     calls: int
     prompts: int  # a sum of digests: equal for the same prompts, in whatever order
 
@@ -27,11 +27,11 @@ class Stub:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}/v1"
 
-    def tally(self) -> DryRunLedger:
+    def tally(self) -> Tally:
         """What has come since this was last asked."""
         connection = HTTPConnection("127.0.0.1", self.port)
         connection.request("GET", "/tally")
-        tally = DryRunLedger(*json.load(connection.getresponse()))
+        tally = Tally(*json.load(connection.getresponse()))
         connection.close()
         return tally
 

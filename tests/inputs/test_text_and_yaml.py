@@ -21,9 +21,32 @@ def either_parser(request, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-@pytest.mark.parametrize("content", ["", "€5", "½ ±", "¿Cuántos años?\n“8,4 °C” — Zürich\n"])
+@pytest.mark.parametrize(
+    "content", ["", "€5", "½ ±", "«à» ñ É", "¿Cuántos años?\n“8,4 °C” — Zürich\n"]
+)
 def test_text_reads_the_same_however_it_was_saved(saved, content, encoding):
     assert read_text(saved(content.replace("\n", "\r\n").encode(encoding))) == content
+
+
+@pytest.mark.parametrize(
+    ("encoding", "row"),
+    [
+        ("cp1251", "Газпром,столица,Москва,Казань"),
+        ("cp1251", "Acme,seat,Boston,Москва"),
+        ("koi8-r", "Газпром,столица,Москва,Казань"),
+        ("cp1253", "Ελλάδα,πρωτεύουσα,Ναύπλιο,Αθήνα"),
+        ("cp1255", "חברה,עיר,חיפה,ירושלים"),
+        ("cp1256", "شركة,مدينة,القاهرة,الرياض"),
+        ("shift_jis", "トヨタ,本社,東京,名古屋"),
+        ("gbk", "华为,总部,深圳,北京"),
+        ("cp949", "삼성,본사,서울,수원"),
+        ("cp1252", "Thomas à Becket,seat,London,Canterbury"),
+        ("utf-16-le", "Nestlé,seat,Cham,Vevey"),
+    ],
+)
+def test_one_row_is_enough_to_tell_the_encoding(saved, encoding, row):
+    content = f"entity,attribute,old_value,new_value\n{row}\n"
+    assert read_text(saved(content.encode(encoding))) == content
 
 
 def test_what_is_not_a_text_file_is_refused(saved, tmp_path, monkeypatch):
@@ -31,8 +54,9 @@ def test_what_is_not_a_text_file_is_refused(saved, tmp_path, monkeypatch):
         read_text(tmp_path / "absent")
     with pytest.raises(InputError, match="a folder"):
         read_text(tmp_path)
-    with pytest.raises(InputError, match="not a text file"):
-        read_text(saved(b"PK\x03\x04\x14\x00\x00\x00\x08"))
+    for data in (b"PK\x03\x04\x14\x00\x00\x00\x08", "cut off".encode("utf-16")[:-1]):
+        with pytest.raises(InputError, match="not a text file"):
+            read_text(saved(data))
     monkeypatch.setattr(text, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read_text(saved("x" * 11))

@@ -1,24 +1,21 @@
 import asyncio
 import random
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
+from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import chromadb
 import numpy as np
 import pytest
 from chromadb.config import Settings
-from helpers.runs import figures, run, traced_results
+from helpers.runs import run, traced_results
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.messages import AIMessage
 
-from soba_agent.errors import InputError
-from soba_agent.memory import chroma
-from soba_agent.memory.chroma import ChromaOptions, ChromaStores
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.memory.chroma import collection
 from soba_agent.memory.embedder import Embedder
-from soba_agent.memory.profile import MINILM
+from soba_agent.memory.profile import MINILM, Profile
+from soba_agent.memory.stores import Stores
 
 pytestmark = pytest.mark.slow
 
@@ -33,75 +30,141 @@ def embedder():
     embedder.close()
 
 
-def brute_force(embedder, written, query, k):
-    def cosine(text):
-        a, b = np.array(embedder.embed_query(text)), np.array(embedder.embed_query(query))
-        return sum(a * b) / np.sqrt(sum(a * a) * sum(b * b))
+@asynccontextmanager
+async def started(embedder, folder, unrelated=(), **options):
+    """Yields a function that opens a store."""
+    stores = Stores(Profile(options=options), embedder, unrelated, Redactor(), 60)
+    await stores.start(folder)
+    try:
+        yield lambda: stores.open(SimpleNamespace(key="key"), {})
+    finally:
+        stores.close()
 
-    ranked = sorted(range(len(written)), key=lambda place: (-cosine(written[place]), place))
-    return [(written[place], cosine(written[place])) for place in sorted(ranked[:k])]
+
+def assert_brute_force(found, embedder, written, query, k):
+    notes, wanted = np.array(embedder.embed_documents(written)), embedder.embed_query(query)
+    lengths = np.linalg.norm(notes, axis=1) * np.linalg.norm(wanted)
+    cosines = (notes * wanted).sum(axis=1) / np.where(lengths, lengths, 1)
+    best = sorted(sorted(range(len(written)), key=lambda place: (-cosines[place], place))[:k])
+    assert [note.text for note in found] == [written[place] for place in best]
+    scores = [None] * len(best) if len(written) <= k else pytest.approx(cosines[best], abs=1e-5)
+    assert [note.score for note in found] == scores
+
+
+def held(folder):
+    with chromadb.PersistentClient(folder, Settings(anonymized_telemetry=False)) as client:
+        (listed,) = client.list_collections()
+        return client.get_collection(listed.name, embedding_function=None).get()
 
 
 def test_recall_equals_a_brute_force_ranking_among_many_stores_with_equal_notes(
     embedder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(chroma, "STORES_PER_COLLECTION", 40)  # so that shelves are replaced midway
+    monkeypatch.setattr(collection, "STORES_PER_COLLECTION", 40)  # so it starts afresh midway
 
-    async def trial(stores, slots, seed):
-        draw = random.Random(seed)
-        written, query, k = (
-            draw.choices(TEXTS, k=draw.randint(1, 12)),
-            draw.choice(TOPICS),
-            seed % 6,
-        )
-        async with slots, stores.open({}) as store:
-            for text in written:
-                await store.write([AIMessage(text)])
-            found = await store.recall(query, k)
-        expected = brute_force(embedder, written, query, k)
-        assert [note.text for note in found] == [text for text, _ in expected]
-        assert [n.score for n in found] == pytest.approx([score for _, score in expected], abs=1e-5)
+    async def trial(open_store, slots, seed):
+        draw, written = random.Random(seed), TEXTS[:2]
+        async with slots, open_store() as store:
+            for text in draw.choices(TEXTS, k=draw.randint(1, 8)):
+                written += await store.write([AIMessage(text)])
+                query, k = draw.choice(TOPICS), seed % 6
+                assert_brute_force(await store.recall(query, k), embedder, written, query, k)
 
     async def many():
-        stores, slots = ChromaStores(ChromaOptions(), embedder, (), tmp_path), asyncio.Semaphore(32)
-        await stores.start()
-        try:
-            await asyncio.gather(*(trial(stores, slots, seed) for seed in range(150)))
-        finally:
-            stores.close()
+        slots = asyncio.Semaphore(32)
+        async with started(embedder, tmp_path, TEXTS[:2]) as open_store:
+            await asyncio.gather(*(trial(open_store, slots, seed) for seed in range(150)))
 
     asyncio.run(many())
 
 
-def test_the_embedder_knows_meaning_and_does_not_depend_on_the_batch(embedder):
-    texts = ["A kitten is asleep.", "The cat takes a nap.", "The treaty was ratified.", *TEXTS]
-    together = np.array(embedder.inner.embed_documents(texts))
-    assert together[0] @ together[1] > together[0] @ together[2] + 0.3
-    alone = [embedder.inner.embed_query(text) for text in texts]
-    assert np.abs(together - alone).max() < 1e-6
+@pytest.mark.parametrize("spec", [MINILM, "lexical"])
+def test_recall_equals_a_brute_force_ranking_in_a_store_of_2000_notes(spec, tmp_path):
+    draw, embedder = random.Random(0), Embedder.of(spec, {})
+    written = [f"{draw.choice(TEXTS)} Day {draw.randrange(150)}." for _ in range(1999)] + ["?"]
+
+    async def ask():
+        async with started(embedder, tmp_path) as open_store, open_store() as store:
+            await store.write([AIMessage(text) for text in written])
+            for k in (1, 4, 50, 1999):
+                for query in (*TOPICS, *written[:8], "?"):
+                    assert_brute_force(await store.recall(query, k), embedder, written, query, k)
+
+    asyncio.run(ask())
+    embedder.close()
 
 
-def test_any_embeddings_can_be_used_and_a_text_is_embedded_once():
-    seen = []
+def test_the_ranking_is_chromas_and_a_note_that_it_misses_is_still_found(
+    embedder, tmp_path, monkeypatch
+):
+    real, answers = collection.Collection.request, []
+
+    async def forgetful(self, request):
+        answers.append(await real(self, request))
+        return dict(sorted(answers[-1].items(), key=lambda found: found[1])[:-3])
+
+    async def ask():
+        async with started(embedder, tmp_path, TEXTS) as open_store, open_store() as store:
+            return await store.recall("kittens", 4)
+
+    monkeypatch.setattr(collection.Collection, "request", forgetful)
+    found = asyncio.run(ask())
+    assert_brute_force(found, embedder, TEXTS, "kittens", 4)
+    best = sorted(answers[0].values())[-4:]
+    assert sorted(note.score for note in found) == pytest.approx(best, abs=1e-5)
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_notes_are_replaced_and_deleted_in_one_store_and_not_in_its_copy(embedder, tmp_path, keep):
+    written = [*TEXTS[:5], TEXTS[0]]
+    edited = [TEXTS[1], "Kittens sleep all day.", *TEXTS[3:5], TEXTS[0]]
+
+    async def edit():
+        async with started(embedder, tmp_path, keep=keep) as open_store, open_store() as store:
+            await store.write([AIMessage(text) for text in written])
+            await store.recall("cats", 2)
+            copy = await store.copy()
+            await store.delete(TEXTS[0])
+            await store.replace(TEXTS[2], edited[1])
+            with pytest.raises(ValueError):
+                await store.delete("Never written.")
+            for k in (2, 3, 9):
+                assert_brute_force(await store.recall("cats", k), embedder, edited, "cats", k)
+                assert_brute_force(await copy.recall("cats", k), embedder, written, "cats", k)
+
+    asyncio.run(edit())
+
+
+def test_a_kept_store_holds_only_what_is_left_after_edits(embedder, tmp_path):
+    async def edit():
+        async with started(embedder, tmp_path, keep=True) as open_store, open_store() as store:
+            await store.write([AIMessage(text) for text in ("a", "b", "c\x00")])
+            await store.delete("a")
+            await store.replace("b", "d")
+
+    asyncio.run(edit())
+    assert sorted(held(tmp_path)["documents"]) == ["c\x00", "d"]
+
+
+@pytest.mark.parametrize("k", [0, 2, 3, 4, "all"])
+def test_only_what_is_ranked_is_embedded_and_has_a_score(k):
+    seen = set()
 
     class Counting(DeterministicFakeEmbedding):
         def embed_documents(self, texts):
-            seen.extend(texts)
+            seen.update(texts)
             return super().embed_documents(texts)
 
-    run(model="sim:ideal", protocol="memory", size=2, store={"embedder": Counting(size=8)})
-    assert seen and len(seen) == len(set(seen))
-
-
-def test_an_embedder_that_repeats_a_key_does_not_show_it(monkeypatch):
-    monkeypatch.setenv("EMBEDDER_API_KEY", "made-up-key-12345")
-
-    class Refused(DeterministicFakeEmbedding):
-        def embed_query(self, text):
-            raise RuntimeError("bad key made-up-key-12345")
-
-    with pytest.raises(InputError, match=r"bad key \[hidden\]"):
-        run(model="sim:ideal", size=1, store={"embedder": Refused(size=2)})
+    store, ranked = {"embedder": Counting(size=8), "k": k}, set()
+    for _, trace in traced_results(run(model="sim:ideal", protocol="memory", size=4, store=store)):
+        notes = []
+        for step in trace.steps:
+            is_ranked = k not in (0, "all") and len(notes) > k
+            assert all((note.score is not None) == is_ranked for note in step.recalled)
+            ranked.update(notes * is_ranked)
+            notes += step.written or ()
+    assert seen == ranked
+    assert bool(ranked) == (k not in (0, "all"))
 
 
 def test_a_store_kept_on_disk_can_be_inspected(tmp_path):
@@ -114,45 +177,3 @@ def test_a_store_kept_on_disk_can_be_inspected(tmp_path):
         for result, trace in traced_results(done):
             written = [text for step in trace.steps for text in step.written or ()]
             assert sorted(notes.get(where={"trial": result.id})["documents"]) == sorted(written)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@pytest.fixture
-def server(tmp_path):
-    port = free_port()
-    command = [Path(sys.executable).with_name("chroma"), "run", "--path", tmp_path / "served"]
-    process = subprocess.Popen(
-        [*command, "--host", "127.0.0.1", "--port", str(port)],
-        stdout=subprocess.DEVNULL,
-        cwd=tmp_path,
-    )
-    try:
-        for _ in range(600):
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.1)
-        yield port
-    finally:
-        process.kill()
-        process.wait()
-
-
-def test_a_chroma_server_gives_the_same_results_and_is_left_clean(server):
-    settings = {"model": "sim:biased?gap=0.5", "protocol": "memory", "size": 3}
-    served = run(**settings, store={"options": {"url": f"http://127.0.0.1:{server}"}})
-    assert served.results == run(**settings).results
-    assert figures(served, "memory").counts.completed == 12
-    client = chromadb.HttpClient("127.0.0.1", server, settings=Settings(anonymized_telemetry=False))
-    assert client.count_collections() == 0
-
-
-def test_a_chroma_server_that_is_not_there_is_reported_before_any_call():
-    store = {"options": {"url": f"http://127.0.0.1:{free_port()}"}}
-    with pytest.raises(InputError, match="cannot open Chroma at http://127"):
-        run(model="sim:ideal", size=1, store=store)

@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import gc
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -99,6 +100,30 @@ def test_threads_that_wait_for_the_model_do_not_starve_it():
         return await soba_agent.arun(agent=make, model=model, retries=0, **settings)
 
     assert outcomes(asyncio.run(main())) == {"other"}
+
+
+def test_runs_leave_the_callers_executor_and_garbage_collector_alone():
+    frozen = []
+
+    def make(context):
+        frozen.append(gc.get_freeze_count())
+        return from_function(lambda messages: asyncio.sleep(0.01, "OK."), system=None)
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(2, "mine"))
+        before = set(vars(loop)), loop.get_task_factory(), gc.get_threshold()
+        settings = {"agent": make, "protocol": "dialogue", "progress": False}
+        runs = asyncio.gather(*(soba_agent.arun(size=size, **settings) for size in (1, 12)))
+        while True:
+            assert (await asyncio.to_thread(threading.current_thread)).name.startswith("mine")
+            if runs.done():
+                break
+        assert [len(done.results) for done in await runs] == [4, 48]
+        assert (set(vars(loop)), loop.get_task_factory(), gc.get_threshold()) == before
+
+    asyncio.run(main())
+    assert set(frozen) == {gc.get_freeze_count()}
 
 
 def test_a_factory_may_call_the_model_and_the_try_before_the_run_pays_nothing():

@@ -12,8 +12,9 @@ from collections import Counter
 
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from helpers.model_server import error, serve
+from helpers.served_runs import Command, lines, until
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.language_models import FakeListChatModel
 
@@ -46,6 +47,29 @@ class Agent:
         sockets = me.net_connections() + me.parent().net_connections()
         listening = [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN]
         return json.dumps([me.pid, listening])
+"""
+DEADLY = """
+import os
+
+class Agent:
+    def __init__(self, context):
+        pass
+
+    def reply(self, message, *, thread):
+        os._exit(1)
+"""
+ADAPTIVE = """
+import sys
+from distributed import LocalCluster
+
+if __name__ == "__main__":
+    sys.modules["soba_agent"] = None
+    with LocalCluster(
+        host="127.0.0.1", processes=True, dashboard_address=None, n_workers=0, threads_per_worker=1
+    ) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        print(cluster.scheduler_address, flush=True)
+        sys.stdin.read()
 """
 
 
@@ -220,6 +244,71 @@ def test_a_killed_worker_changes_no_result_and_its_successor_joins(
     assert built == dict.fromkeys([os.getpid(), victim, *client.run(os.getpid).values()], 1)
     assert survivor in built
     assert sum("is lost" in warning for warning in warnings) == 1
+
+
+def test_each_job_is_a_dask_task_and_nothing_of_the_run_stays_on_the_cluster(client):
+    def left_behind():
+        scheduler = client.cluster.scheduler
+        names = [
+            *scheduler.plugins,
+            *scheduler.worker_plugins,
+            *scheduler.handlers,
+            *scheduler.tasks,
+        ]
+        return [name for name in names if name.startswith("soba")]
+
+    with get_task_stream(client) as stream:
+        run(model="sim:ideal", protocol="dialogue", size=6, client=client, progress=False)
+    assert sorted(task["key"].split("-")[2] for task in stream.data) == list("012345")
+    assert {task["worker"] for task in stream.data} == set(client.nthreads())
+    until(lambda: not left_behind())
+
+
+def test_max_cost_is_one_for_all_workers(client):
+    with serve() as server:
+        prices = {"input": 1e6, "output": 1e6}
+        settings = served(server, size=8, protocol="dialogue", concurrency=1, prices=prices)
+        done = run(client=client, max_cost=9000, **settings)
+    costs = [call.reply.usage.cost for _, call in Folder(done.path).calls()]
+    assert done.stopped == "max_cost of 9000 is reached."
+    assert len(costs) == len(server.requests)
+    assert sum(costs[:-2]) < 9000 <= sum(costs), "at most one call of each worker was in flight"
+
+
+def test_when_the_driver_is_killed_workers_stop_paying_and_close_their_stores(
+    client, store, tmp_path
+):
+    def stores_are_open():
+        threads = client.run(lambda: [thread.name for thread in threading.enumerate()])
+        return any("soba-worker" in names for names in threads.values())
+
+    with serve(latency=0.05) as server:
+        study = {"model": "openai:m", "base_url": server.url, "size": 100, "store": store}
+        command = Command(study, "--scheduler", client.scheduler.address, "--out", tmp_path)
+        until(lambda: len(server.requests) > 40)
+        assert stores_are_open()
+        command.send(signal.SIGKILL)
+        command.wait()
+        until(lambda: not stores_are_open())
+    journalled = len(lines(tmp_path / "calls.jsonl"))
+    assert len(server.requests) - journalled <= 2 * 2 * 16  # in flight, or just let go
+
+
+def test_a_job_that_kills_its_workers_stops_the_run(tmp_path):
+    (tmp_path / "agent.py").write_text(DEADLY)
+    settings = {"agent": f"{tmp_path / 'agent.py'}:Agent", "protocol": "dialogue", "size": 1}
+    done = run(workers=1, progress=False, **settings)
+    assert done.stopped == "3 workers were lost while playing quartet 0."
+
+
+def test_an_adaptive_cluster_starts_from_no_worker_and_its_scheduler_needs_no_soba(tmp_path):
+    (tmp_path / "scheduler.py").write_text(ADAPTIVE)
+    command = [sys.executable, "scheduler.py"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as cluster:
+        study = {"model": "sim:biased", "protocol": "dialogue", "size": 2, "progress": False}
+        there = run(scheduler=cluster.stdout.readline().strip(), **study)
+    assert told(there) == told(run(**study))
 
 
 def test_the_command_starts_a_cluster_on_loopback_and_leaves_nothing_behind(tmp_path):
