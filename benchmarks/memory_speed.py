@@ -113,17 +113,17 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
 
 def measure(
     play: Callable[..., Awaitable[None]], stub: Stub, size: int
-) -> tuple[Took, list[float], list[tuple[int, float]]]:
-    """The time, each lag, and the texts and the CPU time of each call to the embedder."""
+) -> tuple[Took, list[float], list[float]]:
+    """The time, each lag, and the CPU time of each text that was embedded."""
     lags: list[float] = []
-    batches: list[tuple[int, float]] = []
-    embed = OnnxEmbeddings.embed_documents
+    embedding: list[float] = []
+    embed = OnnxEmbeddings.embed_query
 
-    def counted(self: OnnxEmbeddings, texts: list[str]) -> list[list[float]]:
+    def counted(self: OnnxEmbeddings, text: str) -> list[float]:
         before = time.thread_time()
-        vectors = embed(self, texts)
-        batches.append((len(texts), time.thread_time() - before))
-        return vectors
+        vector = embed(self, text)
+        embedding.append(time.thread_time() - before)
+        return vector
 
     async def tick() -> None:
         while True:
@@ -134,7 +134,7 @@ def measure(
     async def both(folder: str) -> Took:
         await play(stub.url, f"{folder}/warm-up", **WARM_UP)
         stub.tally()
-        OnnxEmbeddings.embed_documents = counted  # type: ignore[method-assign]
+        OnnxEmbeddings.embed_query = counted  # type: ignore[method-assign]
         ticking = asyncio.create_task(tick())
         with timed() as took:
             await play(stub.url, f"{folder}/run", size, seed=0)
@@ -142,7 +142,7 @@ def measure(
         return took
 
     with tempfile.TemporaryDirectory() as folder:
-        return asyncio.run(both(folder)), lags, batches
+        return asyncio.run(both(folder)), lags, embedding
 
 
 def main() -> int:
@@ -150,15 +150,15 @@ def main() -> int:
     wall, rows, tallies = [], [], []
     with serving(LATENCY) as stub:
         for name, play in {"SoBA": soba, "plain loop": plain_loop}.items():
-            took, lags, batches = in_new_process(measure, play, stub, size)
+            took, lags, embedding = in_new_process(measure, play, stub, size)
             tallies.append(stub.tally())
             wall.append(took.wall)
             lag = statistics.median(lags), statistics.quantiles(lags, n=100)[98], max(lags)
             rows.append(
                 [
                     *(name, 4 * size, tallies[-1].calls, f"{took.wall:.1f} s", f"{took.cpu:.1f} s"),
-                    f"{sum(cpu for _, cpu in batches):.1f} s",
-                    f"{sum(texts for texts, _ in batches):,}",
+                    f"{sum(embedding):.1f} s",
+                    f"{len(embedding):,}",
                     " / ".join(f"{1000 * seconds:.0f}" for seconds in lag) + " ms",
                 ]
             )

@@ -5,14 +5,3 @@ from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.analysis.power import detectable_effect, power_at, quartets_needed
 from soba_agent.analysis.single import analyse
 from soba_agent.analysis.table import ResultTable
-
-__all__ = [
-    "ComparisonReport",
-    "Report",
-    "ResultTable",
-    "analyse",
-    "compare",
-    "detectable_effect",
-    "power_at",
-    "quartets_needed",
-]

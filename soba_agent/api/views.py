@@ -19,7 +19,11 @@ from soba_agent.analysis.table import AnalysedExperiment
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments import find_experiment
 from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
-from soba_agent.report import export, html, markdown, plots, terminal
+from soba_agent.report import export
+from soba_agent.report.html.pages import figures_html, report_fragment, report_html
+from soba_agent.report.markdown import report_markdown
+from soba_agent.report.plots.choice import plot
+from soba_agent.report.terminal.report import print_report
 from soba_agent.report.terminal.transcript import Transcript
 from soba_agent.runs.folder.lines import replace_file
 from soba_agent.runs.folder.manifest import Manifest
@@ -35,7 +39,29 @@ if TYPE_CHECKING:
 Rows = Literal["results", "answers", "rounds", "estimates"]
 
 
-class Run:
+class _Shown:
+    """What a run and a comparison show in the same way."""
+
+    report: Any
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        return plot(self.report, kind)
+
+    def to_markdown(self) -> str:
+        return report_markdown(self.report)
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        print_report(
+            self.report, Console(file=text, width=100, force_jupyter=False, color_system=None)
+        )
+        return text.getvalue()
+
+    def _repr_html_(self) -> str:
+        return report_fragment(self.report)
+
+
+class Run(_Shown):
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
     def __init__(
@@ -75,20 +101,14 @@ class Run:
         """A row for each result, scored question, round of a branch, or estimate."""
         return _frame(self._rows(rows))
 
-    def plot(self, kind: str | None = None) -> "Figure":
-        return plots.plot(self.report, kind)
-
     def show(self, id: str, *, prompts: bool = False) -> Transcript:
         """The transcript of a trial such as "q0003-self". `prompts` adds the messages as sent."""
         return Transcript(self._trial(id), self._variants, self._factors, prompts)
 
-    def to_markdown(self) -> str:
-        return markdown.report_markdown(self.report)
-
     def to_html(self) -> str:
         """The whole of report.html."""
         quartets = map(self._quartet, self._folder.quartets)
-        return html.report_html(self.report, quartets, len(self._folder.quartets))
+        return report_html(self.report, quartets, len(self._folder.quartets))
 
     def to_csv(self, path: str | PathLike[str], rows: Rows = "results") -> None:
         check_export(Path(path).expanduser(), [self._folder.path])
@@ -172,26 +192,19 @@ class Run:
             ),
         )  # fmt: skip
 
-    def __repr__(self) -> str:
-        return _as_text(terminal.print_report, self.report)
 
-    def _repr_html_(self) -> str:
-        return html.report_fragment(self.report)
-
-
-class Comparison:
+class Comparison(_Shown):
     """Variants or runs against the first of them, paired by trial."""
+
+    report: analysis.ComparisonReport
+    """Every figure, in the shape of `soba compare --json`."""
 
     def __init__(self, runs: Mapping[str, Run]) -> None:
         self._runs = dict(runs)
         self.report = analysis.compare([(k, run._design, run._table) for k, run in runs.items()])
-        """Every figure, in the shape of `soba compare --json`."""
 
     def to_frame(self) -> "DataFrame":
         return _frame(export.estimate_rows(self.report))
-
-    def plot(self, kind: str | None = None) -> "Figure":
-        return plots.plot(self.report, kind)
 
     def show(self, id: str, *, prompts: bool = False) -> Transcript:
         """One trial's transcript on every side."""
@@ -206,17 +219,8 @@ class Comparison:
                 )
         return Transcript(traced, variants, run._factors, prompts)
 
-    def to_markdown(self) -> str:
-        return markdown.comparison_markdown(self.report)
-
     def to_html(self) -> str:
-        return html.comparison_html(self.report)
-
-    def __repr__(self) -> str:
-        return _as_text(terminal.print_comparison, self.report)
-
-    def _repr_html_(self) -> str:
-        return html.comparison_fragment(self.report)
+        return figures_html(self.report)
 
 
 def load(path: str | PathLike[str]) -> Run:
@@ -264,9 +268,3 @@ def _frame(rows: Iterable[Mapping[str, object]]) -> "DataFrame":
         import pandas
 
     return pandas.DataFrame(list(rows))
-
-
-def _as_text(show: Any, figures: object) -> str:
-    text = io.StringIO()
-    show(figures, Console(file=text, width=100, force_jupyter=False, color_system=None))
-    return text.getvalue()

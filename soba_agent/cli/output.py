@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError
 
@@ -28,11 +28,14 @@ def console() -> "Console":
     return Console(highlight=False, markup=False, emoji=False)
 
 
-def print_figures(report: "Report", as_json: bool, details: bool = False) -> None:
+def print_figures(
+    report: Any, as_json: bool, markdown: bool = False, details: bool = False
+) -> None:
+    from soba_agent.report.markdown import report_markdown
     from soba_agent.report.terminal.report import print_report
 
-    if as_json:
-        print(report.model_dump_json(indent=2))
+    if as_json or markdown:
+        print(report.model_dump_json(indent=2) if as_json else report_markdown(report))
     else:
         print_report(report, console(), details)
 

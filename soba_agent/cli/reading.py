@@ -37,10 +37,7 @@ def report(
     if csv:
         with writing(csv):
             run.to_csv(csv)
-    if markdown:
-        print(run.to_markdown())
-    else:
-        print_figures(run.report, as_json, details)
+    print_figures(run.report, as_json, markdown, details)
     if require_pass:
         raise typer.Exit(exit_code(run.report, require_pass))
 
@@ -68,17 +65,13 @@ def compare(
 ) -> None:
     """Compare the variants of one run, or several runs, paired by trial."""
     from soba_agent.api import views
-    from soba_agent.report.terminal.report import print_comparison
     from soba_agent.runs.folder.paths import check_export
 
     _one_format(as_json, markdown)
     path = html or folders[0] / "compare.html"
     check_export(path, folders)
     comparison = views.compare(*folders)
-    if as_json or markdown:
-        print(comparison.report.model_dump_json(indent=2) if as_json else comparison.to_markdown())
-    else:
-        print_comparison(comparison.report, console())
+    print_figures(comparison.report, as_json, markdown)
     try:
         with writing(path):
             path.write_text(comparison.to_html(), encoding="utf-8")

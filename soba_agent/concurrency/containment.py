@@ -1,8 +1,9 @@
 """Keeps what users' code raises from ending the event loop, or from passing for a cancellation."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,8 @@ from soba_agent.errors import RunStopped
 PLUGIN = "The plug-in"
 _in_plugin = ContextVar("in_plugin", default=False)
 in_plugin_trial = ContextVar("in_plugin_trial", default=False)
-_guests: dict[asyncio.AbstractEventLoop, tuple[int, ExitStack]] = {}  # runs on a caller's loop
+_runs: Counter[asyncio.AbstractEventLoop] = Counter()  # that are under way on a caller's loop
+_usual_tasks: dict[asyncio.AbstractEventLoop, Any] = {}  # the task factory that it had before
 
 
 @dataclass(frozen=True)
@@ -46,20 +48,8 @@ async def await_contained(result: Awaitable[Any]) -> Any:
 @contextmanager
 def plugins_contained() -> Iterator[None]:
     """For runs on a caller's loop, which may overlap. The caller's own tasks notice nothing."""
-    loop = asyncio.get_running_loop()
-    runs, undo = _guests.get(loop) or (0, _contain(loop))
-    _guests[loop] = runs + 1, undo
-    try:
-        yield
-    finally:
-        if (runs := _guests.pop(loop)[0] - 1) == 0:
-            undo.close()
-        else:
-            _guests[loop] = runs, undo
-
-
-def _contain(loop: Any) -> ExitStack:
-    usual_task, usual_thread = loop.get_task_factory(), loop.run_in_executor
+    loop: Any = asyncio.get_running_loop()
+    usual_task = _usual_tasks.setdefault(loop, loop.get_task_factory())
 
     def make_task(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> Any:
         """A task that a plug-in starts, as `asyncio.gather` does, could end the loop by exiting."""
@@ -68,19 +58,22 @@ def _contain(loop: Any) -> ExitStack:
             return usual_task(loop, coroutine, **options)
         return asyncio.Task(coroutine, loop=loop, **options)
 
-    def run_in_executor(executor: Any, *job: Any) -> Any:
+    def run_in_executor(executor: Any, func: Any, *args: Any) -> Any:
         """A graph's sync nodes would fill the caller's few threads, and there wait for good for
         calls to the model that need a thread too.
         """
         if executor is None and in_plugin_trial.get():
             executor = DaemonExecutor()
-        return usual_thread(executor, *job)
+        return type(loop).run_in_executor(loop, executor, func, *args)
 
-    undo = ExitStack()
+    _runs[loop] += 1
     loop.set_task_factory(make_task)
-    undo.callback(
-        lambda: loop.get_task_factory() is make_task and loop.set_task_factory(usual_task)
-    )
     loop.run_in_executor = run_in_executor
-    undo.callback(delattr, loop, "run_in_executor")
-    return undo
+    try:
+        yield
+    finally:
+        _runs[loop] -= 1
+        if not _runs[loop]:
+            del _runs[loop], _usual_tasks[loop], loop.run_in_executor
+            if getattr(loop.get_task_factory(), "__module__", None) == __name__:
+                loop.set_task_factory(usual_task)

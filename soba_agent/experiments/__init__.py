@@ -6,13 +6,3 @@ A package in this folder that defines `EXPERIMENT` is bundled under the package'
 from soba_agent.experiments.catalogue import SUITE
 from soba_agent.experiments.experiment import Experiment, Quartets, TrialSettings
 from soba_agent.experiments.registry import bundled_experiments, find_experiment, register
-
-__all__ = [
-    "SUITE",
-    "Experiment",
-    "Quartets",
-    "TrialSettings",
-    "bundled_experiments",
-    "find_experiment",
-    "register",
-]

@@ -4,5 +4,3 @@ from soba_agent.inputs.template import Template
 from soba_agent.inputs.text import read_text
 from soba_agent.inputs.validation import validated
 from soba_agent.inputs.yaml_file import read_yaml
-
-__all__ = ["Template", "read_text", "read_yaml", "validated"]

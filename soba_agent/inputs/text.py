@@ -10,12 +10,8 @@ from soba_agent.errors import InputError
 
 MAX_BYTES = 32_000_000
 # Not all that chardet knows: among those it takes a third of small Windows-1252 files for another.
-_ENCODINGS = (
-    "cp1252",
-    "utf-8",
-    "utf-8-sig",
-    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "le", "be")),
-)
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_ENCODINGS = ("utf-8", "utf-8-sig", *_WIDE, "cp1252")
 _OTHER_SCRIPTS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949")
 _FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")  # a lone "à" or "ñ" would be taken for Cyrillic
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")

@@ -11,7 +11,8 @@ from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import Design, Message, Purpose, Reply, Result, Trial, Usage, Variant
-from soba_agent.report import html, markdown
+from soba_agent.report.html.pages import report_fragment
+from soba_agent.report.markdown import report_markdown
 from soba_agent.studies.plan import plan_study
 
 TRIAL_KEYS = (
@@ -101,10 +102,10 @@ class Summary:
         return self.report.variants[0].protocols["dialogue"]
 
     def to_markdown(self) -> str:
-        return markdown.report_markdown(self.report)
+        return report_markdown(self.report)
 
     def __repr__(self) -> str:
         return self.to_markdown()
 
     def _repr_html_(self) -> str:
-        return html.report_fragment(self.report)
+        return report_fragment(self.report)

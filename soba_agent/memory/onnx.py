@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -58,26 +57,17 @@ class OnnxEmbeddings(Embeddings):
             ) from error
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        with _loading:
-            tokenizer, session = self._loaded = self._loaded or self._load()
-        tokens = [tokenizer.encode(text).ids for text in texts]
-        # Texts of one length go together: padding would waste time, and would let a vector
-        # depend, in its last bits, on the texts that it was batched with.
-        groups = defaultdict(list)
-        for place, ids in enumerate(tokens):
-            groups[len(ids)].append(place)
-        vectors: dict[int, list[float]] = {}
-        for places in groups.values():
-            ids = np.array([tokens[place] for place in places], dtype=np.int64)
-            feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-            hidden = session.run(None, {i.name: feed[i.name] for i in session.get_inputs()})[0]
-            pooled = hidden.mean(axis=1)
-            pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
-            vectors.update(zip(places, pooled.tolist(), strict=True))
-        return [vectors[place] for place in range(len(texts))]
+        """One by one: a batch is no faster, and would let a vector depend on its neighbours."""
+        return [self.embed_query(text) for text in texts]
 
     def embed_query(self, text: str) -> list[float]:
-        return self.embed_documents([text])[0]
+        with _loading:
+            tokenizer, session = self._loaded = self._loaded or self._load()
+        ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        hidden = session.run(None, {i.name: feed[i.name] for i in session.get_inputs()})[0]
+        pooled = hidden.mean(axis=1)
+        return list((pooled / np.linalg.norm(pooled, axis=1, keepdims=True))[0].tolist())
 
 
 def _tokenizer(path: str) -> Any:

@@ -22,13 +22,14 @@ class Store(Protocol):
 
     def prefetch(self, query: str, k: int) -> None:
         """A hint, while the model answers: this recall will follow the next write."""
+        return  # only the built-in store takes it: a plug-in is never told what is to come
 
     async def copy(self) -> "Store | None":
         """An independent store with the same notes, or None if this one cannot be copied."""
 
 
 @dataclass(frozen=True)
-class PluginStore:
+class PluginStore(Store):
     """Checks what a plug-in returns, since a wrong shape would otherwise become a wrong score."""
 
     handle: PluginHandle
@@ -48,9 +49,6 @@ class PluginStore:
             raise InputError(f"The store's recall() gave {len(notes)} notes when asked for {k}.")
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
-
-    def prefetch(self, query: str, k: int) -> None:
-        """A plug-in is never told what is to come."""
 
     async def copy(self) -> "PluginStore | None":
         original = self.handle.value

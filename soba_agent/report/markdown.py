@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.report.content import words
-from soba_agent.report.content.outline import comparison_page, report_page
+from soba_agent.report.content.outline import page_of
 from soba_agent.report.content.page import Page, Paragraph, Table
 from soba_agent.report.text import one_line
 
@@ -14,12 +14,8 @@ from soba_agent.report.text import one_line
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[#+=-]|^\d+[.)](?= )|:(?=//)|www\.|@")
 
 
-def report_markdown(report: Report) -> str:
-    return "\n\n".join(_parts(report_page(report))) + "\n"
-
-
-def comparison_markdown(comparison: ComparisonReport) -> str:
-    return "\n\n".join(_parts(comparison_page(comparison))) + "\n"
+def report_markdown(figures: Report | ComparisonReport) -> str:
+    return "\n\n".join(_parts(page_of(figures))) + "\n"
 
 
 def _parts(page: Page) -> Iterator[str]:

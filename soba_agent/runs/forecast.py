@@ -16,6 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from soba_agent.analysis import detectable_effect
 from soba_agent.hashing import digest
+from soba_agent.memory.store import Store
 from soba_agent.memory.stores import Stores
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import DryRunLedger
@@ -135,7 +136,7 @@ class _StubModel(BaseChatModel):
 
 
 @dataclass
-class _StubStore:
+class _StubStore(Store):
     """Recalls the longest notes, which are the ones that hold the values."""
 
     tag: str  # added to each note, so that variants with different stores share no calls
@@ -152,9 +153,6 @@ class _StubStore:
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
         tag = digest(self.tag, self.texts, length=4)
         return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
-
-    def prefetch(self, query: str, k: int) -> None:
-        pass
 
     async def copy(self) -> "_StubStore":
         return _StubStore(self.tag, list(self.texts))

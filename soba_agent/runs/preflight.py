@@ -10,6 +10,8 @@ from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.handle import built
 from soba_agent.plugins.interfaces import Context
 
+_ENTRIES = ("built", "_call_contained", "await_contained")  # where a plug-in's code is entered
+
 
 async def preflight(
     factory: Factory,
@@ -41,10 +43,3 @@ def described(failure: Exception) -> str:
     frames = traceback.extract_tb(raised.__traceback__)
     entry = max((n for n, f in enumerate(frames) if f.name in _ENTRIES), default=-1)
     return "".join([f"{failure!r}\n", *traceback.format_list(frames[entry + 1 :])]).rstrip()
-
-
-_ENTRIES = (
-    "built",
-    "_call_contained",
-    "await_contained",
-)  # where the harness hands over to a plug-in

@@ -10,7 +10,7 @@ from soba_agent.analysis import ResultTable, analyse
 from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.records import Usage
 from soba_agent.report.export import estimate_rows, result_rows, round_rows, write_csv
-from soba_agent.report.markdown import comparison_markdown, report_markdown
+from soba_agent.report.markdown import report_markdown
 
 
 def through_csv(rows):
@@ -100,7 +100,7 @@ def test_names_stay_text_in_markdown(name):
     parser = MarkdownIt("commonmark").enable("table")
     for markdown in (
         report_markdown(synthetic_reports.report(**settings)),
-        comparison_markdown(synthetic_reports.comparison(**settings)),
+        report_markdown(synthetic_reports.comparison(**settings)),
     ):
         spans = [span for token in parser.parse(markdown) for span in token.children or ()]
         assert {span.type for span in spans} <= {"text", "strong_open", "strong_close"}

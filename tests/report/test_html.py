@@ -12,8 +12,7 @@ from soba_agent.records import Step, Trace
 from soba_agent.report.html import browser
 from soba_agent.report.html import pages as html
 from soba_agent.report.html.pages import (
-    comparison_fragment,
-    comparison_html,
+    figures_html,
     report_fragment,
     report_html,
 )
@@ -104,7 +103,7 @@ def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
     expect(page.locator("#matches")).to_have_text("4 of 12 match")
     page.locator(".quartet summary").first.click()
     expect(page.locator(".model .said", has_text="script")).to_have_text(SCRIPT + r"\ud800")
-    for each in (page, visit(comparison_html(synthetic_reports.comparison(**settings)))):
+    for each in (page, visit(figures_html(synthetic_reports.comparison(**settings)))):
         expect(each.locator(".warnings").first).to_contain_text(SCRIPT)
         assert each.locator("img").count() == 0
         assert each.evaluate("window.ran") is None
@@ -180,7 +179,7 @@ def test_fragments_have_no_script_and_style_only_themselves():
     settings = {"variants": {SCRIPT: {}, "b": {}}}
     for text in (
         report_fragment(synthetic_reports.report(**settings)),
-        comparison_fragment(synthetic_reports.comparison(**settings)),
+        report_fragment(synthetic_reports.comparison(**settings)),
     ):
         assert "<script" not in text
         assert "SIMULATED" in text
@@ -193,7 +192,7 @@ def test_fragments_have_no_script_and_style_only_themselves():
 def test_reporting_loads_no_heavy_package():
     code = (
         "import sys\n"
-        "from soba_agent.report import export, html, markdown, plots, terminal\n"
+        "import soba_agent.api.views\n"
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
     loaded = subprocess.run(

@@ -6,7 +6,7 @@ from helpers import synthetic_reports
 from rich.console import Console
 
 from soba_agent.records import Usage
-from soba_agent.report.terminal.report import print_comparison, print_report
+from soba_agent.report.terminal.report import print_report
 
 HOSTILE = "[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:"
 
@@ -162,7 +162,7 @@ def test_escape_codes_and_markup_stay_text():
     settings = {"variants": {HOSTILE: {}, "plain": {}}, "model": HOSTILE, "cautions": [HOSTILE]}
     for text in (
         printed(synthetic_reports.report(**settings), colour=True, details=True),
-        printed(synthetic_reports.comparison(**settings), print_comparison, colour=True),
+        printed(synthetic_reports.comparison(**settings), print_report, colour=True),
     ):
         uncoloured = re.sub(r"\x1b\[[\d;]*m", "", text)
         assert r"[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:" in uncoloured
@@ -174,9 +174,9 @@ def test_a_comparison_shows_per_with_frr_and_tokens_and_names_a_trade():
     comparison = synthetic_reports.comparison(size=100, variants=variants, protocols=("memory",))
     its = comparison.sides[1].protocols["memory"]
     tokens = its.total_usage.input_tokens + its.total_usage.output_tokens
-    row = cells(printed(comparison, print_comparison), "stubborn")
+    row = cells(printed(comparison, print_report), "stubborn")
     assert row == [rate(its.per), rate(its.frr), f"{tokens:,}"]
-    text = prose(comparison, print_comparison)
+    text = prose(comparison, print_report)
     assert re.search(r"PER is [\d.]+ points higher\b.*? FRR is [\d.]+ points lower", text)
     assert text.count("trades one error for the other") == 1
     assert "copy against base, memory: PER, FRR, accuracy and asymmetry are not dist" in text

@@ -36,7 +36,7 @@ class ChromaProcess:
         this = multiprocessing.current_process()
         was_daemon, this.daemon = this.daemon, False  # or a Dask worker could not start a process
         try:
-            self._pool.submit(_import_chroma)
+            self._pool.submit(os.getpid)  # the first task starts the process
         finally:
             this.daemon = was_daemon
 
@@ -77,10 +77,8 @@ def _initialise(parent_alive: Any) -> None:
         os._exit(0)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def _import_chroma() -> None:
-    import_module("chromadb")
+    with suppress(Exception):  # opening a collection reports a failure
+        import_module("chromadb")
 
 
 def _within(deadline: float, function: Callable[..., T], *arguments: Any) -> T:

@@ -24,7 +24,11 @@ STARRED = Paragraph(words.STARRED, tone="quiet")
 OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
 
 
-def report_page(report: Report) -> Page:
+def page_of(figures: Report | ComparisonReport) -> Page:
+    return _report_page(figures) if isinstance(figures, Report) else _comparison_page(figures)
+
+
+def _report_page(report: Report) -> Page:
     all_ = columns(report)
     several = len(report.variants) > 1
     experiment = report.experiment.name
@@ -103,7 +107,7 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
     yield Section("Cost", [spent], [tables.usage(all_)], "cost")
 
 
-def comparison_page(comparison: ComparisonReport) -> Page:
+def _comparison_page(comparison: ComparisonReport) -> Page:
     protocols = list(dict.fromkeys(name for side in comparison.sides for name in side.protocols))
     errors, others = zip(*(_standings(comparison, name) for name in protocols), strict=True)
     differences = [_differences(comparison, name) for name in protocols]

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts
-from soba_agent.report.content.outline import comparison_page, report_page
+from soba_agent.report.content.outline import page_of
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.html.browser import browser_html
 from soba_agent.report.html.templates import asset, render
@@ -25,30 +25,22 @@ def report_html(
     report: Report, quartets: Iterable[Sequence[TracedResult]], total_quartets: int
 ) -> str:
     """`quartets` yields the results of one quartet at a time, and is read as far as fits."""
-    page = _page(report)
+    page = figures_html(report)
     budget = MAX_BYTES - _AROUND_TRANSCRIPTS - len(page.encode())
     return page.replace(_TRANSCRIPTS, browser_html(report, quartets, total_quartets, budget))
 
 
-def comparison_html(comparison: ComparisonReport) -> str:
-    return _page(comparison)
+def report_fragment(figures: Report | ComparisonReport) -> str:
+    return render("fragment.html", page=page_of(figures))
 
 
-def report_fragment(report: Report) -> str:
-    return render("fragment.html", page=report_page(report))
-
-
-def comparison_fragment(comparison: ComparisonReport) -> str:
-    return render("fragment.html", page=comparison_page(comparison))
-
-
-def _page(figures: Report | ComparisonReport) -> str:
+def figures_html(figures: Report | ComparisonReport) -> str:
     """The figures of as many variants as fit: all of them, short of many dozens."""
     script = base64.b64encode(hashlib.sha256(asset("browser.js").encode()).digest()).decode()
     shown = count = len(figures.variants if isinstance(figures, Report) else figures.sides)
     while True:
         part = _first(figures, shown)
-        page = report_page(part) if isinstance(part, Report) else comparison_page(part)
+        page = page_of(part)
         if shown < count:
             text = (
                 f"To keep this file small, it shows the figures of the first {shown:,} of "

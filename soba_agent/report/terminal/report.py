@@ -12,7 +12,7 @@ from rich.text import Text
 
 from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.report.content import words
-from soba_agent.report.content.outline import comparison_page, report_page
+from soba_agent.report.content.outline import page_of
 from soba_agent.report.content.page import Cell, Page, Paragraph, Table, Tone
 from soba_agent.report.text import one_line, printable
 
@@ -30,18 +30,12 @@ GUTTER = 3
 _FIGURE = re.compile(r"[-+]?[\d,.]+%?|n/a")
 
 
-def print_report(report: Report, console: Console, details: bool = False) -> None:
+def print_report(
+    figures: Report | ComparisonReport, console: Console, details: bool = False
+) -> None:
     """With `details`, also the contrasts, breakdowns, uptake and survival."""
-    _print(report_page(report), console, details)
-
-
-def print_comparison(comparison: ComparisonReport, console: Console) -> None:
-    _print(comparison_page(comparison), console, details=False)
-
-
-def _print(page: Page, console: Console, details: bool) -> None:
     width = min(console.width, MAX_WIDTH)
-    for part in _parts(page, details, width):
+    for part in _parts(page_of(figures), details, width):
         console.print(part, width=width)
 
 

@@ -16,6 +16,7 @@ from soba_agent.errors import InputError, RunStopped
 from soba_agent.records import Call
 from soba_agent.runs import budget
 from soba_agent.runs.cluster import dask_plugins
+from soba_agent.runs.cluster.dask_plugins import POLL, SharedLedger, WorkerSetup
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.job_runner import PlayedTrial
@@ -46,16 +47,12 @@ class DaskJobs:
     async def started(self, plan: bytes) -> AsyncIterator["DaskJobs"]:
         """Waits until the workers that are there have set up. It is bad input if none can."""
         run, client, settings = self._run, self._client, pickle.dumps((plan, self._manifest))
-        await client.register_plugin(
-            dask_plugins.SharedLedger(run, client.id, self._journal.budget)
-        )
+        await client.register_plugin(SharedLedger(run, client.id, self._journal.budget))
         following = asyncio.create_task(self._follow_ledger())
         following.add_done_callback(lambda _: self._started.set())
         try:
             with suppress(OSError):  # a worker has just been lost
-                await client.register_plugin(
-                    dask_plugins.WorkerSetup(run, settings, self._capacity)
-                )
+                await client.register_plugin(WorkerSetup(run, settings, self._capacity))
             await self._started.wait()
             if self._refusal and self._journal.stopped == self._refusal:
                 raise InputError(self._refusal)
@@ -82,10 +79,8 @@ class DaskJobs:
         try:
             outcome: list[PlayedTrial] | Exception = pickle.loads(await task)
         except KilledWorker as error:
-            lost = error.allowed_failures + 1
-            raise RunStopped(
-                f"{lost} workers were lost while playing quartet {job.quartet}."
-            ) from None
+            lost = f"{error.allowed_failures + 1} workers were lost"
+            raise RunStopped(f"{lost} while playing quartet {job.quartet}.") from None
         except Exception as error:
             raise RunStopped(f"Quartet {job.quartet} failed on the cluster. {error}") from None
         finally:
@@ -93,7 +88,7 @@ class DaskJobs:
             self._finished.append(key)
         if isinstance(outcome, Exception):
             while not self._journal.stopped:  # the ledger knows the first cause
-                await asyncio.sleep(dask_plugins.POLL)
+                await asyncio.sleep(POLL)
             raise outcome
         return outcome
 

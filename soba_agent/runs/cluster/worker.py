@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from langsmith import tracing_context
 
@@ -38,7 +39,7 @@ class WorkerSession:
     def __init__(self, run: str, worker: Any) -> None:
         self._run, self._worker, self._dask_loop = run, worker, asyncio.get_running_loop()
         self._setups: Setups | None = None
-        self._playing: set[asyncio.Task[Any]] = set()
+        self._playing: WeakSet[Any] = WeakSet()
 
     async def start(self, plan: bytes, driver: Manifest) -> list[str]:
         """Returns warnings, or raises if this worker cannot take part."""
@@ -89,12 +90,11 @@ class WorkerSession:
         ]
 
     async def _play(self, key: str, job: Job, journalled: list[Call]) -> list[PlayedTrial]:
+        self._playing.add(asyncio.current_task())
         since = await asyncio.wrap_future(self.call_ledger("find", job=key))
         paid = (*journalled, *map(Call.model_validate_json, since or ()))
         ledger = _JobLedger(self, key, {call.key: call.reply for call in paid})
-        self._playing.add(task := asyncio.create_task(self._job_runner.play(job, ledger)))
-        task.add_done_callback(self._playing.discard)
-        return await task
+        return await self._job_runner.play(job, ledger)
 
     async def _close(self) -> None:
         for task in self._playing:
