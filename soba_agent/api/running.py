@@ -49,7 +49,7 @@ def run(
     To run on Dask, give one of `workers` (so many new processes on this machine), `scheduler`
     (an address) and `client`. Each worker plays `concurrency` trials at a time.
     """
-    driver = _driver(study, out, fresh, progress, settings, workers, scheduler, client)
+    driver = _driver(study, out, fresh, progress, settings, (workers, scheduler, client))
     try:
         stopped = wait_for(driver.drive(), driver.interrupt, driver.setups.longest_block)
     except RunStopped as stop:
@@ -69,9 +69,8 @@ async def arun(
     **settings: Any,
 ) -> Run:
     """The same as `run`, on the caller's event loop."""
-    driver = await asyncio.to_thread(
-        _driver, study, out, fresh, progress, settings, workers, scheduler, client
-    )
+    cluster = workers, scheduler, client
+    driver = await asyncio.to_thread(_driver, study, out, fresh, progress, settings, cluster)
     with ExitStack() as stack:
         if any(variant.plugin for variant in driver.manifest.design.variants):
             stack.enter_context(plugins_contained())
@@ -101,13 +100,11 @@ def _driver(
     fresh: bool,
     progress: bool,
     settings: Mapping[str, Any],
-    workers: int | None,
-    scheduler: str | None,
-    client: object,
+    where: tuple[int | None, str | None, object],  # workers, scheduler, client
 ) -> Driver:
     folder = None if out is None else _folder(out, fresh)
     planned = plan_study(study, settings)
-    cluster = Cluster.of(planned, workers, scheduler, client)
+    cluster = Cluster.of(planned, *where)
     setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
     for caution in setups.design.cautions:
         log.warning("%s", caution)

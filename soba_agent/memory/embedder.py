@@ -91,11 +91,10 @@ class Embedder(Embeddings):
         ]
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [future.result().tolist() for future in [self.request(t, False) for t in texts]]
+        return [future.result().tolist() for future in [self.request(text) for text in texts]]
 
     def embed_query(self, text: str) -> list[float]:
-        vector: list[float] = self.request(text, True).result().tolist()
-        return vector
+        return list(self.request(text, query=True).result().tolist())
 
     def close(self) -> None:
         """Gives the memory back, so that writing the report does not add to a run's peak."""
@@ -128,7 +127,7 @@ class Embedder(Embeddings):
     def _embed(self, requests: list[Request]) -> list[Vector]:
         try:
             with contained("The embedder"):
-                vectors = self._stored_or_computed(requests)
+                vectors = (self._stored_or_computed if self._on_disk else self._computed)(requests)
         except Exception as error:
             self._failures += len(requests) == 1  # a batch is tried again, text by text
             if self._failures >= FAILURES_IN_A_ROW:
@@ -143,12 +142,10 @@ class Embedder(Embeddings):
         return VectorCache(self.identity, *self._computed([(PROBE, True)]))
 
     def _stored_or_computed(self, requests: list[Request]) -> list[Vector]:
-        if not self._on_disk:
-            return self._computed(requests)
-        stored = self._disk.get(requests)
-        missing = [request for request in requests if request not in stored]
+        found = self._disk.get(requests)
+        missing = [request for request in requests if request not in found]
         self._disk.put(new := dict(zip(missing, self._computed(missing), strict=True)))
-        return list(map((stored | new).__getitem__, requests))
+        return [new[request] if request in new else found[request] for request in requests]
 
     def _computed(self, requests: list[Request]) -> list[Vector]:
         notes = [text for text, query in requests if not query]

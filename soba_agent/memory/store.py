@@ -21,8 +21,8 @@ class Store(Protocol):
     async def recall(self, query: str, k: int) -> Sequence[Recalled]: ...
 
     def prefetch(self, query: str, k: int) -> None:
-        """A hint, while the model answers: this recall will follow the next write."""
-        return  # only the built-in store takes it: a plug-in is never told what is to come
+        """A hint that this recall will follow the next write. A plug-in is never given it."""
+        return
 
     async def copy(self) -> "Store | None":
         """An independent store with the same notes, or None if this one cannot be copied."""

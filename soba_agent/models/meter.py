@@ -20,8 +20,6 @@ from soba_agent.records import DISCARDED, Call, Purpose, Reply, Usage
 class Ledger(Protocol):
     """The run's journal, budget and rate limit, which may be in another process."""
 
-    async def find(self, key: str) -> Reply | None: ...
-
     async def permit(self) -> None:
         """Wait for the turn to send one request, or raise RunStopped."""
 
@@ -38,9 +36,6 @@ class DryRunLedger:
     calls: list[Call] = field(default_factory=list)
     stopped: str | None = None
 
-    async def find(self, key: str) -> None:
-        return None
-
     async def permit(self) -> None:
         if self.stopped:
             raise RunStopped(self.stopped)
@@ -55,8 +50,11 @@ class DryRunLedger:
 class SharedCalls:
     """The calls of one quartet and replicate. Variants that make the same call share its reply."""
 
-    def __init__(self, ledger: Ledger, quartet: int, replicate: int) -> None:
+    def __init__(
+        self, ledger: Ledger, quartet: int, replicate: int, paid: Sequence[Call] = ()
+    ) -> None:
         self.ledger, self.quartet, self.replicate = ledger, quartet, replicate
+        self._paid = {call.key: call.reply for call in paid}
         self._replies: dict[str, asyncio.Task[Reply]] = {}
 
     async def reply(
@@ -68,7 +66,7 @@ class SharedCalls:
         return await asyncio.shield(self._replies[key])
 
     async def _pay(self, key: str, purpose: Purpose, send: Callable[[], Awaitable[Reply]]) -> Reply:
-        if (reply := await self.ledger.find(key)) is None:
+        if (reply := self._paid.get(key)) is None:
             try:
                 reply = await send()
                 await self.record(key, purpose, reply)

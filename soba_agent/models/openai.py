@@ -36,9 +36,8 @@ class CompatibleChat(BaseChatOpenAI):
         """Without LangChain's callback machinery, unless a setting needs it."""
         if config or options or self.callbacks or self.rate_limiter or self.streaming:
             return await super().ainvoke(input, config, **options)
-        (generation, *_) = (
-            await self._agenerate(self._convert_input(input).to_messages())
-        ).generations
+        result = await self._agenerate(self._convert_input(input).to_messages())
+        generation = result.generations[0]
         generation.message.response_metadata |= generation.generation_info or {}
         return cast(AIMessage, generation.message)
 

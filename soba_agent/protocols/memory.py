@@ -107,9 +107,8 @@ async def _iterate(
     trial, first = loop.trial_state.trial, loop.trial_state.main_output
     if (notes := _answer_as_notes(loop, first, branch)) is not None:
         written = await loop.policy.write(loop.store, notes)
-        loop.trial_state.record(
-            trial.main_turn.as_round(branch, 0), TurnOutput(first.reply), written=written
-        )
+        turn = trial.main_turn.as_round(branch, 0)
+        loop.trial_state.record(turn, TurnOutput(first.reply), written=written)
     shown = trial.of_kind("evidence") if evidence == "every_round" else []
     message = "\n\n".join(turn.message for turn in (*shown, trial.main_turn))
     await _play(loop, [trial.main_turn.as_round(branch, n + 1, message) for n in range(iterations)])

@@ -2,12 +2,11 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from langsmith import tracing_context
 
@@ -21,12 +20,10 @@ from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked
 from soba_agent.runs.folder.reader import Folder, TraceLine
 from soba_agent.runs.folder.resuming import continued
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
-from soba_agent.runs.jobs import Backlog, Job
+from soba_agent.runs.jobs import Backlog
 from soba_agent.runs.progress import progress_bar
-from soba_agent.runs.scheduler import schedule
+from soba_agent.runs.scheduler import PlayJob, schedule
 from soba_agent.runs.setup import Setups
-
-PlayJob = Callable[[Job], Coroutine[Any, Any, list[PlayedTrial]]]
 
 
 @dataclass

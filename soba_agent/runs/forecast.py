@@ -20,6 +20,7 @@ from soba_agent.memory.store import Store
 from soba_agent.memory.stores import Stores
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import DryRunLedger
+from soba_agent.plugins.adapters import from_function
 from soba_agent.records import Purpose, Recalled, Record, Usage, total
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.reader import Folder
@@ -62,7 +63,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         stubbed = copy(setups)
         stubbed.update({name: _stubbed(setup, job) for name, setup in setups.items()})
         ledger = DryRunLedger()
-        await JobRunner(stubbed, concurrency=16).play(job, ledger)
+        await JobRunner(stubbed, concurrency=16).play(job, (), ledger)
         for call in ledger.calls:
             times = {k: v and v * counts[call_pattern] for k, v in call.reply.usage}
             usage[call.purpose] += Usage(**times)
@@ -93,15 +94,10 @@ def _stubbed(setup: Setup, job: Job) -> Setup:
         return Endpoint(model, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
 
     stores = setup.stores and cast(Stores, _StubStore(digest(setup.stores.identity, length=4)))
-    silent = setup.agent and replace(setup.agent, make=lambda context: _StubAgent())
-    return Setup(
-        setup.plan,
-        instead(setup.endpoint),
-        instead(setup.summariser),
-        setup.embedder,
-        stores,
-        silent,
-    )
+    agent = from_function(lambda messages: "", system=None)
+    silent = setup.agent and replace(setup.agent, make=lambda context: agent)
+    endpoint, summariser = instead(setup.endpoint), instead(setup.summariser)
+    return replace(setup, endpoint=endpoint, summariser=summariser, stores=stores, agent=silent)
 
 
 class _StubModel(BaseChatModel):
@@ -156,8 +152,3 @@ class _StubStore(Store):
 
     async def copy(self) -> "_StubStore":
         return _StubStore(self.tag, list(self.texts))
-
-
-class _StubAgent:
-    def reply(self, message: str, *, thread: str) -> str:
-        return ""

@@ -17,7 +17,17 @@ from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.protocols.agent import PluginAgent, converse
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
-from soba_agent.records import SOURCES, Message, ProtocolName, Purpose, Reply, Result, Trace, Trial
+from soba_agent.records import (
+    SOURCES,
+    Call,
+    Message,
+    ProtocolName,
+    Purpose,
+    Reply,
+    Result,
+    Trace,
+    Trial,
+)
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.setup import Setup, Setups
 
@@ -30,9 +40,9 @@ class JobRunner:
         self._setups = setups
         self._slots = asyncio.Semaphore(concurrency)
 
-    async def play(self, job: Job, ledger: Ledger) -> list[PlayedTrial]:
+    async def play(self, job: Job, paid: Sequence[Call], ledger: Ledger) -> list[PlayedTrial]:
         """All of the job's results, or RunStopped once its calls in flight have been journalled."""
-        shared = SharedCalls(ledger, job.quartet, job.replicate)
+        shared = SharedCalls(ledger, job.quartet, job.replicate, paid)
         names = {name for name, _, _ in job.parts}
         quartets = {name: self._setups[name].plan.quartets[job.quartet] for name in names}
         trials = [
@@ -64,14 +74,9 @@ class JobRunner:
                 failure = raised
         # A failure that the meter saw comes first: a framework may have swallowed or wrapped it.
         if failure := runner.meter.failure or failure:
-            if isinstance(failure, RunStopped):
-                cause = self._setups.redact(str(failure))
-                shared.ledger.stop(cause)
-                raise RunStopped(cause) from None
-            if isinstance(failure, InputError):  # every other trial would end the same way
-                cause = self._setups.redact(str(failure))
-                shared.ledger.stop(cause)
-                raise InputError(cause) from None
+            if isinstance(failure, RunStopped | InputError):  # every trial would end the same way
+                shared.ledger.stop(cause := self._setups.redact(str(failure)))
+                raise type(failure)(cause) from None
             message = failure.trial_message if isinstance(failure, Fault) else repr(failure)
             error = self._setups.redact(message)[:MAX_MESSAGE]
             if not isinstance(failure, Fault):

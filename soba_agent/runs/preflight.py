@@ -20,9 +20,8 @@ async def preflight(
     redact: Redactor,
     timeout: float,
 ) -> None:
-    meter = Meter(
-        SharedCalls(DryRunLedger(stopped="No call is made before the run starts."), 0, 0), ""
-    )
+    ledger = DryRunLedger(stopped="No call is made before the run starts.")
+    meter = Meter(SharedCalls(ledger, 0, 0), "")
     failure = None
     try:
         async with built(factory, protocol, context(meter), timeout):

@@ -6,16 +6,18 @@ from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.records import Call
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.job_runner import PlayedTrial
 from soba_agent.runs.jobs import Job
 
+PlayJob = Callable[[Job, list[Call]], Coroutine[Any, Any, list[PlayedTrial]]]
 GRACE = 5.0  # seconds that calls in flight get after a stop, unless the stop is the budget's
 
 
 async def schedule(
     jobs: Iterable[Job],
-    play: Callable[[Job], Coroutine[Any, Any, list[PlayedTrial]]],
+    play: PlayJob,
     save_results: Callable[[list[PlayedTrial]], None],
     journal: Journal,
     window: Callable[[], int],  # trials to keep under way; a cluster's workers come and go
@@ -35,7 +37,8 @@ async def schedule(
     try:
         while True:
             while upcoming and not journal.stopped and (not running or has_room()):
-                running[asyncio.create_task(play(upcoming))] = upcoming
+                paid = journal.earlier_calls(upcoming.quartet, upcoming.replicate)
+                running[asyncio.create_task(play(upcoming, paid))] = upcoming
                 upcoming = next(waiting, None)
             if journal.stopped and not journal.budget.is_spent:
                 deadline = deadline or time.monotonic() + GRACE
@@ -43,7 +46,7 @@ async def schedule(
                 break
             done, _ = await asyncio.wait(running, timeout=0.2, return_when=asyncio.FIRST_COMPLETED)
             for task in sorted(done, key=lambda task: running[task].quartet):
-                job = running.pop(task)
+                del running[task]
                 try:
                     save_results(task.result())
                 except RunStopped as stop:
@@ -51,7 +54,6 @@ async def schedule(
                 except InputError as error:  # raised once the other jobs' calls are journalled
                     journal.stop(str(error))
                     refusal = refusal or error
-                journal.forget(job.quartet, job.replicate)
                 finished += 1
     finally:
         for task in running:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import psutil
 import pytest
@@ -107,6 +108,13 @@ def test_the_command_exits_with_3_if_chroma_cannot_write(tmp_path):
     (tmp_path / "chroma").write_text("A file is in the way.")
     done = soba("run", "--model=sim:ideal", "--store=on-disk", "--size=1", "--out", tmp_path)
     assert done.returncode == 3 and f"cannot open Chroma at {tmp_path / 'chroma'}" in done.stderr
+
+
+def test_no_module_of_the_working_folder_is_run(tmp_path):
+    (tmp_path / "random.py").write_text("open('ran', 'w')")
+    command = [Path(sys.executable).with_name("soba"), "run", "--model=sim:ideal", "--size=1"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_killed_run_leaves_no_process_and_no_notes_behind(tmp_path):

@@ -61,9 +61,8 @@ class Collection:
         if self._folder:
             self._folder.mkdir(0o777 if self.keep else 0o700, parents=True, exist_ok=True)
         self._check_space()
-        self._process.call(
-            client.create, self._name, self._folder or self._options.server(), self.keep
-        )
+        place = self._folder or self._options.server()
+        self._process.call(client.create, self._name, place, self.keep)
         self.stores = 0  # that have been opened on it
 
     def _drop(self) -> None:

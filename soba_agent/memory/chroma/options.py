@@ -10,6 +10,9 @@ from pydantic import Field
 
 from soba_agent.records import Input
 
+_NAMES = {"tenant", "database"}
+log = logging.getLogger("soba_agent")
+
 
 class ChromaOptions(Input):
     keep: bool = False  # leave the notes for inspection: in the run folder, or on the server
@@ -30,17 +33,8 @@ class ChromaOptions(Input):
         if url.username or url.password:
             login = unquote(f"{url.username}:{url.password or ''}").encode()
             headers["Authorization"] = f"Basic {base64.b64encode(login).decode()}"
-        query = dict(parse_qsl(url.query))
-        names: dict[str, Any] = {
-            name: query.pop(name) for name in ("tenant", "database") if name in query
-        }
-        names |= self.model_dump(include={"tenant", "database"}, exclude_none=True)
-        if query:
-            logging.getLogger("soba_agent").warning(
-                "Of the query in Chroma's url, only `tenant` and `database` are used."
-            )
-        return {
-            "host": f"{url.scheme}://{address}{path}",
-            "headers": headers | self.headers,
-            **names,
-        }
+        names = dict(parse_qsl(url.query)) | self.model_dump(include=_NAMES, exclude_none=True)
+        if names.keys() - _NAMES:
+            log.warning("Of the query in Chroma's url, only `tenant` and `database` are used.")
+        server = {"host": f"{url.scheme}://{address}{path}", "headers": headers | self.headers}
+        return server | {name: names[name] for name in names.keys() & _NAMES}

@@ -9,15 +9,18 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
+
+from soba_agent.concurrency.environment import environment_kept
 
 T = TypeVar("T")
 DEADLINE = 120.0  # seconds for one call, after which the process ends itself
@@ -30,15 +33,18 @@ class ChromaProcess:
     def __init__(self) -> None:
         """Returns at once, and lets Chroma be imported while something else loads."""
         parent_alive, self._alive = multiprocessing.Pipe(duplex=False)
-        self._pool = loky.ProcessPoolExecutor(1, initializer=_initialise, initargs=[parent_alive])
+        # No module from the working folder, and no warning of loky's when a run is killed.
+        path = os.pathsep.join(map(str, sys.path))
+        variables = {"PYTHONSAFEPATH": "1", "PYTHONPATH": path, "PYTHONWARNINGS": "ignore"}
+        this = multiprocessing.current_process()
+        with environment_kept(*variables), ExitStack() as stack:
+            os.environ.update(variables)
+            stack.callback(setattr, this, "daemon", this.daemon)
+            this.daemon = False  # or a Dask worker could not start a process
+            self._pool = loky.ProcessPoolExecutor(1, initializer=_set_up, initargs=[parent_alive])
+            self._pool.submit(os.getpid)  # the first task starts the process
         # A process that `multiprocessing` has started would wait for the pool for good as it ends.
         Finalize(self, self._pool.shutdown, exitpriority=100)
-        this = multiprocessing.current_process()
-        was_daemon, this.daemon = this.daemon, False  # or a Dask worker could not start a process
-        try:
-            self._pool.submit(os.getpid)  # the first task starts the process
-        finally:
-            this.daemon = was_daemon
 
     @classmethod
     def shared(cls) -> "ChromaProcess":
@@ -62,7 +68,7 @@ class ChromaProcess:
         return result
 
 
-def _initialise(parent_alive: Any) -> None:
+def _set_up(parent_alive: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which ends in order
     if hasattr(os, "setsid"):
         os.setsid()

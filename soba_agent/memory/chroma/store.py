@@ -74,9 +74,8 @@ class ChromaStore:
 
     async def _embedded(self) -> list[Note]:
         new = [note for note in self.notes if not note.vector.size]
-        for note, vector in zip(
-            new, await self.embedder.vectors([n.text for n in new]), strict=True
-        ):
+        vectors = await self.embedder.vectors([note.text for note in new])
+        for note, vector in zip(new, vectors, strict=True):
             note.vector = vector
         return list(self.notes)
 

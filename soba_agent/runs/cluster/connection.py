@@ -6,11 +6,12 @@ import os
 import pickle
 import tempfile
 import warnings
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from soba_agent.concurrency.environment import environment_kept
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.inputs.secrets import public
 from soba_agent.runs.folder.journal import Journal
@@ -46,7 +47,10 @@ class Cluster:
 
         if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
             raise InputError(f"workers: should be a whole number from 1 to {MAX_WORKERS}.")
-        if scheduler is not None and not (isinstance(scheduler, str) and _has_place(scheduler)):
+        host = (
+            isinstance(scheduler, str) and scheduler.rpartition("://")[2].partition(":")[0].strip()
+        )
+        if scheduler is not None and not host:  # Dask would fill one in by itself
             raise InputError("scheduler: should be an address such as tcp://127.0.0.1:8786.")
         if client is None:
             return cls(_packed(plan), workers, scheduler)
@@ -78,11 +82,6 @@ class Cluster:
             yield await stack.enter_async_context(jobs.started(self.plan))
 
 
-def _has_place(address: str) -> bool:
-    """Dask would fill in a missing host by itself."""
-    return bool(address.rpartition("://")[2].partition(":")[0].strip())
-
-
 def _packed(plan: Plan) -> bytes:
     if not isinstance(plan.study.experiment, str) or ".py:" in plan.study.experiment:
         raise InputError("experiment: a cluster's workers must import it. Give module:Class.")
@@ -105,7 +104,7 @@ def _check(variant: VariantPlan) -> None:
         ("summary_model", settings.summary_model, a_spec),
         ("agent", settings.agent, a_factory),
         ("store", profile and profile.backend, a_factory),
-        ("embedder", profile and profile.embedder, f"onnx:NAME, openai:NAME, {a_factory}"),
+        ("embedder", profile and profile.embedder, f"a spec, {a_factory}"),
     ]
     for name, given, instead in parts:
         if given is not None and not isinstance(given, str):
@@ -140,7 +139,8 @@ async def _local(workers: int) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         scratch = tempfile.TemporaryDirectory(prefix="soba-", ignore_cleanup_errors=True)
         stack.enter_context(scratch)
-        stack.enter_context(_environment_kept(*threads, "PYTHONHASHSEED"))
+        # Dask sets its workers' variables in this process, and leaves them.
+        stack.enter_context(environment_kept(*threads, "PYTHONHASHSEED"))
         try:
             with dask.config.set(settings), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Port 8787 is already in use")
@@ -156,7 +156,9 @@ async def _local(workers: int) -> AsyncIterator[str]:
                     silence_logs=logging.CRITICAL,
                     asynchronous=True,
                 )
-                stack.push_async_callback(_close, cluster)
+                stack.push_async_callback(
+                    lambda: asyncio.gather(cluster.close(), return_exceptions=True)
+                )
                 await cluster
         except Exception as error:
             raise InputError(
@@ -164,21 +166,3 @@ async def _local(workers: int) -> AsyncIterator[str]:
                 'script, so a script must call run() under `if __name__ == "__main__":`.'
             ) from None
         yield cluster.scheduler_address
-
-
-async def _close(cluster: Any) -> None:
-    await asyncio.gather(cluster.close(), return_exceptions=True)
-
-
-@contextmanager
-def _environment_kept(*names: str) -> Iterator[None]:
-    """Dask sets its workers' variables in this process, and leaves them."""
-    before = {name: os.environ.get(name) for name in names}
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value

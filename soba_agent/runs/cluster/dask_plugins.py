@@ -33,7 +33,8 @@ class SharedLedger(SchedulerPlugin):
         self._unsent: list[tuple[str, asyncio.Event]] = []
         self._unconfirmed: list[tuple[str, asyncio.Event]] = []
         self._fit: dict[str, bool] = {}  # by worker, once it has set up or failed to
-        self._notices: list[tuple[str, str, str]] = []  # worker, kind, text
+        self._warnings: dict[str, str] = {}  # by cause, so that each is told once
+        self._refusal: str | None = None  # why the last worker to fail could not take part
 
     async def start(self, scheduler: Any) -> None:
         self._scheduler, self._news = scheduler, asyncio.Event()
@@ -60,9 +61,11 @@ class SharedLedger(SchedulerPlugin):
 
     def report(self, worker: str, refusal: str | None, warnings: Iterable[str]) -> None:
         self._fit[worker] = not refusal
-        self._notices += [(worker, "warning", text) for text in warnings]
+        for text in warnings:
+            self._warnings.setdefault(text, f"Worker {worker} {text}")
         if refusal:
-            self._notices.append((worker, "refusal", refusal))
+            self._refusal = f"Worker {worker} cannot take part. {refusal}"
+            self._warnings.setdefault(refusal, self._refusal)
         elif state := self._scheduler.workers.get(worker):
             # Dask looks at the tasks that lack a worker when one joins, but not when it is ready.
             waiting = self._scheduler.bulk_schedule_unrunnable_after_adding_worker(state)
@@ -80,21 +83,19 @@ class SharedLedger(SchedulerPlugin):
         timer.cancel()
         self._news.clear()
         self._unconfirmed, self._unsent = self._unsent, []
-        notices, self._notices = self._notices, []
         return {
             "calls": [line for line, _ in self._unconfirmed],
             "budget": vars(self._budget),
             "workers": [self._fit.get(worker) for worker in self._scheduler.workers],
-            "notices": notices,
+            "warnings": list(self._warnings.values()),
+            "refusal": None if any(self._fit.values()) else self._refusal,  # none was ever fit
         }
 
     def remove_worker(self, scheduler: Any, worker: str, *, stimulus_id: str, **_: Any) -> None:
-        fit = self._fit.pop(worker, None)
-        if fit is None:
-            cause = "It was lost while it set up, perhaps for lack of memory."
-            self._notices.append((worker, "refusal", cause))
-        elif fit and "retire" not in stimulus_id:
-            self._notices.append((worker, "lost", "is lost. Its jobs go to the others."))
+        if worker not in self._fit:
+            self.report(worker, "It was lost while it set up, perhaps for lack of memory.", ())
+        elif self._fit[worker] and "retire" not in stimulus_id:
+            self._warnings[worker] = f"Worker {worker} is lost. Its jobs go to the others."
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         """The run ends with its driver, even one that is killed."""

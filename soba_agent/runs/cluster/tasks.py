@@ -38,10 +38,11 @@ class DaskJobs:
         # In trials: enough jobs to fill a worker's slots, and one more, for when a job is ending.
         self._capacity = concurrency + 2 * len(job_items(manifest.design)) - 1
         self._ready = 0  # workers
-        self._started = asyncio.Event()
+        self._started = False  # the workers that were there have all set up, or failed to
         self._finished: list[str] = []  # jobs whose calls the ledger may forget
-        self._refusal: str | None = None  # why the last worker to fail could not take part
-        self._warnings: dict[str, str | None] = {}  # by cause; None once it has been told
+        self._refusal: str | None = None  # why no worker can take part
+        self._told: set[str] = set()
+        self._staffed_at = time.monotonic()
 
     @asynccontextmanager
     async def started(self, plan: bytes) -> AsyncIterator["DaskJobs"]:
@@ -49,11 +50,11 @@ class DaskJobs:
         run, client, settings = self._run, self._client, pickle.dumps((plan, self._manifest))
         await client.register_plugin(SharedLedger(run, client.id, self._journal.budget))
         following = asyncio.create_task(self._follow_ledger())
-        following.add_done_callback(lambda _: self._started.set())
         try:
             with suppress(OSError):  # a worker has just been lost
                 await client.register_plugin(WorkerSetup(run, settings, self._capacity))
-            await self._started.wait()
+            while not self._started and not self._journal.stopped:
+                await asyncio.sleep(POLL / 10)
             if self._refusal and self._journal.stopped == self._refusal:
                 raise InputError(self._refusal)
             yield self
@@ -67,11 +68,11 @@ class DaskJobs:
         """How many trials to keep submitted: a little more than the workers take."""
         return max(1, self._ready) * self._capacity
 
-    async def play(self, job: Job) -> list[PlayedTrial]:
+    async def play(self, job: Job, paid: list[Call]) -> list[PlayedTrial]:
         key = f"soba-quartet-{job.quartet}-{job.replicate}-{self._run}"
         task = self._client.submit(
             dask_plugins.task_function(self._run),
-            pickle.dumps((key, job, self._journal.calls_of(job.quartet, job.replicate))),
+            pickle.dumps((key, job, paid)),
             key=key,
             resources={self._run: len(job.parts)},
             retries=RETRIES,
@@ -94,7 +95,7 @@ class DaskJobs:
 
     async def _follow_ledger(self) -> None:
         collect = dask_plugins.handler(self._client.scheduler, self._run, "collect")
-        ours, staffed_at, was_ready = self._journal.budget, time.monotonic(), False
+        ours = self._journal.budget
         while True:
             finished, self._finished = self._finished, []
             try:
@@ -104,35 +105,27 @@ class DaskJobs:
             except Exception:
                 return ours.stop("The connection to the Dask scheduler is lost.")
             try:
-                for line in news["calls"]:
-                    self._journal.write(Call.model_validate_json(line))
+                self._journal.file.append(news["calls"])
             except RunStopped as stop:
                 ours.stop(str(stop))
             ours.requests, ours.cost = theirs.requests, theirs.cost
             if not ours.stopped:
                 ours.stopped, ours.is_spent = theirs.stopped, theirs.is_spent
+            self._watch_workers(news["workers"], news["refusal"], news["warnings"])
 
-            self._ready, setting_up = news["workers"].count(True), news["workers"].count(None)
-            was_ready |= bool(self._ready)
-            self._take_notices(news["notices"])
-            if self._ready or setting_up:
-                staffed_at = time.monotonic()
-            elif self._refusal and not was_ready:
-                ours.stop(self._refusal)
-            elif time.monotonic() - staffed_at > PATIENCE:
-                ours.stop(f"The cluster has had no worker for {PATIENCE:g} seconds.")
-            elif time.monotonic() - staffed_at > 5:
-                self._warnings.setdefault("", "The cluster has no worker. Waiting for one to join.")
-            if ours.stopped or not setting_up:
-                self._started.set()
-            if self._started.is_set() and not ours.stopped:  # otherwise the error says the same
-                for warning in filter(None, self._warnings.values()):
-                    log.warning("%s", warning)
-                self._warnings = dict.fromkeys(self._warnings)
-
-    def _take_notices(self, notices: list[tuple[str, str, str]]) -> None:
-        for worker, kind, text in notices:
-            message = f"Worker {worker} {text}"
-            if kind == "refusal":
-                message = self._refusal = f"Worker {worker} cannot take part. {text}"
-            self._warnings.setdefault(worker if kind == "lost" else text, message)
+    def _watch_workers(self, fit: list[Any], refusal: str | None, warnings: list[str]) -> None:
+        """`fit` has an entry for each worker, which is None while it sets up."""
+        self._ready, self._refusal = fit.count(True), refusal
+        if self._ready or None in fit:
+            self._staffed_at = time.monotonic()
+        elif refusal:
+            self._journal.stop(refusal)
+        elif time.monotonic() - self._staffed_at > PATIENCE:
+            self._journal.stop(f"The cluster has had no worker for {PATIENCE:g} seconds.")
+        elif time.monotonic() - self._staffed_at > 5:
+            warnings = [*warnings, "The cluster has no worker. Waiting for one to join."]
+        self._started |= None not in fit
+        if self._started and not self._journal.stopped:  # or else the error says the same
+            for warning in sorted(set(warnings) - self._told):
+                log.warning("%s", warning)
+            self._told.update(warnings)

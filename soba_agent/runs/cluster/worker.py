@@ -17,7 +17,7 @@ from langsmith import tracing_context
 from soba_agent.concurrency.event_loop import on_own_loop
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor
-from soba_agent.records import Call, Reply
+from soba_agent.records import Call
 from soba_agent.runs.cluster.dask_plugins import handler
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.resuming import changes, describe
@@ -89,12 +89,11 @@ class WorkerSession:
             if (recorded := driver.versions.get(package, version)) != version
         ]
 
-    async def _play(self, key: str, job: Job, journalled: list[Call]) -> list[PlayedTrial]:
+    async def _play(self, key: str, job: Job, paid: list[Call]) -> list[PlayedTrial]:
         self._playing.add(asyncio.current_task())
         since = await asyncio.wrap_future(self.call_ledger("find", job=key))
-        paid = (*journalled, *map(Call.model_validate_json, since or ()))
-        ledger = _JobLedger(self, key, {call.key: call.reply for call in paid})
-        return await self._job_runner.play(job, ledger)
+        paid += map(Call.model_validate_json, since or ())
+        return await self._job_runner.play(job, paid, _JobLedger(self, key))
 
     async def _close(self) -> None:
         for task in self._playing:
@@ -109,10 +108,6 @@ class WorkerSession:
 class _JobLedger:
     session: WorkerSession
     job: str
-    paid: dict[str, Reply]
-
-    async def find(self, key: str) -> Reply | None:
-        return self.paid.get(key)
 
     async def permit(self) -> None:
         if (answer := await self._call("permit")) is not True:

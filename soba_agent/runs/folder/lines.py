@@ -80,19 +80,18 @@ class Appender:
             else:
                 self._size = self._file.truncate(self._size - len(last))
 
-    def append(self, lines: Iterable[str]) -> int:
-        """Returns the offset of the first line. If the disk is full, none of them is written."""
+    def append(self, lines: Iterable[str]) -> None:
+        """If the disk is full, none of them is written."""
         data = memoryview("".join(f"{line}\n" for line in lines).encode())
-        start, written = self._size, 0
+        written = 0
         try:
             while written < len(data):
                 written += self._file.write(data[written:])
         except OSError as error:
             with suppress(OSError):
-                self._file.truncate(start)
+                self._file.truncate(self._size)
             raise RunStopped(f"Cannot write to {self.path}: {error.strerror}.") from error
         self._size += written
-        return start
 
     def close(self) -> None:
         with suppress(OSError):
