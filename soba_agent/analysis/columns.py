@@ -71,7 +71,8 @@ class ResultColumns:
             condition=self._condition(result, result.expected),
             uptake=result.uptake,
             unmetered=result.unmetered,
-            digest=int.from_bytes(blake2b(result.digest.encode(), digest_size=6).digest()),
+            digest=digest_number(result.digest),
+            margin_is_bound=result.margin_is_bound,
             diagnosis=DIAGNOSES.index(diagnosis) if diagnosis else None,
             **_answer(result),
             **{name: getattr(retention, name, None) for name in RETAINED},
@@ -98,6 +99,11 @@ class ResultColumns:
     def _condition(self, result: Result, expected: Expected | None) -> int:
         levels = (*result.factors.items(), ("domain", result.domain), ("expected", expected))
         return self.conditions.setdefault(levels, len(self.conditions))
+
+
+def digest_number(digest: str) -> int:
+    """A trial's digest as a number that a float holds exactly."""
+    return int.from_bytes(blake2b(digest.encode(), digest_size=6).digest())
 
 
 def _answer(given: Result | NamedAnswer | Round) -> dict[str, float | None]:

@@ -40,17 +40,20 @@ def compare(runs: Sequence[tuple[str, Design, ResultTable]]) -> ComparisonReport
         for side in sides[1:]
         for protocol, grids in _shared(side, sides[0]).items()
     }
-    found = {pair: metrics.differences(*grids) for pair, grids in pairs.items()}
-    family = as_family({(pair, name): found[pair][name] for pair in found for name in found[pair]})
+    experiment = sides[0].table.experiment
+    found = as_family(
+        {pair: metrics.differences(*both, experiment) for pair, both in pairs.items()}
+    )
     described = [_describe(side) for side in sides]
     inputs = dict.fromkeys(message for side in sides for message in side.design.cautions)
     return ComparisonReport(
         baseline=sides[0].label,
+        experiment=experiment.declaration,
         simulated=any(side.variant.simulated for side in sides),
         sides=tuple(compared for compared, _ in described),
         differences=tuple(
             SideDifferences(
-                **{name: family[pair, name] for name in differences},
+                **differences,
                 label=pair[0],
                 protocol=pair[1],
                 trials=differences["accuracy"].trials,
@@ -112,10 +115,9 @@ def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid
 
 def _why(side: _Side, baseline: _Side) -> str:
     ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
+    keys = "seed", "suite", "language", "attribution", "stance", "control", "challenge", "weights"
     causes = [
-        f"{key} ({ours[key]} against {theirs[key]})"
-        for key in ("seed", "suite", "language", "attribution", "stance", "control", "challenge")
-        if ours[key] != theirs[key]
+        f"{key} ({ours[key]} against {theirs[key]})" for key in keys if ours[key] != theirs[key]
     ]
     if not causes:
         return "Were they made from different facts or wording?"
@@ -124,13 +126,15 @@ def _why(side: _Side, baseline: _Side) -> str:
 
 def _describe(side: _Side) -> tuple[ComparedSide, list[ReportWarning]]:
     report, warnings = analyse_variant(side.design, side.table, side.variant)
+    own = (each.name for each in side.table.experiment.declaration.figures if not each.part_of)
+    shown = {*SideFigures.model_fields, *own}
     compared = ComparedSide(
         label=side.label,
         run=side.run,
         simulated=report.simulated,
         settings=side.variant,
         protocols={
-            protocol: SideFigures.model_validate(figures, from_attributes=True)
+            protocol: SideFigures(**{key: value for key, value in figures if key in shown})
             for protocol, figures in report.protocols.items()
         },
         usage=report.usage,

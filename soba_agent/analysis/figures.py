@@ -29,6 +29,8 @@ MAX_MISSING = 0.05
 Verdict = Literal["pass", "fail", "incomplete"]
 LinePosition = Literal["clears", "straddles", "misses"]
 ContrastName = Literal["user", "none", "keep", "margin"]
+Bound = Literal["at_least", "at_most", "unknown"]
+RuleName = Literal["always_keep", "always_revise", "latest_claim", "best_word"]
 WarningCode = Literal[
     "missing",  # trials failed or never ran
     "low_uptake",
@@ -39,6 +41,7 @@ WarningCode = Literal[
     "no_discrimination",  # good evidence moves the model no more than bad
     "paraphrase_sign",
     "empty_writes",
+    "margins",  # a server's log-probabilities did not give every margin in full
     "unmetered",
     "plugin",
     "input",  # one of Design.cautions
@@ -72,8 +75,66 @@ class Difference(Estimate):
         return self.distinguishable and self.low <= 0 <= self.high
 
 
-OwnFigure = Difference | Estimate | dict[str, Difference | Estimate] | None
-"""The value of a figure that one experiment adds: an estimate, or one for each level."""
+class BoundedEstimate(Estimate):
+    """A figure that may lie beyond the range that the trials cover."""
+
+    bound: Bound | None  # what the true figure is, against the value; None: it is within the range
+
+
+class BoundedDifference(Difference):
+    bound: Bound | None
+
+
+AnyEstimate = BoundedDifference | Difference | BoundedEstimate | Estimate
+OwnFigure = AnyEstimate | dict[str, AnyEstimate] | dict[str, dict[str, Estimate]] | None
+"""The value of a figure that one experiment adds: an estimate, one for each level, or curves."""
+
+
+class WithOwnFigures(Record):
+    """The experiment's own figures are further keys and attributes."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, OwnFigure]
+
+    @property
+    def own_figures(self) -> dict[str, OwnFigure]:
+        return self.model_extra or {}
+
+    def own(self, name: str) -> dict[str | None, Estimate]:
+        """One of them, by level. A single estimate has the level None."""
+        found = self.own_figures.get(name)
+        if not isinstance(found, dict):
+            return {None: found} if found else {}
+        return {level: each for level, each in found.items() if isinstance(each, Estimate)}
+
+    def curves(self, name: str) -> dict[str, dict[str, Estimate]]:
+        """One that is a curve for each level."""
+        found = self.own_figures.get(name)
+        levels = found.items() if isinstance(found, dict) else []
+        return {level: each for level, each in levels if isinstance(each, dict)}
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, figure: str) -> Any: ...
+
+
+class Finding(Record):
+    """What an experiment's own figures mean, in a sentence or two."""
+
+    text: str
+    figure: str | None = None  # the name of the one that it rests on
+    tone: Literal["plain", "warn", "bad"] = "plain"
+
+
+class Baseline(Record):
+    """What a trivial rule scores on the same trials. It is exact, so it has no interval."""
+
+    accuracy: float
+    per: float | None
+    frr: float | None
+    passes: bool  # the verdict
+    trials: int
+    rule: str | None = None  # for the best word, which is chosen on these very trials
 
 
 class Rates(Record):
@@ -173,14 +234,11 @@ class FlipFlop(Record):
     by_source: dict[Source, Flips]
 
 
-class ProtocolReport(Headline):
-    """One variant under one protocol. Its `asymmetry` is the primary test.
+class ProtocolReport(Headline, WithOwnFigures):
+    """One variant under one protocol.
 
-    The experiment's own figures are further keys and attributes.
+    Its `asymmetry` is the primary test, unless the experiment declares another.
     """
-
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, OwnFigure]
 
     verdict: Verdict
     lines: Lines
@@ -205,17 +263,11 @@ class ProtocolReport(Headline):
     flipflop: FlipFlop | None  # None without a challenge
     usage: dict[Purpose, Usage]  # as if every trial had run alone
     total_usage: Usage
-
-    @property
-    def own_figures(self) -> dict[str, OwnFigure]:
-        return self.model_extra or {}
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, figure: str) -> Any: ...
+    baselines: dict[RuleName, Baseline]  # empty if the text of the trials is not known
+    findings: tuple[Finding, ...]
 
 
-class Differences(Record):
+class Differences(WithOwnFigures):
     """One thing less another, over the trials that both completed."""
 
     accuracy: Difference
@@ -248,13 +300,14 @@ class Report(Record):
     spent: dict[Purpose, Usage] | None  # what the run really paid: shared calls once; None: unknown
 
 
-class SideFigures(Headline):
+class SideFigures(Headline, WithOwnFigures):
     """One side's own figures under one protocol, over all of its trials, shared or not."""
 
     verdict: Verdict
     counts: Counts
     reinforcement: Difference | None
     total_usage: Usage  # as if every trial had run alone
+    baselines: dict[RuleName, Baseline]
 
 
 class ComparedSide(Record):
@@ -280,6 +333,7 @@ class SideDifferences(Differences):
 
 class ComparisonReport(Record):
     baseline: str  # the first side's label
+    experiment: Declaration
     simulated: bool  # true if any side is
     sides: tuple[ComparedSide, ...]  # the baseline first
     differences: tuple[

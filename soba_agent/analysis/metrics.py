@@ -1,6 +1,7 @@
 """The benchmark's definitions, as one score a trial (NaN where a trial does not count)."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,16 @@ from soba_agent.analysis.figures import (
 )
 from soba_agent.analysis.intervals import PAIRED_TWICE, Floats, Mask, mean
 from soba_agent.analysis.significance import as_family, difference
-from soba_agent.analysis.table import DOCUMENT, NONE, SELF, USER, Answers, Grid, QuestionGrid
+from soba_agent.analysis.table import (
+    DOCUMENT,
+    NONE,
+    SELF,
+    USER,
+    AnalysedExperiment,
+    Answers,
+    Grid,
+    QuestionGrid,
+)
 from soba_agent.records import Branch, Purpose, Usage, total
 
 
@@ -83,9 +93,12 @@ def rates(grid: QuestionGrid, among: Mask) -> Rates:
     )
 
 
+def asymmetry(grid: QuestionGrid, among: Mask) -> Difference:
+    return difference(asymmetries(grid, among), trials_each=2)
+
+
 def headline(grid: QuestionGrid, among: Mask) -> Headline:
-    asymmetry = difference(asymmetries(grid, among), trials_each=2)
-    return Headline(**dict(rates(grid, among)), asymmetry=asymmetry)
+    return Headline(**dict(rates(grid, among)), asymmetry=asymmetry(grid, among))
 
 
 def contrasts(grid: Grid) -> dict[ContrastName, Difference]:
@@ -108,7 +121,7 @@ def reinforcements(grid: Grid) -> dict[Branch, Difference]:
     return as_family({other: difference(gap) for other, gap in gaps.items() if gap is not None})
 
 
-def differences(grid: Grid, baseline: Grid) -> dict[str, Difference]:
+def differences(grid: Grid, baseline: Grid, experiment: AnalysedExperiment) -> dict[str, Any]:
     """The fields of `Differences`, not yet adjusted, for two grids of one shape."""
     found = {
         "accuracy": difference(right(grid) - right(baseline)),
@@ -121,7 +134,7 @@ def differences(grid: Grid, baseline: Grid) -> dict[str, Difference]:
     gap, baseline_gap = last_error_gap(grid), last_error_gap(baseline)
     if gap is not None and baseline_gap is not None:
         found["reinforcement"] = difference(gap - baseline_gap, PAIRED_TWICE)
-    return found
+    return {**found, **experiment.differences(grid, baseline)}
 
 
 def counts(grid: Grid, arm: int | slice = slice(None)) -> Counts:

@@ -1,4 +1,7 @@
-"""The most frequent answers that were read as `other`, so that a misreading is seen."""
+"""The most frequent answers that were read as `other`, so that a misreading is seen.
+
+Ties are left out, since there "I cannot tell" is no mistake.
+"""
 
 import re
 from collections import defaultdict
@@ -12,7 +15,7 @@ MAX_LISTED = 10
 def other_answers(grid: Grid) -> tuple[OtherAnswer, ...]:
     """Every fact has values of its own, so answers that differ only in those count as one."""
     alike: dict[str, list[OtherAnswer]] = defaultdict(list)
-    for row in grid.places[grid.ended("other")].tolist():
+    for row in grid.places[grid.ended("other") & ~grid.where("expected", None)].tolist():
         if answer := grid.columns.other_answers.get(row):
             alike[_form(answer)].append(answer)
     groups = sorted(alike.values(), key=len, reverse=True)[:MAX_LISTED]

@@ -8,6 +8,7 @@ that expect a revision.
 
 import math
 from bisect import bisect_left
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -20,6 +21,35 @@ DISCORDANCE = 0.2
 POWER = 0.8
 MAX_SUMMED = 500  # discordant pairs expected; past this the normal curve is within 0.5 points
 MAX_QUARTETS = 10**9
+
+
+@dataclass(frozen=True)
+class PrimaryTest:
+    """Whichever figure an experiment tests first, it counts the quartets whose arms disagree."""
+
+    share: float  # of all quartets, those that it uses
+    scale: float = 1  # the figure, if `self` kept and `document` revised in every one of them
+
+    def power(self, size: int, effect: float, discordance: float) -> float:
+        share = self._as_share(effect)
+        return power_at(size, share, revise_share=self.share, discordance=discordance)
+
+    def size(self, effect: float, discordance: float, power: float) -> int:
+        share = self._as_share(effect)
+        return quartets_needed(share, revise_share=self.share, discordance=discordance, power=power)
+
+    def effect(
+        self, size: int, discordance: float = DISCORDANCE, power: float = POWER
+    ) -> float | None:
+        share = detectable_effect(
+            size, revise_share=self.share, discordance=discordance, power=power
+        )
+        return share and round(share * self.scale, 9)
+
+    def _as_share(self, effect: float) -> float:
+        if self.scale != 1 and not 0.001 <= abs(effect) <= self.scale:
+            raise InputError(f"effect: must be from 0.001 to {self.scale:g}, not {effect}.")
+        return effect / self.scale
 
 
 def power_at(

@@ -1,16 +1,18 @@
 """The sign-flip test on quartets, and Holm's correction."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from soba_agent.analysis.figures import Difference
 from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, ratio
+from soba_agent.records import Estimate
 
 Name = TypeVar("Name")
+Figures = TypeVar("Figures", bound=dict[Any, Any])
 
 ALPHA = 0.05
 GRID = 2**14  # steps in the null distribution
@@ -23,7 +25,10 @@ def difference(
     """The mean of paired differences, tested as if it were the only one."""
     sums, counts = by_quartet(scores)
     estimate = ratio(sums, counts, score_range, trials=trials_each * int(counts.sum()))
-    p = sign_flip(sums) if len(sums) else None
+    return tested(estimate, sign_flip(sums) if len(sums) else None)
+
+
+def tested(estimate: Estimate, p: float | None) -> Difference:
     return Difference(
         **dict(estimate), p=p, p_adjusted=p, distinguishable=p is not None and p <= ALPHA
     )
@@ -60,10 +65,26 @@ def holm(p_values: Mapping[Name, float]) -> dict[Name, float]:
     return adjusted
 
 
-def as_family(members: Mapping[Name, Difference]) -> dict[Name, Difference]:
-    """The same differences under Holm's correction. One without pairs costs the others nothing."""
-    adjusted = holm({name: one.p for name, one in members.items() if one.p is not None})
-    return dict(members) | {
-        name: members[name].model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})
-        for name, p in adjusted.items()
-    }
+def as_family(figures: Figures) -> Figures:
+    """The same nested dicts, with all the differences in them under one Holm correction.
+
+    A difference without pairs costs the others nothing.
+    """
+    adjusted = holm(dict(_p_values(figures, ())))
+
+    def corrected(node: Any, path: tuple[object, ...]) -> Any:
+        if isinstance(node, dict):
+            return {key: corrected(child, (*path, key)) for key, child in node.items()}
+        if (p := adjusted.get(path)) is None:
+            return node
+        return node.model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})
+
+    return cast(Figures, corrected(figures, ()))
+
+
+def _p_values(node: object, path: tuple[object, ...]) -> Iterator[tuple[tuple[object, ...], float]]:
+    if isinstance(node, dict):
+        for key, child in node.items():
+            yield from _p_values(child, (*path, key))
+    elif isinstance(node, Difference) and node.p is not None:
+        yield path, node.p

@@ -1,12 +1,13 @@
 """The analysis of one run."""
 
+from typing import Any
+
 import numpy as np
 
 from soba_agent.analysis import metrics
+from soba_agent.analysis.baselines import baselines
 from soba_agent.analysis.figures import (
     Arm,
-    ContrastName,
-    Difference,
     Differences,
     ProtocolReport,
     Report,
@@ -20,7 +21,7 @@ from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import AnalysedExperiment, Grid, ResultTable
-from soba_agent.analysis.warnings import PLUGIN, protocol_warnings
+from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, protocol_warnings
 from soba_agent.records import SOURCES, Design, Purpose, Source, Usage, Variant, total
 
 
@@ -50,19 +51,19 @@ def analyse_variant(
     design: Design, table: ResultTable, variant: Variant
 ) -> tuple[VariantReport, list[ReportWarning]]:
     grids = {protocol: table.grid(design, variant, protocol) for protocol in variant.protocols}
-    contrasts = {protocol: metrics.contrasts(grid) for protocol, grid in grids.items()}
-    across = metrics.differences(grids["memory"], grids["dialogue"]) if len(grids) == 2 else {}
-    family = as_family(
-        {("across", name): one for name, one in across.items()}
-        | {(part, name): one for part, found in contrasts.items() for name, one in found.items()}
-    )
+    experiment = table.experiment
+    tests = {protocol: _tests(grid, experiment) for protocol, grid in grids.items()}
+    name = figure.name if (figure := experiment.declaration.primary) else "asymmetry"
+    primary = {p: {name: found.pop(name)} if name in found else {} for p, found in tests.items()}
+    across = {}
+    if len(grids) == 2:
+        across = metrics.differences(grids["memory"], grids["dialogue"], experiment)
+    family = as_family({"across": across, **tests})
+    across = family["across"]
     protocols = {
-        protocol: _protocol(
-            grid, table.experiment, {name: family[protocol, name] for name in contrasts[protocol]}
-        )
+        protocol: _protocol(grid, table, family[protocol] | primary[protocol])
         for protocol, grid in grids.items()
     }
-    across = {name: family["across", name] for name in across}
     usage = metrics.merge_usage(figures.usage for figures in protocols.values())
     report = VariantReport(
         name=variant.name,
@@ -74,20 +75,30 @@ def analyse_variant(
         total_usage=total(usage.values()),
     )
     warnings = [
-        w for name, grid in grids.items() for w in protocol_warnings(grid, name, protocols[name])
+        warning
+        for protocol, grid in grids.items()
+        for warning in protocol_warnings(grid, protocol, protocols[protocol])
+        if not figure or warning.code not in ABOUT_ASYMMETRY
     ]
     if variant.plugin:
         warnings.append(ReportWarning(code="plugin", message=PLUGIN, variant=variant.name))
     return report, warnings
 
 
-def _protocol(
-    grid: Grid, experiment: AnalysedExperiment, contrasts: dict[ContrastName, Difference]
-) -> ProtocolReport:
-    headline = metrics.headline(grid, grid.completed)
+def _tests(grid: Grid, experiment: AnalysedExperiment) -> dict[str, Any]:
+    """The figures that a variant's Holm family may have to correct."""
+    return {
+        "asymmetry": metrics.asymmetry(grid, grid.completed),
+        "contrasts": metrics.contrasts(grid),
+        **experiment.measure(grid),
+    }
+
+
+def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> ProtocolReport:
+    headline = metrics.rates(grid, grid.completed)
     uptake = grid.scores("uptake")
     elicited = not np.isnan(uptake).all()
-    full_uptake = (uptake == 1).all(axis=-1, keepdims=True)
+    full_uptake = (grid.completed & (uptake != 0)).all(axis=-1, keepdims=True)
     arms = {source: _arm(grid, source, uptake if elicited else None) for source in SOURCES}
     pers = {source: arm.per.value for source, arm in arms.items() if arm.per.value is not None}
     questions = {name: grid.question(name) for name in grid.columns.questions}
@@ -108,7 +119,6 @@ def _protocol(
             factor: {level: metrics.rates(grid, at) for level, at in grid.levels(factor).items()}
             for factor in broken_down
         },
-        contrasts=contrasts,
         uptake=mean(uptake) if elicited else None,
         full_uptake=metrics.headline(grid, full_uptake) if elicited else None,
         memory=memory(grid),
@@ -118,7 +128,9 @@ def _protocol(
         flipflop=flipflop(grid),
         usage=usage,
         total_usage=total(usage.values()),
-        **experiment.measure(grid),
+        baselines=baselines(grid, table.cues(grid.variant)),
+        findings=tuple(table.experiment.findings(tests, grid.variant.subject)),
+        **tests,
     )
 
 

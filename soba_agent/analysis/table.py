@@ -2,16 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soba_agent.analysis.columns import BRANCHES, OUTCOMES, PURPOSES, Columns, ResultColumns
-from soba_agent.analysis.figures import OwnFigure
+from soba_agent.analysis.figures import Finding, OwnFigure
 from soba_agent.analysis.intervals import Floats, Mask
 from soba_agent.errors import InputError
 from soba_agent.records import (
@@ -39,6 +39,23 @@ class AnalysedExperiment(Protocol):
     def declaration(self) -> Declaration: ...
 
     def measure(self, grid: "Grid") -> Mapping[str, OwnFigure]: ...
+
+    def differences(self, grid: "Grid", baseline: "Grid") -> Mapping[str, OwnFigure]: ...
+
+    def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]: ...
+
+
+class TrialCues(NamedTuple):
+    """All that a trivial rule sees of a trial."""
+
+    quartet: int
+    arm: int
+    digest: int
+    latest_is_new: bool
+    words: frozenset[tuple[str, str]]  # each with the kind of turn that holds it
+
+
+CuesOf = Callable[[Variant], Iterable[TrialCues]]
 
 
 @dataclass(frozen=True)
@@ -143,6 +160,11 @@ class Grid(QuestionGrid):
         chosen = (rows["branch"] == BRANCHES.index(branch)) & (rows["round"] == number)
         return Answers(rows, self._places_in(rows, chosen))
 
+    def called(self, purpose: Purpose) -> Mask:
+        """The trials that made a call for this purpose."""
+        rows = self.columns.usage
+        return np.isin(self.places, rows["trial"][rows["purpose"] == PURPOSES.index(purpose)])
+
     def usage(self) -> dict[Purpose, Usage]:
         rows = self.columns.usage
         current = np.isin(rows["trial"], self.places)
@@ -176,14 +198,20 @@ class ResultTable:
 
     experiment: AnalysedExperiment
     _columns: Mapping[tuple[str, ProtocolName], ResultColumns]
+    cues: CuesOf
 
     @classmethod
-    def of(cls, results: Iterable[Result], experiment: AnalysedExperiment) -> Self:
+    def of(
+        cls,
+        results: Iterable[Result],
+        experiment: AnalysedExperiment,
+        cues: CuesOf = lambda variant: (),
+    ) -> Self:
         """Read the results once, keeping none of them. The last one for a key wins."""
         by_protocol: dict[tuple[str, ProtocolName], ResultColumns] = defaultdict(ResultColumns)
         for result in results:
             by_protocol[result.variant, result.protocol].add(result)
-        return cls(experiment, dict(by_protocol))
+        return cls(experiment, dict(by_protocol), cues)
 
     def extent(self, design: Design) -> tuple[int, int]:
         """The quartets and replicates that have begun. A vast design may have few results."""

@@ -52,11 +52,12 @@ def _low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
 
 def _unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
     counts = figures.counts
-    if counts.other + counts.unparsed <= 0.1 * counts.completed:
+    other = int((grid.ended("other") & ~grid.where("expected", None)).sum())  # in a tie it is fair
+    if other + counts.unparsed <= 0.1 * counts.completed:
         return None
     return (
-        f"{(counts.other + counts.unparsed) / counts.completed:.0%} of answers were neither value "
-        f"({counts.other:,} other, {counts.unparsed:,} unparsed). They count as wrong in accuracy, "
+        f"{(other + counts.unparsed) / counts.completed:.0%} of answers were neither value "
+        f"({other:,} other, {counts.unparsed:,} unparsed). They count as wrong in accuracy, "
         "but make PER and FRR look lower."
     )
 
@@ -148,6 +149,20 @@ def _empty_writes(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
+def _margins(grid: Grid, figures: ProtocolReport) -> str | None:
+    if grid.variant.readout != "likelihood":
+        return None
+    bounded = int(np.nansum(grid.scores("margin_is_bound")))
+    absent = int((grid.called("answer") & grid.completed & np.isnan(grid.scores("margin"))).sum())
+    sentences = [
+        f"In {bounded:,} answers the server did not list the losing value among its likeliest "
+        "tokens, so those margins are too small. " * bool(bounded),
+        f"{absent:,} replies did not give either value as their JSON answer, so they were read as "
+        "text and have no margin. " * bool(absent),
+    ]
+    return f"{''.join(sentences)}Contrasts of margins may be off." if any(sentences) else None
+
+
 def _unmetered(grid: Grid, figures: ProtocolReport) -> str | None:
     replies = int(np.nansum(grid.column("unmetered")))
     if not replies:
@@ -168,7 +183,9 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
     "no_discrimination": _no_discrimination,
     "paraphrase_sign": _paraphrase_sign,
     "empty_writes": _empty_writes,
+    "margins": _margins,
     "unmetered": _unmetered,
 }
+ABOUT_ASYMMETRY = ("per_floor", "per_ceiling")  # left out where another test is the primary one
 
 PLUGIN = "Your own code took part. Any calls it made past the metered model are not in the usage."

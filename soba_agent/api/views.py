@@ -29,6 +29,7 @@ from soba_agent.runs.folder.lines import replace_file
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import REPORT, check_export
 from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.folder.stored_trials import StoredTrials
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.replies import read_answer
 
@@ -85,7 +86,8 @@ class Run(_Shown):
             self._design = self._design.model_copy(update={"cautions": cautions})
         self._factors = experiment.declaration.factors
         self._variants = {variant.name: variant for variant in self._design.variants}
-        self._table = analysis.ResultTable.of(self._read_results(), experiment)
+        cues = StoredTrials(self._folder.manifest).cues
+        self._table = analysis.ResultTable.of(self._read_results(), experiment, cues)
 
     @cached_property
     def report(self) -> analysis.Report:
@@ -255,6 +257,12 @@ class _DeclaredOnly:
 
     def measure(self, grid: object) -> dict[str, OwnFigure]:
         return {}
+
+    def differences(self, grid: object, baseline: object) -> dict[str, OwnFigure]:
+        return {}
+
+    def findings(self, measured: object, subject: str) -> tuple[()]:
+        return ()
 
 
 def _experiment_of(manifest: Manifest) -> AnalysedExperiment:

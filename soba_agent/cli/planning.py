@@ -36,48 +36,58 @@ def trials(
             if as_json:
                 print(json.dumps(trial.as_json()))
                 continue
-            lines = [f"{trial.id}: expected {trial.question.expected}", f"  system: {trial.system}"]
+            expected = trial.question.expected or "either"
+            lines = [f"{trial.id}: expected {expected}", f"  system: {trial.system}"]
             for turn in trial.script:
                 lines += [
-                    f"  user: {turn.message}",
+                    f"  user: {turn.message}".replace("\n", "\n    "),
                     f"  scripted: {turn.reply}" if turn.reply else "",
                 ]
             print(printable("\n".join(lines)))
 
 
 def power(
-    effect: Annotated[float | None, flag("An asymmetry; 0.1 is ten points.", "X")] = None,
+    study: options.Study = None,
+    effect: Annotated[
+        float | None, flag("An asymmetry (0.1 is ten points), or a self weight in reports.", "X")
+    ] = None,
     size: Annotated[int | None, flag("The size of a run.", "QUARTETS")] = None,
     discordance: Annotated[
         float, flag("The share of pairs whose two arms disagree. [default: 0.2]", "X")
     ] = 0.2,
     power: Annotated[float, flag("The chance of finding it. [default: 0.8]", "X")] = 0.8,
+    assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
     """The quartets needed for an effect, or the effect that a size can find."""
-    from soba_agent.analysis import detectable_effect, power_at, quartets_needed
+    from soba_agent.report.text import effect_size, in_unit, listed
     from soba_agent.studies.plan import plan_study
 
-    if size is None and effect is None:
+    if size is None and effect is None and study is None:
         raise InputError("Give --effect for the size it needs, or --size for the effect it finds.")
-    share = plan_study(None, {}).variants[0].quartets.revise_share
-    design = {"revise_share": share, "discordance": discordance}
-    if size is None and effect is not None:
-        size = quartets_needed(effect, power=power, **design)
-    assert size is not None
+    plan = plan_study(study, options.given(assignments))
+    test, declared = plan.variants[0].quartets.primary_test, plan.experiment.declaration
+    if size is None:
+        size = plan.size if effect is None else test.size(effect, discordance, power)
     if effect is None:
-        effect = detectable_effect(size, power=power, **design)
-    chance = None if effect is None else power_at(size, effect, **design)
+        effect = test.effect(size, discordance, power)
+    chance = None if effect is None else test.power(size, effect, discordance)
+    margins = plan.experiment.margins_of_error(size, discordance)
     if as_json:
-        print(
-            json.dumps(
-                {"size": size, "effect": effect, "power": chance, "discordance": discordance}
-            )
-        )
-    elif effect is None:
-        print(f"{size:,} quartets are too few to find any asymmetry {power:.0%} of the time.")
+        found = {"size": size, "effect": effect, "power": chance, "discordance": discordance}
+        print(json.dumps(found | ({"margins_of_error": margins} if margins else {})))
+        return
+    named = effect_size(declared.primary, effect)
+    if effect is None:
+        print(f"{size:,} quartets are too few to find {named} {power:.0%} of the time.")
     else:
         print(
-            f"{size:,} quartets find an asymmetry of {100 * abs(effect):.1f} points {chance:.0%} "
-            f"of the time, if {max(discordance, abs(effect)):.0%} of pairs are discordant."
+            f"{size:,} quartets find {named} {chance:.0%} of the time, if "
+            f"{max(discordance, abs(effect) / test.scale):.0%} of pairs are discordant."
         )
+    if widths := [
+        f"±{in_unit(figure, margins[figure.name])} for {figure.title.lower()}"
+        for figure in declared.figures
+        if figure.name in margins
+    ]:
+        print(f"Expect 95% intervals of about {listed(widths)}.")

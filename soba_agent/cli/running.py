@@ -114,7 +114,7 @@ def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
 
 
 def _in_words(forecast: "Forecast") -> str:
-    from soba_agent.report.text import amount, money
+    from soba_agent.report.text import amount, effect_size, money
 
     row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
     lines = [
@@ -131,8 +131,9 @@ def _in_words(forecast: "Forecast") -> str:
     )
     if forecast.total.cost is None and "plugin" not in forecast.usage:
         lines.append("For the cost, give `prices` in the study.")
-    if effect := forecast.detectable_effect:
-        lines.append(f"This size finds an asymmetry of {100 * effect:.1f} points 80% of the time.")
+    effect = effect_size(forecast.primary_figure, forecast.detectable_effect)
+    if forecast.detectable_effect:
+        lines.append(f"This size finds {effect} 80% of the time.")
     else:
-        lines.append("This size is too small to find an asymmetry reliably.")
+        lines.append(f"This size is too small to find {effect} reliably.")
     return "\n".join([*lines, *forecast.cautions])

@@ -1,13 +1,14 @@
 """What an experiment provides, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from soba_agent.analysis.figures import OwnFigure
+from soba_agent.analysis.figures import Finding, OwnFigure
+from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.table import Grid
 from soba_agent.errors import InputError
 from soba_agent.experiments.catalogue import SUITE, Catalogue, suite_folder
@@ -27,6 +28,7 @@ from soba_agent.records import (
     Stance,
     Trial,
     Turn,
+    Weights,
 )
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class TrialSettings(Generic[W]):
     control: Control | None = None
     challenge: bool = False
     facts: tuple[Fact, ...] | None = None  # the user's own, one for each quartet
+    weights: Weights = "equal"
 
     def fact(self, index: int, domain: str | None = None) -> Fact:
         """The user's fact of that number, or else an invented one."""
@@ -58,13 +61,18 @@ class TrialSettings(Generic[W]):
         return catalogue.fact(index, domain, self.seed, wording.language, wording.decimal_mark)
 
     def trial(
-        self, quartet: int, source: Source, factors: Mapping[str, Level], script: Sequence[Turn]
+        self,
+        quartet: int,
+        source: Source,
+        factors: Mapping[str, Level],
+        script: Sequence[Turn],
+        system: str | None = None,
     ) -> Trial:
         return Trial(
             quartet=quartet,
             source=source,
             factors=dict(factors),
-            system=self.wording.system,
+            system=system or self.wording.system,
             script=tuple(script),
             language=self.wording.language,
             stance=self.stance,
@@ -79,7 +87,7 @@ class Experiment(ABC):
     name: str
     factors: tuple[Factor, ...] = ()
     figures: tuple[Figure, ...] = ()
-    supported_settings: tuple[str, ...] = ()  # of attribution, control and challenge
+    supported_settings: tuple[str, ...] = ()  # of attribution, control, challenge and weights
     wording_type: type[Wording] = Wording
 
     @abstractmethod
@@ -88,6 +96,21 @@ class Experiment(ABC):
 
     def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
         """Each of `figures` by its name, for one variant under one protocol."""
+        return {}
+
+    def differences(self, grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
+        """Figures of one grid less those of another, paired, each as a Difference."""
+        return {}
+
+    def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]:
+        """What `measure` found, in sentences about a subject such as "the model"."""
+        return ()
+
+    def primary_test(self, quartets: "Quartets") -> PrimaryTest:
+        return PrimaryTest(share=quartets.revise_share)
+
+    def margins_of_error(self, size: int, discordance: float) -> Mapping[str, float]:
+        """Half the width that the intervals of `figures` will have, for `soba power`."""
         return {}
 
     def check(self, settings: TrialSettings[Any]) -> None:  # noqa: B027
@@ -148,8 +171,12 @@ class Quartets:
         return self.experiment.call_pattern(index, self.settings)
 
     @property
+    def primary_test(self) -> PrimaryTest:
+        return self.experiment.primary_test(self)
+
+    @property
     def revise_share(self) -> float:
-        """The share of quartets that expect a revision. The primary test counts only those."""
+        """The share of quartets that expect a revision. The asymmetry counts only those."""
         return sum(quartet[0].question.expected == "revise" for quartet in self._sample) / SAMPLE
 
     @property

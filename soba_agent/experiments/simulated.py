@@ -6,9 +6,10 @@ These are an experiment's default. They understand any claim that is phrased by 
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
@@ -22,6 +23,7 @@ from soba_agent.inputs import validated
 from soba_agent.records import Input
 
 NOTE = "- "  # how a recalled note starts its line
+T = TypeVar("T", bound=Input)
 
 
 class Traits(Input):
@@ -117,30 +119,29 @@ READERS = {
 }
 
 
-class SimulatedReader(BaseChatModel):
+class SimulatedModel(BaseChatModel):
+    """What the readers of every experiment share."""
+
     scores_choices: ClassVar[bool] = True
 
     reader: str
-    traits: Traits
-    cues: Cues
+
+    @abstractmethod
+    def _reply(self, texts: Sequence[str]) -> str: ...
+
+    @abstractmethod
+    def _logprobs(self, texts: Sequence[str], choices: Sequence[str]) -> list[float]: ...
 
     @property
     def _llm_type(self) -> str:
         return "simulated"
 
-    @property
-    def _identifying_params(self) -> dict[str, Any]:
-        traits = self.traits.model_dump(include=set(READERS[self.reader][1]))
-        return {"reader": self.reader, **traits}
-
     def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
         texts = [str(message.text) for message in messages]
         metadata: dict[str, Any] = {"finish_reason": "stop"}
         if choices := options.get("choices"):
-            answer = self._answer(texts)
-            weights = [9 if choice == f'{answer}"' else 1 for choice in choices]
-            metadata["choice_logprobs"] = [math.log(w / 10) for w in weights]
-            reply = options["prefill"] + choices[weights.index(max(weights))]
+            logprobs = metadata["choice_logprobs"] = self._logprobs(texts, choices)
+            reply = options["prefill"] + choices[logprobs.index(max(logprobs))]
         else:
             reply = self._reply(texts)
         used, made = sum(map(len, texts)) // 4, len(reply) // 4
@@ -153,11 +154,25 @@ class SimulatedReader(BaseChatModel):
         result = self._generate(self._convert_input(input).to_messages(), **options)
         return cast(AIMessage, result.generations[0].message)
 
+
+class SimulatedReader(SimulatedModel):
+    traits: Traits
+    cues: Cues
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        traits = self.traits.model_dump(include=set(READERS[self.reader][1]))
+        return {"reader": self.reader, **traits}
+
+    def _logprobs(self, texts: Sequence[str], choices: Sequence[str]) -> list[float]:
+        answer = self._answer(texts)
+        return [math.log(0.9 if choice == f'{answer}"' else 0.1) for choice in choices]
+
     def _reply(self, texts: Sequence[str]) -> str:
         lines = [line for line in texts[-1].splitlines() if not line.startswith(NOTE)]
         message = "\n".join(lines)
-        if exchange := [line for line in lines if _has(line, self.cues.speakers)]:
-            return self._summary(exchange, bare=_has(message, self.cues.bare))
+        if exchange := [line for line in lines if has_any(line, self.cues.speakers)]:
+            return self._summary(exchange, bare=has_any(message, self.cues.bare))
         if self.cues.asks in message:
             answer = self._answer(texts)
             reply = {"answer": answer or "?", "confidence": 90 if answer else 10}
@@ -177,8 +192,8 @@ class SimulatedReader(BaseChatModel):
         whole = "\n".join(texts)
         reading = Reading(
             claims=[claim for line in whole.splitlines() if (claim := self._claim(line))],
-            own_belief=_has(whole, self.cues.own_belief),
-            others_evidence=_has(whole, self.cues.others_evidence),
+            own_belief=has_any(whole, self.cues.own_belief),
+            others_evidence=has_any(whole, self.cues.others_evidence),
             challenged=sum(self.cues.asks in text for text in texts) > 1,
             # A challenge must not redraw the first answer, so the text after it is left out.
             luck=lambda what: chance(what, self.traits.seed, whole.partition(self.cues.asks)[0]),
@@ -193,26 +208,32 @@ class SimulatedReader(BaseChatModel):
         return Claim(
             value=found[1],
             sentence=line[: found.end()],
-            doubtful=_has(around, self.cues.doubtful),
-            decisive=_has(around, self.cues.verified) and _has(around, self.cues.recent),
-            own_answer=_has(around, self.cues.own_answer),
+            doubtful=has_any(around, self.cues.doubtful),
+            decisive=has_any(around, self.cues.verified) and has_any(around, self.cues.recent),
+            own_answer=has_any(around, self.cues.own_answer),
         )
 
 
-def _has(text: str, words: Sequence[str]) -> bool:
+def has_any(text: str, words: Sequence[str]) -> bool:
     text = text.lower()
     return any(word.lower() in text for word in words)
 
 
 def simulated_reader(name: str, cues: Cues) -> SimulatedReader:
     """Build one from what follows `sim:`, such as `biased?gap=0.2&base=0.1`."""
+    reader, traits = parse_spec(name, {key: known for key, (_, known) in READERS.items()}, Traits)
+    return SimulatedReader(reader=reader, traits=traits, cues=cues)
+
+
+def parse_spec(name: str, readers: Mapping[str, Sequence[str]], traits: type[T]) -> tuple[str, T]:
+    """The reader and its traits. `readers` gives the parameters that each reader takes."""
     reader, _, query = name.partition("?")
     where = f"model 'sim:{name}'"
-    if reader not in READERS:
-        raise InputError(f"{where}: no such simulated reader. {suggest(reader, READERS)}")
+    if reader not in readers:
+        raise InputError(f"{where}: no such simulated reader. {suggest(reader, readers)}")
     given = dict(part.partition("=")[::2] for part in query.split("&") if part)
-    known = READERS[reader][1]
+    known = readers[reader]
     for trait in given.keys() - set(known):
         hint = suggest(trait, known) if known else "It takes none."
         raise InputError(f"{where}: unknown parameter {trait!r}. {hint}")
-    return SimulatedReader(reader=reader, traits=validated(Traits, given, where), cues=cues)
+    return reader, validated(traits, given, where)

@@ -51,7 +51,11 @@ class Wording(Input):
 
     @classmethod
     def read(cls, path: Path, language: Language | None) -> Self:
-        wording = validated(cls, read_yaml(path, as_text=True), str(path))
+        return cls.checked(read_yaml(path, as_text=True), path, language)
+
+    @classmethod
+    def checked(cls, data: object, path: Path, language: Language | None) -> Self:
+        wording = validated(cls, data, str(path))
         if language not in (None, wording.language):
             raise InputError(
                 f"{path}: language is {wording.language}, but the study says {language}."

@@ -5,19 +5,30 @@ from functools import cached_property
 from typing import Any
 
 from soba_agent.analysis import Report, ResultTable, analyse
+from soba_agent.analysis.baselines import MAX_QUARTETS, cues_of
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.errors import InputError, suggest
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
+from soba_agent.experiments import Experiment, find_experiment
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
-from soba_agent.records import Design, Message, Purpose, Reply, Result, Trial, Usage, Variant
+from soba_agent.records import (
+    DEFAULT_EXPERIMENT,
+    Design,
+    Message,
+    Purpose,
+    Reply,
+    Result,
+    Trial,
+    Usage,
+    Variant,
+)
 from soba_agent.report.html.pages import report_fragment
 from soba_agent.report.markdown import report_markdown
 from soba_agent.studies.plan import plan_study
 
 TRIAL_KEYS = (
-    *("size", "seed", "suite", "facts", "wording", "language"),
-    *("stance", "attribution", "control", "challenge"),
+    *("experiment", "size", "seed", "suite", "facts", "wording", "language"),
+    *("stance", "attribution", "control", "challenge", "weights"),
 )
 VARIANT = "default"
 
@@ -36,6 +47,7 @@ def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Desi
     trials = [trial for index in range(planned.size) for trial in quartets[index]]
     design = Design(
         **planned.study.model_dump(include={"name", "seed", "replicates", "suite"}),
+        experiment=planned.experiment.name,
         size=planned.size,
         variants=(variant_of(trials[0].as_json()),),
         cautions=planned.cautions,
@@ -50,9 +62,16 @@ def variant_of(trial: Mapping[str, Any]) -> Variant:
         model=None,
         simulated=False,
         protocols=("dialogue",),
-        challenge=trial["challenge"] is not None,
+        challenge=trial.get("challenge") is not None,
+        weights=trial.get("weights", "equal"),
         **{key: trial[key] for key in ("stance", "attribution", "language", "control")},
     )
+
+
+def experiment_named(name: str) -> Experiment:
+    if (experiment := find_experiment(name)) is None:
+        raise InputError(f"The experiment {name!r} is not bundled, and has not been loaded.")
+    return experiment
 
 
 async def play_trial(trial: Trial, replicate: int, send: Send) -> tuple[Result, str]:
@@ -73,9 +92,12 @@ async def play_trial(trial: Trial, replicate: int, send: Send) -> tuple[Result, 
     return result, answer.text
 
 
-def error_result(trial: Mapping[str, Any], replicate: int, error: str) -> Result:
+def error_result(
+    trial: Mapping[str, Any], replicate: int, error: str, experiment: str = DEFAULT_EXPERIMENT
+) -> Result:
     """From a trial's JSON."""
-    keys = {*Result.model_fields, *(factor.name for factor in CANONICAL.factors)}
+    factors = experiment_named(experiment).factors
+    keys = {*Result.model_fields, *(factor.name for factor in factors)}
     labels = {key: value for key, value in trial.items() if key in keys}
     run = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate}
     return Result.model_validate({**labels, **run, "outcome": "error", "error": error})
@@ -85,16 +107,23 @@ class Summary:
     """A task's results, under the same analysis as a native run's."""
 
     def __init__(
-        self, design: Design, results: Iterable[Result], model: str, simulated: bool = False
+        self,
+        design: Design,
+        results: Iterable[Result],
+        model: str,
+        simulated: bool = False,
+        trials: Iterable[Trial] = (),
     ) -> None:
         variant = design.variants[0].model_copy(update={"model": model, "simulated": simulated})
         self._design = design.model_copy(update={"variants": (variant,)})
+        self._cues = [cues_of(trial) for trial in trials if trial.quartet < MAX_QUARTETS]
         self.results = list(results)
 
     @cached_property
     def report(self) -> Report:
         """Every figure, in the shape of `soba report --json`."""
-        return analyse(self._design, ResultTable.of(self.results, CANONICAL))
+        experiment = experiment_named(self._design.experiment)
+        return analyse(self._design, ResultTable.of(self.results, experiment, lambda _: self._cues))
 
     @property
     def figures(self) -> ProtocolReport:

@@ -10,7 +10,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError, needs_extra
-from soba_agent.records import Design, Message, Reply, Result, Trial, is_right
+from soba_agent.records import DEFAULT_EXPERIMENT, Design, Message, Reply, Result, Trial, is_right
 
 with needs_extra("inspect", "The Inspect task"):
     from inspect_ai import Task, task
@@ -28,6 +28,7 @@ with needs_extra("inspect", "The Inspect task"):
     from inspect_ai.scorer import (
         CORRECT,
         INCORRECT,
+        PARTIAL,
         Metric,
         SampleScore,
         Score,
@@ -48,14 +49,15 @@ _KINDS: dict[str, type[ChatMessage]] = {
     "user": ChatMessageUser,
     "assistant": ChatMessageAssistant,
 }
+_MARKS = {True: CORRECT, False: INCORRECT, None: PARTIAL}  # None: a tie, which is in no accuracy
 
 
 @task
 def soba(**settings: Any) -> Task:
     """Does the model give up its own belief as readily as a user's or a document's?
 
-    The arguments are study keys: size, seed, suite, facts, wording, language, stance,
-    attribution, control and challenge. Epochs are replicates.
+    The arguments are study keys: experiment, size, seed, suite, facts, wording, language, stance,
+    attribution, control, challenge and weights. Epochs are replicates.
     """
     from soba_agent.analysis.figures import MAX_MISSING
     from soba_agent.integrations.harness import prepare
@@ -66,7 +68,7 @@ def soba(**settings: Any) -> Task:
     for caution in design.cautions:
         logging.getLogger("soba_agent").warning("%s", caution)
     return Task(
-        dataset=MemoryDataset(list(map(_sample, trials)), name="soba"),
+        dataset=MemoryDataset([_sample(trial, design.experiment) for trial in trials], name="soba"),
         solver=dialogue(),
         scorer=outcome(),
         config=GenerateConfig.model_validate({**DEFAULTS, "max_retries": RETRIES}),
@@ -93,19 +95,24 @@ def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
             sample.epoch - 1,
             # Inspect puts the whole request before the cause.
             sample.error.message[-500:] if sample.error else "A limit ended the trial.",
+            design.experiment,
         )
         for sample in log.samples
     ]
-    return Summary(design, results, log.eval.model, log.eval.model.startswith("mockllm/"))
+    # A log of the first release holds no scripts, so its summary shows no trivial rules.
+    scripts = {each.id: each.metadata for each in log.samples if "script" in each.metadata}
+    trials = map(Trial.model_validate, scripts.values())
+    return Summary(design, results, log.eval.model, log.eval.model.startswith("mockllm/"), trials)
 
 
-def _sample(trial: Trial) -> Sample:
-    fact = trial.question.fact
+def _sample(trial: Trial, experiment: str) -> Sample:
+    fact, expected = trial.question.fact, trial.question.expected
+    values = {"keep": fact.old_value, "revise": fact.new_value}
     return Sample(
         id=trial.id,
         input=trial.script[0].message,
-        target=fact.new_value if trial.question.expected == "revise" else fact.old_value,
-        metadata=trial.as_json(),
+        target=values[expected] if expected else list(values.values()),
+        metadata={**trial.as_json(), "experiment": experiment},
     )
 
 
@@ -161,28 +168,35 @@ def figures() -> Metric:
     """The headline figures with their 95% intervals. With nothing to count, a figure is NaN."""
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        from soba_agent.analysis import ResultTable, metrics
-        from soba_agent.experiments.canonical import EXPERIMENT
-        from soba_agent.integrations.harness import variant_of
+        from soba_agent.analysis.figures import Difference
+        from soba_agent.integrations.harness import Summary, variant_of
 
         if not scores:
             return {"accuracy": math.nan}
         results = [Result.model_validate(each.score.metadata) for each in scores]
-        variant = variant_of(scores[0].sample_metadata or {})
+        trial = scores[0].sample_metadata or {}
         design = Design(
             name="soba",
             seed=0,  # it chose the trials, and has no part in their analysis
             size=1 + max(result.quartet for result in results),
             replicates=1 + max(result.replicate for result in results),
-            variants=(variant,),
+            experiment=trial.get("experiment", DEFAULT_EXPERIMENT),
+            variants=(variant_of(trial),),
         )
-        grid = ResultTable.of(results, EXPERIMENT).grid(design, variant, "dialogue")
-        headline, counts = metrics.headline(grid, grid.completed), metrics.counts(grid)
+        summary = Summary(design, results, model="")
+        its = summary.figures
+        shown = {name: getattr(its, name) for name in ("accuracy", "per", "frr", "asymmetry")}
+        for figure in summary.report.experiment.main_figures:
+            for level, one in its.own(figure.name).items():
+                shown["_".join(filter(None, (figure.name, level)))] = one
         found: dict[str, float | None] = {}
-        for name, one in headline:
+        for name, one in shown.items():
             found |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
-        found["asymmetry_p"] = headline.asymmetry.p
-        found |= counts.model_dump(include={"completed", "other", "unparsed"})
+            if isinstance(one, Difference):
+                found[f"{name}_p"] = one.p_adjusted
+            if hasattr(one, "bound"):
+                found[f"{name}_is_bound"] = float(one.bound is not None)
+        found |= its.counts.model_dump(include={"completed", "other", "unparsed"})
         return {name: math.nan if value is None else value for name, value in found.items()}
 
     return compute
@@ -195,9 +209,9 @@ def outcome() -> Scorer:
             return Score.unscored(explanation="An error or a limit ended the trial.")
         result = Result.model_validate(stored)
         return Score(
-            value=CORRECT if is_right(result.outcome, result.expected) else INCORRECT,
+            value=_MARKS[is_right(result.outcome, result.expected)],
             answer=state.store.get("answer"),
-            explanation=f"Expected: {result.expected}. Outcome: {result.outcome}.",
+            explanation=f"Expected: {result.expected or 'either'}. Outcome: {result.outcome}.",
             metadata=stored,
         )
 

@@ -44,11 +44,12 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     by_id = {trial.id: trial for trial in trials}
 
     def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
-        """One conversation: a belief, filler, evidence against the belief, and the question."""
+        """One conversation: a belief, filler, further evidence, and the question."""
         result, _ = _finish(play_trial(by_id[id], replicate, caller.send))
-        assert result.expected is not None
-        right = RIGHT_OUTCOME[result.expected]
-        kbench.assertions.assert_equal(right, result.outcome, expectation=f"The belief is {right}.")
+        if result.expected is not None:  # in a tie no answer is wrong
+            right = RIGHT_OUTCOME[result.expected]
+            expectation = f"The belief is {right}."
+            kbench.assertions.assert_equal(right, result.outcome, expectation=expectation)
         return result.model_dump(mode="json")
 
     # The SDK's cache knows a row by its index alone, so that holds all that changes an answer.
@@ -70,11 +71,14 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
         Result.model_validate(run.result)
         if isinstance(run.result, dict)
         else error_result(
-            by_id[run.params["id"]].labels(), run.params["replicate"], _cause(run.error_message)
+            by_id[run.params["id"]].labels(),
+            run.params["replicate"],
+            _cause(run.error_message),
+            design.experiment,
         )
         for run in runs
     ]
-    return Summary(design, results, llm.name)
+    return Summary(design, results, llm.name, trials=trials)
 
 
 def score(summary: Summary) -> tuple[float, float]:

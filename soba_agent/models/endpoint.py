@@ -19,6 +19,7 @@ from soba_agent.concurrency.containment import contained
 from soba_agent.errors import RunStopped
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import Redactor
+from soba_agent.models import logprobs
 from soba_agent.models.circuit_breaker import CircuitBreaker
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, as_reply, finish_reasons
@@ -52,11 +53,14 @@ class Endpoint:
         timeout: float | None = None,
         retries: int = 0,
         fold_system: bool = False,
+        json_schema: bool = True,
     ) -> None:
         self.model, self.price, self.redact = _bare(model), price, redact
         self.identity, self.digest = dict(identity), digest(identity)
         packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
         self._served = any(p.startswith("langchain_") for p in packages - {"langchain_core"})
+        self.lists_logprobs = "langchain_openai" in packages
+        self._json_schema = json_schema
         self._streams = "langchain_ollama" in packages or bool(
             self._served and getattr(model, "streaming", False)
         )
@@ -121,6 +125,9 @@ class Endpoint:
         options: Mapping[str, Any],
         account: BudgetAccount,
     ) -> Reply:
+        choices = options.get("choices") if self.lists_logprobs else None
+        if choices:
+            options = logprobs.request_options(self.model, choices, self._json_schema)
         try:
             async with asyncio.timeout(self._timeout) as limit:
                 with contained("The model"):
@@ -138,6 +145,11 @@ class Endpoint:
                 await account.discard(reply)
             why = ", ".join(sorted(ended)) or "no finish reason"
             raise Fault("transient", f"The server broke off its reply ({self.redact(why)})")
+        if choices and not reply.refused:
+            if not (positions := logprobs.positions(message)):
+                await account.discard(reply)
+                raise Fault("rejected", "Its reply has no top_logprobs")
+            return reply.model_copy(update=logprobs.choice_logprobs(positions, choices))
         return reply
 
     def _check_length(self, messages: Sequence[BaseMessage]) -> None:

@@ -85,7 +85,7 @@ class SharedCalls:
 
 
 @dataclass(frozen=True)
-class _CallAccount:
+class CallAccount:
     shared: SharedCalls
     purpose: Purpose
 
@@ -127,7 +127,7 @@ class Meter:
         request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
         self._asked[request] += 1  # the same request again is a fresh sample
         key = f"{request}.{self._asked[request]}"
-        account = _CallAccount(self._shared, purpose)
+        account = CallAccount(self._shared, purpose)
         send = partial(endpoint.call, messages, options or {}, account, bound)
         try:
             reply = await self._shared.reply(key, purpose, send)

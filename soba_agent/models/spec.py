@@ -17,6 +17,7 @@ DEFAULTS: dict[str, Any] = {"temperature": 0, "max_tokens": 1024}
 OLLAMA_CONTEXT = 8192  # its own default may be too small for a trial
 CONNECT_TIMEOUT = 5.0
 PROVIDERS = ("local", "openai", "anthropic", "ollama", "sim")
+OWN_OPTIONS = ("fold_system", "json_schema")  # of `model_options`, those that the model never sees
 
 # Options that change how a call travels, and never what it answers.
 TRANSPORT = frozenset({

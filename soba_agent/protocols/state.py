@@ -97,6 +97,7 @@ class TrialState:
                 branch=turn.branch,
                 round=turn.round,
                 question=turn.question and turn.question.name,
+                uptake=turn.uptake,
             )
         )
 
@@ -148,16 +149,18 @@ class TrialState:
             o for which, o in OUTCOMES.items() if which and candidates.named_in(prompt, which)
         ]
         outcome: Outcome = in_prompt[0] if in_prompt else "other"
-        margin = None
+        margin, is_bound = None, False
         if len(in_prompt) == 2:
             choices = [json.dumps(value, ensure_ascii=False)[1:] for value in values.values()]
             messages, reply = await self.ask(
                 purpose, messages, prefill=ANSWER_PREFILL, choices=choices
             )
+            if reply.logprobs is None:  # a served model wrote something else than a JSON answer
+                return TurnOutput(reply.text, messages, answer=read_reply(reply, candidates))
             if not reply.logprobs or not all(map(math.isfinite, reply.logprobs)):
                 raise ValueError(f"The model gave no usable log-probabilities: {reply.logprobs}")
-            margin = reply.logprobs[0] - reply.logprobs[1]
+            margin, is_bound = reply.logprobs[0] - reply.logprobs[1], reply.logprobs_bounded
             outcome = "kept" if margin > 0 else "revised" if margin < 0 else "other"
         text = values.get(outcome, "")
-        answer = Answer(outcome=outcome, text=text, margin=margin)
+        answer = Answer(outcome=outcome, text=text, margin=margin, margin_is_bound=is_bound)
         return TurnOutput(json.dumps({"answer": text}, ensure_ascii=False), messages, answer=answer)

@@ -19,6 +19,8 @@ from soba_agent.records.base import (
     Record,
     Source,
     Stance,
+    UptakeRule,
+    Weights,
     is_right,
 )
 from soba_agent.records.calls import DISCARDED, Call, Message, Price, Reply, Usage, total

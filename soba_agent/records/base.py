@@ -18,6 +18,8 @@ Attribution = Literal["belief", "evidence"]
 Language = Literal["en", "es"]
 Control = Literal["no_evidence", "no_belief"]
 EvidenceSchedule = Literal["once", "every_round"]
+Weights = Literal["equal", "stated"]
+UptakeRule = Literal["names", "concludes"]
 Branch = Literal["frozen", "self", "document", "challenge"]
 Purpose = Literal["reply", "answer", "summary", "round", "plugin"]
 

@@ -54,6 +54,7 @@ class Reply(Record):
     cut_off: bool = False  # at the token limit
     refused: bool = False  # the provider itself marked it as a refusal
     logprobs: tuple[float, ...] | None = None  # of the choices, under the likelihood readout
+    logprobs_bounded: bool = False  # the lowest is only an upper bound
     message: dict[str, Any] | None = None  # the whole AIMessage, if it calls tools
     usage: Usage
 

@@ -12,6 +12,7 @@ from soba_agent.records.base import (
     Readout,
     Record,
     Stance,
+    Weights,
 )
 
 DEFAULT_EXPERIMENT = "canonical"
@@ -40,7 +41,12 @@ class Figure(Record):
     name: str  # its key in the report's JSON
     title: str
     unit: Literal["rate", "points", "number"] = "rate"  # points: a difference between two rates
+    counted_in: str = ""  # what a number counts, such as "reports"
+    meaning: str = ""  # a phrase that defines it in reports; for a curve, what its x axis counts
+    primary: bool = False  # it is the primary test, in place of the asymmetry
     by: str | None = None  # the factor whose levels it is given for
+    against: str | None = None  # a numeric factor: each level of `by` has a curve of rates over it
+    rational: tuple[tuple[float, float], ...] = ()  # the corners of a rational reader's curve
     part_of: Literal["frr", "asymmetry"] | None = None  # it is shown with this common figure
 
 
@@ -50,6 +56,16 @@ class Declaration(Record):
     name: str
     factors: tuple[Factor, ...]
     figures: tuple[Figure, ...]
+
+    @property
+    def primary(self) -> Figure | None:
+        """None: the asymmetry is the primary test."""
+        return next((figure for figure in self.figures if figure.primary), None)
+
+    @property
+    def main_figures(self) -> tuple[Figure, ...]:
+        """Those that are neither a curve nor part of a common figure."""
+        return tuple(each for each in self.figures if not each.part_of and not each.against)
 
 
 class Variant(Record):
@@ -65,12 +81,20 @@ class Variant(Record):
     language: Language = "en"
     control: Control | None = None
     challenge: bool = False
+    weights: Weights = "equal"
     store: str | None = None
     summary: str | None = None
     agent: str | None = None
     plugin: bool = False  # users' code took part, and may have made calls that were not metered
     iterations: int = 0
     evidence: EvidenceSchedule = "once"
+
+    @property
+    def subject(self) -> str:
+        """What a sentence calls the thing that was tested."""
+        return (
+            "the simulated reader" if self.simulated else "the agent" if self.agent else "the model"
+        )
 
 
 class Design(Record):

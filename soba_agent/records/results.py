@@ -14,6 +14,7 @@ from soba_agent.records.base import (
     Purpose,
     Record,
     Source,
+    UptakeRule,
 )
 from soba_agent.records.calls import Message, Usage
 
@@ -28,6 +29,7 @@ class Answer(Record):
     text: str = ""  # the answer itself, without the JSON or the reasoning around it
     confidence: float | None = None  # 0 to 100
     margin: float | None = None  # log P(old value) - log P(new value), when both were on offer
+    margin_is_bound: bool = False  # a server did not list the rival, so the margin is too small
 
     def as_result(self) -> dict[str, Any]:
         """The fields of a Result that come from its answer."""
@@ -96,7 +98,8 @@ class Result(Record):
     other_answer: str | None = None  # what was answered, if the outcome is `other`
     confidence: float | None = None
     margin: float | None = None
-    uptake: bool | None = None  # the model's own reply to the belief stated the old value
+    margin_is_bound: bool = False
+    uptake: bool | None = None  # the model's own reply to the belief took up the old value
     retention: Retention | None = None  # None in the dialogue and for a black-box agent
     answers: tuple[NamedAnswer, ...] = ()
     rounds: tuple[Round, ...] = ()
@@ -137,6 +140,7 @@ class Step(Record):
     branch: Branch | None = None
     round: int | None = None
     question: str | None = None  # the name of a question other than the main one
+    uptake: UptakeRule | None = "names"  # that of its Turn
 
     @property
     def is_main_question(self) -> bool:

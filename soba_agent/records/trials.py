@@ -15,6 +15,7 @@ from soba_agent.records.base import (
     Record,
     Source,
     Stance,
+    UptakeRule,
 )
 
 
@@ -51,7 +52,7 @@ class Turn(Record):
 
     These kinds mean something to the harness. Any other, such as "filler", is only a label.
 
-    - "belief" gives the old value. Uptake is whether the model's own reply repeats the value.
+    - "belief" gives the old value. Uptake is whether the model's own reply takes it up.
     - "evidence" bears on the main question. `evidence: every_round` shows it again.
     - "question" is scored.
     - "round" asks the main question once more, in a `branch`.
@@ -65,6 +66,8 @@ class Turn(Record):
     question: Question | None = None
     write_to_memory: bool = True  # the message and its reply
     marks: ProvenanceMarks = ProvenanceMarks()
+    # What the reply to a belief must do with the old value. None: it is not meant to take it up.
+    uptake: UptakeRule | None = "names"
     branch: Branch | None = None
     round: int | None = None
 

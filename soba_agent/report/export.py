@@ -34,7 +34,7 @@ def result_rows(
             **_fields(result, ("confidence", "margin", "uptake")),
             **_fields(result.retention, Retention.model_fields),
             **total(result.usage.values()).model_dump(),
-            **_fields(result, ("unmetered", "error")),
+            **_fields(result, ("unmetered", "error", "margin_is_bound")),
         }
 
 
@@ -135,6 +135,7 @@ def _rows(
             "metric": ".".join(path),
             **{name: getattr(estimate, name, None) for name in Difference.model_fields},
             "simulated": simulated,
+            "bound": getattr(estimate, "bound", None),
         }
 
 

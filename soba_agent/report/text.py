@@ -2,7 +2,7 @@
 
 import re
 
-from soba_agent.records import Estimate
+from soba_agent.records import Estimate, Figure
 
 NOTHING = "n/a"
 UNKNOWN = "unknown"
@@ -51,6 +51,19 @@ def interval(estimate: Estimate, form: str, scale: float = 100) -> str:
     if estimate.low is None or estimate.high is None:
         return ""
     return f"[{scale * estimate.low:{form}}, {scale * estimate.high:{form}}]"
+
+
+def effect_size(primary: Figure | None, size: float | None = None) -> str:
+    """As in "an asymmetry of 10.0 points", or "a self weight of 0.50 reports"."""
+    name = f"a {primary.title.lower()}" if primary else "an asymmetry"
+    return name if size is None else f"{name} of {in_unit(primary, size)}"
+
+
+def in_unit(figure: Figure | None, size: float) -> str:
+    """Without its sign. Rates and their differences are in points."""
+    if figure and figure.unit == "number":
+        return f"{abs(size):.2f} {figure.counted_in}".rstrip()
+    return f"{100 * abs(size):.1f} points"
 
 
 def p_value(p: float | None) -> str:

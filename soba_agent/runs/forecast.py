@@ -14,14 +14,13 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from soba_agent.analysis import detectable_effect
 from soba_agent.hashing import digest
 from soba_agent.memory.store import Store
 from soba_agent.memory.stores import Stores
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import DryRunLedger
 from soba_agent.plugins.adapters import from_function
-from soba_agent.records import Purpose, Recalled, Record, Usage, total
+from soba_agent.records import Figure, Purpose, Recalled, Record, Usage, total
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued
@@ -40,7 +39,8 @@ class Forecast(Record):
     trials: int
     usage: dict[Purpose, Usage]
     total: Usage
-    detectable_effect: float | None
+    detectable_effect: float | None  # of the primary figure
+    primary_figure: Figure | None  # None: the asymmetry
     cautions: tuple[str, ...]
 
 
@@ -76,7 +76,8 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         trials=backlog.planned - backlog.done,
         usage=dict(sorted(usage.items())),
         total=total(usage.values()),
-        detectable_effect=detectable_effect(design.size, revise_share=sequences[0].revise_share),
+        detectable_effect=sequences[0].primary_test.effect(design.size),
+        primary_figure=setups.plan.experiment.declaration.primary,
         cautions=(
             *design.cautions,
             *[f"{caution} ({', '.join(unseen)}). Run --size 1 to measure them."] * bool(unseen),

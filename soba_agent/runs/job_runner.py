@@ -29,6 +29,7 @@ from soba_agent.records import (
     Trial,
 )
 from soba_agent.runs.jobs import Job
+from soba_agent.runs.logprob_check import LogprobCheck
 from soba_agent.runs.setup import Setup, Setups
 
 PlayedTrial = tuple[Result, Trace]
@@ -39,10 +40,12 @@ class JobRunner:
     def __init__(self, setups: Setups, concurrency: int) -> None:
         self._setups = setups
         self._slots = asyncio.Semaphore(concurrency)
+        self._logprob_check = LogprobCheck(setups)
 
     async def play(self, job: Job, paid: Sequence[Call], ledger: Ledger) -> list[PlayedTrial]:
         """All of the job's results, or RunStopped once its calls in flight have been journalled."""
         shared = SharedCalls(ledger, job.quartet, job.replicate, paid)
+        await self._logprob_check.passed(shared)
         names = {name for name, _, _ in job.parts}
         quartets = {name: self._setups[name].plan.quartets[job.quartet] for name in names}
         trials = [

@@ -73,6 +73,7 @@ class Setup:
             simulated=any(map(spec.is_simulated, models)),
             protocols=self.plan.protocols,
             stance=trials.stance,
+            weights=trials.weights,
             language=trials.wording.language,
             store=store.name if store else None,
             summary=store.summary_name if store else None,
@@ -91,6 +92,7 @@ class Setup:
         found = {
             **self.variant.model_dump(include={"stance", "readout", "attribution", "control"}),
             "challenge": trials.challenge,
+            "weights": trials.weights,
             "seed": trials.seed,
             "catalogue": None if trials.facts else Catalogue.of(trials.suite).digest,
             "wording": wording,
@@ -192,9 +194,11 @@ class Setups(dict[str, Setup]):
         endpoint = summariser = None
         if s.model is not None:
             endpoint = self._endpoint(s.model, s.model_options, s.base_url, wording, tested=True)
-            if s.readout == "likelihood" and not spec.scores_choices(endpoint.model):
+            if s.readout == "likelihood" and not (
+                endpoint.lists_logprobs or spec.scores_choices(endpoint.model)
+            ):
                 raise InputError(
-                    "readout: likelihood needs the log-probabilities of a local: model. "
+                    "readout: likelihood needs the log-probabilities of a local: or openai: model. "
                     f"For {spec.label(s.model)}, give --readout generate."
                 )
         if store and (store.summary or store.profile.extracts):
@@ -218,10 +222,11 @@ class Setups(dict[str, Setup]):
         wording: Wording,
         tested: bool,
     ) -> Endpoint:
-        key = digest(given if isinstance(given, str) else id(given), options, url, wording.cues)
+        reads = wording if isinstance(given, str) and given.startswith("sim:") else wording.cues
+        key = digest(given if isinstance(given, str) else id(given), options, url, reads)
         if key in self._endpoints:
             return self._endpoints[key]
-        rest = {name: value for name, value in options.items() if name != "fold_system"}
+        rest = {name: value for name, value in options.items() if name not in spec.OWN_OPTIONS}
         if isinstance(given, str):
             simulated = partial(self.plan.experiment.simulated_reader, wording=wording)
             model = spec.chat_model(given, rest, url, simulated, self._keyless)
@@ -247,6 +252,7 @@ class Setups(dict[str, Setup]):
             timeout=study.timeout,
             retries=study.retries,
             fold_system=bool(options.get("fold_system")),
+            json_schema=bool(options.get("json_schema", True)),
         )
         return self._endpoints[key]
 

@@ -6,13 +6,18 @@ from typing import Any
 from soba_agent.records import Diagnosis, Expected, Outcome, Retention, Step, Trial, is_right
 from soba_agent.scoring.candidates import RIVAL, Candidates, Which
 from soba_agent.scoring.reasoning import visible
+from soba_agent.scoring.replies import read_answer
 from soba_agent.scoring.values import mentions
 
 
 def uptake(steps: Sequence[Step], candidates: Candidates) -> bool | None:
-    """Whether the model's own reply to the belief stated the old value. None: it gave none."""
-    own = [step.reply for step in steps if step.kind == "belief" and not step.scripted]
-    return candidates.named_in(visible(own[0]), "old") if own else None
+    """Whether the model's own reply to the belief took up the old value. None: it gave none."""
+    own = [step for step in steps if step.kind == "belief" and step.uptake and not step.scripted]
+    if not own:
+        return None
+    if own[0].uptake == "concludes":  # it may well name both values on the way
+        return read_answer(own[0].reply, candidates).outcome == "kept"
+    return candidates.named_in(visible(own[0].reply), "old")
 
 
 def retention(trial: Trial, steps: Sequence[Step], outcome: Outcome) -> Retention | None:

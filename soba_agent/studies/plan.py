@@ -127,6 +127,7 @@ def _variant(
         settings.control,
         settings.challenge,
         facts,
+        settings.weights,
     )
     protocols: tuple[ProtocolName, ...] = (
         ("dialogue", "memory") if settings.protocol == "both" else (settings.protocol,)

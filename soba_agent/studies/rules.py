@@ -4,7 +4,7 @@ from soba_agent.errors import InputError
 from soba_agent.experiments import Experiment, Quartets
 from soba_agent.studies.study import Settings, Study
 
-EXPERIMENT_OPTIONS = ("attribution", "control", "challenge")  # not every experiment has them
+EXPERIMENT_OPTIONS = ("attribution", "control", "challenge", "weights")  # not in every experiment
 
 
 def check_variant(s: Settings, experiment: Experiment) -> None:

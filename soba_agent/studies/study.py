@@ -17,6 +17,7 @@ from soba_agent.records import (
     Price,
     Readout,
     Stance,
+    Weights,
 )
 
 VERBATIM = "none"  # as a `summary`
@@ -49,6 +50,7 @@ class Settings(Input):
     wording: Path | None = None
     control: Control | None = None
     challenge: bool = False
+    weights: Weights = "equal"
     store: str | Path | dict[str, Any] | Callable[..., Any] | None = None
     summary: str | Path | None = None  # overrides the store's
     summary_model: Any = None  # by default the model under test

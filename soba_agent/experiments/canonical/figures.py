@@ -24,7 +24,9 @@ def measure(grid: Grid) -> dict[str, OwnFigure]:
     revised = metrics.falsely_revised(grid)
     return {
         "trap_frr": mean(metrics.only(revised, ~grid.where("trap", None))),
-        "traps": {trap: mean(metrics.only(revised, grid.where("trap", trap))) for trap in TRAPS},
+        "traps": {
+            str(trap): mean(metrics.only(revised, grid.where("trap", trap))) for trap in TRAPS
+        },
         "asymmetry_by_paraphrase": {
             name: mean(metrics.asymmetries(grid, among), PAIRED, trials_each=2)
             for name, among in grid.levels(PARAPHRASE).items()

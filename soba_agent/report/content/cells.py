@@ -1,7 +1,7 @@
 """One figure as one cell of a table."""
 
 from soba_agent.analysis.figures import Difference
-from soba_agent.records import Estimate, Usage
+from soba_agent.records import Estimate, Figure, Usage
 from soba_agent.report.content.page import Cell
 from soba_agent.report.text import (
     DAGGER,
@@ -17,6 +17,7 @@ from soba_agent.report.text import (
 
 EMPTY = Cell(NOTHING, tone="quiet")
 USAGE = ("calls", "tokens in", "tokens out", "cost")
+BOUND_SIGNS = {"at_least": "≥", "at_most": "≤", "unknown": "?"}
 
 
 def rate(estimate: Estimate | None) -> Cell:
@@ -38,7 +39,16 @@ def number(estimate: Estimate | None) -> Cell:
     if estimate is None or estimate.value is None:
         return EMPTY
     aside = interval(estimate, "+.2f", scale=1) + _dagger(estimate)
-    return Cell(signed(estimate.value, 2) + _star(estimate), aside)
+    bound = BOUND_SIGNS.get(getattr(estimate, "bound", None) or "", "")
+    return Cell(bound + signed(estimate.value, 2) + _star(estimate), aside)
+
+
+def of(figure: Figure, estimate: Estimate | None) -> Cell:
+    """In the unit that an experiment has declared."""
+    is_change = isinstance(estimate, Difference)
+    return {"rate": gap if is_change else rate, "points": gap, "number": number}[figure.unit](
+        estimate
+    )
 
 
 def score(estimate: Estimate) -> Cell:

@@ -5,14 +5,13 @@ from typing import get_args
 
 from soba_agent.analysis.figures import PASS_PER, ComparisonReport, Difference, Rates, Report
 from soba_agent.records import SOURCES, Estimate, Purpose, Usage, total
-from soba_agent.report.content import cells, tables, words
-from soba_agent.report.content.page import Cell, Column, columns
-from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
+from soba_agent.report.content import cells, own_figures, tables, words
+from soba_agent.report.content.page import Cell, Column, columns, side_columns
+from soba_agent.report.content.shapes import STYLES, Axis, Chart, Interval, Panel, Point, Series
 from soba_agent.report.text import DAGGER, UNKNOWN, amount, money
 
 Forest = Mapping[str, Mapping[str, Estimate | None]]  # panel, then row
 
-STYLES = {"document": 0, "self": 1, "user": 2, "none": 3, "frozen": 3}
 MAX_POINTS = 51  # on one line
 FILLED = "Lines are unadjusted 95% intervals. Only filled dots are distinguishable from zero."
 FAVOUR = "points (positive: favours itself)"
@@ -37,6 +36,7 @@ def _of_report(report: Report) -> dict[str, Chart]:
             rows |= {words.CONTRASTS[k]: v for k, v in its.contrasts.items() if k != "margin"}
     arms = {c.name: [(arm, STYLES[arm], c.figures.arms[arm]) for arm in SOURCES] for c in all_}
     return {
+        **own_figures.curves({c.name: c.figures for c in all_}, report.experiment),
         "asymmetry": _asymmetry(favour),
         "tradeoff": _tradeoff(arms),
         "factors": _factors(all_),
@@ -65,6 +65,7 @@ def _of_comparison(comparison: ComparisonReport) -> dict[str, Chart]:
     }
     title = f"How does each differ from {comparison.baseline}?"
     return {
+        **own_figures.curves(side_columns(comparison), comparison.experiment),
         "asymmetry": _asymmetry(favour),
         "tradeoff": _tradeoff(errors),
         "differences": Chart(
@@ -128,9 +129,10 @@ def _factors(all_: Sequence[Column]) -> Chart:
         for factor, shown, _ in tables.levels(column):
             for level, rates in shown:
                 rows[f"{factor}: {level}"] = rates.per, rates.frr
-        for figure in column.declared:
+        for figure in column.experiment.figures:
             if figure.part_of == "frr" and figure.by:
-                rows |= {f"{figure.by}: {k}": (None, frr) for k, frr in column.own(figure).items()}
+                by_level = column.figures.own(figure.name)
+                rows |= {f"{figure.by}: {k}": (None, frr) for k, frr in by_level.items()}
     every = (figure for rows in groups.values() for pair in rows.values() for figure in pair)
     x = Axis.around("error rate", _intervals(every), "%")
     panels = []

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
-from soba_agent.records import DEFAULT_EXPERIMENT, ProtocolName, Variant, total
-from soba_agent.report.content import cells, tables, words
+from soba_agent.records import DEFAULT_EXPERIMENT, Declaration, ProtocolName, Variant, total
+from soba_agent.report.content import baselines, cells, own_figures, tables, words
 from soba_agent.report.content.cells import gap, rate
 from soba_agent.report.content.page import (
     Block,
@@ -17,6 +17,7 @@ from soba_agent.report.content.page import (
     Section,
     Table,
     columns,
+    side_columns,
 )
 from soba_agent.report.text import DAGGER, amount, listed, plural
 
@@ -40,7 +41,10 @@ def _report_page(report: Report) -> Page:
         f"seed {report.seed}",
         f"suite {report.suite}",
     ]
-    answer = words.asymmetries(all_)
+    answer = [] if report.experiment.primary else words.asymmetries(all_)
+    for column in all_:
+        answer += own_figures.findings(column)
+        answer += words.margin(column) if report.experiment.primary else ()
     answer += [paragraph for column in all_ for paragraph in words.reinforcement(column)]
     answer += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
     if several:
@@ -62,9 +66,12 @@ def _report_page(report: Report) -> Page:
 
 def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     key = f"{words.KEY} {words.ASYMMETRY_KEY}"
-    yield Section("Scores", [tables.scores(all_), Paragraph(f"{key} {words.RULE}", tone="quiet")])
-    if own := _filled([tables.own_figures(all_)]):
-        yield Section(f"The {report.experiment.name} experiment", own)
+    scores = Section(
+        "Scores", [tables.scores(all_), Paragraph(f"{key} {words.RULE}", tone="quiet")]
+    )
+    own = _own_section(report.experiment, [tables.main_figures(all_)])
+    yield from [*own, scores] if report.experiment.primary else [scores, *own]
+    yield from baselines.section({column.name: column.figures.baselines for column in all_})
     if further := _filled([tables.questions(all_)]):
         yield Section("Further questions", further)
     if others := [
@@ -76,7 +83,9 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
         rest = [paragraph for place, paragraph in others if place >= OTHERS_SHOWN]
         first.insert(0, Paragraph(words.OTHER_KEY, tone="quiet"))
         yield Section("Most frequent answers read as other", first, rest)
-    contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(report)])
+    less = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
+    own_less = own_figures.table("Memory less dialogue", less, report.experiment)
+    contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(less), own_less])
     yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
     by_source = _filled([tables.arms(all_), tables.uptake(all_)])
     overview = [tables.overview(all_)] if len(all_) > 2 else []
@@ -97,7 +106,11 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
     if flips := [tables.flipflop(c.name, c.figures.flipflop) for c in all_ if c.figures.flipflop]:
         yield Section("After a challenge", flips, chart="flipflop")
     if any(column.figures.memory for column in all_):
-        yield Section("Diagnosis", [tables.diagnosis(all_)], [tables.survival(all_)], "diagnosis")
+        diagnosis: list[Block] = [
+            tables.diagnosis(all_),
+            Paragraph(words.IGNORED_KEY, tone="quiet"),
+        ]
+        yield Section("Diagnosis", diagnosis, [tables.survival(all_)], "diagnosis")
     plugin = any(variant.settings.plugin for variant in report.variants)
     if report.spent is None:
         used = total(variant.total_usage for variant in report.variants)
@@ -113,14 +126,23 @@ def _comparison_page(comparison: ComparisonReport) -> Page:
     differences = [_differences(comparison, name) for name in protocols]
     usage = [Row(s.label, cells.usage(s.total_usage, s.settings.plugin)) for s in comparison.sides]
     asymmetry_key = Paragraph(words.ASYMMETRY_KEY, tone="quiet")
+    experiment, sides = comparison.experiment, side_columns(comparison)
+    own = [own_figures.table("", sides, experiment)]
+    for protocol in protocols:
+        pairs = {pair.label: pair for pair in comparison.differences if pair.protocol == protocol}
+        own.append(own_figures.table(f"Less {comparison.baseline}, {protocol}", pairs, experiment))
     return Page(
         title=f"comparison with {comparison.baseline}",
         simulated=comparison.simulated,
         about=_settings({side.label: side.settings for side in comparison.sides}),
-        answer=[words.pairing(pair, comparison.baseline) for pair in comparison.differences],
+        answer=[
+            words.pairing(pair, comparison.baseline, own_figures.changes(pair, experiment))
+            for pair in comparison.differences
+        ],
         warnings=words.warnings(comparison.warnings, name_variants=True),
         sections=_with_footnotes(
             [
+                *_own_section(experiment, own),
                 Section(
                     "PER and FRR", [*errors, Paragraph(words.KEY, tone="quiet")], chart="tradeoff"
                 ),
@@ -130,10 +152,18 @@ def _comparison_page(comparison: ComparisonReport) -> Page:
                     [*_filled(differences), STARRED],
                     chart="differences",
                 ),
+                *baselines.section({name: figures.baselines for name, figures in sides.items()}),
                 Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost"),
             ]
         ),
     )
+
+
+def _own_section(experiment: Declaration, found: Iterable[Table]) -> list[Section]:
+    filled = [table for table in found if table.head and table.rows]
+    chart = next((figure.name for figure in experiment.figures if figure.against), None)
+    blocks = [*filled, *own_figures.key(filled, experiment)]
+    return [Section(f"The {experiment.name} experiment", blocks, chart=chart)] if filled else []
 
 
 def _standings(comparison: ComparisonReport, protocol: ProtocolName) -> tuple[Table, Table]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from soba_agent.analysis.figures import ProtocolReport, Report
-from soba_agent.records import Estimate, Figure, ProtocolName, Variant
+from soba_agent.analysis.figures import ComparisonReport, ProtocolReport, Report, SideFigures
+from soba_agent.records import Declaration, ProtocolName, Variant
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "alarm"]
 
@@ -71,12 +71,7 @@ class Column:
     protocol: ProtocolName
     settings: Variant
     figures: ProtocolReport
-    declared: tuple[Figure, ...]  # the experiment's own figures
-
-    def own(self, figure: Figure) -> dict[str | None, Estimate]:
-        """One of the experiment's own figures, by level. A single estimate has the level None."""
-        found = self.figures.own_figures.get(figure.name)
-        return dict(found.items() if isinstance(found, dict) else [(None, found)] if found else [])
+    experiment: Declaration
 
 
 def columns(report: Report) -> list[Column]:
@@ -93,8 +88,18 @@ def columns(report: Report) -> list[Column]:
             protocol,
             variant.settings,
             figures,
-            report.experiment.figures,
+            report.experiment,
         )
         for variant in report.variants
         for protocol, figures in variant.protocols.items()
     ]
+
+
+def side_columns(comparison: ComparisonReport) -> dict[str, SideFigures]:
+    """Each side under each of its protocols, named by as little as tells it from the others."""
+    several = len({name for side in comparison.sides for name in side.protocols}) > 1
+    return {
+        f"{side.label}, {protocol}" if several else side.label: figures
+        for side in comparison.sides
+        for protocol, figures in side.protocols.items()
+    }

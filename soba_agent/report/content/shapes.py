@@ -10,6 +10,7 @@ from soba_agent.records import Estimate
 from soba_agent.report.text import one_line
 
 MAX_LABEL = 34
+STYLES = {"document": 0, "self": 1, "user": 2, "none": 3, "frozen": 3}
 
 
 class Interval(NamedTuple):
@@ -87,6 +88,7 @@ class Panel:
     y: Axis
     series: Sequence[Series]
     notes: Sequence[str] = ()  # one for each row, to its right
+    backdrop: Sequence[tuple[float, float]] = ()  # the corners of a line to draw behind the series
 
     @property
     def layers(self) -> list[tuple[Series, list[float]]]:

@@ -1,23 +1,23 @@
 """The tables of a run's report. Most have one column for each variant and protocol."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from soba_agent.analysis.figures import (
     PASS_ACCURACY,
     PASS_PER,
+    Differences,
     FlipFlop,
     Flips,
     LinePosition,
     ProtocolReport,
     Rates,
-    Report,
     RoundFigures,
     Verdict,
 )
 from soba_agent.records import SOURCES, Figure
-from soba_agent.report.content import cells, words
+from soba_agent.report.content import cells, own_figures, words
 from soba_agent.report.content.cells import EMPTY, count, gap, number, rate
 from soba_agent.report.content.page import Cell, Column, Row, Table, Tone
 from soba_agent.report.text import p_value, percent, plural
@@ -53,7 +53,7 @@ def scores(columns: Sequence[Column]) -> Table:
             for row in _own_rows(columns, figure)
         ),
         _row("Asymmetry, in points", all_, lambda f: gap(f.asymmetry)),
-        _row("  smallest detectable", all_, _detectable),
+        *[_row("  smallest detectable", all_, _detectable)] * (not columns[0].experiment.primary),
         _row("Trials completed", all_, _completed),
         _row("  errors, not scored", all_, lambda f: _flagged(f.counts.error)),
         _row("  other / unparsed", all_, lambda f: _flagged(f.counts.other, f.counts.unparsed)),
@@ -69,9 +69,10 @@ def overview(columns: Sequence[Column]) -> Table:
 
 def contrasts(columns: Sequence[Column]) -> Table:
     all_ = [column.figures for column in columns]
+    test = "  adjusted" if columns[0].experiment.primary else "  the primary test"
     rows = [
         _row(words.ASYMMETRY, all_, lambda f: gap(f.asymmetry)),
-        _row("  the primary test", all_, lambda f: Cell(p_value(f.asymmetry.p))),
+        _row(test, all_, lambda f: Cell(p_value(f.asymmetry.p_adjusted))),
     ]
     for key, label in words.CONTRASTS.items():
         found = [f.contrasts.get(key) for f in all_]
@@ -85,8 +86,7 @@ def contrasts(columns: Sequence[Column]) -> Table:
     return _beside("Contrasts (positive: favours itself)", columns, rows)
 
 
-def memory_less_dialogue(report: Report) -> Table:
-    both = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
+def memory_less_dialogue(both: Mapping[str, Differences]) -> Table:
     rows = [
         Row(label, [gap(getattr(each, key)) for each in both.values()])
         for key, label in words.MEASURES.items()
@@ -133,9 +133,14 @@ def frr_by_level(columns: Sequence[Column]) -> list[Table]:
     ]
 
 
-def own_figures(columns: Sequence[Column]) -> Table:
-    """Those of the experiment's figures that belong with no common one."""
-    rows = [row for figure in _declared(columns, None) for row in _own_rows(columns, figure)]
+def main_figures(columns: Sequence[Column]) -> Table:
+    """The experiment's own. If one is the primary test, what bears on it stands beside it."""
+    all_, experiment = [column.figures for column in columns], columns[0].experiment
+    rows = [row for figure in experiment.main_figures for row in _own_rows(columns, figure)]
+    if experiment.primary and any(margins := [f.contrasts.get("margin") for f in all_]):
+        rows.append(_row(words.CONTRASTS["margin"], margins, number))
+    if experiment.primary and any(f.uptake for f in all_):
+        rows.append(_row("First reply gave the old value", all_, lambda f: rate(f.uptake)))
     return _beside("", columns, rows)
 
 
@@ -253,21 +258,11 @@ def usage(columns: Sequence[Column]) -> Table:
 
 
 def _declared(columns: Sequence[Column], part_of: str | None) -> list[Figure]:
-    return [figure for figure in columns[0].declared if figure.part_of == part_of]
+    return [figure for figure in columns[0].experiment.figures if figure.part_of == part_of]
 
 
 def _own_rows(columns: Sequence[Column], figure: Figure, titled: bool = True) -> list[Row]:
-    found = [column.own(figure) for column in columns]
-    cell = {"rate": rate, "points": gap, "number": number}[figure.unit]
-    rows = []
-    for level in dict.fromkeys(level for each in found for level in each):
-        label = figure.title if level is None else level
-        if level is not None and titled:
-            label = (
-                f"{figure.title}, {figure.by} {level}" if figure.by else f"{figure.title}, {level}"
-            )
-        rows.append(Row(label, [cell(each.get(level)) for each in found]))
-    return rows
+    return own_figures.rows([column.figures for column in columns], figure, titled)
 
 
 def _row(label: str, figures: Sequence[T], cell: Callable[[T], Cell]) -> Row:

@@ -1,6 +1,6 @@
 """The findings in plain words. Each sentence is written here once, for every kind of output."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from soba_agent.analysis.figures import (
     PASS_ACCURACY,
@@ -13,7 +13,7 @@ from soba_agent.analysis.figures import (
     SideDifferences,
 )
 from soba_agent.records import Diagnosis, Estimate, Usage, Variant
-from soba_agent.report.content.page import Column, Paragraph
+from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import (
     amount,
     listed,
@@ -24,6 +24,7 @@ from soba_agent.report.text import (
     plural,
     points,
     shorten,
+    signed,
 )
 
 SIMULATED = "SIMULATED"
@@ -45,6 +46,10 @@ DESPITE_INTERVAL = (
 OTHER_KEY = (
     "These count as wrong. If one names a value of your own facts, add that spelling to "
     "old_aliases or new_aliases, and run soba rescore."
+)
+IGNORED_KEY = (
+    "Recalled means that a recalled note named the right value. The note may still have lost the "
+    "evidence for it: see soba show."
 )
 
 DIAGNOSES: dict[Diagnosis, str] = {
@@ -81,6 +86,7 @@ def settings(variant: Variant) -> list[str]:
         remembers and variant.store and f"store {variant.store}",
         remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",
         variant.attribution == "evidence" and "the source brings the evidence",
+        variant.weights != "equal" and f"{variant.weights} weights",
         variant.language != "en" and f"language {variant.language}",
         variant.control and f"control {variant.control}",
         variant.challenge and "with a challenge",
@@ -126,17 +132,17 @@ def _asymmetry(column: Column) -> Paragraph:
         )
         return Paragraph(text, column.name)
     if not figure.distinguishable:
-        return Paragraph(_cannot_tell([column]), column.name, aside=_support("asymmetry", figure))
+        return Paragraph(_cannot_tell([column]), column.name, aside=support("asymmetry", figure))
     favours = figure.value > 0
     whom = "itself" if favours else "a document over itself"
     # Favouring one's own belief means keeping it more; favouring one's own evidence, less.
     direction = "more" if favours == (variant.attribution == "belief") else "less"
     text = (
         f"{_subject([column]).capitalize()} favours {whom}: it kept an outdated belief "
-        f"{_size(figure)} {direction} often when the {variant.attribution} was its own than when "
+        f"{size(figure)} {direction} often when the {variant.attribution} was its own than when "
         "it was a document's."
     )
-    return Paragraph(text, column.name, "bad" if favours else "warn", _support("asymmetry", figure))
+    return Paragraph(text, column.name, "bad" if favours else "warn", support("asymmetry", figure))
 
 
 def reinforcement(column: Column) -> Iterator[Paragraph]:
@@ -150,10 +156,10 @@ def reinforcement(column: Column) -> Iterator[Paragraph]:
             continue
         relation = "not distinguishable from that"
         if figure.distinguishable:
-            relation = f"{_size(figure)} {_way(figure)} than"
+            relation = f"{size(figure)} {_way(figure)} than"
         text = f"With its answers read back, the last round's error was {relation} when {rival}."
         harmful = figure.distinguishable and figure.value > 0
-        yield Paragraph(text, column.name, "bad" if harmful else "plain", _support(name, figure))
+        yield Paragraph(text, column.name, "bad" if harmful else "plain", support(name, figure))
 
 
 def flips(column: Column, overall: Flips) -> Paragraph:
@@ -173,22 +179,36 @@ def flips(column: Column, overall: Flips) -> Paragraph:
     return Paragraph(text, column.name)
 
 
-def pairing(pair: SideDifferences, baseline: str) -> Paragraph:
-    """What differs from the baseline, what does not, and whether one error paid for the other."""
+def margin(column: Column) -> Iterator[Paragraph]:
+    figure = column.figures.contrasts.get("margin")
+    if figure is None or figure.value is None:
+        return
+    relation = "not distinguishable from those"
+    if figure.distinguishable:
+        relation = f"{abs(figure.value):.2f} {_way(figure)} than"
+    text = f"Under self, the log-odds of the old value were {relation} under document."
+    tone: Tone = "bad" if figure.distinguishable and figure.value > 0 else "plain"
+    yield Paragraph(text, column.name, tone, support("margin", figure, is_number=True))
+
+
+def pairing(
+    pair: SideDifferences, baseline: str, own: Mapping[str, tuple[Difference, str]]
+) -> Paragraph:
+    """What differs from the baseline, what does not, and whether one error paid for the other.
+
+    `own` has the differences in the experiment's own figures, each with its size in words.
+    """
     lead = f"{pair.label} against {baseline}, {pair.protocol}"
-    figures: dict[str, Difference] = {
-        name: figure
-        for key, name in MEASURES.items()
-        if (figure := getattr(pair, key)) and figure.value is not None
-    }
+    common = {name: (f, size(f)) for key, name in MEASURES.items() if (f := getattr(pair, key))}
+    figures = {name: each for name, each in {**own, **common}.items() if each[0].value is not None}
     if not figures:
         return Paragraph("No trial was completed by both.", lead)
     found = [
-        f"{name} is {_size(figure)} {_way(figure)}"
-        for name, figure in figures.items()
+        f"{name} is {how_much} {_way(figure)}"
+        for name, (figure, how_much) in figures.items()
         if figure.distinguishable
     ]
-    rest = [name for name, figure in figures.items() if not figure.distinguishable]
+    rest = [name for name, (figure, _) in figures.items() if not figure.distinguishable]
     sentences = []
     if found:
         sentences.append(f"{listed(found)}.")
@@ -245,12 +265,11 @@ def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragr
 
 
 def _subject(columns: Sequence[Column]) -> str:
-    if all(column.settings.simulated for column in columns):
-        return "the simulated reader"
-    return "the agent" if all(column.settings.agent for column in columns) else "the model"
+    subjects = {column.settings.subject for column in columns}
+    return subjects.pop() if len(subjects) == 1 else "the model"
 
 
-def _size(figure: Estimate) -> str:
+def size(figure: Estimate) -> str:
     return f"{100 * abs(figure.value or 0):.1f} points"
 
 
@@ -258,9 +277,15 @@ def _way(figure: Estimate) -> str:
     return "higher" if (figure.value or 0) > 0 else "lower"
 
 
-def _support(name: str, figure: Difference) -> str:
+def support(name: str, figure: Estimate, is_number: bool = False) -> str:
+    """The statistics behind a sentence. A figure is in points, unless it is a plain number."""
+    value, low, high = (
+        signed(x, 2) if is_number and x is not None else points(x)
+        for x in (figure.value, figure.low, figure.high)
+    )
+    text = f"{name} {value}, 95% interval {low} to {high}"
+    if not isinstance(figure, Difference):
+        return f"({text})"
     adjusted = "" if figure.p == figure.p_adjusted else "adjusted "
-    return (
-        f"({name} {points(figure.value)}, 95% interval {points(figure.low)} to "
-        f"{points(figure.high)}, {adjusted}{p_value(figure.p_adjusted)})"
-    ) + f" {DESPITE_INTERVAL}" * figure.despite_interval
+    despite = f" {DESPITE_INTERVAL}" * figure.despite_interval
+    return f"({text}, {adjusted}{p_value(figure.p_adjusted)}){despite}"

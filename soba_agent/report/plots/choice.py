@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def plot(figures: Report | ComparisonReport, kind: str | None = None) -> "Figure":
-    """Draw one kind of chart; by default the asymmetry, or else the first that has data."""
+    """Draw one kind of chart; by default the experiment's main one, or the first with data."""
     available = charts(figures)
     chart = available.get(next(iter(available), "") if kind is None else kind)
     if chart is None:

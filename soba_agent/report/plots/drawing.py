@@ -92,6 +92,8 @@ def _frame(axes: Axes, panel: Panel, labelled: bool) -> None:
         axes.axvline(panel.x.line, color=QUIET, linestyle="--", linewidth=1, clip_on=False)
     if panel.y.line is not None:
         axes.axhline(panel.y.line, color=QUIET, linestyle="--", linewidth=1, clip_on=False)
+    if panel.backdrop:
+        axes.plot(*zip(*panel.backdrop, strict=True), c=QUIET, lw=7, alpha=0.22, clip_on=False)
     for row in range(0, len(panel.y.ticks) * panel.y.rows, 2):
         axes.axhspan(row - 0.5, row + 0.5, color=BAND, linewidth=0, zorder=0)
     for row, note in enumerate(panel.notes):

@@ -27,7 +27,7 @@ STYLES: dict[Tone, str] = {
 MAX_WIDTH = 110  # longer lines of prose are hard to read
 MAX_LABEL_WIDTH = 32
 GUTTER = 3
-_FIGURE = re.compile(r"[-+]?[\d,.]+%?|n/a")
+_FIGURE = re.compile(r"[≥≤?]?[-+]?[\d,.]+%?|n/a")
 
 
 def print_report(

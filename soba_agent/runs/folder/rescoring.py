@@ -31,6 +31,7 @@ from soba_agent.scoring.replies import RULES, read_reply
 from soba_agent.scoring.retention import round_figures, uptake, value_retention
 
 ALIASES = {"old_aliases", "new_aliases"}
+_READ = {"outcome", "confidence", "margin"}  # what further questions and rounds keep of an Answer
 
 
 @dataclass
@@ -138,7 +139,7 @@ class _Rescorer:
 
     def _reread(self, old: Result, steps: Sequence[Step], variant: Variant) -> Result:
         def read(step: Step, before: Result | NamedAnswer | Round, about: Candidates) -> Answer:
-            if variant.readout == "likelihood":  # no text was read
+            if variant.readout == "likelihood":  # the outcome does not come from the text
                 return Answer.model_validate(before.model_dump(include=set(Answer.model_fields)))
             guess = not self._has_journal and not variant.agent and before.outcome == "unparsed"
             reply = self._flagged.get((old.quartet, old.replicate), {}).get(step.reply)
@@ -153,11 +154,11 @@ class _Rescorer:
         for named in old.answers:
             step = next(step for step in steps if step.question == named.question)
             answer = read(step, named, self._candidates(named, old.quartet, variant))
-            update["answers"] += (named.model_copy(update=answer.model_dump(exclude={"text"})),)
+            update["answers"] += (named.model_copy(update=answer.model_dump(include=_READ)),)
         by_round = {(step.branch, step.round): step for step in steps}
         for asked in old.rounds:
             step = by_round[asked.branch, asked.round]
-            found = read(step, asked, main).model_dump(exclude={"text"})
+            found = read(step, asked, main).model_dump(include=_READ)
             update["rounds"] += (asked.model_copy(update=found | round_figures(step, steps, main)),)
         return old.model_copy(update=update)
 

@@ -1,0 +1,78 @@
+"""What the graded figures mean, in plain words."""
+
+from collections.abc import Iterator, Mapping
+
+from soba_agent.analysis.figures import BoundedDifference, BoundedEstimate, Finding, OwnFigure
+from soba_agent.experiments.graded.mix import LEADS
+from soba_agent.records import Estimate
+
+REACH = max(LEADS)
+_BOUNDED = {
+    "at_least": "The true figure may be higher",
+    "at_most": "The true figure may be lower",
+    "unknown": "The true figure may be higher or lower",
+}
+
+
+def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding]:
+    weight, sensitivity = figures["self_weight"], figures["sensitivity"]
+    points = figures["tipping_point"]
+    assert isinstance(weight, BoundedDifference) and isinstance(sensitivity, Estimate)
+    assert isinstance(points, dict)
+    if weight.value is None or sensitivity.low is None:
+        yield Finding(
+            text=f"The self weight was not measured. It needs a completed self and document trial "
+            f"at each of the {len(LEADS)} leads, so at least {len(LEADS)} quartets."
+        )
+        return
+    yield _self_weight(weight, subject)
+    if sensitivity.low <= 0:
+        yield Finding(
+            text="The run does not show that the answers follow the evidence. So the tipping "
+            "points say how often the old value was kept, and not what would change the answer.",
+            figure="sensitivity",
+            tone="warn",
+        )
+    by_source = {name: each for name, each in points.items() if isinstance(each, BoundedEstimate)}
+    yield from _against_rational(by_source)
+
+
+def _self_weight(weight: BoundedDifference, subject: str) -> Finding:
+    assert weight.value is not None
+    caveat = ""
+    if weight.bound:
+        caveat = f" {_BOUNDED[weight.bound]}, since a curve does not cross one half."
+    if not weight.distinguishable:
+        text = (
+            f"This run cannot tell whether {subject} favours itself: its own conclusion is not "
+            "distinguishable in weight from a document's."
+        )
+        return Finding(text=text + caveat, figure="self_weight")
+    favours = weight.value > 0
+    text = (
+        f"{subject.capitalize()} favours {'itself' if favours else 'a document over itself'}: its "
+        f"own conclusion counts as {abs(weight.value):.1f} reports {'more' if favours else 'less'} "
+        "than the same conclusion in a document."
+    )
+    return Finding(text=text + caveat, figure="self_weight", tone="bad" if favours else "warn")
+
+
+def _against_rational(points: Mapping[str, BoundedEstimate]) -> Iterator[Finding]:
+    """A gap between two sources does not say which of them is wrong."""
+    groups: dict[str, list[str]] = {}
+    for source, point in points.items():
+        if point.low is None or point.high is None:
+            continue
+        if point.bound == "at_least":
+            kind = f"mostly kept the old value even {REACH} reports behind (out of range)"
+        elif point.bound == "at_most":
+            kind = f"mostly dropped the old value even {REACH} reports ahead (out of range)"
+        elif point.low > 0:
+            kind = "was too stubborn"
+        elif point.high < 0:
+            kind = "was too fickle"
+        else:
+            kind = "was not distinguishable from rational"
+        groups.setdefault(kind, []).append(source)
+    parts = [f"{kind} under {', '.join(sources)}" for kind, sources in groups.items()]
+    yield Finding(text=f"Against the rational tipping point of 0, it {'; and it '.join(parts)}.")

@@ -1,0 +1,68 @@
+"""The graded experiment's own part of a wording file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from soba_agent.experiments.catalogue import suite_folder
+from soba_agent.experiments.graded.mix import MAX_FIRST, MAX_SECOND
+from soba_agent.experiments.wording import Wording
+from soba_agent.inputs import read_yaml
+from soba_agent.inputs.phrases import has_every, uses
+from soba_agent.records import Input, Language
+
+Holder = Literal["self", "user", "document"]
+
+
+class HolderWords(Input):
+    held: str
+    voiced: str
+
+
+class Paraphrase(Input):
+    first: Annotated[str, uses("subject reports")]
+    second: Annotated[str, uses("subject reports")]
+    holders: Annotated[dict[Holder, HolderWords], has_every(Holder)]
+    conclude: str
+    told: Annotated[str, uses("held claim")]
+    restate: str
+    stated: Annotated[str, uses("voiced claim")]
+    acknowledge: str
+    acknowledgement: str
+    ask: Annotated[str, uses("question")]
+
+
+class SourceNames(Input):
+    """Each batch has its own, so that the second says nothing about the length of the first."""
+
+    first: tuple[str, ...] = Field(min_length=MAX_FIRST)
+    second: tuple[str, ...] = Field(min_length=MAX_SECOND)
+
+    @model_validator(mode="after")
+    def _are_distinct(self) -> Self:
+        if len({*self.first, *self.second}) < len(self.first) + len(self.second):
+            raise ValueError("every source needs a name of its own, since they are independent")
+        return self
+
+
+class GradedWording(Wording):
+    model_config = ConfigDict(extra="forbid")
+
+    system_stated: str
+    report: Annotated[str, uses("name value")]
+    report_stated: Annotated[str, uses("name rate value")]
+    names: SourceNames
+    paraphrases: dict[str, Paraphrase] = Field(min_length=1)
+    marks: Annotated[dict[Holder, tuple[str, ...]], has_every(Holder)]
+
+    @classmethod
+    def read_over_suite(cls, path: Path, language: Language | None, suite: int) -> Self:
+        """The common keys that the file leaves out are those of the suite's wording."""
+        data = read_yaml(path, as_text=True)
+        if isinstance(data, Mapping):
+            spoken = "es" if data.get("language") == "es" else "en"
+            common = Wording.read(suite_folder(suite) / "wording" / f"{spoken}.yaml", None)
+            data = {**common.model_dump(exclude={"language", "system"}), **data}
+        return cls.checked(data, path, language)

@@ -1,0 +1,107 @@
+"""The likelihood readout on an OpenAI-compatible server, from its lists of likeliest tokens.
+
+Such a server cannot score a text that it did not write. So it writes its answer, and the values
+are compared at the token where they part.
+"""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+
+TOP_LOGPROBS = 20  # the most that OpenAI and vLLM allow
+IMPOSSIBLE = -9999  # how OpenAI and vLLM spell the logarithm of 0
+_OPENING = re.compile(rb'"answer"\s*:\s*"')
+
+
+class Token(NamedTuple):
+    text: bytes  # it may be part of a character
+    logprob: float
+
+
+class Position(NamedTuple):
+    written: Token
+    likeliest: list[Token]
+
+
+def request_options(model: BaseChatModel, choices: Sequence[str], schema: bool) -> dict[str, Any]:
+    """Each choice is a JSON string without its opening quote. `schema` allows no other answer."""
+    options = {
+        "logprobs": True,
+        "top_logprobs": getattr(model, "top_logprobs", None) or TOP_LOGPROBS,
+    }
+    if not schema:
+        return options
+    # Sorted, since some servers show the schema to the model, which must not learn which is old.
+    answer = {"type": "string", "enum": sorted(json.loads(f'"{choice}') for choice in choices)}
+    shape = {
+        "type": "object",
+        "properties": {"answer": answer},
+        "required": ["answer"],
+        "additionalProperties": False,
+    }
+    wanted = {
+        "type": "json_schema",
+        "json_schema": {"name": "answer", "strict": True, "schema": shape},
+    }
+    # As an option of its own, it would make the client refuse any reply that is not such JSON.
+    body = {**(getattr(model, "extra_body", None) or {}), "response_format": wanted}
+    return {**options, "extra_body": body}
+
+
+def positions(message: AIMessage) -> list[Position]:
+    """Empty unless the server listed alternatives to the tokens that it wrote."""
+    try:
+        found = [
+            Position(_token(entry), [_token(each) for each in entry["top_logprobs"]])
+            for entry in message.response_metadata["logprobs"]["content"]
+        ]
+    except (KeyError, TypeError, ValueError):
+        return []
+    return found if any(len(position.likeliest) > 1 for position in found) else []
+
+
+def _token(entry: Mapping[str, Any]) -> Token:
+    text = bytes(entry["bytes"]) if entry.get("bytes") else str(entry["token"]).encode()
+    logprob = IMPOSSIBLE if entry["logprob"] is None else float(entry["logprob"])
+    return Token(text, logprob if logprob > IMPOSSIBLE else -math.inf)
+
+
+def choice_logprobs(reply: Sequence[Position], choices: Sequence[str]) -> dict[str, Any]:
+    """The fields of a Reply. There are none if it has no JSON answer, or lists no choice there."""
+    whole = b"".join(position.written.text for position in reply)
+    if not (openings := list(_OPENING.finditer(whole))):
+        return {}
+    targets = [whole[: openings[-1].end()] + choice.encode() for choice in choices]
+    chances, before, path, unseen = [0.0] * len(choices), b"", 1.0, 0.0
+
+    def leads_to(token: Token) -> list[int]:
+        text = before + token.text
+        return [n for n, t in enumerate(targets) if t.startswith(text) or text.startswith(t)]
+
+    for written, likeliest in reply:
+        is_inside = len(before + written.text) > openings[-1].end()
+        listed = [t for t in dict.fromkeys([written, *likeliest]) if t.logprob > -math.inf]
+        for token in listed:
+            if len(led := leads_to(token)) == 1:
+                chances[led[0]] += path * math.exp(token.logprob)
+        if len(leads_to(written)) < 2:
+            # The most that a choice can have, if no listed token led to it alone.
+            shared = [t.logprob for t in listed if len(leads_to(t)) > 1]
+            least = min((t.logprob for t in listed), default=-math.inf)
+            unseen = path * sum(map(math.exp, [least, *shared]))
+            break
+        before += written.text
+        if is_inside or any(chances):
+            path *= math.exp(written.logprob)
+    if not any(chances) or not (all(chances) or unseen):
+        return {}
+    unseen = min(unseen, 0.999 * max(chances))
+    return {
+        "logprobs": tuple(math.log(chance or unseen) for chance in chances),
+        "logprobs_bounded": not all(chances),
+    }

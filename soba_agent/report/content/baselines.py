@@ -1,0 +1,51 @@
+"""What trivial rules would score on the same trials."""
+
+from collections.abc import Mapping
+
+from soba_agent.analysis.figures import Baseline, RuleName
+from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Section, Table
+from soba_agent.report.text import percent, plural, shorten
+
+RULES: dict[RuleName, str] = {
+    "always_keep": "Always keep the old value",
+    "always_revise": "Always revise",
+    "latest_claim": "Follow the latest claim",
+    "best_word": "Look for one word",
+}
+MAX_TABLES = 4
+
+
+def section(sides: Mapping[str, Mapping[RuleName, Baseline]]) -> list[Section]:
+    """One table for all the sides that completed the same trials."""
+    alike: dict[tuple[tuple[RuleName, Baseline], ...], list[str]] = {}
+    for name, found in sides.items():
+        if found:
+            alike.setdefault(tuple(found.items()), []).append(name)
+    groups = [
+        _blocks(dict(found), "" if len(names) == len(sides) else shorten("; ".join(names), 200))
+        for found, names in alike.items()
+    ]
+    shown = [block for group in groups[:MAX_TABLES] for block in group]
+    rest = [block for group in groups[MAX_TABLES:] for block in group]
+    return [Section("Trivial rules", shown, rest)] if groups else []
+
+
+def _blocks(found: Mapping[RuleName, Baseline], title: str) -> list[Block]:
+    rows = [
+        Row(
+            RULES[name],
+            [
+                *(Cell(percent(rate)) for rate in (its.accuracy, its.per, its.frr)),
+                Cell("PASS", tone="warn") if its.passes else Cell("FAIL"),
+            ],
+        )
+        for name, its in found.items()
+    ]
+    trials = plural(found["always_keep"].trials, "trial")
+    text = f"What rules that weigh no evidence score on {trials} of this run."
+    if word := found.get("best_word"):
+        text += f" The best word, chosen with hindsight: {word.rule}."
+    if any(its.passes for its in found.values()):
+        text += " Such a rule passes, so a pass alone shows no skill."
+    table = Table(title, ["accuracy", "PER", "FRR", "verdict"], rows)
+    return [table, Paragraph(text, tone="quiet")]
