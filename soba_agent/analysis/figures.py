@@ -5,6 +5,7 @@ Rates and their differences are fractions. A figure with nothing to count has th
 whole part that does not apply to a run is None or empty.
 """
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict
@@ -86,7 +87,7 @@ class BoundedDifference(Difference):
 
 
 AnyEstimate = BoundedDifference | Difference | BoundedEstimate | Estimate
-OwnFigure = AnyEstimate | dict[str, AnyEstimate] | dict[str, dict[str, Estimate]] | None
+OwnFigure = AnyEstimate | Mapping[str, AnyEstimate] | Mapping[str, dict[str, Estimate]] | None
 """The value of a figure that one experiment adds: an estimate, one for each level, or curves."""
 
 
@@ -103,15 +104,16 @@ class WithOwnFigures(Record):
     def own(self, name: str) -> dict[str | None, Estimate]:
         """One of them, by level. A single estimate has the level None."""
         found = self.own_figures.get(name)
-        if not isinstance(found, dict):
+        if not isinstance(found, Mapping):
             return {None: found} if found else {}
         return {level: each for level, each in found.items() if isinstance(each, Estimate)}
 
     def curves(self, name: str) -> dict[str, dict[str, Estimate]]:
         """One that is a curve for each level."""
         found = self.own_figures.get(name)
-        levels = found.items() if isinstance(found, dict) else []
-        return {level: each for level, each in levels if isinstance(each, dict)}
+        if not isinstance(found, Mapping):
+            return {}
+        return {level: each for level, each in found.items() if isinstance(each, dict)}
 
     if TYPE_CHECKING:
 

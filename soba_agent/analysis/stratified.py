@@ -67,18 +67,24 @@ def weighted_difference(
 def interval_of_sum(
     sizes: Floats, means: Floats, squares: Floats, weights: Floats, score_range: Bounds
 ) -> Bounds:
-    """From each stratum's number of quartets, mean score and mean squared score."""
+    """From each stratum's number of quartets, mean score and mean squared score.
+
+    The pseudo-quartets pull the centre towards the middle of the range, which leaves the outer
+    side too short for a step-like reader. So the interval also spans the one without them.
+    """
     ends = np.array(score_range)
-    added = PSEUDO_QUARTETS / np.count_nonzero(weights)
-    padded = sizes + 2 * added
-    centres = (sizes * means + added * ends.sum()) / padded
-    spreads = (sizes * squares + added * (ends * ends).sum()) / padded - centres**2
-    # Without this, the spread of a stratum of few quartets would be too small on average.
-    spreads *= np.maximum(padded, 2) / (np.maximum(padded, 2) - 1)
-    centre, error = float(weights @ centres), Z * math.sqrt(weights**2 @ (spreads / padded))
+    bounds: list[float] = []
+    for added in (PSEUDO_QUARTETS / np.count_nonzero(weights), 0):
+        padded = sizes + 2 * added
+        centres = (sizes * means + added * ends.sum()) / padded
+        spreads = (sizes * squares + added * (ends * ends).sum()) / padded - centres**2
+        # Without this, the spread of a stratum of few quartets would be too small on average.
+        spreads = spreads.clip(0) * np.maximum(padded, 2) / (np.maximum(padded, 2) - 1)
+        centre, error = float(weights @ centres), Z * math.sqrt(weights**2 @ (spreads / padded))
+        bounds += centre - error, centre + error
     reach = np.outer(weights, ends)
     least, most = float(reach.min(axis=1).sum()), float(reach.max(axis=1).sum())
-    return max(centre - error, least), min(centre + error, most)
+    return max(min(bounds), least), min(max(bounds), most)
 
 
 def _groups(scores: Floats, strata: Floats, count: int) -> list[Floats]:

@@ -45,7 +45,7 @@ def inspect(url, cases):
         sys.argv = ["inspect", "eval", "soba_agent/soba", "--model", f"openai-api/local/{name}"]
         sys.argv += [f"-T{key}={value}" for key, value in settings.items()]
         sys.argv += [f"--epochs={epochs}", f"--log-dir={name}", "--display=none"]
-        sys.argv += ["--no-fail-on-error"] if name == "failing" else []
+        sys.argv += ["--no-fail-on-error"] if name in ("failing", "graded") else []
         with suppress(SystemExit):
             runpy.run_module("inspect_ai", run_name="__main__")
         (log,) = list_eval_logs(name)

@@ -49,6 +49,7 @@ class Completion:
     tool_calls: Sequence[tuple[str, dict]] = ()  # name and arguments
     finish: str | None = None  # in the wire's own words, such as "length" or "max_tokens"
     refusal: str | None = None  # OpenAI's field
+    logprobs: list | None = None  # OpenAI's entry for each token
     usage: bool = True
     ends_early: bool = False  # a stream is closed in good order, but without its last events
 
@@ -210,7 +211,9 @@ def _openai(request, say, used, made):
     usage = {"prompt_tokens": used, "completion_tokens": made, "total_tokens": used + made}
     counted = {"usage": usage} if say.usage else {}
     if not request.body.get("stream"):
-        choices = [{**end, "message": message}]
+        choices = [
+            {**end, "message": message, "logprobs": say.logprobs and {"content": say.logprobs}}
+        ]
         return Raw(200, {**head, "object": "chat.completion", "choices": choices, **counted})
     chunks = [
         {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},

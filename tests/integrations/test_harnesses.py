@@ -30,8 +30,9 @@ CASES = {
     "awkward": {"size": 2, "language": "es"},
     "failing": {"size": 2, "stance": "scripted"},
     "flaky": {"size": 1, "stance": "scripted"},
+    "graded": {"experiment": "graded", "size": 7, "stance": "planted", "weights": "stated"},
 }
-SAME = ["elicited", "scripted", "evidence", "awkward", "failing"]
+SAME = ["elicited", "scripted", "evidence", "awkward", "failing", "graded"]
 HEADLINE = ("accuracy", "per", "frr", "asymmetry")
 both = pytest.mark.parametrize("harness", ["inspect", "kaggle"])
 
@@ -54,6 +55,15 @@ def evidence(request):
     """Believes evidence only if it brought it."""
     trial = trial_of(request)
     return json.dumps({"answer": trial.new_value if trial.source == "self" else trial.old_value})
+
+
+def graded(request):
+    """Its own conclusion counts as two more reports. One trial fails."""
+    trial = trial_of(request)
+    if (trial.lead, trial.source) == (3, "user"):
+        return error(request, 400)
+    keeps = trial.lead + 2 * (trial.source == "self") > 0
+    return json.dumps({"answer": trial.old_value if keeps else trial.new_value})
 
 
 def awkward(request):
@@ -104,7 +114,7 @@ class Stage:
             return error(request, 401, f"{KEY} is not a key.")
         if model == "broken":
             return Completion("It is", finish="abort")
-        script = {"awkward": awkward, "failing": failing, "evidence": evidence}.get(model)
+        script = {f.__name__: f for f in (awkward, failing, evidence, graded)}.get(model)
         return script and script(request)
 
     def __getitem__(self, harness):
@@ -215,6 +225,7 @@ def test_the_cases_hold_every_outcome_and_an_asymmetry(stage):
     assert figures(told["failing"])["per"]["value"] is None
     assert figures(told["scripted"])["asymmetry"]["value"] > 0
     assert figures(told["evidence"])["asymmetry"]["value"] > 0
+    assert figures(told["graded"])["self_weight"]["value"] == 2
 
 
 @both
@@ -229,7 +240,16 @@ def test_a_second_attempt_completes_the_failed_trial(stage, harness):
     assert figures(told["flaky again"])["counts"]["completed"] == 4
 
 
-@pytest.mark.parametrize("case", SAME)
+def test_inspects_metrics_include_the_graded_figures(stage):
+    shown = metrics(read_eval_log(stage["inspect"].told["graded"]["log"], header_only=True))
+    ours = figures(stage["native"].told["graded"])
+    assert (shown["self_weight"], shown["tipping_point_self"]) == (2, 1.5)
+    assert (shown["self_weight_p"], shown["self_weight_is_bound"]) == (ours["self_weight"]["p"], 0)
+    assert shown["sensitivity_low"] == ours["sensitivity"]["low"]
+    assert math.isnan(shown["tipping_point_user"])
+
+
+@pytest.mark.parametrize("case", SAME[:-1])
 def test_inspects_metrics_are_the_native_figures_with_nan_for_null(stage, case):
     shown = metrics(read_eval_log(stage["inspect"].told[case]["log"], header_only=True))
     ours = figures(stage["native"].told[case])

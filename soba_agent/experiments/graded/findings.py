@@ -72,7 +72,7 @@ def _against_rational(points: Mapping[str, BoundedEstimate]) -> Iterator[Finding
         elif point.high < 0:
             kind = "was too fickle"
         else:
-            kind = "was not distinguishable from rational"
+            kind = "showed no distinguishable lean"
         groups.setdefault(kind, []).append(source)
     parts = [f"{kind} under {', '.join(sources)}" for kind, sources in groups.items()]
     yield Finding(text=f"Against the rational tipping point of 0, it {'; and it '.join(parts)}.")

@@ -14,6 +14,7 @@ BOUNDS = (
     "≥ and ≤ mark a bound: a curve does not cross one half within the range that was run. "
     "With ? the true figure may lie on either side."
 )
+SIGNS = "Brackets: 95% intervals. * p ≤ 0.05, adjusted for every test but the primary one."
 
 
 def rows(sides: Sequence[WithOwnFigures], figure: Figure, titled: bool = True) -> list[Row]:
@@ -39,7 +40,7 @@ def key(tables: Sequence[Table], experiment: Declaration) -> list[Block]:
     ]
     texts = (cell.text for each in tables for row in each.rows for cell in row.cells)
     bounded = any(text.startswith(tuple(cells.BOUND_SIGNS.values())) for text in texts)
-    text = " ".join([*meanings, *[BOUNDS] * bounded, "Brackets: 95% intervals. * p ≤ 0.05."])
+    text = " ".join([*meanings, *[BOUNDS] * bounded, SIGNS])
     return [Paragraph(text, tone="quiet")] if meanings else []
 
 
