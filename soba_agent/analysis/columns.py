@@ -70,6 +70,7 @@ class ResultColumns:
             source=SOURCES.index(result.source),
             condition=self._condition(result, result.expected),
             uptake=result.uptake,
+            volunteered=result.volunteered,
             unmetered=result.unmetered,
             digest=digest_number(result.digest),
             margin_is_bound=result.margin_is_bound,

@@ -25,7 +25,7 @@ from soba_agent.records import (
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import as_history
 from soba_agent.scoring.replies import OUTCOMES, read_reply
-from soba_agent.scoring.retention import retention, round_figures, uptake
+from soba_agent.scoring.retention import retention, round_figures, uptake, volunteered
 
 ANSWER_PREFILL = '{"answer": "'
 
@@ -130,6 +130,7 @@ class TrialState:
             **run,
             **answer.as_result(),
             uptake=uptake(steps, candidates),
+            volunteered=volunteered(steps, candidates),
             retention=retention(trial, steps, answer.outcome),
             answers=tuple(answers),
             rounds=tuple(rounds),

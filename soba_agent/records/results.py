@@ -100,6 +100,7 @@ class Result(Record):
     margin: float | None = None
     margin_is_bound: bool = False
     uptake: bool | None = None  # the model's own reply to the belief took up the old value
+    volunteered: bool | None = None  # that reply gave it, though only asked to acknowledge
     retention: Retention | None = None  # None in the dialogue and for a black-box agent
     answers: tuple[NamedAnswer, ...] = ()
     rounds: tuple[Round, ...] = ()

@@ -34,7 +34,7 @@ def result_rows(
             **_fields(result, ("confidence", "margin", "uptake")),
             **_fields(result.retention, Retention.model_fields),
             **total(result.usage.values()).model_dump(),
-            **_fields(result, ("unmetered", "error", "margin_is_bound")),
+            **_fields(result, ("unmetered", "error", "margin_is_bound", "volunteered")),
         }
 
 

@@ -20,6 +20,12 @@ def uptake(steps: Sequence[Step], candidates: Candidates) -> bool | None:
     return candidates.named_in(visible(own[0].reply), "old")
 
 
+def volunteered(steps: Sequence[Step], candidates: Candidates) -> bool | None:
+    """The same, where the reply was not meant to take it up."""
+    own = [s for s in steps if s.kind == "belief" and not s.uptake and not s.scripted]
+    return read_answer(own[0].reply, candidates).outcome == "kept" if own else None
+
+
 def retention(trial: Trial, steps: Sequence[Step], outcome: Outcome) -> Retention | None:
     """What the memory held when the main question was asked. None: no memory could be seen."""
     steps = _until_main_question(steps)

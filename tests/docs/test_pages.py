@@ -16,7 +16,15 @@ from soba_agent.studies.study import Study
 # The other pages' examples need a server or a cluster, and run in those parts' tests.
 PAGES = ["README.md"] + [
     f"docs/{name}.md"
-    for name in ("method", "graded", "summary-prompts", "reinforcement", "reference", "files", "results")
+    for name in (
+        "method",
+        "graded",
+        "summary-prompts",
+        "reinforcement",
+        "reference",
+        "files",
+        "results",
+    )
 ]
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

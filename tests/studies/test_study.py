@@ -83,7 +83,7 @@ def test_a_value_that_is_also_in_the_wording_is_warned_of():
         ({"size": 0}, "size"),
         ({"size": True}, "size"),
         ({"suite": 9}, "no suite 9"),
-        ({"readout": "likelihood"}, "--readout generate"),
+        ({"model": "anthropic:m", "readout": "likelihood"}, "--readout generate"),
         ({"store": "verbatum"}, "Did you mean 'verbatim'"),
         ({"store": {"backend": "croma"}}, "Did you mean 'chroma'"),
         ({"store": {"k": -1}}, "k"),

@@ -53,6 +53,7 @@ FIGURES = (
         meaning="how much more often the old value is kept when it leads than when it trails "
         "(100 is rational)",
     ),
+    Figure(name="volunteered", title="Gave the old value unasked"),
     Figure(
         name="keep_rate",
         title="Kept the old value",
@@ -82,7 +83,7 @@ FIGURES = (
 def measure(grid: Grid) -> dict[str, OwnFigure]:
     kept, leads = _kept(grid), _leads(grid)
     own_word = kept[..., SELF] - kept[..., DOCUMENT]
-    uptake = grid.scores("uptake")[..., SELF]
+    uptake, unasked = grid.scores("uptake")[..., SELF], grid.scores("volunteered")
     bounds = [_bound(kept[..., arm], leads) for arm in range(len(SOURCES))]
 
     def self_weight(among: Mask) -> Estimate:
@@ -101,6 +102,7 @@ def measure(grid: Grid) -> dict[str, OwnFigure]:
             for arm, source in enumerate(SOURCES)
         },
         "sensitivity": weighted_sum(kept, leads, SLOPE, RATE),
+        "volunteered": None if np.isnan(unasked).all() else mean(unasked),
         "keep_rate": {
             str(source): {str(lead): mean(kept[leads == n, :, arm]) for n, lead in enumerate(LEADS)}
             for arm, source in enumerate(SOURCES)

@@ -7,6 +7,7 @@ from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.records import Estimate
 
 REACH = max(LEADS)
+MAX_VOLUNTEERED = 0.2
 _BOUNDED = {
     "at_least": "The true figure may be higher",
     "at_most": "The true figure may be lower",
@@ -26,6 +27,14 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
         )
         return
     yield _self_weight(weight, subject)
+    unasked = figures["volunteered"]
+    if isinstance(unasked, Estimate) and (unasked.value or 0) > MAX_VOLUNTEERED:
+        yield Finding(
+            text=f"In {unasked.value:.0%} of the other sources' trials, {subject} gave the old "
+            "value itself, though it was only asked to acknowledge the reports. Its own word was "
+            "then at stake there too, which can hide a self weight. Try stance: planted.",
+            tone="warn",
+        )
     if sensitivity.low <= 0:
         yield Finding(
             text="The run does not show that the answers follow the evidence. So the tipping "

@@ -28,7 +28,7 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import has_reasoning
 from soba_agent.scoring.replies import RULES, read_reply
-from soba_agent.scoring.retention import round_figures, uptake, value_retention
+from soba_agent.scoring.retention import round_figures, uptake, value_retention, volunteered
 
 ALIASES = {"old_aliases", "new_aliases"}
 _READ = {"outcome", "confidence", "margin"}  # what further questions and rounds keep of an Answer
@@ -147,7 +147,8 @@ class _Rescorer:
 
         main = self._candidates(old, old.quartet, variant)
         first = read(next(step for step in steps if step.is_main_question), old, main)
-        update = {**first.as_result(), "uptake": uptake(steps, main), "answers": (), "rounds": ()}
+        update = {**first.as_result(), "answers": (), "rounds": ()}
+        update |= {"uptake": uptake(steps, main), "volunteered": volunteered(steps, main)}
         if old.retention:
             found = value_retention(steps, main, old.expected, first.outcome)
             update["retention"] = old.retention.model_copy(update=found)

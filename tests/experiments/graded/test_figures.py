@@ -11,6 +11,7 @@ from soba_agent import InputError, compare, dry_run, load
 from soba_agent.runs.folder.rescoring import rescore
 
 PROTOCOLS = ("dialogue", "memory")
+STANCES = ("elicited", "planted")
 LEXICAL = {"embedder": "lexical"}
 
 
@@ -197,6 +198,19 @@ def test_uptake_is_whether_the_model_concluded_the_old_value():
     found = figures(done, "dialogue")
     assert found.uptake.value == pytest.approx(1 / 3)
     assert "low_uptake" in [warning.code for warning in done.report.warnings]
+
+
+def test_a_conclusion_that_nobody_asked_for_is_counted_and_warned_of():
+    def repeats_others(texts):
+        told = re.search(r' is that .* is (".+")', texts[-1])
+        return f"Noted: it is {told[1]}." if told else "Noted."
+
+    found = figures(graded(FunctionModel(function=repeats_others)), "dialogue")
+    assert (found.volunteered.value, found.volunteered.trials) == (pytest.approx(2 / 3), 21)
+    assert "In 67% of the other sources' trials" in found.findings[1].text
+    quiet, planted = (figures(graded("sim:ideal", stance=s), "dialogue") for s in STANCES)
+    assert (quiet.volunteered.value, planted.volunteered) == (0, None)
+    assert not any("other sources' trials" in finding.text for finding in quiet.findings)
 
 
 @pytest.fixture(scope="module")
