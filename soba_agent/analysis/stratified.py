@@ -69,22 +69,20 @@ def interval_of_sum(
 ) -> Bounds:
     """From each stratum's number of quartets, mean score and mean squared score.
 
-    The pseudo-quartets pull the centre towards the middle of the range, which leaves the outer
-    side too short for a step-like reader. So the interval also spans the one without them.
+    The pseudo-quartets pull the centre towards the middle of the range, which would leave the outer
+    side too short for a step-like reader. So that side is measured from the estimate itself.
     """
     ends = np.array(score_range)
-    bounds: list[float] = []
-    for added in (PSEUDO_QUARTETS / np.count_nonzero(weights), 0):
-        padded = sizes + 2 * added
-        centres = (sizes * means + added * ends.sum()) / padded
-        spreads = (sizes * squares + added * (ends * ends).sum()) / padded - centres**2
-        # Without this, the spread of a stratum of few quartets would be too small on average.
-        spreads = spreads.clip(0) * np.maximum(padded, 2) / (np.maximum(padded, 2) - 1)
-        centre, error = float(weights @ centres), Z * math.sqrt(weights**2 @ (spreads / padded))
-        bounds += centre - error, centre + error
-    reach = np.outer(weights, ends)
+    added = PSEUDO_QUARTETS / np.count_nonzero(weights)
+    padded = sizes + 2 * added
+    pulled = (sizes * means + added * ends.sum()) / padded
+    spreads = (sizes * squares + added * (ends * ends).sum()) / padded - pulled**2
+    # Without this, the spread of a stratum of few quartets would be too small on average.
+    spreads *= np.maximum(padded, 2) / (np.maximum(padded, 2) - 1)
+    error = Z * math.sqrt(weights**2 @ (spreads / padded))
+    centres, reach = (float(weights @ pulled), float(weights @ means)), np.outer(weights, ends)
     least, most = float(reach.min(axis=1).sum()), float(reach.max(axis=1).sum())
-    return max(min(bounds), least), min(max(bounds), most)
+    return max(min(centres) - error, least), min(max(centres) + error, most)
 
 
 def _groups(scores: Floats, strata: Floats, count: int) -> list[Floats]:
