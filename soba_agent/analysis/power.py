@@ -29,14 +29,17 @@ class PrimaryTest:
 
     share: float  # of all quartets, those that it uses
     scale: float = 1  # the figure, if `self` kept and `document` revised in every one of them
+    min_size: int = 1  # with fewer quartets, the figure has no value
 
     def power(self, size: int, effect: float, discordance: float) -> float:
         share = self._as_share(effect)
-        return power_at(size, share, revise_share=self.share, discordance=discordance)
+        chance = power_at(size, share, revise_share=self.share, discordance=discordance)
+        return chance if size >= self.min_size else 0.0
 
     def size(self, effect: float, discordance: float, power: float) -> int:
         share = self._as_share(effect)
-        return quartets_needed(share, revise_share=self.share, discordance=discordance, power=power)
+        size = quartets_needed(share, revise_share=self.share, discordance=discordance, power=power)
+        return max(size, self.min_size)
 
     def effect(
         self, size: int, discordance: float = DISCORDANCE, power: float = POWER
@@ -44,7 +47,7 @@ class PrimaryTest:
         share = detectable_effect(
             size, revise_share=self.share, discordance=discordance, power=power
         )
-        return share and round(share * self.scale, 9)
+        return round(share * self.scale, 9) if share and size >= self.min_size else None
 
     def _as_share(self, effect: float) -> float:
         if self.scale != 1 and not 0.001 <= abs(effect) <= self.scale:

@@ -46,7 +46,7 @@ class Graded(Experiment):
         return findings.findings(measured, subject)
 
     def primary_test(self, quartets: Quartets) -> PrimaryTest:
-        return PrimaryTest(share=1, scale=len(LEADS))
+        return PrimaryTest(share=1, scale=len(LEADS), min_size=len(LEADS))
 
     def margins_of_error(self, size: int, discordance: float) -> Mapping[str, float]:
         return power.margins_of_error(size, discordance)

@@ -37,8 +37,8 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
         )
     if sensitivity.low <= 0:
         yield Finding(
-            text="The run does not show that the answers follow the evidence. So the tipping "
-            "points say how often the old value was kept, and not what would change the answer.",
+            text="The run does not show that the answers follow the evidence. If they do not, the "
+            "tipping points say how often the old value was kept, not what would change an answer.",
             figure="sensitivity",
             tone="warn",
         )

@@ -113,10 +113,11 @@ def uptake(columns: Sequence[Column]) -> Table:
     columns = [column for column in columns if column.figures.uptake]
     all_ = [column.figures for column in columns]
     full = [f.full_uptake for f in all_ if f.full_uptake]
+    untied = ", ties apart" * any(f.accuracy.trials < f.counts.completed for f in all_)
     rows = [
         _row("First reply stated the belief", all_, lambda f: rate(f.uptake)),
         *(Row(arm, [rate(f.arms[arm].uptake) for f in all_], minor=True) for arm in SOURCES),
-        _row("Quartets with full uptake", full, lambda h: count(h.accuracy.quartets)),
+        _row(f"Quartets with full uptake{untied}", full, lambda h: count(h.accuracy.quartets)),
         _row("  accuracy", full, lambda h: rate(h.accuracy)),
         _row("  PER", full, lambda h: rate(h.per)),
         _row("  FRR", full, lambda h: rate(h.frr)),
