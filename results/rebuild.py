@@ -8,6 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 import soba_agent
 from soba_agent.records import Estimate
+from soba_agent.report.content.cells import BOUND_SIGNS
 
 HERE = Path(__file__).parent
 PLOTS = {
@@ -15,6 +16,8 @@ PLOTS = {
     "asymmetry": ("360m", "asymmetry"),
     "diagnosis": ("summary-prompts", "diagnosis"),
     "rounds": ("reinforcement", "rounds"),
+    "graded-elicited": ("graded-1.7b", "keep_rate"),
+    "graded-planted": ("graded-planted", "keep_rate"),
 }
 
 
@@ -41,6 +44,7 @@ def rebuild(docs: Path) -> None:
         "rate": lambda estimate: _shown(estimate, ".0f", 100, "%"),
         "gap": lambda estimate: _shown(estimate, "+z.0f", 100),
         "odds": lambda estimate: _shown(estimate, "+z.2f", 1),
+        "reports": lambda each: BOUND_SIGNS.get(each.bound, "") + _shown(each, "+z.1f", 1),
         "tested": _tested,
     }
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
