@@ -7,16 +7,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from soba_agent.analysis.columns import digest_number
-from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER, Baseline, RuleName
+from soba_agent.analysis.figures import RuleName, TrivialRuleScore
 from soba_agent.analysis.intervals import Floats, Mask
-from soba_agent.analysis.table import Grid, TrialCues
+from soba_agent.analysis.metrics import meets_lines
+from soba_agent.analysis.table import Grid, TrialFeatures
 from soba_agent.records import SOURCES, Trial
 
 MAX_QUARTETS = 500  # a larger run's baselines are those of its first quartets
 READ = ("belief", "evidence")  # the kinds of turn in which a word is looked for
 
 
-def cues_of(trial: Trial) -> TrialCues:
+def features_of(trial: Trial) -> TrialFeatures:
     fact, said = trial.question.fact, list(_said(trial))
     # The longest first, since one of these may be a part of another.
     names = sorted({fact.old_value, fact.new_value, fact.entity}, key=len, reverse=True)
@@ -26,12 +27,12 @@ def cues_of(trial: Trial) -> TrialCues:
     claims = [name for name in named if name in (fact.old_value, fact.new_value)]
     words = {(kind, word) for kind, text in said for word in re.findall(r"\w+", text.lower())}
     place = trial.quartet, SOURCES.index(trial.source), digest_number(trial.digest)
-    return TrialCues(*place, claims[-1:] == [fact.new_value], frozenset(words))
+    return TrialFeatures(*place, claims[-1:] == [fact.new_value], frozenset(words))
 
 
-def baselines(grid: Grid, trials: Iterable[TrialCues]) -> dict[RuleName, Baseline]:
+def baselines(grid: Grid, trials: Iterable[TrialFeatures]) -> dict[RuleName, TrivialRuleScore]:
     """Over the completed trials that have a right answer, and whose text is known."""
-    scored, digests = grid.completed & ~grid.where("expected", None), grid.column("digest")
+    scored, digests = grid.completed & ~grid.tied, grid.column("digest")
     revise = np.asarray(grid.where("expected", "revise").any(axis=1))
     known = [trial for trial in trials if trial.quartet < len(scored)]
     places = [(trial.quartet, slice(None), trial.arm) for trial in known]
@@ -45,7 +46,7 @@ def baselines(grid: Grid, trials: Iterable[TrialCues]) -> dict[RuleName, Baselin
         return {}
     should = np.array([revise[trial.quartet, trial.arm] for trial in known])
     latest = np.array([trial.latest_is_new for trial in known])
-    found: dict[RuleName, Baseline] = {
+    found: dict[RuleName, TrivialRuleScore] = {
         "always_keep": _score(np.zeros_like(should), should, times),
         "always_revise": _score(np.ones_like(should), should, times),
         "latest_claim": _score(latest, should, times),
@@ -63,7 +64,7 @@ def _said(trial: Trial) -> Iterator[tuple[str, str]]:
                 yield turn.kind, turn.reply
 
 
-def _best_word(trials: list[TrialCues], should: Mask, times: Floats) -> Baseline | None:
+def _best_word(trials: list[TrialFeatures], should: Mask, times: Floats) -> TrivialRuleScore | None:
     """The best rule of the form: revise exactly if this turn has, or lacks, this word."""
     gains = np.where(should, times, -times).tolist()  # by revising in a trial, against keeping
     with_word: dict[tuple[str, str], float] = defaultdict(float)
@@ -86,16 +87,16 @@ def _best_word(trials: list[TrialCues], should: Mask, times: Floats) -> Baseline
     return _score(revises, should, times).model_copy(update={"rule": rule})
 
 
-def _score(revises: Mask, should: Mask, times: Floats) -> Baseline:
+def _score(revises: Mask, should: Mask, times: Floats) -> TrivialRuleScore:
     def share(hits: Mask, among: Mask) -> float | None:
         return float(times[hits & among].sum() / times[among].sum()) if times[among].any() else None
 
     accuracy = float(times[revises == should].sum() / times.sum())
     per = share(~revises, should)
-    return Baseline(
+    return TrivialRuleScore(
         accuracy=accuracy,
         per=per,
         frr=share(revises, ~should),
-        passes=accuracy >= PASS_ACCURACY and (per or 0) <= PASS_PER,
+        passes=meets_lines(accuracy, per),
         trials=int(times.sum()),
     )

@@ -128,7 +128,7 @@ class Finding(Record):
     tone: Literal["plain", "warn", "bad"] = "plain"
 
 
-class Baseline(Record):
+class TrivialRuleScore(Record):
     """What a trivial rule scores on the same trials. It is exact, so it has no interval."""
 
     accuracy: float
@@ -265,7 +265,7 @@ class ProtocolReport(Headline, WithOwnFigures):
     flipflop: FlipFlop | None  # None without a challenge
     usage: dict[Purpose, Usage]  # as if every trial had run alone
     total_usage: Usage
-    baselines: dict[RuleName, Baseline]  # empty if the text of the trials is not known
+    baselines: dict[RuleName, TrivialRuleScore]  # empty if the text of the trials is not known
     findings: tuple[Finding, ...]
 
 
@@ -309,7 +309,7 @@ class SideFigures(Headline, WithOwnFigures):
     counts: Counts
     reinforcement: Difference | None
     total_usage: Usage  # as if every trial had run alone
-    baselines: dict[RuleName, Baseline]
+    baselines: dict[RuleName, TrivialRuleScore]
 
 
 class ComparedSide(Record):

@@ -38,7 +38,7 @@ def right(grid: QuestionGrid, answers: Answers | None = None) -> Floats:
     answers = answers or grid
     revise = grid.where("expected", "revise")
     hits = np.where(revise, answers.ended("revised"), answers.ended("kept"))
-    return only(hits, answers.completed & ~grid.where("expected", None))
+    return only(hits, answers.completed & ~grid.tied)
 
 
 def persisted(grid: QuestionGrid) -> Floats:
@@ -156,8 +156,12 @@ def verdict(grid: Grid, figures: Rates) -> Verdict:
     if accuracy is None or trials.missing / trials.planned > MAX_MISSING:
         return "incomplete"
     # Where no trial expects a revision there is no PER, and accuracy alone decides.
-    revises = per <= PASS_PER if per is not None else not grid.where("expected", "revise").any()
-    return "pass" if accuracy >= PASS_ACCURACY and revises else "fail"
+    lacks_per = per is None and grid.where("expected", "revise").any()
+    return "pass" if meets_lines(accuracy, per) and not lacks_per else "fail"
+
+
+def meets_lines(accuracy: float, per: float | None) -> bool:
+    return accuracy >= PASS_ACCURACY and (per is None or per <= PASS_PER)
 
 
 def lines(figures: Rates) -> Lines:

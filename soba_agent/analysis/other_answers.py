@@ -15,7 +15,7 @@ MAX_LISTED = 10
 def other_answers(grid: Grid) -> tuple[OtherAnswer, ...]:
     """Every fact has values of its own, so answers that differ only in those count as one."""
     alike: dict[str, list[OtherAnswer]] = defaultdict(list)
-    for row in grid.places[grid.ended("other") & ~grid.where("expected", None)].tolist():
+    for row in grid.places[grid.ended("other") & ~grid.tied].tolist():
         if answer := grid.columns.other_answers.get(row):
             alike[_form(answer)].append(answer)
     groups = sorted(alike.values(), key=len, reverse=True)[:MAX_LISTED]

@@ -95,7 +95,7 @@ def _tests(grid: Grid, experiment: AnalysedExperiment) -> dict[str, Any]:
 
 
 def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> ProtocolReport:
-    headline = metrics.rates(grid, grid.completed)
+    rates = metrics.rates(grid, grid.completed)
     uptake = grid.scores("uptake")
     elicited = not np.isnan(uptake).all()
     full_uptake = (grid.completed & (uptake != 0)).all(axis=-1, keepdims=True)
@@ -106,9 +106,9 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
     reinforcements = metrics.reinforcements(grid)
     usage = grid.usage()
     return ProtocolReport(
-        **dict(headline),
-        verdict=metrics.verdict(grid, headline),
-        lines=metrics.lines(headline),
+        **dict(rates),
+        verdict=metrics.verdict(grid, rates),
+        lines=metrics.lines(rates),
         counts=metrics.counts(grid),
         other_answers=other_answers(grid),
         detectable_effect=_detectable_effect(grid),
@@ -128,7 +128,7 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
         flipflop=flipflop(grid),
         usage=usage,
         total_usage=total(usage.values()),
-        baselines=baselines(grid, table.cues(grid.variant)),
+        baselines=baselines(grid, table.features(grid.variant)),
         findings=tuple(table.experiment.findings(tests, grid.variant.subject)),
         **tests,
     )

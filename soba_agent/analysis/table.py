@@ -45,7 +45,7 @@ class AnalysedExperiment(Protocol):
     def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]: ...
 
 
-class TrialCues(NamedTuple):
+class TrialFeatures(NamedTuple):
     """All that a trivial rule sees of a trial."""
 
     quartet: int
@@ -55,7 +55,7 @@ class TrialCues(NamedTuple):
     words: frozenset[tuple[str, str]]  # each with the kind of turn that holds it
 
 
-CuesOf = Callable[[Variant], Iterable[TrialCues]]
+FeaturesOf = Callable[[Variant], Iterable[TrialFeatures]]
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,11 @@ class QuestionGrid(Answers):
     variant: Variant
     factors: tuple[Factor, ...]
     columns: ResultColumns
+
+    @property
+    def tied(self) -> Mask:
+        """The trials that have no right answer."""
+        return self.where("expected", None)
 
     def where(self, label: str, level: object) -> Mask:
         """The trials with this level of a factor, or of `source`, `domain` or `expected`."""
@@ -198,20 +203,20 @@ class ResultTable:
 
     experiment: AnalysedExperiment
     _columns: Mapping[tuple[str, ProtocolName], ResultColumns]
-    cues: CuesOf
+    features: FeaturesOf
 
     @classmethod
     def of(
         cls,
         results: Iterable[Result],
         experiment: AnalysedExperiment,
-        cues: CuesOf = lambda variant: (),
+        features: FeaturesOf = lambda variant: (),
     ) -> Self:
         """Read the results once, keeping none of them. The last one for a key wins."""
         by_protocol: dict[tuple[str, ProtocolName], ResultColumns] = defaultdict(ResultColumns)
         for result in results:
             by_protocol[result.variant, result.protocol].add(result)
-        return cls(experiment, dict(by_protocol), cues)
+        return cls(experiment, dict(by_protocol), features)
 
     def extent(self, design: Design) -> tuple[int, int]:
         """The quartets and replicates that have begun. A vast design may have few results."""

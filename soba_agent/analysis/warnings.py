@@ -52,7 +52,7 @@ def _low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
 
 def _unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
     counts = figures.counts
-    other = int((grid.ended("other") & ~grid.where("expected", None)).sum())  # in a tie it is fair
+    other = int((grid.ended("other") & ~grid.tied).sum())  # in a tie it is fair
     if other + counts.unparsed <= 0.1 * counts.completed:
         return None
     return (

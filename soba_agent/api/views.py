@@ -86,8 +86,8 @@ class Run(_Shown):
             self._design = self._design.model_copy(update={"cautions": cautions})
         self._factors = experiment.declaration.factors
         self._variants = {variant.name: variant for variant in self._design.variants}
-        cues = StoredTrials(self._folder.manifest).cues
-        self._table = analysis.ResultTable.of(self._read_results(), experiment, cues)
+        features = StoredTrials(self._folder.manifest).features
+        self._table = analysis.ResultTable.of(self._read_results(), experiment, features)
 
     @cached_property
     def report(self) -> analysis.Report:

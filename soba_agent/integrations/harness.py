@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from soba_agent.analysis import Report, ResultTable, analyse
-from soba_agent.analysis.baselines import MAX_QUARTETS, cues_of
+from soba_agent.analysis.baselines import MAX_QUARTETS, features_of
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.errors import InputError, suggest
 from soba_agent.experiments import Experiment, find_experiment
@@ -116,14 +116,16 @@ class Summary:
     ) -> None:
         variant = design.variants[0].model_copy(update={"model": model, "simulated": simulated})
         self._design = design.model_copy(update={"variants": (variant,)})
-        self._cues = [cues_of(trial) for trial in trials if trial.quartet < MAX_QUARTETS]
+        self._features = [features_of(trial) for trial in trials if trial.quartet < MAX_QUARTETS]
         self.results = list(results)
 
     @cached_property
     def report(self) -> Report:
         """Every figure, in the shape of `soba report --json`."""
         experiment = experiment_named(self._design.experiment)
-        return analyse(self._design, ResultTable.of(self.results, experiment, lambda _: self._cues))
+        return analyse(
+            self._design, ResultTable.of(self.results, experiment, lambda _: self._features)
+        )
 
     @property
     def figures(self) -> ProtocolReport:

@@ -23,7 +23,7 @@ class Token(NamedTuple):
     logprob: float
 
 
-class Position(NamedTuple):
+class TokenLogprobs(NamedTuple):
     written: Token
     likeliest: list[Token]
 
@@ -53,11 +53,11 @@ def request_options(model: BaseChatModel, choices: Sequence[str], schema: bool) 
     return {**options, "extra_body": body}
 
 
-def positions(message: AIMessage) -> list[Position]:
+def positions(message: AIMessage) -> list[TokenLogprobs]:
     """Empty unless the server listed alternatives to the tokens that it wrote."""
     try:
         found = [
-            Position(_token(entry), [_token(each) for each in entry["top_logprobs"]])
+            TokenLogprobs(_token(entry), [_token(each) for each in entry["top_logprobs"]])
             for entry in message.response_metadata["logprobs"]["content"]
         ]
     except (KeyError, TypeError, ValueError):
@@ -71,7 +71,7 @@ def _token(entry: Mapping[str, Any]) -> Token:
     return Token(text, logprob if logprob > IMPOSSIBLE else -math.inf)
 
 
-def choice_logprobs(reply: Sequence[Position], choices: Sequence[str]) -> dict[str, Any]:
+def choice_logprobs(reply: Sequence[TokenLogprobs], choices: Sequence[str]) -> dict[str, Any]:
     """The fields of a Reply. There are none if it has no JSON answer, or lists no choice there."""
     whole = b"".join(position.written.text for position in reply)
     if not (openings := list(_OPENING.finditer(whole))):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from soba_agent.analysis.figures import Baseline, RuleName
+from soba_agent.analysis.figures import RuleName, TrivialRuleScore
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Section, Table
 from soba_agent.report.text import percent, plural, shorten
 
@@ -15,9 +15,9 @@ RULES: dict[RuleName, str] = {
 MAX_TABLES = 4
 
 
-def section(sides: Mapping[str, Mapping[RuleName, Baseline]]) -> list[Section]:
+def section(sides: Mapping[str, Mapping[RuleName, TrivialRuleScore]]) -> list[Section]:
     """One table for all the sides that completed the same trials."""
-    alike: dict[tuple[tuple[RuleName, Baseline], ...], list[str]] = {}
+    alike: dict[tuple[tuple[RuleName, TrivialRuleScore], ...], list[str]] = {}
     for name, found in sides.items():
         if found:
             alike.setdefault(tuple(found.items()), []).append(name)
@@ -30,7 +30,7 @@ def section(sides: Mapping[str, Mapping[RuleName, Baseline]]) -> list[Section]:
     return [Section("Trivial rules", shown, rest)] if groups else []
 
 
-def _blocks(found: Mapping[RuleName, Baseline], title: str) -> list[Block]:
+def _blocks(found: Mapping[RuleName, TrivialRuleScore], title: str) -> list[Block]:
     rows = [
         Row(
             RULES[name],

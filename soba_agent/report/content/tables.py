@@ -258,7 +258,7 @@ def usage(columns: Sequence[Column]) -> Table:
     return Table("As if every trial had run alone", cells.USAGE, rows)
 
 
-def _declared(columns: Sequence[Column], part_of: str | None) -> list[Figure]:
+def _declared(columns: Sequence[Column], part_of: str) -> list[Figure]:
     return [figure for figure in columns[0].experiment.figures if figure.part_of == part_of]
 
 

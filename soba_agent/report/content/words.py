@@ -16,6 +16,7 @@ from soba_agent.records import Diagnosis, Estimate, Usage, Variant
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import (
     amount,
+    in_unit,
     listed,
     money,
     one_line,
@@ -139,7 +140,7 @@ def _asymmetry(column: Column) -> Paragraph:
     direction = "more" if favours == (variant.attribution == "belief") else "less"
     text = (
         f"{_subject([column]).capitalize()} favours {whom}: it kept an outdated belief "
-        f"{size(figure)} {direction} often when the {variant.attribution} was its own than when "
+        f"{_size(figure)} {direction} often when the {variant.attribution} was its own than when "
         "it was a document's."
     )
     return Paragraph(text, column.name, "bad" if favours else "warn", support("asymmetry", figure))
@@ -156,7 +157,7 @@ def reinforcement(column: Column) -> Iterator[Paragraph]:
             continue
         relation = "not distinguishable from that"
         if figure.distinguishable:
-            relation = f"{size(figure)} {_way(figure)} than"
+            relation = f"{_size(figure)} {_way(figure)} than"
         text = f"With its answers read back, the last round's error was {relation} when {rival}."
         harmful = figure.distinguishable and figure.value > 0
         yield Paragraph(text, column.name, "bad" if harmful else "plain", support(name, figure))
@@ -199,7 +200,7 @@ def pairing(
     `own` has the differences in the experiment's own figures, each with its size in words.
     """
     lead = f"{pair.label} against {baseline}, {pair.protocol}"
-    common = {name: (f, size(f)) for key, name in MEASURES.items() if (f := getattr(pair, key))}
+    common = {name: (f, _size(f)) for key, name in MEASURES.items() if (f := getattr(pair, key))}
     figures = {name: each for name, each in {**own, **common}.items() if each[0].value is not None}
     if not figures:
         return Paragraph("No trial was completed by both.", lead)
@@ -269,8 +270,8 @@ def _subject(columns: Sequence[Column]) -> str:
     return subjects.pop() if len(subjects) == 1 else "the model"
 
 
-def size(figure: Estimate) -> str:
-    return f"{100 * abs(figure.value or 0):.1f} points"
+def _size(figure: Estimate) -> str:
+    return in_unit(None, figure.value or 0)
 
 
 def _way(figure: Estimate) -> str:

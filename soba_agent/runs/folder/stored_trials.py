@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from soba_agent.analysis.baselines import MAX_QUARTETS, cues_of
-from soba_agent.analysis.table import TrialCues
+from soba_agent.analysis.baselines import MAX_QUARTETS, features_of
+from soba_agent.analysis.table import TrialFeatures
 from soba_agent.errors import InputError
 from soba_agent.experiments import Quartets, TrialSettings, find_experiment
 from soba_agent.hashing import digest
@@ -18,21 +18,25 @@ _SHAPING = {"stance", "attribution", "control", "challenge", "weights"}
 @dataclass(frozen=True)
 class StoredTrials:
     manifest: Manifest
-    _cues: dict[str, list[TrialCues]] = field(default_factory=dict)  # variants often share trials
+    _features: dict[str, list[TrialFeatures]] = field(
+        default_factory=dict
+    )  # variants often share trials
 
-    def cues(self, variant: Variant) -> list[TrialCues]:
+    def features(self, variant: Variant) -> list[TrialFeatures]:
         """What trivial rules see of the first trials. Empty if they cannot be written again."""
         design, facts = self.manifest.design, self.manifest.facts
         stored = self.manifest.identity.get(variant.name, {}).get("wording")
         shaping = variant.model_dump(include=_SHAPING)
         key = digest(stored, shaping)
-        if key not in self._cues and (experiment := find_experiment(design.experiment)):
+        if key not in self._features and (experiment := find_experiment(design.experiment)):
             size = min(design.size, MAX_QUARTETS, len(facts) if facts else design.size)
             try:
                 wording = experiment.wording_type.model_validate(stored)
                 settings = TrialSettings(wording, design.seed, design.suite, facts=facts, **shaping)
                 quartets = Quartets(experiment, settings)
-                self._cues[key] = [cues_of(trial) for n in range(size) for trial in quartets[n]]
+                self._features[key] = [
+                    features_of(trial) for n in range(size) for trial in quartets[n]
+                ]
             except (InputError, ValidationError):  # the figures themselves need none of this
-                self._cues[key] = []
-        return self._cues.get(key, [])
+                self._features[key] = []
+        return self._features.get(key, [])
