@@ -102,6 +102,8 @@ class Stage:
     def __init__(self, server, folders):
         self.server, self.folders, self.runs = server, folders, {}
         server.script = self.script
+        for case in CASES:  # here, or each of the server's threads would plan the study at once
+            trials(case)
 
     def script(self, request):
         model = request.body["model"]
@@ -210,7 +212,9 @@ def test_a_harness_sends_the_messages_and_sampling_of_a_native_run(stage, harnes
 @pytest.mark.parametrize("case", SAME)
 def test_a_harness_gives_the_results_and_figures_of_a_native_run(stage, harness, case):
     theirs, ours = stage[harness].told[case], stage["native"].told[case]
-    assert results(theirs) == results(ours)
+    assert results(theirs) == results(ours), {
+        r["error"] for r in theirs["results"] + ours["results"]
+    }
     assert figures(theirs) == figures(ours)
     assert theirs["report"]["warnings"] == ours["report"]["warnings"]
 
