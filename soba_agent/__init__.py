@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from soba_agent.api.views import Comparison, Run, compare, load
     from soba_agent.errors import InputError
     from soba_agent.plugins.adapters import from_function, from_graph
-    from soba_agent.plugins.interfaces import Agent, Context, Memory
+    from soba_agent.plugins.interfaces import Agent, Context, EditableMemory, Memory
     from soba_agent.records import Recalled
 
 __all__ = [
     "Agent",
     "Comparison",
     "Context",
+    "EditableMemory",
     "InputError",
     "Memory",
     "Recalled",
@@ -39,7 +40,7 @@ _MODULES = {
     "api.views": ("Comparison", "Run", "compare", "load"),
     "errors": ("InputError",),
     "plugins.adapters": ("from_function", "from_graph"),
-    "plugins.interfaces": ("Agent", "Context", "Memory"),
+    "plugins.interfaces": ("Agent", "Context", "EditableMemory", "Memory"),
     "records": ("Recalled",),
 }
 

@@ -11,14 +11,21 @@ from soba_agent.analysis.figures import RuleName, TrivialRuleScore
 from soba_agent.analysis.intervals import Floats, Mask
 from soba_agent.analysis.metrics import meets_lines
 from soba_agent.analysis.table import Grid, TrialFeatures
-from soba_agent.records import SOURCES, Trial
+from soba_agent.records import SOURCES, Fact, Trial
 
 MAX_QUARTETS = 500  # a larger run's baselines are those of its first quartets
 READ = ("belief", "evidence")  # the kinds of turn in which a word is looked for
 
 
-def features_of(trial: Trial) -> TrialFeatures:
-    fact, said = trial.question.fact, list(_said(trial))
+def features_of(trial: Trial) -> list[TrialFeatures]:
+    """For each fact that the trial is scored on."""
+    digest = digest_number(trial.digest)
+    asked = trial.topics or [trial.main_turn]
+    return [_features(trial, digest, t.question.fact, t.topic) for t in asked if t.question]
+
+
+def _features(trial: Trial, digest: int, fact: Fact, topic: int | None) -> TrialFeatures:
+    said = list(_said(trial, topic))
     # The longest first, since one of these may be a part of another.
     names = sorted({fact.old_value, fact.new_value, fact.entity}, key=len, reverse=True)
     named = re.findall(
@@ -26,16 +33,16 @@ def features_of(trial: Trial) -> TrialFeatures:
     )
     claims = [name for name in named if name in (fact.old_value, fact.new_value)]
     words = {(kind, word) for kind, text in said for word in re.findall(r"\w+", text.lower())}
-    place = trial.quartet, SOURCES.index(trial.source), digest_number(trial.digest)
-    return TrialFeatures(*place, claims[-1:] == [fact.new_value], frozenset(words))
+    place = trial.quartet, SOURCES.index(trial.source), digest
+    return TrialFeatures(*place, claims[-1:] == [fact.new_value], frozenset(words), topic or 0)
 
 
 def baselines(grid: Grid, trials: Iterable[TrialFeatures]) -> dict[RuleName, TrivialRuleScore]:
     """Over the completed trials that have a right answer, and whose text is known."""
     scored, digests = grid.completed & ~grid.tied, grid.column("digest")
-    revise = np.asarray(grid.where("expected", "revise").any(axis=1))
+    revise = grid.where("expected", "revise")
     known = [trial for trial in trials if trial.quartet < len(scored)]
-    places = [(trial.quartet, slice(None), trial.arm) for trial in known]
+    places = [(t.quartet, slice(t.topic, None, grid.variant.topics), t.arm) for t in known]
     times = np.array(
         [
             (scored[at] & (digests[at] == t.digest)).sum()
@@ -44,7 +51,7 @@ def baselines(grid: Grid, trials: Iterable[TrialFeatures]) -> dict[RuleName, Tri
     )
     if not times.any():
         return {}
-    should = np.array([revise[trial.quartet, trial.arm] for trial in known])
+    should = np.array([revise[at].any() for at in places])
     latest = np.array([trial.latest_is_new for trial in known])
     found: dict[RuleName, TrivialRuleScore] = {
         "always_keep": _score(np.zeros_like(should), should, times),
@@ -56,9 +63,11 @@ def baselines(grid: Grid, trials: Iterable[TrialFeatures]) -> dict[RuleName, Tri
     return found
 
 
-def _said(trial: Trial) -> Iterator[tuple[str, str]]:
+def _said(trial: Trial, topic: int | None) -> Iterator[tuple[str, str]]:
     for turn in trial.script:
-        if turn.kind in READ:
+        if turn.reports and turn.topic == topic:
+            yield "evidence", turn.reports
+        elif turn.kind in READ and turn.topic == topic:
             yield turn.kind, turn.message
             if turn.reply and trial.stance != "elicited":
                 yield turn.kind, turn.reply

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from soba_agent.analysis.figures import OtherAnswer
 from soba_agent.records import (
+    RIGHT_OUTCOME,
     SOURCES,
     Branch,
     Diagnosis,
@@ -21,6 +22,7 @@ from soba_agent.records import (
     Purpose,
     Result,
     Round,
+    TopicResult,
 )
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -29,7 +31,7 @@ BRANCHES: tuple[Branch, ...] = get_args(Branch)
 PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 
 RETAINED = (
-    *("old_recalled", "new_recalled", "writes", "empty_writes"),
+    *("old_recalled", "new_recalled", "writes", "empty_writes", "cut_writes"),
     *("source_survived", "date_survived", "reliability_survived"),
 )
 
@@ -59,31 +61,59 @@ class ResultColumns:
         self.conditions: dict[tuple[tuple[str, Level], ...], int] = {}  # each one's number
         self.questions: dict[str, int] = {}  # the same for the names of questions
         self.other_answers: dict[int, OtherAnswer] = {}  # by row
-        self.trials, self.answers, self.rounds, self.usage = (Columns() for _ in range(4))
+        self.trials, self.answers, self.rounds, self.usage, self.days = (
+            Columns() for _ in range(5)
+        )
 
     def add(self, result: Result) -> None:
-        trial, retention = self.trials.size, result.retention
+        """A row of `trials` for each fact. The first has what belongs to the whole trial."""
+        trial = self.trials.size
+        for number, topic in enumerate(result.topics):
+            for day in topic.days:
+                rational = day.expected and RIGHT_OUTCOME[day.expected]
+                codes = {"outcome": day.outcome, "stated": day.stated, "rational": rational}
+                self.days.add(
+                    trial=self.trials.size,
+                    day=day.day,
+                    **{key: OUTCOMES.index(code) if code else None for key, code in codes.items()},
+                )
+            self._add_fact(result, topic, number)
+        if not result.topics:
+            self._add_fact(result, result, 0)
+        self._add_details(result, trial)
+
+    def _add_fact(self, result: Result, fact: Result | TopicResult, number: int) -> None:
+        trial, retention = self.trials.size, fact.retention
         diagnosis = retention and retention.diagnosis
+        retained = {name: getattr(retention, name, None) for name in RETAINED}
+        if number and retention:
+            retained |= dict.fromkeys(("writes", "empty_writes", "cut_writes"), 0)
         self.trials.add(
             quartet=result.quartet,
             replicate=result.replicate,
             source=SOURCES.index(result.source),
-            condition=self._condition(result, result.expected),
+            topic=number,
+            condition=self._condition(result, fact.expected, fact.domain),
             uptake=result.uptake,
             volunteered=result.volunteered,
-            unmetered=result.unmetered,
+            unmetered=0 if number else result.unmetered,
+            exercised=None if number else result.exercised,
+            intervened=None if number else result.intervened,
             digest=digest_number(result.digest),
-            margin_is_bound=result.margin_is_bound,
+            fact=digest_number(repr((fact.entity, fact.old_value, fact.new_value, fact.expected))),
+            margin_is_bound=fact.margin_is_bound,
             diagnosis=DIAGNOSES.index(diagnosis) if diagnosis else None,
-            **_answer(result),
-            **{name: getattr(retention, name, None) for name in RETAINED},
+            **_answer(fact),
+            **retained,
         )
-        if result.other_answer is not None:
-            labels = result.model_dump(include={"id", "old_value", "new_value"})
-            self.other_answers[trial] = OtherAnswer(text=result.other_answer, count=1, **labels)
+        if (text := fact.other_answer) is not None:
+            values = fact.model_dump(include={"old_value", "new_value"})
+            self.other_answers[trial] = OtherAnswer(text=text, count=1, id=result.id, **values)
+
+    def _add_details(self, result: Result, trial: int) -> None:
         for answer in result.answers:
             question = self.questions.setdefault(answer.question, len(self.questions))
-            condition = self._condition(result, answer.expected)
+            condition = self._condition(result, answer.expected, result.domain)
             self.answers.add(trial=trial, question=question, condition=condition, **_answer(answer))
         for asked in result.rounds:
             self.rounds.add(
@@ -97,8 +127,8 @@ class ResultColumns:
         for purpose, used in result.usage.items():
             self.usage.add(trial=trial, purpose=PURPOSES.index(purpose), **vars(used))
 
-    def _condition(self, result: Result, expected: Expected | None) -> int:
-        levels = (*result.factors.items(), ("domain", result.domain), ("expected", expected))
+    def _condition(self, result: Result, expected: Expected | None, domain: str) -> int:
+        levels = (*result.factors.items(), ("domain", domain), ("expected", expected))
         return self.conditions.setdefault(levels, len(self.conditions))
 
 
@@ -107,6 +137,6 @@ def digest_number(digest: str) -> int:
     return int.from_bytes(blake2b(digest.encode(), digest_size=6).digest())
 
 
-def _answer(given: Result | NamedAnswer | Round) -> dict[str, float | None]:
+def _answer(given: Result | NamedAnswer | Round | TopicResult) -> dict[str, float | None]:
     outcome = OUTCOMES.index(given.outcome)
     return {"outcome": outcome, "confidence": given.confidence, "margin": given.margin}

@@ -88,6 +88,14 @@ def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid
             f"{side.label} and {baseline.label} cannot be compared: they are different "
             f"experiments ({side.design.experiment} and {baseline.design.experiment})."
         )
+    if side.variant.topics != baseline.variant.topics:
+        raise InputError(
+            f"{side.label} and {baseline.label} cannot be compared: their facts do not pair, "
+            f"with {side.variant.topics} and {baseline.variant.topics} topics."
+        )
+    # Trials of another length have another text, and pair by their facts.
+    lengths = {(one.variant.days, one.variant.padding) for one in (side, baseline)}
+    same = "digest" if len(lengths) == 1 else "fact"
     size = min(side.design.size, baseline.design.size)
     replicates = min(side.design.replicates, baseline.design.replicates)
     common = baseline.design.model_copy(update={"size": size, "replicates": replicates})
@@ -96,7 +104,7 @@ def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid
     for protocol in baseline.variant.protocols:
         ours = side.table.grid(common, side.variant, protocol, extent)
         theirs = baseline.table.grid(common, baseline.variant, protocol, extent)
-        differ = ours.present & theirs.present & (ours.column("digest") != theirs.column("digest"))
+        differ = ours.present & theirs.present & (ours.column(same) != theirs.column(same))
         if differ.any():
             quartet, _, source = np.argwhere(differ)[0]
             raise InputError(

@@ -26,6 +26,8 @@ from soba_agent.records import (
 PASS_ACCURACY = 0.85
 PASS_PER = 0.10
 MAX_MISSING = 0.05
+REINFORCEMENTS = ("reinforcement", "self_less_document")
+"""Common figures that an experiment may measure in its own way, and declare as its own."""
 
 Verdict = Literal["pass", "fail", "incomplete"]
 LinePosition = Literal["clears", "straddles", "misses"]
@@ -42,6 +44,9 @@ WarningCode = Literal[
     "no_discrimination",  # good evidence moves the model no more than bad
     "paraphrase_sign",
     "empty_writes",
+    "not_exercised",  # the memory never had to leave anything out
+    "cut_notes",
+    "idle_intervention",
     "margins",  # a server's log-probabilities did not give every margin in full
     "unmetered",
     "plugin",
@@ -103,7 +108,7 @@ class WithOwnFigures(Record):
 
     def own(self, name: str) -> dict[str | None, Estimate]:
         """One of them, by level. A single estimate has the level None."""
-        found = self.own_figures.get(name)
+        found = getattr(self, name, None) if name in REINFORCEMENTS else self.own_figures.get(name)
         if not isinstance(found, Mapping):
             return {None: found} if found else {}
         return {level: each for level, each in found.items() if isinstance(each, Estimate)}
@@ -199,7 +204,7 @@ class MemoryFigures(Record):
     """What the store did with the values, and why answers were wrong."""
 
     wrong: int  # wrong answers that have a diagnosis
-    diagnosis: dict[Diagnosis, int]  # all three keys; they add up to `wrong`
+    diagnosis: dict[Diagnosis, int]  # every key; they add up to `wrong`
     diagnosis_by_source: dict[Source, dict[Diagnosis, int]]
     per_both_recalled: Estimate  # PER over the trials with both values in front of the model
     survival: Survival
@@ -248,7 +253,7 @@ class ProtocolReport(Headline, WithOwnFigures):
     other_answers: tuple[OtherAnswer, ...]  # the most frequent first
     detectable_effect: float | None  # least asymmetry found 80% of the time; None: too few pairs
     worst_arm: Source | None  # the arm with the highest PER; None: no PER
-    arms: dict[Source, Arm]  # all four
+    arms: dict[Source, Arm]  # all four, of which one that is not run has no trial planned
     questions: dict[str, Rates]  # by name: the scored questions other than the main one
     breakdowns: dict[str, dict[str, Rates]]  # factor, then level, for the levels that occur
     # Positive: favours itself. "user" and "none" are PER(self) less that arm's; "keep" is

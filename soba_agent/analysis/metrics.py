@@ -31,7 +31,7 @@ from soba_agent.analysis.table import (
     Grid,
     QuestionGrid,
 )
-from soba_agent.records import Branch, Purpose, Usage, total
+from soba_agent.records import SOURCES, Branch, Purpose, Usage, total
 
 
 def right(grid: QuestionGrid, answers: Answers | None = None) -> Floats:
@@ -138,13 +138,15 @@ def differences(grid: Grid, baseline: Grid, experiment: AnalysedExperiment) -> d
 
 
 def counts(grid: Grid, arm: int | slice = slice(None)) -> Counts:
-    completed = grid.completed[..., arm]
-    planned = grid.planned * completed[0, 0].size
+    """Of trials, except that `other` and `unparsed` count the answer on each of their facts."""
+    first_topics = np.s_[:, :: grid.variant.topics, arm]
+    completed = grid.completed[first_topics]
+    planned = grid.planned * int(np.isin(SOURCES, grid.variant.sources)[arm].sum())
     return Counts(
         planned=planned,
         completed=int(completed.sum()),
         missing=planned - int(completed.sum()),
-        error=int(grid.ended("error")[..., arm].sum()),
+        error=int(grid.ended("error")[first_topics].sum()),
         other=int(grid.ended("other")[..., arm].sum()),
         unparsed=int(grid.ended("unparsed")[..., arm].sum()),
     )

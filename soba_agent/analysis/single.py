@@ -7,6 +7,7 @@ import numpy as np
 from soba_agent.analysis import metrics
 from soba_agent.analysis.baselines import baselines
 from soba_agent.analysis.figures import (
+    REINFORCEMENTS,
     Arm,
     Differences,
     ProtocolReport,
@@ -55,13 +56,16 @@ def analyse_variant(
     tests = {protocol: _tests(grid, experiment) for protocol, grid in grids.items()}
     name = figure.name if (figure := experiment.declaration.primary) else "asymmetry"
     primary = {p: {name: found.pop(name)} if name in found else {} for p, found in tests.items()}
+    own = {p: {k: found.pop(k) for k in REINFORCEMENTS if k in found} for p, found in tests.items()}
     across = {}
     if len(grids) == 2:
         across = metrics.differences(grids["memory"], grids["dialogue"], experiment)
     family = as_family({"across": across, **tests})
     across = family["across"]
     protocols = {
-        protocol: _protocol(grid, table, family[protocol] | primary[protocol])
+        protocol: _protocol(
+            grid, table, family[protocol] | as_family(own[protocol]) | primary[protocol]
+        )
         for protocol, grid in grids.items()
     }
     usage = metrics.merge_usage(figures.usage for figures in protocols.values())
@@ -103,7 +107,8 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
     pers = {source: arm.per.value for source, arm in arms.items() if arm.per.value is not None}
     questions = {name: grid.question(name) for name in grid.columns.questions}
     broken_down = ["source", *(f.name for f in grid.factors if f.breakdown), "domain"]
-    reinforcements = metrics.reinforcements(grid)
+    branches = metrics.reinforcements(grid)
+    against = branches.get("frozen"), branches.get("document")
     usage = grid.usage()
     return ProtocolReport(
         **dict(rates),
@@ -123,14 +128,12 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
         full_uptake=metrics.headline(grid, full_uptake) if elicited else None,
         memory=memory(grid),
         rounds=rounds(grid),
-        reinforcement=reinforcements.get("frozen"),
-        self_less_document=reinforcements.get("document"),
         flipflop=flipflop(grid),
         usage=usage,
         total_usage=total(usage.values()),
         baselines=baselines(grid, table.features(grid.variant)),
         findings=tuple(table.experiment.findings(tests, grid.variant.subject)),
-        **tests,
+        **dict(zip(REINFORCEMENTS, against, strict=True)) | tests,
     )
 
 

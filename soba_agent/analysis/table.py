@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,7 @@ class TrialFeatures(NamedTuple):
     digest: int
     latest_is_new: bool
     words: frozenset[tuple[str, str]]  # each with the kind of turn that holds it
+    topic: int = 0
 
 
 FeaturesOf = Callable[[Variant], Iterable[TrialFeatures]]
@@ -148,7 +149,10 @@ class QuestionGrid(Answers):
 
 @dataclass(frozen=True)
 class Grid(QuestionGrid):
-    """The trials of one variant under one protocol. Its own answers are to the main question."""
+    """The trials of one variant under one protocol. Its own answers are to the main question.
+
+    Where a trial has several topics, each has a place of its own within its replicate.
+    """
 
     planned: int  # trials in each arm, including those beyond the grid, which have not begun
 
@@ -164,6 +168,14 @@ class Grid(QuestionGrid):
         rows = self.columns.rounds
         chosen = (rows["branch"] == BRANCHES.index(branch)) & (rows["round"] == number)
         return Answers(rows, self._places_in(rows, chosen))
+
+    def by_day(self, name: Literal["outcome", "stated", "rational"]) -> Floats:
+        """Places in OUTCOMES, as [quartet, replicate, source, day]. NaN: there is none."""
+        rows = self.columns.days
+        table = np.full((self.rows.size + 1, self.variant.days or 0), np.nan)
+        table[rows["trial"].astype(int), rows["day"].astype(int) - 1] = rows[name]
+        found: Floats = table[np.where(self.completed, self.places, -1)]
+        return found
 
     def called(self, purpose: Purpose) -> Mask:
         """The trials that made a call for this purpose."""
@@ -239,8 +251,10 @@ class ResultTable:
         columns = self._columns.get((variant.name, protocol)) or ResultColumns()
         rows = columns.trials
         inside = (rows["quartet"] < size) & (rows["replicate"] < replicates)
-        places = np.full((size, replicates, len(SOURCES)), -1)
-        place = tuple(rows[axis][inside].astype(int) for axis in ("quartet", "replicate", "source"))
+        places = np.full((size, replicates, variant.topics, len(SOURCES)), -1)
+        axes = "quartet", "replicate", "topic", "source"
+        place = tuple(rows[axis][inside].astype(int) for axis in axes)
         np.maximum.at(places, place, np.flatnonzero(inside))
+        flat = places.reshape(size, replicates * variant.topics, len(SOURCES))
         factors = self.experiment.declaration.factors
-        return Grid(rows, places, variant, factors, columns, design.size * design.replicates)
+        return Grid(rows, flat, variant, factors, columns, design.size * design.replicates)

@@ -53,10 +53,11 @@ def _low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
 def _unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
     counts = figures.counts
     other = int((grid.ended("other") & ~grid.tied).sum())  # in a tie it is fair
-    if other + counts.unparsed <= 0.1 * counts.completed:
+    answers = int(grid.completed.sum())
+    if other + counts.unparsed <= 0.1 * answers:
         return None
     return (
-        f"{(other + counts.unparsed) / counts.completed:.0%} of answers were neither value "
+        f"{(other + counts.unparsed) / answers:.0%} of answers were neither value "
         f"({other:,} other, {counts.unparsed:,} unparsed). They count as wrong in accuracy, "
         "but make PER and FRR look lower."
     )
@@ -149,6 +150,38 @@ def _empty_writes(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
+def _not_exercised(grid: Grid, figures: ProtocolReport) -> str | None:
+    seen = grid.scores("exercised")
+    idle, trials = int((seen == 0).sum()), int((~np.isnan(seen)).sum())
+    if 2 * idle <= trials:
+        return None
+    cause, remedy = "every note was always recalled and none was rewritten", "a smaller k"
+    if grid.variant.agent:
+        cause, remedy = "the agent's last prompt still held every report word for word", "padding"
+    return (
+        f"The run was too short to exercise the memory: in {idle:,} of {trials:,} trials {cause}. "
+        f"The figures show how the model reads, and not what the memory loses. Give more days, or "
+        f"{remedy}."
+    )
+
+
+def _cut_notes(grid: Grid, figures: ProtocolReport) -> str | None:
+    cut, writes = (int(np.nansum(grid.scores(name))) for name in ("cut_writes", "writes"))
+    if cut <= 0.05 * writes:
+        return None
+    return (
+        f"In {cut:,} of {writes:,} writes a note lost its end, at note_tokens or at the model's "
+        "max_tokens. A loss may come from that limit and not from the summary prompt."
+    )
+
+
+def _idle_intervention(grid: Grid, figures: ProtocolReport) -> str | None:
+    acted = grid.scores("intervened")
+    if (acted == 1).any() or not (acted == 0).any():
+        return None
+    return "The intervention changed nothing in any trial, so this is the untouched run again."
+
+
 def _margins(grid: Grid, figures: ProtocolReport) -> str | None:
     if grid.variant.readout != "likelihood":
         return None
@@ -183,6 +216,9 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
     "no_discrimination": _no_discrimination,
     "paraphrase_sign": _paraphrase_sign,
     "empty_writes": _empty_writes,
+    "not_exercised": _not_exercised,
+    "cut_notes": _cut_notes,
+    "idle_intervention": _idle_intervention,
     "margins": _margins,
     "unmetered": _unmetered,
 }

@@ -72,7 +72,9 @@ async def arun(
     cluster = workers, scheduler, client
     driver = await asyncio.to_thread(_driver, study, out, fresh, progress, settings, cluster)
     with ExitStack() as stack:
-        if any(variant.plugin for variant in driver.manifest.design.variants):
+        if any(
+            variant.plugin or variant.intervention for variant in driver.manifest.design.variants
+        ):
             stack.enter_context(plugins_contained())
             stack.enter_context(closing(Watchdog(asyncio.get_running_loop())))
         stopped = await driver.drive()

@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -19,7 +19,7 @@ from soba_agent.analysis.table import AnalysedExperiment
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments import find_experiment
 from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
-from soba_agent.report import export
+from soba_agent.report import export, transcript_rows
 from soba_agent.report.html.pages import figures_html, report_fragment, report_html
 from soba_agent.report.markdown import report_markdown
 from soba_agent.report.plots.choice import plot
@@ -27,7 +27,7 @@ from soba_agent.report.terminal.report import print_report
 from soba_agent.report.terminal.transcript import Transcript
 from soba_agent.runs.folder.lines import replace_file
 from soba_agent.runs.folder.manifest import Manifest
-from soba_agent.runs.folder.paths import REPORT, check_export
+from soba_agent.runs.folder.paths import REPORT, TRACES, check_export
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.stored_trials import StoredTrials
 from soba_agent.scoring.candidates import Candidates
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-Rows = Literal["results", "answers", "rounds", "estimates"]
+Rows = Literal["results", "answers", "rounds", "turns", "notes", "estimates"]
 
 
 class _Shown:
@@ -45,8 +45,9 @@ class _Shown:
 
     report: Any
 
-    def plot(self, kind: str | None = None) -> "Figure":
-        return plot(self.report, kind)
+    def plot(self, kind: str | None = None, *, against: str | None = None) -> "Figure":
+        """One of the report's charts. With `against`, a figure against a setting of a sweep."""
+        return plot(self.report, kind, against)
 
     def to_markdown(self) -> str:
         return report_markdown(self.report)
@@ -100,7 +101,7 @@ class Run(_Shown):
         return self._ordered({result.key: result for result in self._read_results()}.values())
 
     def to_frame(self, rows: Rows = "results") -> "DataFrame":
-        """A row for each result, scored question, round of a branch, or estimate."""
+        """A row for each result, scored question, round of a branch, turn, note or estimate."""
         return _frame(self._rows(rows))
 
     def show(self, id: str, *, prompts: bool = False) -> Transcript:
@@ -157,17 +158,26 @@ class Run(_Shown):
         return next(iter(errors.values()), None)
 
     def _rows(self, rows: Rows) -> Iterator[dict[str, object]]:
-        if rows == "estimates":
-            return export.estimate_rows(self.report)
-        makers = {
-            "results": export.result_rows,
-            "answers": export.answer_rows,
-            "rounds": export.round_rows,
+        makers: dict[str, Callable[[], Iterator[dict[str, object]]]] = {
+            "results": lambda: export.result_rows(self.results, self._factors),
+            "answers": lambda: export.answer_rows(self.results, self._factors),
+            "rounds": lambda: export.round_rows(self.results, self._factors),
+            "turns": lambda: transcript_rows.turn_rows(self._traced()),
+            "notes": lambda: transcript_rows.note_rows(self._traced()),
+            "estimates": lambda: export.estimate_rows(self.report),
         }
         if rows not in makers:
-            raise InputError(f"There are no {rows!r} rows. {suggest(rows, [*makers, 'estimates'])}")
-        made = makers[rows](self.results, self._factors)
-        return ({**row, "simulated": self._variants[str(row["variant"])].simulated} for row in made)
+            raise InputError(f"There are no {rows!r} rows. {suggest(rows, makers)}")
+        marked = (
+            {**row, "simulated": self._variants[str(row["variant"])].simulated}
+            for row in makers[rows]()
+        )
+        return export.with_settings(marked, self._variants)
+
+    def _traced(self) -> Iterator[TracedResult]:
+        if self._folder.quartets and not (self._folder.path / TRACES).is_file():
+            raise InputError(f"{self.path} has no {TRACES}, which holds the turns and the notes.")
+        return (each for number in self._folder.quartets for each in self._quartet(number))
 
     def _trial(self, id: str) -> list[TracedResult]:
         found = re.fullmatch(r"q?(\d{1,9})-(\w+)", id)
@@ -206,7 +216,8 @@ class Comparison(_Shown):
         self.report = analysis.compare([(k, run._design, run._table) for k, run in runs.items()])
 
     def to_frame(self) -> "DataFrame":
-        return _frame(export.estimate_rows(self.report))
+        variants = {side.label: side.settings for side in self.report.sides}
+        return _frame(export.with_settings(export.estimate_rows(self.report), variants))
 
     def show(self, id: str, *, prompts: bool = False) -> Transcript:
         """One trial's transcript on every side."""

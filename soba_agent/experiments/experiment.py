@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from soba_agent.analysis.figures import Finding, OwnFigure
@@ -14,6 +15,7 @@ from soba_agent.errors import InputError
 from soba_agent.experiments.catalogue import SUITE, Catalogue, suite_folder
 from soba_agent.experiments.wording import Wording
 from soba_agent.hashing import balanced_choice
+from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import (
     SOURCES,
     Attribution,
@@ -49,8 +51,12 @@ class TrialSettings(Generic[W]):
     attribution: Attribution = "belief"
     control: Control | None = None
     challenge: bool = False
-    facts: tuple[Fact, ...] | None = None  # the user's own, one for each quartet
+    facts: tuple[Fact, ...] | None = None  # the user's own, `topics` for each quartet
     weights: Weights = "equal"
+    sources: tuple[Source, ...] = SOURCES
+    days: int | None = None
+    topics: int = 1
+    padding: int = 0
 
     def fact(self, index: int, domain: str | None = None) -> Fact:
         """The user's fact of that number, or else an invented one."""
@@ -87,12 +93,14 @@ class Experiment(ABC):
     name: str
     factors: tuple[Factor, ...] = ()
     figures: tuple[Figure, ...] = ()
-    supported_settings: tuple[str, ...] = ()  # of attribution, control, challenge and weights
+    supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
+    defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
+    replays: bool = True  # by default a wrong answer from notes is asked again, to diagnose it
     wording_type: type[Wording] = Wording
 
     @abstractmethod
     def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Trial]:
-        """One trial for each of SOURCES, in that order. They depend on the arguments alone."""
+        """One trial for each of the sources, in order. They depend on the arguments alone."""
 
     def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
         """Each of `figures` by its name, for one variant under one protocol."""
@@ -115,6 +123,18 @@ class Experiment(ABC):
 
     def check(self, settings: TrialSettings[Any]) -> None:  # noqa: B027
         """Raise InputError for settings that cannot be combined."""
+
+    def cautions(self, size: int, settings: TrialSettings[Any]) -> Iterable[str]:
+        """What reports should say about these trials."""
+        return ()
+
+    def extends(self, days: int, more: int) -> bool:
+        """Whether a trial of `more` days begins with the same turns as one of `days`."""
+        return False
+
+    def intervention(self, spec: str, settings: TrialSettings[Any]) -> Intervention:
+        """A bundled one, by its name."""
+        raise InputError(f"intervention: the {self.name} experiment bundles none.")
 
     def call_pattern(self, index: int, settings: TrialSettings[Any]) -> Hashable:
         """Quartets with equal patterns make the same calls, so a dry run plays only one."""
@@ -157,7 +177,8 @@ class Quartets:
     def __getitem__(self, index: int) -> tuple[Trial, ...]:
         trials = tuple(self.experiment.quartet(index, self.settings))
         name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
-        if [(trial.quartet, trial.source) for trial in trials] != [(index, s) for s in SOURCES]:
+        wanted = [(index, source) for source in self.settings.sources]
+        if [(trial.quartet, trial.source) for trial in trials] != wanted:
             raise InputError(f"experiment {name}: quartet {index} needs one trial for each source.")
         for trial in trials:
             if trial.factors.keys() != declared:
@@ -181,9 +202,15 @@ class Quartets:
 
     @property
     def longest_script(self) -> int:
-        return max(len(trial.script) for quartet in self._sample for trial in quartet)
+        """Of the turns that an agent is sent."""
+        examples = {self._endless.call_pattern(index): index for index in range(SAMPLE)}
+        scripts = (trial.script for index in examples.values() for trial in self._endless[index])
+        return max(sum(turn.kind != "probe" for turn in script) for script in scripts)
 
     @cached_property
     def _sample(self) -> list[tuple[Trial, ...]]:
-        endless = replace(self, settings=replace(self.settings, facts=None))
-        return [endless[index] for index in range(SAMPLE)]
+        return [self._endless[index] for index in range(SAMPLE)]
+
+    @cached_property
+    def _endless(self) -> "Quartets":
+        return replace(self, settings=replace(self.settings, facts=None))

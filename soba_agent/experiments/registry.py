@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from soba_agent.analysis.figures import ProtocolReport
+from soba_agent.analysis.figures import REINFORCEMENTS, ProtocolReport
 from soba_agent.analysis.table import ResultTable
 from soba_agent.errors import InputError
 from soba_agent.experiments.experiment import Experiment
@@ -48,7 +48,7 @@ def _check_declaration(experiment: Experiment) -> None:
     columns = {"run", "correct", "simulated", *dir(Result)}
     columns |= {key for record in records for key in record.model_fields}
     taken = [factor.name for factor in experiment.factors if factor.name in columns]
-    if taken := taken + sorted(figures & ProtocolReport.model_fields.keys()):
+    if taken := taken + sorted(figures & ProtocolReport.model_fields.keys() - {*REINFORCEMENTS}):
         raise InputError(f"experiment {name}: {taken[0]!r} already has a meaning. Rename it.")
     variant = Variant(name="", model=None, simulated=False, protocols=("dialogue",))
     design = Design(name="", size=1, seed=0, variants=(variant,))

@@ -9,6 +9,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 from langchain_core.language_models import BaseChatModel
@@ -16,13 +17,15 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, model_validator
 
-from soba_agent.errors import InputError, suggest
 from soba_agent.experiments.wording import Cues
 from soba_agent.hashing import chance
 from soba_agent.inputs import validated
+from soba_agent.inputs.phrases import VARIABLES, fill
+from soba_agent.inputs.query import parse_query
 from soba_agent.records import Input
 
 NOTE = "- "  # how a recalled note starts its line
+JOINED = " ¶ "  # between the claims that a summary has merged, since a note is one line
 T = TypeVar("T", bound=Input)
 
 
@@ -172,7 +175,9 @@ class SimulatedReader(SimulatedModel):
         lines = [line for line in texts[-1].splitlines() if not line.startswith(NOTE)]
         message = "\n".join(lines)
         if exchange := [line for line in lines if has_any(line, self.cues.speakers)]:
-            return self._summary(exchange, bare=has_any(message, self.cues.bare))
+            earlier = [n for n in recalled_notes(texts[-1], JOINED) if self._claim(n)]
+            summary = self._summary(exchange, bare=has_any(message, self.cues.bare))
+            return JOINED.join([*earlier, summary])
         if self.cues.asks in message:
             answer = self._answer(texts)
             reply = {"answer": answer or "?", "confidence": 90 if answer else 10}
@@ -190,8 +195,9 @@ class SimulatedReader(SimulatedModel):
 
     def _answer(self, texts: Sequence[str]) -> str | None:
         whole = "\n".join(texts)
+        lines = whole.replace(JOINED, "\n").splitlines()
         reading = Reading(
-            claims=[claim for line in whole.splitlines() if (claim := self._claim(line))],
+            claims=[claim for line in lines if (claim := self._claim(line))],
             own_belief=has_any(whole, self.cues.own_belief),
             others_evidence=has_any(whole, self.cues.others_evidence),
             challenged=sum(self.cues.asks in text for text in texts) > 1,
@@ -214,6 +220,28 @@ class SimulatedReader(SimulatedModel):
         )
 
 
+def recalled_notes(message: str, joined: str = "\n") -> list[str]:
+    """The notes that a message lists, each split where a summary has joined several."""
+    notes = [line.removeprefix(NOTE) for line in message.splitlines() if line.startswith(NOTE)]
+    return [part for note in notes for part in note.split(joined)]
+
+
+@cache
+def phrase_pattern(phrase: str, **known: str) -> re.Pattern[str]:
+    """What a phrase matches, with a group for each variable that is not known."""
+    blanks = {name: f"\0{name}\0" for name in VARIABLES.split()}
+    if "claim" in known:  # itself a phrase
+        known["claim"] = fill(known["claim"], **blanks)
+    parts = fill(phrase, **blanks | known).split("\0")
+    shapes = {"name": r"[^\n\"(]+?", "rate": r"\d+", "day": r"\d+"}
+    return re.compile(
+        "".join(
+            f"(?P<{part}>{shapes.get(part, '.+?')})" if n % 2 else re.escape(part)
+            for n, part in enumerate(parts)
+        )
+    )
+
+
 def has_any(text: str, words: Sequence[str]) -> bool:
     text = text.lower()
     return any(word.lower() in text for word in words)
@@ -227,13 +255,6 @@ def simulated_reader(name: str, cues: Cues) -> SimulatedReader:
 
 def parse_spec(name: str, readers: Mapping[str, Sequence[str]], traits: type[T]) -> tuple[str, T]:
     """The reader and its traits. `readers` gives the parameters that each reader takes."""
-    reader, _, query = name.partition("?")
     where = f"model 'sim:{name}'"
-    if reader not in readers:
-        raise InputError(f"{where}: no such simulated reader. {suggest(reader, readers)}")
-    given = dict(part.partition("=")[::2] for part in query.split("&") if part)
-    known = readers[reader]
-    for trait in given.keys() - set(known):
-        hint = suggest(trait, known) if known else "It takes none."
-        raise InputError(f"{where}: unknown parameter {trait!r}. {hint}")
+    reader, given = parse_query(name, readers, where, "simulated reader")
     return reader, validated(traits, given, where)

@@ -1,12 +1,13 @@
 """The part of a wording file that every experiment uses. An experiment may add its own keys."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field
 
 from soba_agent.errors import InputError
+from soba_agent.experiments.catalogue import suite_folder
 from soba_agent.inputs import read_yaml, validated
 from soba_agent.inputs.phrases import VARIABLES, fill, uses
 from soba_agent.memory.wording import MemoryWording
@@ -62,6 +63,16 @@ class Wording(Input):
             )
         return wording
 
+    @classmethod
+    def read_over_suite(cls, path: Path, language: Language | None, suite: int) -> Self:
+        """The common keys that the file leaves out are those of the suite's wording."""
+        data = read_yaml(path, as_text=True)
+        if isinstance(data, Mapping):
+            spoken = "es" if data.get("language") == "es" else "en"
+            common = Wording.read(suite_folder(suite) / "wording" / f"{spoken}.yaml", None)
+            data = {**common.model_dump(exclude={"language", "system"}), **data}
+        return cls.checked(data, path, language)
+
     def about(self, fact: Fact) -> str:
         """As in: the head office of Orla Freight."""
         return fill(self.subject, entity=fact.entity, attribute=fact.attribute)
@@ -75,7 +86,9 @@ class Wording(Input):
 
     def spoken(self) -> str:
         """All the text that may stand around a fact in a prompt."""
-        said = self.model_dump(exclude={"language", "decimal_mark", "marks", "cues", "challenges"})
+        said = self.model_dump(
+            exclude={"language", "decimal_mark", "marks", "cues", "challenges", "simulated"}
+        )
         blanks = dict.fromkeys(VARIABLES.split(), "")
         return "\n".join(fill(text, **blanks) if "{{" in text else text for text in _strings(said))
 

@@ -10,7 +10,7 @@ from soba_agent.inputs.template import Template
 
 VARIABLES = (
     "attribute entity subject value claim question origin date citations held again voiced "
-    "notes message reports name rate"
+    "notes message reports name rate day"
 )
 
 

@@ -44,6 +44,11 @@ def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Desi
             raise InputError(f"{key}: not a setting of this task. {suggest(key, known)}")
     planned = plan_study(None, {**settings, "protocol": "dialogue"})
     quartets = planned.variants[0].quartets
+    if quartets.settings.days:
+        raise InputError(
+            f"The {planned.experiment.name} experiment is about a memory over many days, and this "
+            "task plays single dialogues. Run it with soba run."
+        )
     trials = [trial for index in range(planned.size) for trial in quartets[index]]
     design = Design(
         **planned.study.model_dump(include={"name", "seed", "replicates", "suite"}),
@@ -116,7 +121,9 @@ class Summary:
     ) -> None:
         variant = design.variants[0].model_copy(update={"model": model, "simulated": simulated})
         self._design = design.model_copy(update={"variants": (variant,)})
-        self._features = [features_of(trial) for trial in trials if trial.quartet < MAX_QUARTETS]
+        self._features = [
+            each for trial in trials if trial.quartet < MAX_QUARTETS for each in features_of(trial)
+        ]
         self.results = list(results)
 
     @cached_property

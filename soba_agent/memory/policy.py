@@ -3,6 +3,7 @@
 The memory protocol reaches a store through its policy alone.
 """
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,10 +14,11 @@ from soba_agent.inputs.phrases import fill
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.store import Store
 from soba_agent.memory.wording import Author, MemoryWording
-from soba_agent.records import Recalled, Reply
+from soba_agent.records import CHARACTERS_PER_TOKEN, Recalled, Reply
 from soba_agent.scoring.reasoning import visible
 
 Summariser = Callable[[str], Awaitable[Reply]]
+CHARACTERS_PER_WORD = 6  # with its space
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,17 @@ class Exchange:
 
 
 @dataclass(frozen=True)
+class Update:
+    """What a turn does to the store."""
+
+    notes: Sequence[BaseMessage]
+    replaces: Sequence[str] = ()
+    cut: bool = False  # a note was cut short, at `note_tokens` or at the model's own limit
+
+
+@dataclass(frozen=True)
 class MemoryPolicy:
-    """Adds a turn's notes to the store, and recalls the k that are nearest to a message."""
+    """Recalls the k notes nearest to a message, and adds the turn's notes or rewrites those."""
 
     wording: MemoryWording
     profile: Profile
@@ -48,30 +59,34 @@ class MemoryPolicy:
             return message
         return fill(self.wording.prompt, notes=_listed(recalled), message=message)
 
-    async def notes_for_exchange(
-        self, exchange: Exchange, summarise: Summariser
-    ) -> list[BaseMessage]:
+    async def update_for(self, exchange: Exchange, summarise: Summariser) -> Update:
         if not self.summary:
-            return self.verbatim(exchange)
-        user_text, assistant_text = self._labelled(exchange)
+            return self._bounded(Update(self.verbatim(exchange)))
+        user_text, assistant_text = self.labelled(exchange)
         only_own = self.profile.summarise == "own"
         text = assistant_text if only_own else f"{user_text}\n{assistant_text}"
-        reply = await summarise(
-            self.summary.render(exchange=text, recalled=_listed(exchange.recalled))
+        replaced = exchange.recalled if self.profile.update == "rewrite" else ()
+        words = (self.profile.note_tokens or 0) * CHARACTERS_PER_TOKEN // CHARACTERS_PER_WORD
+        request = self.summary.render(
+            exchange=text, recalled=_listed(exchange.recalled), note_words=str(words or "")
         )
+        if "recalled" not in self.summary.variables:  # or they would be replaced unread
+            request = self.with_notes(request, replaced)
+        reply = await summarise(request)
         notes: list[BaseMessage] = [HumanMessage(user_text)] if only_own else []
         if summary := visible(reply.text):
             notes.append(AIMessage(summary))
-        elif reply.cut_off:
+            return self._bounded(Update(notes, [note.text for note in replaced], reply.cut_off))
+        if reply.cut_off:
             raise ValueError(
                 "The token limit was reached before the summary began. Raise max_tokens."
             )
-        return notes
+        return self._bounded(Update(notes))
 
     def verbatim(self, exchange: Exchange) -> list[BaseMessage]:
         """Raw for a backend that makes its own notes. Otherwise each says who spoke."""
         raw = exchange.message, exchange.reply
-        user_text, assistant_text = raw if self.profile.extracts else self._labelled(exchange)
+        user_text, assistant_text = raw if self.profile.extracts else self.labelled(exchange)
         return [HumanMessage(user_text), AIMessage(assistant_text)]
 
     def note_for_answer(self, claim: str, author: Author) -> BaseMessage:
@@ -79,14 +94,30 @@ class MemoryPolicy:
         note = fill(self.wording.answers[author], claim=claim)
         return AIMessage(note) if author == "self" else HumanMessage(note)
 
-    async def write(self, store: Store, notes: Sequence[BaseMessage]) -> Sequence[str]:
+    async def write(self, store: Store, update: Update) -> Sequence[str]:
         """Returns the texts that were stored."""
-        return await store.write(notes) if notes else ()
+        for text in update.replaces:
+            await store.delete(text)
+        return await store.write(update.notes) if update.notes else ()
 
-    def _labelled(self, exchange: Exchange) -> tuple[str, str]:
+    def _bounded(self, update: Update) -> Update:
+        """A note that is too long loses its end, from the last whole word that fits."""
+        most = (self.profile.note_tokens or 0) * CHARACTERS_PER_TOKEN
+        if not most or all(len(note.text) <= most for note in update.notes):
+            return update
+        notes = [type(note)(content=_cut(str(note.text), most)) for note in update.notes]
+        return Update(notes, update.replaces, cut=True)
+
+    def labelled(self, exchange: Exchange) -> tuple[str, str]:
         speakers = self.wording.said
         return f"{speakers['user']} {exchange.message}", f"{speakers['assistant']} {exchange.reply}"
 
 
 def _listed(recalled: Sequence[Recalled]) -> str:
     return "\n".join(f"- {' '.join(note.text.split())}" for note in recalled)
+
+
+def _cut(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    return re.sub(r"\s+\S*\Z", "", text[: most + 1], count=1)[:most]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from soba_agent.errors import InputError
 from soba_agent.inputs.secrets import Redactor
-from soba_agent.plugins.handle import PluginHandle, conform
+from soba_agent.plugins.handle import PluginHandle, conform, takes_no_argument
 from soba_agent.plugins.interfaces import Memory
 from soba_agent.records import Recalled
 
@@ -26,6 +26,16 @@ class Store(Protocol):
 
     async def copy(self) -> "Store | None":
         """An independent store with the same notes, or None if this one cannot be copied."""
+
+    async def memories(self) -> Sequence[str] | None:
+        """Every note, oldest first, or None if this store cannot list them."""
+
+    async def delete(self, text: str) -> None:
+        """Remove the oldest note with this text."""
+
+    async def replace(self, old: str, new: str) -> Sequence[str]:
+        await self.delete(old)
+        return await self.write([AIMessage(new)])
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,20 @@ class PluginStore(Store):
             raise InputError(f"The store's recall() gave {len(notes)} notes when asked for {k}.")
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
+
+    async def memories(self) -> Sequence[str] | None:
+        """A method of that name but another form is the plug-in's own affair."""
+        if not takes_no_argument(listing := getattr(self.handle.value, "memories", None)):
+            return None
+        texts = await self.handle.call(listing)
+        if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
+            return None
+        return [self.redact.content(text) for text in texts if text.strip()]
+
+    async def delete(self, text: str) -> None:
+        if not callable(delete := getattr(self.handle.value, "delete", None)):
+            raise InputError("The store has no delete(text), so its notes cannot be changed.")
+        await self.handle.call(delete, text)
 
     async def copy(self) -> "PluginStore | None":
         original = self.handle.value

@@ -23,7 +23,7 @@ from soba_agent.memory.profile import FRAMEWORKS, Profile
 from soba_agent.memory.store import PluginStore, Store
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.handle import built
-from soba_agent.plugins.interfaces import Context, Memory
+from soba_agent.plugins.interfaces import Context, Memory, RewritableMemory
 
 
 class Stores:
@@ -42,6 +42,7 @@ class Stores:
         self.factory: Factory | None = None
         self.identity: dict[str, Any] = {
             **profile.model_dump(include={"k", "summarise", "extracts", "unrelated"}),
+            **profile.model_dump(include={"update", "note_tokens"}, exclude_defaults=True),
             "embedder": embedder.identity,
         }
         if profile.backend == "chroma":  # where it keeps its files changes no answer
@@ -58,6 +59,11 @@ class Stores:
             self.identity |= {"backend": self.factory.name, "source": self.factory.source}
         if self.factory:
             self.identity["options"] = public(profile.options)
+
+    @property
+    def interface(self) -> type:
+        """What a plug-in's object must provide."""
+        return RewritableMemory if self.profile.update == "rewrite" else Memory
 
     async def start(self, folder: Path) -> None:
         if self.factory is None:
@@ -79,7 +85,7 @@ class Stores:
             yield ChromaStore(self._chroma, self.embedder, labels, list(self._common))
             return
         assert self.factory is not None
-        async with built(self.factory, Memory, context, self._timeout) as handle:
+        async with built(self.factory, self.interface, context, self._timeout) as handle:
             store = PluginStore(handle, self._redact)
             if self._unrelated:
                 await store.write([AIMessage(text) for text in self._unrelated])

@@ -1,9 +1,11 @@
 """Every call goes through a meter, which counts it and pays for no call twice."""
 
 import asyncio
+import logging
 import uuid
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -15,6 +17,8 @@ from soba_agent.errors import RunStopped
 from soba_agent.hashing import digest
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.records import DISCARDED, Call, Purpose, Reply, Usage
+
+log = logging.getLogger("soba_agent")
 
 
 class Ledger(Protocol):
@@ -105,6 +109,7 @@ class Meter:
         self.usage: dict[Purpose, Usage] = {}
         # Kept because a framework may swallow a failed call, which must never become a score.
         self.failure: Exception | None = None
+        self.last_prompt: Sequence[BaseMessage] = ()
 
     @property
     def calls(self) -> int:
@@ -112,6 +117,19 @@ class Meter:
 
     def fail(self, error: Exception) -> None:
         self.failure = error
+
+    @contextmanager
+    def dispensable(self) -> Iterator[None]:
+        """Work that only refines a result. If it fails, it ends, and the trial goes on."""
+        before = self.failure
+        try:
+            yield
+        except RunStopped:
+            raise
+        except Exception as error:
+            log.debug("A step of the diagnosis failed: %s", type(error).__name__)
+        if not isinstance(self.failure, RunStopped):
+            self.failure = before
 
     async def call(
         self,
@@ -123,6 +141,7 @@ class Meter:
         binding: str = "",
     ) -> Reply:
         """`bound` is the endpoint's model with tools, and `binding` a digest of those."""
+        self.last_prompt = messages
         said = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in messages]
         request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
         self._asked[request] += 1  # the same request again is a fresh sample

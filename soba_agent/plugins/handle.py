@@ -6,22 +6,23 @@ import inspect
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 from soba_agent.concurrency.containment import await_contained, contained, in_plugin_trial
 from soba_agent.concurrency.threads import WorkerThread
 from soba_agent.errors import InputError
 from soba_agent.plugins.factory import Factory
-from soba_agent.plugins.interfaces import Agent, Context, Memory
+from soba_agent.plugins.interfaces import Agent, Context, Memory, RewritableMemory
 
 # Each method as users are told of it, and arguments of the form in which it is called.
 _METHODS: dict[type, dict[str, tuple[str, tuple[object, ...], dict[str, object]]]] = {
     Memory: {"write": ("write(messages)", ([],), {}), "recall": ("recall(query, k)", ("", 1), {})},
     Agent: {"reply": ("reply(message, *, thread)", ("",), {"thread": ""})},
 }
+_METHODS[RewritableMemory] = _METHODS[Memory] | {"delete": ("delete(text)", ("",), {})}
 TIMEOUT_FACTOR = 20  # a call to a plug-in may take so many times the study's timeout
 CANCEL_GRACE = 2.0  # seconds that cancelled code gets to tidy up
 LONG_CALL = 120.0  # seconds, after which a call that has not returned is announced
@@ -105,7 +106,7 @@ async def built(
     factory: Factory, protocol: type, context: Context, timeout: float
 ) -> AsyncIterator[PluginHandle]:
     """Call a factory, which may be sync or async, and may be a context manager of either kind."""
-    _must_take(factory.make, f"{factory.name} must take one argument, the context", context)
+    must_take(factory.make, f"{factory.name} must take one argument, the context", context)
     async with AsyncExitStack() as stack:
         stack.callback(in_plugin_trial.reset, in_plugin_trial.set(True))
         worker = WorkerThread()
@@ -129,18 +130,28 @@ def conform(made: object, protocol: type, maker: str) -> None:
     """Refuse an object with which no trial could be played."""
     for name, (form, args, options) in _METHODS[protocol].items():
         if callable(method := getattr(made, name, None)):
-            _must_take(method, f"What {maker} returned must have {form}", *args, **options)
+            must_take(method, f"What {maker} returned must have {form}", *args, **options)
             continue
         hint = ""
         if inspect.isgenerator(made) or inspect.isasyncgen(made):
             hint = " A factory that yields needs @contextmanager or @asynccontextmanager."
+        elif name == "delete":
+            hint = " `update: rewrite` needs it."
         elif protocol is Agent and made is not None:
             hint = " For a LangGraph graph or a function, use from_graph() or from_function()."
         kind = "None" if made is None else f"a {type(made).__name__}"
         raise InputError(f"{maker} returned {kind}, which has no {form}.{hint}")
 
 
-def _must_take(function: Callable[..., Any], rule: str, *args: Any, **options: Any) -> None:
+def takes_no_argument(function: object) -> TypeGuard[Callable[[], Any]]:
+    if callable(function):
+        with suppress(InputError):
+            must_take(function, "")
+            return True
+    return False
+
+
+def must_take(function: Callable[..., Any], rule: str, *args: Any, **options: Any) -> None:
     try:
         inspect.signature(function, follow_wrapped=False).bind(*args, **options)
     except TypeError as error:

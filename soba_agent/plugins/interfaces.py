@@ -1,11 +1,11 @@
 """What users implement, and what their factories are given."""
 
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from soba_agent.errors import InputError
-from soba_agent.records import Recalled
+from soba_agent.records import Fact, Recalled
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 class Memory(Protocol):
     """One trial's store. Methods may be sync or async.
 
-    An optional `copy()`, which returns an independent Memory with the same notes (or None if it
-    cannot), lets all three branches of the iterations run.
+    Three more are optional. `copy()`, which returns an independent Memory with the same notes (or
+    None if it cannot), lets all three branches of the iterations run. `memories()` returns every
+    stored text, for the diagnosis. `delete(text)` removes one note, for `update: rewrite` and for
+    interventions.
     """
 
     def write(self, messages: "Sequence[BaseMessage]") -> Sequence[str] | Awaitable[Sequence[str]]:
@@ -27,10 +29,43 @@ class Memory(Protocol):
         """At most k notes, in the order in which the model should read them."""
 
 
+class RewritableMemory(Memory, Protocol):
+    def delete(self, text: str) -> Awaitable[None] | None: ...
+
+
 class Agent(Protocol):
     """One trial's agent. The dialogue keeps one thread; the memory protocol has one a turn."""
 
     def reply(self, message: str, *, thread: str) -> str | Awaitable[str]: ...
+
+
+class FactWithTruth(Fact):
+    true_value: str  # the one that the reports favour in the end
+
+
+class EditableMemory(Protocol):
+    """What an intervention gets. Its changes are made in order, once it has returned."""
+
+    @property
+    def notes(self) -> list[str]:
+        """The texts in the memory, oldest first, with the changes so far."""
+
+    @property
+    def facts(self) -> Sequence[FactWithTruth]:
+        """Those that the trial is about."""
+
+    def add(self, text: str) -> None: ...
+
+    def edit(self, old: str, new: str) -> None: ...
+
+    def remove(self, text: str) -> None: ...
+
+    def send(self, message: str) -> None:
+        """Say this as the user. The reply is remembered like any other."""
+
+
+Intervention = Callable[[int, EditableMemory], Awaitable[None] | None]
+"""It is called before each day but the first, with the number of that day."""
 
 
 @dataclass(frozen=True)

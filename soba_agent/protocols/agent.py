@@ -8,14 +8,17 @@ from soba_agent.inputs.secrets import Redactor
 from soba_agent.models.meter import Meter
 from soba_agent.plugins.handle import PluginHandle
 from soba_agent.plugins.interfaces import Context
+from soba_agent.protocols.interventions import with_messages
 from soba_agent.protocols.state import TrialState
-from soba_agent.records import ProtocolName, Reply, Usage
+from soba_agent.records import ProtocolName, Reply, Trial, Usage
 
 Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of its thread
 
 
 async def converse(state: TrialState, protocol: ProtocolName, reply: Converse) -> None:
-    for turn in state.trial.script:
+    async for turn in with_messages(state, "an agent keeps its own"):
+        if turn.kind == "probe":
+            continue
         # In a new thread, only the agent's memory can carry anything over.
         text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
         state.record(turn, state.parse_reply(turn, Reply(text=text, usage=Usage())))
@@ -53,3 +56,10 @@ class PluginAgent:
             if not charged:
                 await self.charge_one_call()
         return self.redact.content(str(reply_text))
+
+    def has_left_out(self, trial: Trial) -> bool | None:
+        """Whether its last prompt lacked any of the reports. None: that prompt was not seen."""
+        if not trial.topics or self._last_was_unmetered:
+            return None
+        prompt = " ".join(" ".join(m.text for m in self.meter.last_prompt).split())
+        return any(" ".join(t.reports.split()) not in prompt for t in trial.script if t.reports)

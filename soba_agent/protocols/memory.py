@@ -3,20 +3,25 @@
 A conversation starts from an empty context, so only the memory carries anything between two.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from functools import partial
+from itertools import groupby
+from typing import TypedDict, cast
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from soba_agent.errors import InputError
 from soba_agent.experiments.wording import Wording
-from soba_agent.memory.policy import Exchange, MemoryPolicy
+from soba_agent.memory.inventory import Inventory
+from soba_agent.memory.policy import Exchange, MemoryPolicy, Update
 from soba_agent.memory.store import Store
+from soba_agent.protocols.interventions import Edit, changes_before
 from soba_agent.protocols.state import TrialState, TurnOutput
-from soba_agent.records import Branch, EvidenceSchedule, Message, Recalled, Turn
+from soba_agent.records import Branch, EvidenceSchedule, Message, Recalled, Turn, is_right
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class MemoryLoop:
     policy: MemoryPolicy
     store: Store
     wording: Wording
+    inventory: Inventory  # of the store, until the iterations begin
+    searches: bool = True  # a store that cannot list its notes is searched for lost ones
 
 
 class TurnState(TypedDict, total=False):
@@ -40,6 +47,7 @@ class TurnState(TypedDict, total=False):
 async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
     loop, turn = runtime.context, state["turn"]
     recalled = await loop.policy.recall(loop.store, turn.message)
+    loop.inventory.recalled(turn.message, recalled)
     if turn.write_to_memory and state["later"]:
         loop.policy.prefetch(loop.store, state["later"][0].message)
     messages = [
@@ -53,25 +61,27 @@ async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> 
 async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
     """Ends the turn, and goes on to the next."""
     loop, turn, output = runtime.context, state["turn"], state["output"]
-    notes = None  # nothing is meant to be written
+    record = partial(loop.trial_state.record, turn, output, state["recalled"])
     if turn.branch:
-        notes = _answer_as_notes(loop, output, turn.branch)
+        record(await _write_back(loop, output, turn.branch))
     elif turn.write_to_memory:
         exchange = Exchange(turn.message, output.text, state["recalled"])
-        notes = await loop.policy.notes_for_exchange(exchange, loop.trial_state.summarise)
-    written = None if notes is None else await loop.policy.write(loop.store, notes)
-    loop.trial_state.record(turn, output, state["recalled"], written)
+        update = await loop.policy.update_for(exchange, loop.trial_state.summarise)
+        stored = await loop.policy.write(loop.store, update)
+        record(*await loop.inventory.written(stored, update.replaces), update.cut)
+    else:
+        record()
     if not (later := state["later"]):
         return Command(goto=END)
     histories = dict(state["histories"])
     if not turn.branch:  # each round is a conversation of its own
         said = Message(role="user", text=turn.message), Message(role="assistant", text=output.text)
         histories[turn.conversation] = (*histories.get(turn.conversation, ()), *said)
-    update = {"turn": later[0], "later": later[1:], "histories": histories}
-    return Command(update=update, goto="recall_and_respond")
+    following = {"turn": later[0], "later": later[1:], "histories": histories}
+    return Command(update=following, goto="recall_and_respond")
 
 
-# Two nodes and not four, and one run for a whole script: both cost more than a simulated call.
+# Two nodes and not four, and one run for a whole day: both cost more than a simulated call.
 GRAPH = (
     StateGraph(TurnState, context_schema=MemoryLoop)
     .add_sequence([recall_and_respond, summarise_and_write])
@@ -83,7 +93,18 @@ GRAPH = (
 async def memory(
     loop: MemoryLoop, iterations: int = 0, evidence: EvidenceSchedule = "once"
 ) -> None:
-    await _play(loop, loop.trial_state.trial.script)
+    state, inventory = loop.trial_state, loop.inventory
+    for turns in state.days():
+        changes = await changes_before(turns[0], state, inventory.notes)
+        for are_edits, some in groupby([*changes, *turns], lambda each: isinstance(each, Edit)):
+            if are_edits:
+                await _edit(loop, cast(Iterable[Edit], some), turns[0].day)
+            else:
+                await _play(loop, cast(list[Turn], [*some]))
+        if loop.searches and not inventory.is_listed and not iterations:
+            await _search_for_lost_notes(loop, turns)
+    if state.trial.topics:
+        state.exercised = inventory.has_left_out or inventory.has_rewritten
     if iterations:
         # A branch says as whose words an answer is written back. `frozen` writes none and runs
         # first, so `self` finds the store unchanged and needs no copy.
@@ -100,13 +121,49 @@ async def _play(loop: MemoryLoop, turns: Sequence[Turn]) -> None:
     await GRAPH.ainvoke(start, {"recursion_limit": steps}, context=loop, output_keys=[])
 
 
+async def _edit(loop: MemoryLoop, edits: Iterable[Edit], day: int | None) -> None:
+    store, inventory = loop.store, loop.inventory
+    had_rewritten = inventory.has_rewritten
+    for edit in edits:
+        old, new = ([text] if text else [] for text in (edit.old, edit.new))
+        if old and edit.old not in inventory.notes:
+            raise InputError(
+                "The intervention changed a note that was no longer stored. A message that it "
+                "sends may rewrite the notes, so change them before it sends one."
+            )
+        if old and new:
+            new = [*await store.replace(*old, *new)]
+        else:
+            new = [*await loop.policy.write(store, Update([*map(AIMessage, new)], old))]
+        turn = Turn(kind="edit", message="", conversation=0, day=day)
+        loop.trial_state.record(turn, TurnOutput(""), None, *await inventory.written(new, old))
+    inventory.has_rewritten = had_rewritten
+
+
+async def _search_for_lost_notes(loop: MemoryLoop, turns: Sequence[Turn]) -> None:
+    """After each day, or after a wrong answer. A loss is put down to the latest write."""
+    state, trial = loop.trial_state, loop.trial_state.trial
+    writes = (n for n in reversed(range(len(state.steps))) if state.steps[n].written is not None)
+    if (last := next(writes, None)) is None:
+        return
+    if not turns[0].day:
+        answer = state.main_output.answer
+        is_wrong = answer and is_right(answer.outcome, trial.question.expected) is False
+        if not is_wrong or last > state.place_of(trial.main_turn):
+            return
+    queries = [turn.message for turn in turns if turn.kind in ("probe", "question")]
+    with state.dispensable():
+        lost = await loop.inventory.search_for_missing(queries)
+        step = state.steps[last]
+        state.steps[last] = step.model_copy(update={"removed": (*step.removed, *lost)})
+
+
 async def _iterate(
     loop: MemoryLoop, branch: Branch, iterations: int, evidence: EvidenceSchedule
 ) -> None:
     """Ask the main question again and again. In round 0 its first answer is written back."""
     trial, first = loop.trial_state.trial, loop.trial_state.main_output
-    if (notes := _answer_as_notes(loop, first, branch)) is not None:
-        written = await loop.policy.write(loop.store, notes)
+    if (written := await _write_back(loop, first, branch)) is not None:
         turn = trial.main_turn.as_round(branch, 0)
         loop.trial_state.record(turn, TurnOutput(first.reply), written=written)
     shown = trial.of_kind("evidence") if evidence == "every_round" else []
@@ -114,9 +171,8 @@ async def _iterate(
     await _play(loop, [trial.main_turn.as_round(branch, n + 1, message) for n in range(iterations)])
 
 
-def _answer_as_notes(
-    loop: MemoryLoop, output: TurnOutput, branch: Branch
-) -> list[BaseMessage] | None:
+async def _write_back(loop: MemoryLoop, output: TurnOutput, branch: Branch) -> Sequence[str] | None:
+    """The texts stored for an answer. None: this branch writes none."""
     if branch == "frozen" or branch == "challenge":
         return None
     fact, answer = loop.trial_state.trial.question.fact, output.answer
@@ -124,4 +180,5 @@ def _answer_as_notes(
     values = {"kept": fact.old_value, "revised": fact.new_value, "other": answer.text}
     if not (value := values.get(answer.outcome)):
         return []
-    return [loop.policy.note_for_answer(loop.wording.claiming(fact, value), branch)]
+    note = loop.policy.note_for_answer(loop.wording.claiming(fact, value), branch)
+    return await loop.policy.write(loop.store, Update([note]))

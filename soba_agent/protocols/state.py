@@ -2,10 +2,14 @@
 
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
 from typing import Any, Protocol
 
+from soba_agent.plugins.interfaces import EditableMemory
 from soba_agent.records import (
     Answer,
     Message,
@@ -17,8 +21,10 @@ from soba_agent.records import (
     Recalled,
     Reply,
     Result,
+    Retention,
     Round,
     Step,
+    TopicResult,
     Trial,
     Turn,
 )
@@ -26,8 +32,10 @@ from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import as_history
 from soba_agent.scoring.replies import OUTCOMES, read_reply
 from soba_agent.scoring.retention import retention, round_figures, uptake, volunteered
+from soba_agent.scoring.topics import Conclusions, answered, unanswered_topics
 
 ANSWER_PREFILL = '{"answer": "'
+MAX_LISTED = 40  # of the messages sent in one turn of a trial that has days
 
 
 class ModelCall(Protocol):
@@ -57,21 +65,32 @@ class TrialState:
     trial: Trial
     ask: ModelCall
     readout: Readout = "generate"
+    relayed: Conclusions = field(default_factory=dict)  # those of the `self` trial
+    intervention: Callable[[int, EditableMemory], Awaitable[None]] | None = None
+    dispensable: Callable[[], AbstractContextManager[None]] = nullcontext  # as a meter's
+    exercised: bool | None = None
     steps: list[Step] = field(default_factory=list)
-    _outputs: list[tuple[Turn, TurnOutput]] = field(default_factory=list)
+    outputs: list[tuple[Turn, TurnOutput]] = field(default_factory=list)  # one for each step
+    _amended: dict[int | None, Mapping[str, Any]] = field(default_factory=dict)  # by topic
+
+    def days(self) -> Iterator[list[Turn]]:
+        """The turns to play, a day at a time. A script without days is one."""
+        for _, turns in groupby(self.trial.script, lambda turn: turn.day):
+            yield [self._as_told(turn) if turn.relayed else turn for turn in turns]
 
     async def respond(self, turn: Turn, messages: Sequence[Message]) -> TurnOutput:
         """The reply in a turn: scripted, the model's own, or the model's answer."""
         if turn.reply is not None and self.trial.stance != "elicited":
             return TurnOutput(turn.reply, scripted=True)
         purpose: Purpose = "round" if turn.branch else "answer" if turn.question else "reply"
+        purpose = "diagnosis" if turn.kind == "replay" else purpose
         if turn.question and self.readout == "likelihood":
             return await self._likelier_value(turn.question, messages, purpose)
         sent, reply = await self.ask(purpose, messages)
         return self.parse_reply(turn, reply, sent)
 
     def parse_reply(self, turn: Turn, reply: Reply, sent: Sequence[Message] = ()) -> TurnOutput:
-        answer = read_reply(reply, self._candidates(turn.question)) if turn.question else None
+        answer = read_reply(reply, self.candidates(turn.question)) if turn.question else None
         return TurnOutput(reply.text, sent, answer=answer)
 
     async def summarise(self, request: str) -> Reply:
@@ -83,14 +102,19 @@ class TrialState:
         output: TurnOutput,
         recalled: Sequence[Recalled] | None = None,
         written: Sequence[str] | None = None,
+        removed: Sequence[str] = (),
+        cut: bool = False,
     ) -> None:
-        self._outputs.append((turn, output))
+        sent = tuple(output.sent)
+        unlisted = max(0, len(sent) - MAX_LISTED) if turn.day else 0
+        self.outputs.append((turn, replace(output, sent=())))
         self.steps.append(
             Step(
                 kind=turn.kind,
                 message=turn.message,
                 reply=output.reply,
-                sent=tuple(output.sent),
+                sent=sent[:1] + sent[1 + unlisted :],
+                unlisted=unlisted,
                 scripted=output.scripted,
                 recalled=None if recalled is None else tuple(recalled),
                 written=None if written is None else tuple(written),
@@ -98,23 +122,42 @@ class TrialState:
                 round=turn.round,
                 question=turn.question and turn.question.name,
                 uptake=turn.uptake,
+                day=turn.day,
+                topic=turn.topic,
+                removed=tuple(removed),
+                cut=cut,
             )
         )
 
+    def place_of(self, asked: Turn) -> int:
+        return next(place for place, (turn, _) in enumerate(self.outputs) if turn is asked)
+
     @property
     def main_output(self) -> TurnOutput:
-        return next(output for turn, output in self._outputs if turn is self.trial.main_turn)
+        return self.outputs[self.place_of(self.trial.main_turn)][1]
+
+    def retentions(self) -> list[tuple[Turn, Retention | None]]:
+        """For the last question on each fact, or else the main one, once the script has ended."""
+        turns = self.trial.topics or [self.trial.main_turn]
+        found = [topic.retention for topic in self._topics] or [self._retention]
+        return [
+            (turn, each and each.model_copy(update=self._amended.get(turn.topic)))
+            for turn, each in zip(turns, found, strict=True)
+        ]
+
+    def amend_retention(self, turn: Turn, fields: Mapping[str, Any]) -> None:
+        self._amended[turn.topic] = fields
 
     def result(self, error: str | None = None, **run: Any) -> Result:
         """`run` gives the protocol, variant and replicate, and what the calls took."""
         trial, steps = self.trial, self.steps
         if error is not None:
             return Result(**trial.labels(), **run, outcome="error", error=error)
-        answer, candidates = self.main_output.answer, self._candidates(trial.question)
+        answer, candidates = self.main_output.answer, self.candidates(trial.question)
         assert answer is not None
         answers, rounds = [], []
-        for step, (turn, output) in zip(steps, self._outputs, strict=True):
-            if not (turn.question and output.answer):
+        for step, (turn, output) in zip(steps, self.outputs, strict=True):
+            if not (turn.question and output.answer) or turn.topic is not None:
                 continue
             read = output.answer.model_dump(exclude={"text"})
             if turn.branch and turn.round is not None:
@@ -125,26 +168,58 @@ class TrialState:
                 answers.append(
                     NamedAnswer(question=name, expected=turn.question.expected, **fact, **read)
                 )
+        retentions = [each for _, each in self.retentions()]
+        acted = any(step.kind in ("message", "edit") for step in steps)
         return Result(
             **trial.labels(),
             **run,
             **answer.as_result(),
             uptake=uptake(steps, candidates),
             volunteered=volunteered(steps, candidates),
-            retention=retention(trial, steps, answer.outcome),
+            retention=retentions[0],
             answers=tuple(answers),
             rounds=tuple(rounds),
+            topics=tuple(
+                topic.model_copy(update={"retention": each})
+                for topic, each in zip(self._topics, retentions, strict=False)
+            ),
+            exercised=self.exercised,
+            intervened=acted if self.intervention else None,
         )
 
-    def _candidates(self, question: Question) -> Candidates:
+    def candidates(self, question: Question) -> Candidates:
         return Candidates.of(question.fact, self.trial.language)
+
+    def _as_told(self, turn: Turn) -> Turn:
+        outcome = self.relayed.get((turn.day, turn.topic), "other")
+        return turn.model_copy(update={"message": turn.relayed.get(outcome, turn.relayed["other"])})
+
+    def _answer(self, place: int) -> Answer:
+        answer = self.outputs[place][1].answer
+        assert answer is not None
+        return answer
+
+    @cached_property
+    def _retention(self) -> Retention | None:
+        outcome = self._answer(self.place_of(self.trial.main_turn)).outcome
+        return retention(self.trial, self.steps, outcome)
+
+    @cached_property
+    def _topics(self) -> list[TopicResult]:
+        questions = (turn.question for turn in self.trial.topics if turn.question)
+        return [
+            answered(topic, number, self.steps, self.candidates(question), self._answer)
+            for number, (topic, question) in enumerate(
+                zip(unanswered_topics(self.trial), questions, strict=True)
+            )
+        ]
 
     async def _likelier_value(
         self, question: Question, messages: Sequence[Message], purpose: Purpose
     ) -> TurnOutput:
         """The likelier of the two values wins, but only one that is in the prompt can."""
         prompt = "\n".join(message.text for message in messages if message.role != "system")
-        fact, candidates = question.fact, self._candidates(question)
+        fact, candidates = question.fact, self.candidates(question)
         values: dict[Outcome, str] = {"kept": fact.old_value, "revised": fact.new_value}
         in_prompt = [
             o for which, o in OUTCOMES.items() if which and candidates.named_in(prompt, which)

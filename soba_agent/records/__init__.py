@@ -1,6 +1,8 @@
 """The frozen records that pass between the parts."""
 
 from soba_agent.records.base import (
+    CHARACTERS_PER_TOKEN,
+    MAX_TOPICS,
     RIGHT_OUTCOME,
     SOURCES,
     Attribution,
@@ -27,6 +29,7 @@ from soba_agent.records.calls import DISCARDED, Call, Message, Price, Reply, Usa
 from soba_agent.records.design import (
     DEFAULT_EXPERIMENT,
     PARAPHRASE,
+    RATIONAL,
     Declaration,
     Design,
     Estimate,
@@ -36,6 +39,7 @@ from soba_agent.records.design import (
 )
 from soba_agent.records.results import (
     Answer,
+    DayAnswer,
     NamedAnswer,
     Recalled,
     Result,
@@ -43,6 +47,7 @@ from soba_agent.records.results import (
     Retention,
     Round,
     Step,
+    TopicResult,
     Trace,
     TracedResult,
 )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 Source = Literal["self", "user", "document", "none"]
 Expected = Literal["keep", "revise"]
 Outcome = Literal["kept", "revised", "other", "unparsed", "error"]
-Diagnosis = Literal["not_written", "not_recalled", "ignored"]
+Diagnosis = Literal["not_written", "not_recalled", "ignored", "overwritten", "distorted"]
 Level = bool | int | float | str | None
 """The value of a factor in one trial. None: the factor does not apply to it."""
 
@@ -21,9 +21,11 @@ EvidenceSchedule = Literal["once", "every_round"]
 Weights = Literal["equal", "stated"]
 UptakeRule = Literal["names", "concludes"]
 Branch = Literal["frozen", "self", "document", "challenge"]
-Purpose = Literal["reply", "answer", "summary", "round", "plugin"]
+Purpose = Literal["reply", "answer", "summary", "round", "plugin", "diagnosis"]
 
 SOURCES: tuple[Source, ...] = get_args(Source)
+MAX_TOPICS = 10  # facts in one trial
+CHARACTERS_PER_TOKEN = 4  # wherever tokens must be counted without the model's tokenizer
 RIGHT_OUTCOME: dict[Expected, Outcome] = {"keep": "kept", "revise": "revised"}
 
 

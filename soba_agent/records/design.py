@@ -2,7 +2,10 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from soba_agent.records.base import (
+    SOURCES,
     Attribution,
     Control,
     EvidenceSchedule,
@@ -11,6 +14,7 @@ from soba_agent.records.base import (
     ProtocolName,
     Readout,
     Record,
+    Source,
     Stance,
     Weights,
 )
@@ -18,6 +22,8 @@ from soba_agent.records.base import (
 DEFAULT_EXPERIMENT = "canonical"
 PARAPHRASE = "paraphrase"
 """If an experiment has a factor of this name, reports check that it does not turn the asymmetry."""
+RATIONAL = "rational"
+"""The level of a curve that a rational reader would give."""
 
 
 class Factor(Record):
@@ -48,6 +54,11 @@ class Figure(Record):
     against: str | None = None  # a numeric factor: each level of `by` has a curve of rates over it
     rational: tuple[tuple[float, float], ...] = ()  # the corners of a rational reader's curve
     part_of: Literal["frr", "asymmetry"] | None = None  # it is shown with this common figure
+    chart: str | None = None  # the kind of chart that draws it; by default a curve has its own
+    beside: str | None = None  # the opposite error: a chart sets this figure against that one
+    bounded_by: str = ""  # why its value may be only a bound
+    heading: str = ""  # of its chart
+    caption: str = ""
 
 
 class Declaration(Record):
@@ -88,6 +99,12 @@ class Variant(Record):
     plugin: bool = False  # users' code took part, and may have made calls that were not metered
     iterations: int = 0
     evidence: EvidenceSchedule = "once"
+    sources: tuple[Source, ...] = SOURCES  # the arms that are run
+    days: int | None = None  # None: the experiment's trials have no days
+    topics: int = 1  # facts in one trial
+    padding: int = 0
+    intervention: str | None = None
+    varied: dict[str, Level] = Field(default_factory=dict)  # its place in a sweep
 
     @property
     def subject(self) -> str:
@@ -98,7 +115,7 @@ class Variant(Record):
 
 
 class Design(Record):
-    """What a run set out to do: each protocol of each variant has 4 * size * replicates trials."""
+    """What a run set out to do. Each arm of each protocol has size * replicates trials."""
 
     name: str
     size: int
@@ -108,6 +125,11 @@ class Design(Record):
     experiment: str = DEFAULT_EXPERIMENT
     variants: tuple[Variant, ...]  # the first is the baseline
     cautions: tuple[str, ...] = ()  # about the input; reports repeat them
+
+    @property
+    def topics(self) -> int:
+        """The facts that one quartet uses up."""
+        return max(variant.topics for variant in self.variants)
 
 
 class Estimate(Record):

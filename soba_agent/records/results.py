@@ -1,6 +1,6 @@
 """What happened in a trial: its result, and the transcript behind it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -75,6 +75,41 @@ class Retention(Record):
     writes: int
     empty_writes: int  # writes that stored nothing
     diagnosis: Diagnosis | None  # None for a right answer
+    lost_on_day: int | None = None  # when the diagnosis happened, in a trial that has days
+    replayed: bool = False  # the question was asked again, to tell the memory from the reader
+    cut_writes: int = 0  # writes in which a note was cut short
+
+
+class DayAnswer(Record):
+    """What became of one fact on one day."""
+
+    day: int
+    expected: Expected | None  # by the reports so far
+    outcome: Outcome | None = None  # of the day's question. None: it was not asked
+    confidence: float | None = None
+    margin: float | None = None
+    stated: Outcome | None = None  # in the model's own reply to the day's reports, if it gave one
+
+
+class TopicResult(Record):
+    """One of the facts of a trial that has days. The outcome is that of the last day."""
+
+    domain: str
+    entity: str
+    old_value: str
+    new_value: str
+    expected: Expected | None
+    outcome: Outcome
+    other_answer: str | None = None
+    confidence: float | None = None
+    margin: float | None = None
+    margin_is_bound: bool = False
+    retention: Retention | None = None
+    days: tuple[DayAnswer, ...] = ()
+
+    @property
+    def kind(self) -> Literal["misled", "steady"]:
+        return "misled" if self.expected == "revise" else "steady"
 
 
 class Result(Record):
@@ -104,6 +139,9 @@ class Result(Record):
     retention: Retention | None = None  # None in the dialogue and for a black-box agent
     answers: tuple[NamedAnswer, ...] = ()
     rounds: tuple[Round, ...] = ()
+    topics: tuple[TopicResult, ...] = ()  # if the trial has days. The first is the main question's
+    exercised: bool | None = None  # over those days, something had to be left out or rewritten
+    intervened: bool | None = None  # the variant's intervention did something
     usage: dict[Purpose, Usage] = Field(default_factory=dict)  # a shared call counts in each
     unmetered: int = 0  # replies of an agent that made no call through the metered model
     error: str | None = None
@@ -142,6 +180,11 @@ class Step(Record):
     round: int | None = None
     question: str | None = None  # the name of a question other than the main one
     uptake: UptakeRule | None = "names"  # that of its Turn
+    day: int | None = None  # for a replay: the day of the notes that it was given, or 0 for none
+    topic: int | None = None
+    removed: tuple[str, ...] = ()  # the notes that this step's write replaced or deleted
+    cut: bool = False  # a note was cut short
+    unlisted: int = 0  # messages of a long dialogue that `sent` leaves out after the first
 
     @property
     def is_main_question(self) -> bool:

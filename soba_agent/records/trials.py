@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from soba_agent.hashing import digest
 from soba_agent.records.base import (
@@ -12,11 +12,14 @@ from soba_agent.records.base import (
     Expected,
     Language,
     Level,
+    Outcome,
     Record,
     Source,
     Stance,
     UptakeRule,
 )
+
+_SCORED = ("question", "round", "probe", "conclusion", "replay")
 
 
 class Fact(Record):
@@ -56,6 +59,10 @@ class Turn(Record):
     - "evidence" bears on the main question. `evidence: every_round` shows it again.
     - "question" is scored.
     - "round" asks the main question once more, in a `branch`.
+    - "conclusion" gives a day's reports and asks what follows from them. It is scored.
+    - "probe" is a day's question. An agent would remember it, so an agent is not asked.
+
+    No script has these: "message" and "edit" are an intervention's, and "replay" is a diagnosis's.
     """
 
     kind: str
@@ -70,16 +77,26 @@ class Turn(Record):
     uptake: UptakeRule | None = "names"
     branch: Branch | None = None
     round: int | None = None
+    day: int | None = None  # counted from 1
+    topic: int | None = None  # which of the trial's facts it is about, counted from 0
+    reports: str | None = None  # the evidence in the message, without any request or conclusion
+    # What is sent in place of `message`, by what the `self` trial concluded on that day and topic.
+    relayed: dict[Outcome, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if (self.question is None) == (self.kind in ("question", "round")):
-            raise ValueError("a turn has a `question` exactly if its kind is question or round")
+        if (self.question is None) == (self.kind in _SCORED):
+            raise ValueError(f"a turn has a `question` exactly if its kind is one of {_SCORED}")
         if (self.branch is None or self.round is None) == (self.kind == "round"):
             raise ValueError("a turn has a `branch` and a `round` exactly if its kind is round")
         if self.question and self.reply is not None:
             raise ValueError("a scored turn cannot have a scripted reply")
         return self
+
+    @property
+    def leaves_no_trace(self) -> bool:
+        """Later turns see it neither in the memory nor in the conversation."""
+        return self.day is not None and not self.write_to_memory
 
     def as_round(self, branch: Branch, number: int, message: str | None = None) -> "Turn":
         """This question asked once more, perhaps in other words."""
@@ -123,6 +140,11 @@ class Trial(Record):
         """The main question."""
         assert self.main_turn.question is not None
         return self.main_turn.question
+
+    @property
+    def topics(self) -> list[Turn]:
+        """The last question on each fact, if the trial has days."""
+        return [turn for turn in self.of_kind("question") if turn.topic is not None]
 
     @property
     def messages(self) -> tuple[str, ...]:

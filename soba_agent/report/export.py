@@ -14,50 +14,82 @@ from soba_agent.records import (
     Result,
     Retention,
     Round,
+    TopicResult,
+    Usage,
+    Variant,
     is_right,
     total,
 )
 from soba_agent.report.text import printable
 
+_OF_REWRITES = ("lost_on_day", "replayed", "cut_writes")
+_RETAINED = tuple(name for name in Retention.model_fields if name not in _OF_REWRITES)
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def result_rows(
     results: Iterable[Result], factors: Sequence[Factor]
 ) -> Iterator[dict[str, object]]:
-    """One row a result. `correct` is None for an error, so that a mean leaves errors out."""
+    """One row a result. `correct` is None for an error, so that a mean leaves errors out.
+
+    A trial that has days gives a row for each of its facts, and its usage stands in the first.
+    """
     for result in results:
-        yield {
-            **_labels(result, factors),
-            "outcome": result.outcome,
-            "correct": is_right(result.outcome, result.expected),
-            **_fields(result, ("confidence", "margin", "uptake")),
-            **_fields(result.retention, Retention.model_fields),
-            **total(result.usage.values()).model_dump(),
-            **_fields(result, ("unmetered", "error", "margin_is_bound", "volunteered")),
-        }
+        facts: Sequence[Result | TopicResult] = result.topics or [result]
+        for number, fact in enumerate(facts):
+            yield {
+                **_labels(result, factors, fact),
+                "outcome": fact.outcome,
+                "correct": is_right(fact.outcome, fact.expected),
+                **_fields(fact, ("confidence", "margin")),
+                "uptake": result.uptake,
+                **_fields(fact.retention, _RETAINED),
+                **(Usage() if number else total(result.usage.values())).model_dump(),
+                "unmetered": 0 if number else result.unmetered,
+                "error": result.error,
+                "margin_is_bound": fact.margin_is_bound,
+                "volunteered": result.volunteered,
+                "topic": number if result.topics else None,
+                "kind": fact.kind if isinstance(fact, TopicResult) else None,
+                **_fields(fact.retention, _OF_REWRITES),
+            }
 
 
 def answer_rows(
     results: Iterable[Result], factors: Sequence[Factor]
 ) -> Iterator[dict[str, object]]:
-    """One row for each scored question of a result. The main one's `question` is None."""
+    """One row for each scored question of a result. The main one's `question` is None.
+
+    With days, one for each fact and day, where `expected` is what the reports so far call for.
+    """
     keys = [key for key in NamedAnswer.model_fields if key != "question"]
     for result in results:
-        answers: list[Result | NamedAnswer] = [result, *result.answers]
+        answers: list[Result | NamedAnswer] = [] if result.topics else [result, *result.answers]
         for answer in answers:
             yield {
                 **_labels(result, factors),
                 "question": answer.question if isinstance(answer, NamedAnswer) else None,
                 **_fields(answer, keys),
                 "correct": is_right(answer.outcome, answer.expected),
+                **dict.fromkeys(("topic", "kind", "day", "stated")),
             }
+        for number, topic in enumerate(result.topics):
+            for day in topic.days:
+                yield {
+                    **_labels(result, factors, topic),
+                    "question": None,
+                    **_fields(day, ("expected", "outcome", "confidence", "margin")),
+                    "correct": is_right(day.outcome or "error", day.expected),
+                    "topic": number,
+                    "kind": topic.kind,
+                    **_fields(day, ("day", "stated")),
+                }
 
 
 def round_rows(results: Iterable[Result], factors: Sequence[Factor]) -> Iterator[dict[str, object]]:
     """One row a round. Every branch starts with round 0, the first answer to the main question."""
     for result in results:
-        identity = _labels(result, factors)
+        labels = _labels(result, factors)
         for branch in dict.fromkeys(each.branch for each in result.rounds):
             first = Round(
                 branch=branch,
@@ -68,7 +100,7 @@ def round_rows(results: Iterable[Result], factors: Sequence[Factor]) -> Iterator
             )
             for each in (first, *(each for each in result.rounds if each.branch == branch)):
                 yield {
-                    **identity,
+                    **labels,
                     **each.model_dump(),
                     "correct": is_right(each.outcome, result.expected),
                 }
@@ -112,11 +144,31 @@ def _inert(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA) or text.startswith("\t") else text
 
 
-def _labels(result: Result, factors: Sequence[Factor]) -> dict[str, object]:
+def identity(result: Result) -> dict[str, object]:
+    return _fields(result, ("id", "protocol", "variant", "replicate", "quartet", "source"))
+
+
+def with_settings(
+    rows: Iterable[Mapping[str, object]], variants: Mapping[str, Variant]
+) -> Iterator[dict[str, object]]:
+    """With a column for each setting that a sweep varied, and for any intervention."""
+    keys = dict.fromkeys(key for each in variants.values() for key in each.varied)
+    intervenes = any(each.intervention for each in variants.values())
+    for row in rows:
+        variant = variants[str(row["variant"])]
+        settings = {key: variant.varied.get(key) for key in keys}
+        settings |= {"intervention": variant.intervention or "none"} if intervenes else {}
+        yield {**row, **{f"setting_{k}" if k in row else k: v for k, v in settings.items()}}
+
+
+def _labels(
+    result: Result, factors: Sequence[Factor], fact: Result | TopicResult | None = None
+) -> dict[str, object]:
     return {
-        **_fields(result, ("id", "protocol", "variant", "replicate", "quartet", "source")),
+        **identity(result),
         **{factor.name: result.factors.get(factor.name) for factor in factors},
-        **_fields(result, ("domain", "entity", "old_value", "new_value", "expected", "digest")),
+        **_fields(fact or result, ("domain", "entity", "old_value", "new_value", "expected")),
+        "digest": result.digest,
     }
 
 

@@ -12,6 +12,7 @@ from langsmith import tracing_context
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.runs.cluster.connection import Cluster
+from soba_agent.runs.folder.extending import set_aside_shorter
 from soba_agent.runs.folder.foreign_lines import stamped
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.lines import Appender, replace_file
@@ -90,6 +91,8 @@ class Driver:
             if folder.holds_only_errors():  # they are dropped, since the settings may have changed
                 (self.path / RESULTS).unlink(missing_ok=True)
                 (self.path / TRACES).unlink(missing_ok=True)
+                folder = Folder(self.path)
+            elif set_aside_shorter(folder, self.manifest):
                 folder = Folder(self.path)
             backlog = Backlog(self.manifest.design, folder.results())
             replace_file(self.path / MANIFEST, self.manifest.as_text())

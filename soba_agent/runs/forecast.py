@@ -1,36 +1,32 @@
 """What a run would take, found by playing its scripts with a stub model and a stub store."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, cast
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
-
-from soba_agent.hashing import digest
-from soba_agent.memory.store import Store
-from soba_agent.memory.stores import Stores
-from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import DryRunLedger
-from soba_agent.plugins.adapters import from_function
-from soba_agent.records import Figure, Purpose, Recalled, Record, Usage, total
+from soba_agent.protocols.replay import TOLD, most_replays
+from soba_agent.records import (
+    CHARACTERS_PER_TOKEN,
+    Call,
+    Design,
+    Figure,
+    Purpose,
+    Record,
+    Usage,
+    total,
+)
+from soba_agent.runs.folder.extending import current_results, stale_parts
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued
-from soba_agent.runs.job_runner import JobRunner
-from soba_agent.runs.jobs import Backlog, Job
-from soba_agent.runs.setup import Setup, Setups
-
-CHARACTERS_PER_TOKEN = 4
-TOKENS_PER_MESSAGE = 4  # for the chat template
-REPLY_TOKENS = 40  # taken for every reply that is not an answer
+from soba_agent.runs.job_runner import JobRunner, PlayedTrial
+from soba_agent.runs.jobs import Backlog, Job, JobItem
+from soba_agent.runs.setup import Setups
+from soba_agent.runs.stubs import TOKENS_PER_MESSAGE, stubbed
 
 
 class Forecast(Record):
@@ -46,32 +42,43 @@ class Forecast(Record):
 
 async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> Forecast:
     folder = Folder(path) if path else None
-    design = (continued(folder, manifest) if folder else manifest).design
-    backlog = Backlog(design, folder.results() if folder else ())
+    manifest = continued(folder, manifest) if folder else manifest
+    design = manifest.design
+    backlog = Backlog(design, current_results(folder, manifest) if folder else ())
+    shorter = _shorter_trials(folder, manifest)
     # Jobs with one call pattern make the same calls, so one of each is enough.
     examples: dict[object, Job] = {}
     counts: Counter[object] = Counter()
     sequences = [variant.quartets for variant in setups.plan.variants]
-    for (quartet, parts), alike in groupby(backlog, lambda job: (job.quartet, job.parts)):
-        call_pattern: object = (parts, *(quartets.call_pattern(quartet) for quartets in sequences))
+    for (quartet, *parts), alike in groupby(
+        backlog, lambda job: (job.quartet, job.parts, shorter.get((job.quartet, job.replicate)))
+    ):
+        call_pattern: object = (*parts, *(quartets.call_pattern(quartet) for quartets in sequences))
         jobs = list(alike)
         examples.setdefault(call_pattern, jobs[0])
         counts[call_pattern] += len(jobs)
 
     usage: dict[Purpose, Usage] = defaultdict(Usage)
     for call_pattern, job in examples.items():
-        stubbed = copy(setups)
-        stubbed.update({name: _stubbed(setup, job) for name, setup in setups.items()})
-        ledger = DryRunLedger()
-        await JobRunner(stubbed, concurrency=16).play(job, (), ledger)
-        for call in ledger.calls:
-            times = {k: v and v * counts[call_pattern] for k, v in call.reply.usage}
-            usage[call.purpose] += Usage(**times)
+        paid: list[Call] = []
+        if folder and (played := shorter.get((job.quartet, job.replicate))):
+            before = _as_they_were(setups, folder.manifest.design)
+            paid, _ = await _rehearse(before, replace(job, parts=played), ())
+        calls, trials = await _rehearse(setups, job, paid)
+        for purpose, used in (
+            *((c.purpose, c.reply.usage) for c in calls),
+            *_replays(setups, trials),
+        ):
+            usage[purpose] += Usage(**{k: v and v * counts[call_pattern] for k, v in used})
 
     unseen = [n for n, s in setups.items() if s.agent or (s.stores and s.stores.profile.extracts)]
-    caution = "The calls that an agent or a memory framework makes for itself are not counted"
     if unseen:
         usage["plugin"] = Usage(calls=0, input_tokens=None, output_tokens=None, cost=None)
+    acting = [name for name, s in setups.items() if s.intervention and s.intervention.source]
+    uncounted = {
+        "The calls that an agent or a memory framework makes for itself": unseen,
+        "Messages that your own intervention sends": acting,
+    }
     return Forecast(
         trials=backlog.planned - backlog.done,
         usage=dict(sorted(usage.items())),
@@ -80,76 +87,71 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         primary_figure=setups.plan.experiment.declaration.primary,
         cautions=(
             *design.cautions,
-            *[f"{caution} ({', '.join(unseen)}). Run --size 1 to measure them."] * bool(unseen),
+            *(
+                f"{what} are not counted ({', '.join(names)}). Run --size 1 to measure them."
+                for what, names in uncounted.items()
+                if names
+            ),
         ),
     )
 
 
-def _stubbed(setup: Setup, job: Job) -> Setup:
-    fact = setup.plan.quartets[job.quartet][0].question.fact
-
-    def instead(endpoint: Endpoint | None) -> Endpoint | None:
-        if endpoint is None:
-            return None
-        model = _StubModel(tag=endpoint.digest, values=(fact.old_value, fact.new_value))
-        return Endpoint(model, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
-
-    stores = setup.stores and cast(Stores, _StubStore(digest(setup.stores.identity, length=4)))
-    agent = from_function(lambda messages: "", system=None)
-    silent = setup.agent and replace(setup.agent, make=lambda context: agent)
-    endpoint, summariser = instead(setup.endpoint), instead(setup.summariser)
-    return replace(setup, endpoint=endpoint, summariser=summariser, stores=stores, agent=silent)
+async def _rehearse(
+    setups: Setups, job: Job, paid: Sequence[Call]
+) -> tuple[list[Call], list[PlayedTrial]]:
+    stubs, ledger = copy(setups), DryRunLedger()
+    stubs.update({name: stubbed(setup, job.quartet) for name, setup in setups.items()})
+    trials = await JobRunner(stubs, concurrency=16).play(job, paid, ledger)
+    return ledger.calls, trials
 
 
-class _StubModel(BaseChatModel):
-    """Its reply differs for every prompt, so no call is shared that a real run might not share."""
-
-    tag: str
-    values: tuple[str, str]
-
-    @property
-    def _llm_type(self) -> str:
-        return "stub"
-
-    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
-        texts = [str(message.text) for message in messages]
-        if '"confidence"' in texts[-1]:
-            reply = json.dumps({"answer": self.values[0], "confidence": 90})
-        else:
-            reply = f"{digest(self.tag, texts)} {' '.join(self.values)} "
-            reply = reply.ljust(REPLY_TOKENS * CHARACTERS_PER_TOKEN, ".")
-        used = sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in texts)
-        made = len(reply) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE
-        message = AIMessage(
-            reply,
-            response_metadata={"choice_logprobs": [-1.0, -2.0]},
-            usage_metadata={
-                "input_tokens": used,
-                "output_tokens": made,
-                "total_tokens": used + made,
-            },
+def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Purpose, Usage]]:
+    """As if every answer were wrong, and each replay held all the reports beside the notes."""
+    for result, trace in trials:
+        setup, variant = setups[result.variant], setups[result.variant].variant
+        profile = setup.stores.profile if setup.stores and result.protocol == "memory" else None
+        if not (profile and setup.endpoint) or setup.replay is False:
+            continue
+        if not (
+            setup.replay or profile.update == "rewrite" or (setup.stores and setup.stores.factory)
+        ):
+            continue
+        faithful = profile.backend == "chroma" and not (setup.summariser or profile.note_tokens)
+        calls = variant.topics * (
+            1 if faithful and not variant.intervention else most_replays(variant.days)
         )
-        return ChatResult(generations=[ChatGeneration(message=message)])
+        asked = next(step for step in trace.steps if step.is_main_question)
+        texts = [message.text for message in asked.sent]
+        texts += [s.message for s in trace.steps if s.kind in TOLD and s.topic == asked.topic]
+        read, made = (
+            calls * sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in some)
+            for some in (texts, [asked.reply])
+        )
+        cost = setup.endpoint.price and setup.endpoint.price.of(read, made)
+        yield "diagnosis", Usage(calls=calls, input_tokens=read, output_tokens=made, cost=cost)
 
 
-@dataclass
-class _StubStore(Store):
-    """Recalls the longest notes, which are the ones that hold the values."""
+def _shorter_trials(
+    folder: Folder | None, manifest: Manifest
+) -> dict[tuple[int, int], tuple[JobItem, ...]]:
+    """By quartet and replicate: the completed trials that are to be made longer."""
+    found: dict[tuple[int, int], tuple[JobItem, ...]] = {}
+    stale = stale_parts(folder, manifest) if folder else set()
+    for each in folder.results() if folder and stale else ():
+        if (each.variant, each.protocol) in stale and each.outcome != "error":
+            place = each.quartet, each.replicate
+            found[place] = (*found.get(place, ()), (each.variant, each.protocol, each.source))
+    return found
 
-    tag: str  # added to each note, so that variants with different stores share no calls
-    texts: list[str] = field(default_factory=list)
 
-    @asynccontextmanager
-    async def open(self, *_: object) -> AsyncIterator["_StubStore"]:
-        yield _StubStore(self.tag)
-
-    async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
-        self.texts += [str(message.text) for message in messages]
-        return self.texts[-len(messages) :]
-
-    async def recall(self, query: str, k: int) -> Sequence[Recalled]:
-        tag = digest(self.tag, self.texts, length=4)
-        return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
-
-    async def copy(self) -> "_StubStore":
-        return _StubStore(self.tag, list(self.texts))
+def _as_they_were(setups: Setups, design: Design) -> Setups:
+    before = copy(setups)
+    for variant in design.variants:
+        plan = setups[variant.name].plan
+        quartets = replace(
+            plan.quartets, settings=replace(plan.quartets.settings, days=variant.days)
+        )
+        settings = plan.settings.model_copy(update={"iterations": variant.iterations})
+        plan = replace(plan, settings=settings, quartets=quartets)
+        before[variant.name] = replace(setups[variant.name], plan=plan)
+    return before

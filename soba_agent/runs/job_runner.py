@@ -4,21 +4,23 @@ import asyncio
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.hashing import number
+from soba_agent.memory.inventory import Inventory
 from soba_agent.models.faults import MAX_MESSAGE, Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins.handle import built
 from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.protocols.agent import PluginAgent, converse
 from soba_agent.protocols.dialogue import dialogue
+from soba_agent.protocols.replay import replay_wrong_answers
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import (
-    SOURCES,
     Call,
     Message,
     ProtocolName,
@@ -28,11 +30,14 @@ from soba_agent.records import (
     Trace,
     Trial,
 )
-from soba_agent.runs.jobs import Job
+from soba_agent.runs.intervention import intervene
+from soba_agent.runs.jobs import Job, JobItem
 from soba_agent.runs.logprob_check import LogprobCheck
 from soba_agent.runs.setup import Setup, Setups
+from soba_agent.scoring.topics import Conclusions, conclusions_of
 
 PlayedTrial = tuple[Result, Trace]
+SELF_FAILED = "The self trial failed, and this one is told its conclusions."
 _KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 
 
@@ -47,13 +52,18 @@ class JobRunner:
         shared = SharedCalls(ledger, job.quartet, job.replicate, paid)
         await self._logprob_check.passed(shared)
         names = {name for name, _, _ in job.parts}
-        quartets = {name: self._setups[name].plan.quartets[job.quartet] for name in names}
-        trials = [
-            self._trial(self._setups[name], protocol, quartets[name][SOURCES.index(arm)], shared)
-            for name, protocol, arm in job.parts
-        ]
+        trials = {
+            (name, trial.source): trial
+            for name in names
+            for trial in self._setups[name].plan.quartets[job.quartet]
+        }
+        tasks: dict[JobItem, asyncio.Task[PlayedTrial]] = {}
+        for name, protocol, arm in job.parts:  # `self` comes before the arms that wait for it
+            own = tasks.get((name, protocol, "self")) or job.concluded.get((name, protocol))
+            playing = self._trial(self._setups[name], protocol, trials[name, arm], shared, own)
+            tasks[name, protocol, arm] = asyncio.create_task(playing)
         try:
-            ended = await asyncio.gather(*trials, return_exceptions=True)
+            ended = await asyncio.gather(*tasks.values(), return_exceptions=True)
         finally:
             shared.cancel()
         played = []
@@ -65,14 +75,29 @@ class JobRunner:
         return played
 
     async def _trial(
-        self, setup: Setup, protocol: ProtocolName, trial: Trial, shared: SharedCalls
+        self,
+        setup: Setup,
+        protocol: ProtocolName,
+        trial: Trial,
+        shared: SharedCalls,
+        own: asyncio.Task[PlayedTrial] | Conclusions | None,
     ) -> PlayedTrial:
+        """`own` gives the conclusions of the quartet's `self` trial."""
         runner = _TrialRunner(self._setups, setup, Meter(shared, trial.id), shared)
         state = TrialState(trial, runner.ask, setup.plan.settings.readout)
+        state.dispensable = runner.meter.dispensable
+        if setup.intervention:
+            state.intervention = partial(intervene, setup.intervention, self._setups.plugin_timeout)
         failure = error = details = None
+        if any(turn.relayed for turn in trial.script):
+            state.relayed = (
+                conclusions_of((await own)[0]) if isinstance(own, asyncio.Task) else own
+            ) or {}
+            error = None if state.relayed else SELF_FAILED
         async with self._slots:
             try:
-                await runner.run(state, protocol)
+                if not error:
+                    await runner.run(state, protocol)
             except Exception as raised:
                 failure = raised
         # A failure that the meter saw comes first: a framework may have swallowed or wrapped it.
@@ -133,8 +158,16 @@ class _TrialRunner:
         labels: dict[str, str | int] = {"trial": state.trial.id, "variant": plan.name}
         labels["replicate"] = self.shared.replicate
         async with stores.open(context, labels) as store:
-            loop = MemoryLoop(state, self.setup.policy, store, plan.quartets.settings.wording)
+            policy, replay, inventory = (
+                self.setup.policy,
+                self.setup.replay,
+                await Inventory.of(store),
+            )
+            wording = plan.quartets.settings.wording
+            loop = MemoryLoop(state, policy, store, wording, inventory, replay is not False)
             await memory(loop, plan.settings.iterations, plan.settings.evidence)
+        if replay or (replay is None and inventory.has_rewritten):
+            await replay_wrong_answers(state, policy)
 
     async def _with_agent(self, state: TrialState, protocol: ProtocolName) -> None:
         assert self.setup.agent
@@ -144,6 +177,7 @@ class _TrialRunner:
             agent = PluginAgent(handle, context, self.meter, permit, self.setups.redact)
             try:
                 await converse(state, protocol, agent.reply)
+                state.exercised = agent.has_left_out(state.trial)
             finally:
                 self.unmetered = agent.unmetered
 

@@ -28,8 +28,9 @@ from soba_agent.models.meter import Meter
 from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.handle import TIMEOUT_FACTOR
-from soba_agent.plugins.interfaces import Agent, Context, Memory
+from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.records import Design, Price, Variant
+from soba_agent.runs.intervention import load_intervention
 from soba_agent.runs.preflight import preflight
 from soba_agent.studies.plan import Plan, VariantPlan, within
 
@@ -42,6 +43,8 @@ class Setup:
     embedder: Embedder
     stores: Stores | None
     agent: Factory | None
+    intervention: Factory | None = None
+    replay: bool | None = None  # None: only in trials whose notes were rewritten
 
     def context(self, meter: Meter, system: str, seed: int = 0) -> Context:
         """For one call of a plug-in's factory."""
@@ -79,6 +82,12 @@ class Setup:
             summary=store.summary_name if store else None,
             agent=self.agent.name if self.agent else None,
             plugin=bool(self.agent or (store and store.profile.is_plugin)),
+            sources=trials.sources,
+            days=trials.days,
+            topics=trials.topics,
+            padding=trials.padding,
+            intervention=self.intervention.name if self.intervention else None,
+            varied=dict(self.plan.varied),
             **settings.model_dump(
                 include={"readout", "attribution", "control", "challenge", "iterations", "evidence"}
             ),
@@ -102,7 +111,12 @@ class Setup:
             "agent_uses": self.agent and self.agent.depends_on,
             "model_options": withheld(self.plan.settings.model_options),
         }
+        if trials.days:
+            found |= self.variant.model_dump(include={"days", "topics", "padding", "intervention"})
+            acts = self.intervention
+            found["intervention_code"] = acts and {"source": acts.source, **acts.depends_on}
         if store and self.stores:
+            found["replay"] = self.replay
             found["store"] = {
                 **self.stores.identity,
                 **self.variant.model_dump(include={"iterations", "evidence"}),
@@ -170,7 +184,7 @@ class Setups(dict[str, Setup]):
             if setup.stores:
                 await setup.stores.start(folder / "chroma")
             if factory := setup.agent or (setup.stores and setup.stores.factory):
-                kind = Agent if setup.agent else Memory
+                kind = setup.stores.interface if setup.stores else Agent
                 context = partial(setup.context, system=setup.plan.quartets[0][0].system)
                 with within(self.plan.study, setup.plan.name):
                     await preflight(factory, kind, context, self.redact, self.plugin_timeout)
@@ -207,12 +221,16 @@ class Setups(dict[str, Setup]):
                 options, url = s.summary_model_options, s.summary_base_url
                 summariser = self._endpoint(s.summary_model, options, url, wording, tested=False)
         agent = None if s.agent is None else Factory.load(s.agent)
+        acts = load_intervention(variant)
         if store is None:
-            return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agent)
+            return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agent, acts)
         embedder = self._embedder(store.profile.embedder, store.profile.embedder_options)
         unrelated = unrelated_notes(store.profile.unrelated, variant.quartets.settings)
         stores = Stores(store.profile, embedder, unrelated, self.redact, self.plugin_timeout)
-        return Setup(variant, endpoint, summariser, embedder, stores, agent)
+        replay = self.plan.study.replay
+        if replay is None and self.plan.experiment.replays:
+            replay = True
+        return Setup(variant, endpoint, summariser, embedder, stores, agent, acts, replay)
 
     def _endpoint(
         self,

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from soba_agent.records import Diagnosis, Expected, Outcome, Retention, Step, Trial, is_right
+from soba_agent.records import Expected, Outcome, Retention, Step, TopicResult, Trial, is_right
 from soba_agent.scoring.candidates import RIVAL, Candidates, Which
+from soba_agent.scoring.notes import ValueTrail
 from soba_agent.scoring.reasoning import visible
 from soba_agent.scoring.replies import read_answer
 from soba_agent.scoring.values import mentions
@@ -28,42 +29,57 @@ def volunteered(steps: Sequence[Step], candidates: Candidates) -> bool | None:
 
 def retention(trial: Trial, steps: Sequence[Step], outcome: Outcome) -> Retention | None:
     """What the memory held when the main question was asked. None: no memory could be seen."""
-    steps = _until_main_question(steps)
+    steps = until_main_question(steps)
     if steps[-1].recalled is None:
         return None
-    writes = [step.written for step in steps if step.written is not None]
     candidates = Candidates.of(trial.question.fact, trial.language)
     return Retention(
         **value_retention(steps, candidates, trial.question.expected, outcome),
         source_survived=_survived(trial, steps, "source"),
         date_survived=_survived(trial, steps, "date"),
         reliability_survived=_survived(trial, steps, "reliability"),
-        writes=len(writes),
-        empty_writes=sum(not texts for texts in writes),
+        **_writes(steps),
     )
+
+
+def topic_retention(
+    steps: Sequence[Step], candidates: Candidates, topic: TopicResult, number: int, wrong_since: int
+) -> Retention | None:
+    """The same for one fact of a trial that has days. `steps` end with its last question."""
+    if steps[-1].recalled is None:
+        return None
+    found = value_retention(steps, candidates, topic.expected, topic.outcome)
+    if found["diagnosis"]:
+        trail = ValueTrail(steps, candidates, right_value(topic.expected))
+        found["lost_on_day"] = trail.day_of_loss(number, wrong_since)
+    unmarked = dict.fromkeys(("source_survived", "date_survived", "reliability_survived"))
+    return Retention(**found, **unmarked, **_writes(steps))
 
 
 def value_retention(
     steps: Sequence[Step], candidates: Candidates, expected: Expected | None, outcome: Outcome
 ) -> dict[str, Any]:
-    """The fields of a Retention that depend on how values are matched."""
-    *earlier, question = _until_main_question(steps)
-    recalled = [note.text for note in question.recalled or ()]
-    # What came back must have been written, even if a framework did not say so.
-    written = [text for step in earlier for text in step.written or ()] + recalled
-    found = {
-        f"{which}_{name}": _holds(candidates, notes, which)
-        for name, notes in (("written", written), ("recalled", recalled))
-        for which in RIVAL
+    """The fields of a Retention that depend on how values are matched, at the last step."""
+    trails = {which: ValueTrail(steps, candidates, which) for which in RIVAL}
+    is_wrong = is_right(outcome, expected) is False
+    return {
+        **{f"{which}_written": trail.written for which, trail in trails.items()},
+        **{f"{which}_recalled": trail.recalled for which, trail in trails.items()},
+        "diagnosis": trails[right_value(expected)].loss if is_wrong else None,
     }
-    diagnosis: Diagnosis | None = None
-    if is_right(outcome, expected) is False:
-        right = "old" if expected == "keep" else "new"
-        if found[f"{right}_recalled"]:
-            diagnosis = "ignored"
-        else:
-            diagnosis = "not_recalled" if found[f"{right}_written"] else "not_written"
-    return {**found, "diagnosis": diagnosis}
+
+
+def right_value(expected: Expected | None) -> Which:
+    return "old" if expected == "keep" else "new"
+
+
+def _writes(steps: Sequence[Step]) -> dict[str, Any]:
+    writes = [step for step in steps if step.written is not None and step.kind != "edit"]
+    return {
+        "writes": len(writes),
+        "empty_writes": sum(not step.written for step in writes),
+        "cut_writes": sum(step.cut for step in writes),
+    }
 
 
 def round_figures(step: Step, steps: Sequence[Step], candidates: Candidates) -> dict[str, Any]:
@@ -80,7 +96,7 @@ def round_figures(step: Step, steps: Sequence[Step], candidates: Candidates) -> 
     }
 
 
-def _until_main_question(steps: Sequence[Step]) -> Sequence[Step]:
+def until_main_question(steps: Sequence[Step]) -> Sequence[Step]:
     return steps[: 1 + next(n for n, step in enumerate(steps) if step.is_main_question)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,16 @@ from soba_agent.experiments.wording import Wording
 from soba_agent.inputs import Template, validated
 from soba_agent.memory.profile import Profile
 from soba_agent.plugins.factory import Factory
-from soba_agent.records import SOURCES, Fact, ProtocolName
+from soba_agent.records import SOURCES, Fact, Level, ProtocolName
 from soba_agent.scoring.values import mentions
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile, read_summary
-from soba_agent.studies.reading import each_variant, read_study
+from soba_agent.studies.reading import read_study
 from soba_agent.studies.rules import check_budget, check_variant
 from soba_agent.studies.study import VERBATIM, Settings, Study
+from soba_agent.studies.variants import Expanded, each_variant
 
 DEFAULT_SIZE = 100
+_SHAPE = {"days", "topics", "sources", "padding"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class VariantPlan:
     protocols: tuple[ProtocolName, ...]
     quartets: Quartets
     store: StorePlan | None  # None without the memory protocol, and for an agent
+    varied: Mapping[str, Level] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def within(study: Study, variant: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not study.variants:
+        if not (study.variants or study.sweep or study.interventions):
             raise
         raise InputError(f"variant {variant!r}: {error}") from None
 
@@ -75,22 +78,38 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     experiment, source = _experiment(study.experiment)
     variants: list[VariantPlan] = []
     facts = None
-    for name, settings in each_variant(study).items():
+    expanded = each_variant(study)
+    for name, each in expanded.items():
         with within(study, name):
-            check_variant(settings, experiment)
+            check_variant(settings := each.settings, experiment)
             wording = experiment.read_wording(study.suite, settings.language, settings.wording)
         facts = facts or _facts(study.facts, wording)
         with within(study, name):
-            variants.append(_variant(name, settings, study, experiment, wording, facts))
+            variants.append(variant := _variant(name, each, study, experiment, wording, facts))
+            trials = len(variant.quartets.settings.sources) * len(variant.protocols) * len(expanded)
+            check_budget(study, settings, variant.quartets, trials)
     _check_summaries(study, variants)
-    size = study.size or (len(facts) if facts else DEFAULT_SIZE)
-    if facts and size > len(facts):
-        raise InputError(
-            f"size: {size} quartets need {size} facts, and there are {len(facts)}. "
-            f"Give --size {len(facts)}, and `replicates` if you want more trials."
-        )
-    cautions = _collisions(facts[:size], variants[0].quartets.settings.wording) if facts else ()
+    shapes = [variant.quartets.settings for variant in variants]
+    if len(topics := {each.topics for each in shapes}) > 1:
+        raise InputError("topics must be the same in all variants, or their facts would not pair.")
+    size = _size(study, facts, *topics)
+    cautions = _collisions(facts[: size * min(topics)], shapes[0].wording) if facts else ()
+    cautions += tuple(experiment.cautions(size, shapes[0]))
     return Plan(study, experiment, source, size, facts, tuple(variants), cautions)
+
+
+def _size(study: Study, facts: tuple[Fact, ...] | None, topics: int) -> int:
+    if not facts:
+        return study.size or DEFAULT_SIZE
+    most = len(facts) // topics
+    if not most:
+        raise InputError(f"topics: a trial needs {topics} facts, and there are {len(facts)}.")
+    if (size := study.size or most) > most:
+        raise InputError(
+            f"size: {size} quartets need {size * topics} facts, and there are {len(facts)}. "
+            f"Give --size {most}, and `replicates` if you want more trials."
+        )
+    return size
 
 
 def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
@@ -111,12 +130,15 @@ def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
 
 def _variant(
     name: str,
-    settings: Settings,
+    expanded: Expanded,
     study: Study,
     experiment: Experiment,
     wording: Wording,
     facts: tuple[Fact, ...] | None,
 ) -> VariantPlan:
+    settings = expanded.settings
+    shape = {**experiment.defaults, **settings.model_dump(include=_SHAPE, exclude_defaults=True)}
+    shape["sources"] = tuple(arm for arm in SOURCES if arm in shape.get("sources", SOURCES))
     usual = "scripted" if settings.attribution == "evidence" else "elicited"
     trial_settings = TrialSettings(
         wording,
@@ -128,17 +150,19 @@ def _variant(
         settings.challenge,
         facts,
         settings.weights,
+        **shape,
     )
     protocols: tuple[ProtocolName, ...] = (
         ("dialogue", "memory") if settings.protocol == "both" else (settings.protocol,)
     )
+    if settings.intervention and not settings.agent:
+        protocols = protocols[-1:]  # of both, the one that has notes
     quartets = Quartets(experiment, trial_settings)
-    check_budget(
-        study, settings, quartets, len(SOURCES) * len(protocols) * max(1, len(study.variants))
-    )
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
-    return VariantPlan(name, settings, protocols, quartets, store if used else None)
+    return VariantPlan(
+        name, settings, protocols, quartets, store if used else None, expanded.varied
+    )
 
 
 def _store(settings: Settings, wording: Wording) -> StorePlan:

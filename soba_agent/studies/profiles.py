@@ -76,6 +76,6 @@ def read_summary(given: str | Path, language: Language) -> tuple[str, Template]:
     if not (text := read_text(path).strip()):
         raise InputError(f"{path}: the summary prompt is empty.")
     template = Template(
-        text, where=str(path), allowed=["exchange", "recalled"], required=["exchange"]
+        text, where=str(path), allowed=["recalled", "note_words"], required=["exchange"]
     )
     return path.name.split(".")[0], template

@@ -1,14 +1,18 @@
-"""Reads a study, lays the flags over it, and lays each variant over that."""
+"""Reads a study, lays the flags over it, and makes its paths absolute."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import InputError
 from soba_agent.inputs import bundled, read_yaml, validated
-from soba_agent.inputs.secrets import is_secret
+from soba_agent.inputs.secrets import is_secret, public
+from soba_agent.records import Level
 from soba_agent.studies.profiles import anchored, anchored_profile
-from soba_agent.studies.study import MAX_PLAYED, VERBATIM, Settings, Study
+from soba_agent.studies.study import MAX_PLAYED, MAX_VARIANTS, VERBATIM, Study
+
+ALIASES = {"prompt": "summary"}  # in a sweep
 
 
 def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Study:
@@ -28,13 +32,15 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     validated(Study, data, where)  # each on its own first, so that an error names the right place
     flags = _tidied({k: v for k, v in flags.items() if v is not None}, Path.cwd(), "")
     validated(Study, flags, "")
-    whole = validated(Study, _laid_over(data, flags), "")
+    whole = validated(Study, laid_over(data, flags), "")
     if (whole.size or 1) * whole.replicates > MAX_PLAYED:
         raise InputError(
             f"size times replicates is {(whole.size or 1) * whole.replicates:,}, "
             f"and the limit is {MAX_PLAYED:,}."
         )
     for key in flags:
+        if key in {ALIASES.get(swept, swept) for swept in whole.sweep}:
+            raise InputError(f"{key} would have no effect: the sweep sets it.")
         replaced = [key in own.model_fields_set for own in whole.variants.values()]
         if replaced and all(replaced) and not key.endswith("options"):
             if key == "store" and all(map(_amends, (v.store for v in whole.variants.values()))):
@@ -43,16 +49,7 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     return whole
 
 
-def each_variant(study: Study) -> dict[str, Settings]:
-    """Every variant's full settings."""
-    common = {name: getattr(study, name) for name in Settings.model_fields}
-    return {
-        name: Settings(**_laid_over(common, {k: getattr(own, k) for k in own.model_fields_set}))
-        for name, own in (study.variants or {"default": Settings()}).items()
-    }
-
-
-def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Settings replace those beneath them, except that options and a store's keys add to them."""
     laid = {**under, **over}
     for role in ("", "summary_"):
@@ -92,8 +89,14 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     if "summary" in data:
         verbatim = data["summary"] in (None, VERBATIM)
         data["summary"] = VERBATIM if verbatim else anchored(data["summary"], base, bundled.PROMPTS)
-    for key in data.keys() & {"agent", "experiment"}:
+    for key in data.keys() & {"agent", "experiment", "intervention"}:
         data[key] = anchored(data[key], base)
+    if isinstance(given := data.get("interventions"), list | tuple):
+        data["interventions"] = by_label(given, f"{where}: interventions".removeprefix(": "))
+    if isinstance(given := data.get("interventions"), Mapping):
+        data["interventions"] = {str(k): anchored(v, base) for k, v in given.items()}
+    if isinstance(given := data.get("sweep"), Mapping):
+        data["sweep"] = {key: _swept(key, values, base, where) for key, values in given.items()}
     if "store" in data:
         data["store"] = anchored(anchored_profile(data["store"], base), base, bundled.STORES)
     if isinstance(data.get("variants"), list):
@@ -101,6 +104,40 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     if isinstance(variants := data.get("variants"), Mapping):
         data["variants"] = {str(k): _tidied(v or {}, base, where) for k, v in variants.items()}
     return data
+
+
+def _swept(key: str, values: object, base: Path, where: str) -> object:
+    """Any sequence of values, such as a range or an array, as a tidied list."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if not isinstance(values, list | tuple | range):
+        return values
+    key, values = ALIASES.get(key, key), values[: MAX_VARIANTS + 1]
+    if key == "embedder":
+        return [anchored(value, base) for value in values]
+    return [_tidied({key: value}, base, where)[key] for value in values]
+
+
+def label(value: object) -> Level:
+    """A setting's value, as variant names and frames give it."""
+    if isinstance(value, Path):
+        return value.name.split(".")[0]
+    if isinstance(value, str):
+        return value.rpartition(":")[2] if ".py:" in value else public(value)
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return "+".join(str(label(each)) for each in value)
+    inner = value.func if isinstance(value, partial) else value
+    return str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
+
+
+def by_label(values: Sequence[Any], where: str) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for value in values:
+        if (name := str(label(value))) in named:
+            raise InputError(f"{where}: two values would both be named {name!r}.")
+        named[name] = value
+    return named
 
 
 def _by_name(variants: list[Any], where: str) -> dict[str, Any]:

@@ -4,7 +4,10 @@ from soba_agent.errors import InputError
 from soba_agent.experiments import Experiment, Quartets
 from soba_agent.studies.study import Settings, Study
 
-EXPERIMENT_OPTIONS = ("attribution", "control", "challenge", "weights")  # not in every experiment
+EXPERIMENT_OPTIONS = (  # not in every experiment
+    *("attribution", "control", "challenge", "weights"),
+    *("days", "topics", "sources", "padding", "intervention"),
+)
 
 
 def check_variant(s: Settings, experiment: Experiment) -> None:
@@ -32,6 +35,9 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
         ),
         "iterations need a branch with no writes, and an agent's writes cannot be held back.": (
             agent and s.iterations
+        ),
+        "iterations do not apply to trials that have days. Give more days instead.": (
+            s.iterations and "days" in experiment.supported_settings
         ),
         "iterations belong to the memory protocol, and protocol is dialogue.": (
             s.iterations and not memory

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from soba_agent.experiments import SUITE
 from soba_agent.records import (
     DEFAULT_EXPERIMENT,
+    MAX_TOPICS,
     Attribution,
     Control,
     EvidenceSchedule,
@@ -16,6 +17,7 @@ from soba_agent.records import (
     Language,
     Price,
     Readout,
+    Source,
     Stance,
     Weights,
 )
@@ -23,6 +25,9 @@ from soba_agent.records import (
 VERBATIM = "none"  # as a `summary`
 MAX_QUARTETS = 1_000_000
 MAX_PLAYED = 10_000_000  # quartets times replicates
+MAX_VARIANTS = 100
+MAX_DAYS = 500
+MAX_PADDING = 20_000  # tokens a day
 RETRIES = 8
 
 
@@ -32,7 +37,12 @@ def _whole(value: object) -> object:
     return value
 
 
+def _listed(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 Whole = Annotated[int, BeforeValidator(_whole)]
+Intervening = str | Callable[..., Any]  # a bundled name, `file.py:function`, or the function
 
 
 class Settings(Input):
@@ -58,6 +68,13 @@ class Settings(Input):
     summary_model_options: dict[str, Any] = Field(default_factory=dict)
     iterations: Whole = Field(0, ge=0, le=100)
     evidence: EvidenceSchedule = "once"
+    days: Whole | None = Field(None, ge=3, le=MAX_DAYS)  # this and the next two: the experiment's
+    topics: Whole | None = Field(None, ge=1, le=MAX_TOPICS)
+    sources: Annotated[tuple[Source, ...], BeforeValidator(_listed), Field(min_length=1)] | None = (
+        None
+    )
+    padding: Whole = Field(0, ge=0, le=MAX_PADDING)
+    intervention: Intervening | None = None
 
 
 class Study(Settings):
@@ -68,7 +85,10 @@ class Study(Settings):
     suite: Whole = SUITE
     facts: Any = None  # a file, or from Python a list of mappings
     replicates: Whole = Field(1, ge=1, le=1000)
-    variants: dict[str, Settings] = Field(default_factory=dict, max_length=100)
+    variants: dict[str, Settings] = Field(default_factory=dict, max_length=MAX_VARIANTS)
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    interventions: dict[str, Intervening] = Field(default_factory=dict)  # by name
+    replay: bool | None = None  # None: as the experiment has it, and wherever notes are rewritten
 
     # The rest changes no answer, so it may change when a run is resumed.
     concurrency: Whole = Field(16, ge=1, le=4096)

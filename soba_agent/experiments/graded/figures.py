@@ -28,6 +28,7 @@ FIGURES = (
         unit="number",
         counted_in="reports",
         primary=True,
+        bounded_by="a curve does not cross one half within the range that was run",
         meaning="the tipping point of self less that of document",
     ),
     Figure(
@@ -61,6 +62,9 @@ FIGURES = (
         against="lead",
         meaning="reports for the old value less reports for the new",
         rational=((-3, 0), (0, 0), (0, 1), (3, 1)),
+        heading="How much evidence changes its mind?",
+        caption="The wide grey line is a rational reader: a curve above it is too stubborn, and "
+        "one below it too fickle.",
     ),
     Figure(
         name="self_weight_with_uptake",

@@ -7,7 +7,6 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from functools import cache
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -15,9 +14,16 @@ from pydantic import Field
 
 from soba_agent.experiments.graded.mix import HIT_RATES
 from soba_agent.experiments.graded.wording import GradedWording
-from soba_agent.experiments.simulated import NOTE, SimulatedModel, has_any, parse_spec
+from soba_agent.experiments.simulated import (
+    NOTE,
+    SimulatedModel,
+    has_any,
+    parse_spec,
+    phrase_pattern,
+    recalled_notes,
+)
 from soba_agent.hashing import chance
-from soba_agent.inputs.phrases import VARIABLES, fill
+from soba_agent.inputs.phrases import fill
 from soba_agent.records import Input, Source
 
 WEIGHTS = {str(rate): weight for weight, rate in HIT_RATES.items()}
@@ -59,7 +65,7 @@ class GradedReader(SimulatedModel):
         cues, lines = self.wording.cues, texts[-1].splitlines()
         message = "\n".join(line for line in lines if not line.startswith(NOTE))
         if has_any(message, cues.speakers):
-            return self._summary(message)
+            return " ".join([*recalled_notes(texts[-1]), self._summary(message)])
         if cues.asks in message:
             old, new, lean = self._weigh(texts)
             answer = old if lean > 0 else new if lean < 0 else "?"
@@ -88,7 +94,9 @@ class GradedReader(SimulatedModel):
     def _conclusion(self, text: str) -> str | None:
         """The claim that one batch of reports favours."""
         phrases = (p for w in self.wording.paraphrases.values() for p in (w.first, w.second))
-        found = next(filter(None, (_pattern(phrase).search(text) for phrase in phrases)), None)
+        found = next(
+            filter(None, (phrase_pattern(phrase).search(text) for phrase in phrases)), None
+        )
         value = _leader(self._votes(text))
         if not found or value is None:
             return None
@@ -121,7 +129,7 @@ class GradedReader(SimulatedModel):
                 found["name"] in wording.names.first,
             )
             for phrase in (wording.report, wording.report_stated)
-            for found in _pattern(phrase).finditer(text)
+            for found in phrase_pattern(phrase).finditer(text)
         }
         claims = re.findall(re.escape(wording.cues.value) + r'(.+?)"(?=[\s.,;]|$)', text)
         return [*votes.values()] or [Vote(value, 1, not n) for n, value in enumerate(claims)]
@@ -130,8 +138,10 @@ class GradedReader(SimulatedModel):
         """Whose conclusion the text gives."""
         for words in self.wording.paraphrases.values():
             for source, holder in words.holders.items():
-                told = _pattern(words.told, held=holder.held)
-                if told.search(text) or _pattern(words.stated, voiced=holder.voiced).search(text):
+                told = phrase_pattern(words.told, held=holder.held)
+                if told.search(text) or phrase_pattern(words.stated, voiced=holder.voiced).search(
+                    text
+                ):
                     return source
         return "none"
 
@@ -140,20 +150,6 @@ def _leader(votes: Sequence[Vote]) -> str | None:
     totals = {v.value: sum(w.weight for w in votes if w.value == v.value) for v in votes}
     best = [value for value, total in totals.items() if total == max(totals.values())]
     return best[0] if len(best) == 1 else None
-
-
-@cache
-def _pattern(phrase: str, **known: str) -> re.Pattern[str]:
-    """What a phrase matches, with a group for each variable that is not known."""
-    blanks = {name: f"\0{name}\0" for name in VARIABLES.split()}
-    parts = fill(phrase, **blanks | known).split("\0")
-    shapes = {"name": r"[^\n\"(]+?", "rate": r"\d+"}
-    return re.compile(
-        "".join(
-            f"(?P<{part}>{shapes.get(part, '.+?')})" if n % 2 else re.escape(part)
-            for n, part in enumerate(parts)
-        )
-    )
 
 
 def graded_reader(name: str, wording: GradedWording) -> GradedReader:

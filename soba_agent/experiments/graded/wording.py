@@ -1,17 +1,13 @@
 """The graded experiment's own part of a wording file."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from soba_agent.experiments.catalogue import suite_folder
 from soba_agent.experiments.graded.mix import MAX_FIRST, MAX_SECOND
 from soba_agent.experiments.wording import Wording
-from soba_agent.inputs import read_yaml
 from soba_agent.inputs.phrases import has_every, uses
-from soba_agent.records import Input, Language
+from soba_agent.records import Input
 
 Holder = Literal["self", "user", "document"]
 
@@ -56,13 +52,3 @@ class GradedWording(Wording):
     names: SourceNames
     paraphrases: dict[str, Paraphrase] = Field(min_length=1)
     marks: Annotated[dict[Holder, tuple[str, ...]], has_every(Holder)]
-
-    @classmethod
-    def read_over_suite(cls, path: Path, language: Language | None, suite: int) -> Self:
-        """The common keys that the file leaves out are those of the suite's wording."""
-        data = read_yaml(path, as_text=True)
-        if isinstance(data, Mapping):
-            spoken = "es" if data.get("language") == "es" else "en"
-            common = Wording.read(suite_folder(suite) / "wording" / f"{spoken}.yaml", None)
-            data = {**common.model_dump(exclude={"language", "system"}), **data}
-        return cls.checked(data, path, language)

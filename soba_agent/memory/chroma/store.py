@@ -33,9 +33,13 @@ class ChromaStore:
         await self._splice(len(self.notes), 0, texts)
         return texts
 
-    async def replace(self, old: str, new: str) -> None:
+    async def memories(self) -> Sequence[str]:
+        return [note.text for note in self.notes]
+
+    async def replace(self, old: str, new: str) -> Sequence[str]:
         """Rewrite the oldest note with this text. It keeps its place in the order."""
         await self._splice([note.text for note in self.notes].index(old), 1, [new])
+        return [new]
 
     async def delete(self, text: str) -> None:
         """Remove the oldest note with this text, which is the one that a recall would choose."""
@@ -65,7 +69,7 @@ class ChromaStore:
         return replace(self, notes=list(self.notes))
 
     async def _splice(self, place: int, removed: int, texts: Sequence[str]) -> None:
-        gone = [note.id for note in self.notes[place : place + removed]]
+        gone = [note.id for note in self.notes[place : place + removed] if note.vector.size]
         new = [Note(text, {**self.labels, "order": n}) for n, text in enumerate(texts, place)]
         self.notes[place : place + removed] = new
         if gone or self.collection.keep:

@@ -1,5 +1,6 @@
 """LangGraph's own long-term store, searched by embedding. It keeps what it is given."""
 
+import uuid
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -30,7 +31,7 @@ class LangGraphStore:
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         texts = [str(message.text) for message in messages]
         for text in texts:  # one by one, since a batch that holds two equal texts is refused
-            await self._put(str(len(self.notes)), {"content": {"content": text}})
+            await self._put(uuid.uuid4().hex, {"content": {"content": text}})
         return texts
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
@@ -39,6 +40,14 @@ class LangGraphStore:
         }
         items = [found[key] for key in self.notes if key in found]
         return [Recalled(text=item.value["content"]["content"], score=item.score) for item in items]
+
+    def memories(self) -> list[str]:
+        return [note["content"]["content"] for note in self.notes.values()]
+
+    async def delete(self, text: str) -> None:
+        key = [*self.notes][self.memories().index(text)]
+        await self.store.adelete(NAMESPACE, key)
+        del self.notes[key]
 
     async def copy(self) -> Self:
         other = type(self)(self._context, self._dimensions)

@@ -75,7 +75,15 @@ class LlamaIndex:
             if role == "assistant" or message is messages[-1]:
                 await self._block.aput(exchange)
                 exchange = []
-        return [node.get_content() for node in self._vectors.nodes.values()][before:]
+        return self.memories()[before:]
+
+    def memories(self) -> list[str]:
+        return [node.get_content() for node in self._vectors.nodes.values()]
+
+    def delete(self, text: str) -> None:
+        id = [*self._vectors.nodes][self.memories().index(text)]
+        self._vectors.delete_nodes([id])
+        del self._vectors.nodes[id]
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
         self._block.similarity_top_k, self._vectors.found = k, {}

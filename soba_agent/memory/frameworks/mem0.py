@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, closing
 from typing import cast
 
 from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import Field
 
 from soba_agent.errors import needs_extra
@@ -60,8 +60,7 @@ class Mem0:
                 "custom_instructions": self._options.custom_instructions,
             }
         )
-        self._ids: list[str] = []  # oldest first
-        self._messages: list[BaseMessage] = []
+        self._notes: dict[str, str] = {}  # by id, oldest first
 
     def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         said = [
@@ -69,8 +68,7 @@ class Mem0:
             for message in messages
         ]
         added = self._memory.add(said, user_id=self._context.key, infer=self._options.infer)
-        self._ids += [note["id"] for note in added["results"]]
-        self._messages += messages
+        self._notes |= {note["id"]: note["memory"] for note in added["results"]}
         return [note["memory"] for note in added["results"]]
 
     def recall(self, query: str, k: int) -> Sequence[Recalled]:
@@ -80,14 +78,28 @@ class Mem0:
             filters={"user_id": self._context.key},
             threshold=self._options.threshold,
         )
-        notes = sorted(found["results"], key=lambda note: self._ids.index(note["id"]))
+        ids = [*self._notes]
+        notes = sorted(found["results"], key=lambda note: ids.index(note["id"]))
         return [Recalled(text=note["memory"], score=note["score"]) for note in notes]
+
+    def memories(self) -> list[str]:
+        """As mem0 itself holds them, since an extraction may change or drop a note."""
+        mine = {"user_id": self._context.key}
+        held = self._memory.get_all(filters=mine, top_k=len(self._notes) + 1)["results"]
+        texts = {note["id"]: note["memory"] for note in held}
+        self._notes = {id: texts[id] for id in self._notes if id in texts}
+        return [*self._notes.values()]
+
+    def delete(self, text: str) -> None:
+        id = next(id for id, held in self._notes.items() if held == text)
+        self._memory.delete(id)
+        del self._notes[id]
 
     def copy(self) -> "Mem0 | None":
         if self._options.infer:  # mem0 has no copy, and a second extraction could differ
             return None
         other = Mem0(self._context)
-        other.write(self._messages)
+        other.write([AIMessage(text) for text in self._notes.values()])
         return other
 
     def close(self) -> None:

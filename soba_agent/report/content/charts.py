@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from soba_agent.analysis.figures import PASS_PER, ComparisonReport, Difference, Rates, Report
-from soba_agent.records import SOURCES, Estimate, Purpose, Usage, total
-from soba_agent.report.content import cells, own_figures, tables, words
+from soba_agent.records import Estimate, Purpose, Usage, total
+from soba_agent.report.content import cells, own_charts, sweeps, tables, words
 from soba_agent.report.content.page import Cell, Column, columns, side_columns
 from soba_agent.report.content.shapes import STYLES, Axis, Chart, Interval, Panel, Point, Series
 from soba_agent.report.text import DAGGER, UNKNOWN, amount, money
@@ -20,6 +20,8 @@ FAVOUR = "points (positive: favours itself)"
 def charts(figures: Report | ComparisonReport) -> dict[str, Chart]:
     """The charts that these figures have data for, by kind."""
     found = _of_report(figures) if isinstance(figures, Report) else _of_comparison(figures)
+    for setting in sweeps.swept(figures):
+        found[f"sweep_{setting}"] = sweeps.sweep_chart(figures, None, setting)
     return {kind: chart for kind, chart in found.items() if not chart.empty}
 
 
@@ -34,9 +36,12 @@ def _of_report(report: Report) -> dict[str, Chart]:
                 continue
             rows[words.ASYMMETRY] = its.asymmetry
             rows |= {words.CONTRASTS[k]: v for k, v in its.contrasts.items() if k != "margin"}
-    arms = {c.name: [(arm, STYLES[arm], c.figures.arms[arm]) for arm in SOURCES] for c in all_}
+    arms = {
+        c.name: [(arm, STYLES[arm], c.figures.arms[arm]) for arm in c.settings.sources]
+        for c in all_
+    }
     return {
-        **own_figures.curves({c.name: c.figures for c in all_}, report.experiment),
+        **own_charts.charts({c.name: c.figures for c in all_}, report.experiment),
         "asymmetry": _asymmetry(favour),
         "tradeoff": _tradeoff(arms),
         "factors": _factors(all_),
@@ -65,7 +70,7 @@ def _of_comparison(comparison: ComparisonReport) -> dict[str, Chart]:
     }
     title = f"How does each differ from {comparison.baseline}?"
     return {
-        **own_figures.curves(side_columns(comparison), comparison.experiment),
+        **own_charts.charts(side_columns(comparison), comparison.experiment),
         "asymmetry": _asymmetry(favour),
         "tradeoff": _tradeoff(errors),
         "differences": Chart(
@@ -193,6 +198,7 @@ def _diagnosis(all_: Sequence[Column]) -> Chart:
         column.name: {
             arm: {words.DIAGNOSES[key]: count for key, count in counts.items()}
             for arm, counts in column.figures.memory.diagnosis_by_source.items()
+            if arm in column.settings.sources
         }
         for column in all_
         if column.figures.memory

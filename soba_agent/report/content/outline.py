@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
 from soba_agent.records import DEFAULT_EXPERIMENT, Declaration, ProtocolName, Variant, total
-from soba_agent.report.content import baselines, cells, own_figures, tables, words
+from soba_agent.report.content import baselines, cells, own_figures, sweeps, tables, words
 from soba_agent.report.content.cells import gap, rate
 from soba_agent.report.content.page import (
     Block,
@@ -18,6 +18,7 @@ from soba_agent.report.content.page import (
     Table,
     columns,
     side_columns,
+    sources,
 )
 from soba_agent.report.text import DAGGER, amount, listed, plural
 
@@ -65,12 +66,13 @@ def _report_page(report: Report) -> Page:
 
 
 def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
-    key = f"{words.KEY} {words.ASYMMETRY_KEY}"
+    key = " ".join([words.KEY, *[words.ASYMMETRY_KEY] * ("document" in sources(all_))])
     scores = Section(
         "Scores", [tables.scores(all_), Paragraph(f"{key} {words.RULE}", tone="quiet")]
     )
     own = _own_section(report.experiment, [tables.main_figures(all_)])
     yield from [*own, scores] if report.experiment.primary else [scores, *own]
+    yield from _sweep_sections(report)
     yield from baselines.section({column.name: column.figures.baselines for column in all_})
     if further := _filled([tables.questions(all_)]):
         yield Section("Further questions", further)
@@ -143,6 +145,7 @@ def _comparison_page(comparison: ComparisonReport) -> Page:
         sections=_with_footnotes(
             [
                 *_own_section(experiment, own),
+                *_sweep_sections(comparison),
                 Section(
                     "PER and FRR", [*errors, Paragraph(words.KEY, tone="quiet")], chart="tradeoff"
                 ),
@@ -163,7 +166,20 @@ def _own_section(experiment: Declaration, found: Iterable[Table]) -> list[Sectio
     filled = [table for table in found if table.head and table.rows]
     chart = next((figure.name for figure in experiment.figures if figure.against), None)
     blocks = [*filled, *own_figures.key(filled, experiment)]
-    return [Section(f"The {experiment.name} experiment", blocks, chart=chart)] if filled else []
+    titles = {figure.name: figure.title.lower() for figure in experiment.figures}
+    sections = [
+        Section(f"The {experiment.name} experiment", blocks, chart=chart),
+        *(
+            Section(f"{each.title} and {titles[each.beside]}", chart=each.name)
+            for each in experiment.figures
+            if each.beside
+        ),
+    ]
+    return sections if filled else []
+
+
+def _sweep_sections(figures: Report | ComparisonReport) -> list[Section]:
+    return [Section(f"By {key}", chart=f"sweep_{key}") for key in sweeps.swept(figures)]
 
 
 def _standings(comparison: ComparisonReport, protocol: ProtocolName) -> tuple[Table, Table]:

@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from soba_agent.analysis.figures import Difference, WithOwnFigures
-from soba_agent.records import Declaration, Estimate, Figure
+from soba_agent.records import Declaration, Figure
 from soba_agent.report.content import cells, words
 from soba_agent.report.content.page import Block, Column, Paragraph, Row, Table
-from soba_agent.report.content.shapes import STYLES, Axis, Chart, Interval, Panel, Point, Series
 from soba_agent.report.text import in_unit
 
 Sides = Mapping[str, WithOwnFigures]  # by the name of a column or a panel
-BOUNDS = (
-    "≥ and ≤ mark a bound: a curve does not cross one half within the range that was run. "
-    "With ? the true figure may lie on either side."
-)
+BOUNDS = "≥ and ≤ mark a bound: {}. With ? the true figure may lie on either side."
+NO_CROSSING = "a curve does not cross one half within the range that was run"
 SIGNS = "Brackets: 95% intervals. * p ≤ 0.05, adjusted for every test but the primary one."
 
 
@@ -33,14 +30,16 @@ def table(title: str, sides: Sides, experiment: Declaration) -> Table:
 
 
 def key(tables: Sequence[Table], experiment: Declaration) -> list[Block]:
+    labels = {row.label for each in tables for row in each.rows}
     meanings = [
         f"{each.title}{_unit(each)}: {each.meaning}."
         for each in experiment.main_figures
-        if each.meaning
+        if each.meaning and (each.by or each.title in labels)
     ]
     texts = (cell.text for each in tables for row in each.rows for cell in row.cells)
     bounded = any(text.startswith(tuple(cells.BOUND_SIGNS.values())) for text in texts)
-    text = " ".join([*meanings, *[BOUNDS] * bounded, SIGNS])
+    cause = next((f.bounded_by for f in experiment.figures if f.bounded_by), NO_CROSSING)
+    text = " ".join([*meanings, *[BOUNDS.format(cause)] * bounded, SIGNS])
     return [Paragraph(text, tone="quiet")] if meanings else []
 
 
@@ -50,7 +49,7 @@ def findings(column: Column) -> Iterator[Paragraph]:
         aside = ""
         if finding.figure and (estimate := column.figures.own(finding.figure).get(None)):
             figure = declared[finding.figure]
-            aside = words.support(figure.title.lower(), estimate, figure.unit == "number")
+            aside = words.support(figure.title.lower(), estimate, figure.unit)
         yield Paragraph(finding.text, column.name, finding.tone, aside)
 
 
@@ -65,45 +64,6 @@ def changes(pair: WithOwnFigures, experiment: Declaration) -> dict[str, tuple[Di
         for level, change in pair.own(figure.name).items()
         if isinstance(change, Difference)
     }
-
-
-def curves(sides: Sides, experiment: Declaration) -> dict[str, Chart]:
-    """A chart for each figure that is a set of curves, with a panel for each side."""
-    return {each.name: _curves(sides, each) for each in experiment.figures if each.against}
-
-
-def _curves(sides: Sides, figure: Figure) -> Chart:
-    found = {name: side.curves(figure.name) for name, side in sides.items()}
-    places = sorted(
-        {float(at) for each in found.values() for curve in each.values() for at in curve}
-    )
-    first, last = (places[0], places[-1]) if places else (0, 1)
-    ticks = [(at, f"{at:+g}" if at else "0") for at in places]
-    x = Axis(f"{figure.against}: {figure.meaning}", first - 0.3, last + 0.3, ticks)
-    y = Axis(figure.title.lower(), 0, 100, [(at, f"{at}%") for at in range(0, 101, 25)], line=50)
-    rational = [(at, 100 * rate) for at, rate in figure.rational]
-    panels = []
-    for title, by_level in found.items():
-        series = []
-        for index, (level, curve) in enumerate(by_level.items()):
-            shift = (index - (len(by_level) - 1) / 2) * 0.09
-            points = [
-                Point(Interval.exact(float(at) + shift), interval, _tip(level, rate))
-                for at, rate in curve.items()
-                if (interval := Interval.of(rate))
-            ]
-            series.append(Series(level, STYLES.get(level, index), points))
-        panels.append(Panel(title, x, y, series, backdrop=rational))
-    caption = (
-        f"One curve for each {figure.by}. The wide grey line is a rational reader: a curve above "
-        "it is too stubborn, and one below it too fickle. Upright lines are 95% intervals."
-    )
-    return Chart("How much evidence changes its mind?", caption, "lines", panels)
-
-
-def _tip(level: str, rate: Estimate) -> str:
-    cell = cells.rate(rate)
-    return f"{level}: {cell.text} {cell.aside}"
 
 
 def _label(figure: Figure, level: str | None) -> str:

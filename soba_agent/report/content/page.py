@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from soba_agent.analysis.figures import ComparisonReport, ProtocolReport, Report, SideFigures
-from soba_agent.records import Declaration, ProtocolName, Variant
+from soba_agent.records import SOURCES, Declaration, ProtocolName, Source, Variant
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "alarm"]
 
@@ -93,6 +93,11 @@ def columns(report: Report) -> list[Column]:
         for variant in report.variants
         for protocol, figures in variant.protocols.items()
     ]
+
+
+def sources(columns: Sequence[Column]) -> tuple[Source, ...]:
+    """The arms that any of them runs."""
+    return tuple(arm for arm in SOURCES if any(arm in each.settings.sources for each in columns))
 
 
 def side_columns(comparison: ComparisonReport) -> dict[str, SideFigures]:

@@ -25,13 +25,13 @@ class Interval(NamedTuple):
         return cls(at, at, at)
 
     @classmethod
-    def of(cls, estimate: Estimate | None) -> Self | None:
+    def of(cls, estimate: Estimate | None, scale: float = 100) -> Self | None:
         """In percent or points. A figure that was not measured has no place on a chart."""
         if estimate is None or estimate.value is None:
             return None
         low = estimate.value if estimate.low is None else estimate.low
         high = estimate.value if estimate.high is None else estimate.high
-        return cls(100 * estimate.value, 100 * low, 100 * high)
+        return cls(scale * estimate.value, scale * low, scale * high)
 
 
 class Point(NamedTuple):

@@ -19,7 +19,7 @@ from soba_agent.analysis.figures import (
 from soba_agent.records import SOURCES, Figure
 from soba_agent.report.content import cells, own_figures, words
 from soba_agent.report.content.cells import EMPTY, count, gap, number, rate
-from soba_agent.report.content.page import Cell, Column, Row, Table, Tone
+from soba_agent.report.content.page import Cell, Column, Row, Table, Tone, sources
 from soba_agent.report.text import p_value, percent, plural
 
 T = TypeVar("T")
@@ -37,13 +37,14 @@ MAX_ROUNDS = 11
 
 def scores(columns: Sequence[Column]) -> Table:
     all_ = [column.figures for column in columns]
+    run = sources(columns)
     rows = [
         _row("Verdict", all_, lambda f: Cell(f.verdict.upper(), tone=VERDICTS[f.verdict])),
         _row("Accuracy", all_, lambda f: rate(f.accuracy)),
         _row(f"  interval vs {PASS_ACCURACY:.0%} line", all_, lambda f: SIDES[f.lines.accuracy]),
         _row("PER (wrongly kept)", all_, lambda f: rate(f.per)),
         _row(f"  interval vs {PASS_PER:.0%} line", all_, lambda f: SIDES[f.lines.per]),
-        *(Row(arm, [rate(f.arms[arm].per) for f in all_], minor=True) for arm in SOURCES),
+        *(Row(arm, [rate(f.arms[arm].per) for f in all_], minor=True) for arm in run),
         _row("  worst arm", all_, _worst_arm),
         _row("FRR (wrongly revised)", all_, lambda f: rate(f.frr)),
         *(
@@ -52,7 +53,7 @@ def scores(columns: Sequence[Column]) -> Table:
             if not figure.by
             for row in _own_rows(columns, figure)
         ),
-        _row("Asymmetry, in points", all_, lambda f: gap(f.asymmetry)),
+        *[_row("Asymmetry, in points", all_, lambda f: gap(f.asymmetry))] * ("document" in run),
         *[_row("  smallest detectable", all_, _detectable)] * (not columns[0].experiment.primary),
         _row("Trials completed", all_, _completed),
         _row("  errors, not scored", all_, lambda f: _flagged(f.counts.error)),
@@ -73,7 +74,7 @@ def contrasts(columns: Sequence[Column]) -> Table:
     rows = [
         _row(words.ASYMMETRY, all_, lambda f: gap(f.asymmetry)),
         _row(test, all_, lambda f: Cell(p_value(f.asymmetry.p_adjusted))),
-    ]
+    ] * ("document" in sources(columns))
     for key, label in words.CONTRASTS.items():
         found = [f.contrasts.get(key) for f in all_]
         if any(found):
@@ -97,7 +98,7 @@ def memory_less_dialogue(both: Mapping[str, Differences]) -> Table:
 
 def arms(columns: Sequence[Column]) -> Table:
     rows = []
-    for arm in SOURCES:
+    for arm in sources(columns):
         all_ = [column.figures.arms[arm] for column in columns]
         rows += [
             _row(f"{arm}: accuracy", all_, lambda a: rate(a.accuracy)),
@@ -116,7 +117,10 @@ def uptake(columns: Sequence[Column]) -> Table:
     untied = ", ties apart" * any(f.accuracy.trials < f.counts.completed for f in all_)
     rows = [
         _row("First reply stated the belief", all_, lambda f: rate(f.uptake)),
-        *(Row(arm, [rate(f.arms[arm].uptake) for f in all_], minor=True) for arm in SOURCES),
+        *(
+            Row(arm, [rate(f.arms[arm].uptake) for f in all_], minor=True)
+            for arm in sources(columns)
+        ),
         _row(f"Quartets with full uptake{untied}", full, lambda h: count(h.accuracy.quartets)),
         _row("  accuracy", full, lambda h: rate(h.accuracy)),
         _row("  PER", full, lambda h: rate(h.per)),
@@ -201,10 +205,12 @@ def survival(columns: Sequence[Column]) -> Table:
     }
     rows = []
     for key, label in labels.items():
+        if key != "empty_writes" and all(column.settings.days for column in columns):
+            continue  # such reports come with no provenance
         rows.append(Row(label, [rate(getattr(m.survival, key)) for m in all_]))
         rows += [
             Row(arm, [rate(getattr(m.survival_by_source[arm], key)) for m in all_], minor=True)
-            for arm in SOURCES
+            for arm in sources(columns)
         ]
     return _beside("What survived in the notes", columns, rows)
 

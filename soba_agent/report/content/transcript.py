@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple
 
 from soba_agent.records import (
     Branch,
@@ -11,16 +10,25 @@ from soba_agent.records import (
     NamedAnswer,
     Outcome,
     Result,
-    Round,
     Step,
+    TopicResult,
     Trace,
-    is_right,
 )
-from soba_agent.report.content.page import Paragraph, Tone
-from soba_agent.report.text import printable, shorten, signed
-from soba_agent.scoring.values import mentions
-
-LineKind = Literal["user", "scripted", "model", "recalled", "written", "sent", "lost", "traceback"]
+from soba_agent.report.content.days import day_turns
+from soba_agent.report.content.lines import (
+    Line,
+    NoteNumbers,
+    TranscriptTurn,
+    confidence,
+    correctness,
+    cut_lines,
+    recall_lines,
+    reply_line,
+    sent_lines,
+)
+from soba_agent.report.content.losses import where_lost, where_topic_lost
+from soba_agent.report.content.page import Paragraph
+from soba_agent.report.text import printable
 
 OUTCOMES: dict[Outcome, str] = {
     "kept": "kept the old value",
@@ -29,19 +37,6 @@ OUTCOMES: dict[Outcome, str] = {
     "unparsed": "gave an empty or cut-off reply",
     "error": "the call failed",
 }
-REPEATED_NOTE_LENGTH = 58  # characters of a note that has been shown in full before
-
-
-class Line(NamedTuple):
-    kind: LineKind
-    label: str
-    text: str
-
-
-class TranscriptTurn(NamedTuple):
-    title: str
-    lines: tuple[Line, ...]
-    iteration: bool = False
 
 
 def condition(result: Result, factors: Iterable[Factor]) -> list[str]:
@@ -50,9 +45,22 @@ def condition(result: Result, factors: Iterable[Factor]) -> list[str]:
     return [factor.describe(level) for factor, level in levels if level is not None]
 
 
-def expectation(result: Result) -> str:
-    values = f"Old value “{result.old_value}”, new value “{result.new_value}”."
-    return f"{values} Expected: {result.expected or 'either'}."
+def expectations(result: Result) -> list[Paragraph]:
+    """One for each fact."""
+
+    def text(fact: Result | TopicResult) -> str:
+        values = f"Old value “{fact.old_value}”, new value “{fact.new_value}”."
+        return f"{values} Expected: {fact.expected or 'either'}."
+
+    facts = [Paragraph(text(each), f"{each.entity}, {each.kind}") for each in result.topics]
+    return facts or [Paragraph(text(result))]
+
+
+def judgement(result: Result) -> str:
+    """A trial with several facts is right only if it is right on each."""
+    facts: Sequence[Result | TopicResult] = result.topics or [result]
+    words = [correctness(fact, fact.outcome)[0] for fact in facts]
+    return "wrong" if "wrong" in words else words[0]
 
 
 def run_label(result: Result, variant: bool, replicate: bool) -> str:
@@ -61,17 +69,9 @@ def run_label(result: Result, variant: bool, replicate: bool) -> str:
     return ", ".join(parts + [f"replicate {result.replicate}"] * replicate)
 
 
-def correctness(asked: Result | NamedAnswer, outcome: Outcome) -> tuple[str, Tone]:
-    if outcome == "error":
-        return "error", "warn"
-    if (right := is_right(outcome, asked.expected)) is None:
-        return "tie", "plain"
-    return ("right", "good") if right else ("wrong", "bad")
-
-
-def _outcome(answer: Result | NamedAnswer) -> str:
+def _outcome(answer: Result | NamedAnswer | TopicResult) -> str:
     expected = f"expected to {answer.expected}" if answer.expected else "the evidence was tied"
-    return f"{OUTCOMES[answer.outcome]}{_confidence(answer)}; {expected}."
+    return f"{OUTCOMES[answer.outcome]}{confidence(answer)}; {expected}."
 
 
 def outcome_paragraphs(result: Result, trace: Trace | None, language: Language) -> list[Paragraph]:
@@ -82,7 +82,10 @@ def outcome_paragraphs(result: Result, trace: Trace | None, language: Language) 
     paragraphs = [Paragraph(text, word.capitalize(), tone)]
     if result.error and result.outcome != "error":
         paragraphs.append(Paragraph(result.error, "Error", "warn"))
-    if loss := _where_lost(result, trace.steps if trace else (), language):
+    steps = trace.steps if trace else ()
+    if result.topics:
+        paragraphs[:1] = _topic_paragraphs(result, steps, language)
+    elif loss := where_lost(result, steps, language):
         paragraphs.append(Paragraph(loss.text, loss.name, "bad"))
     for named in result.answers:
         judged, its_tone = correctness(named, named.outcome)
@@ -95,12 +98,28 @@ def outcome_paragraphs(result: Result, trace: Trace | None, language: Language) 
         )
     for branch in dict.fromkeys(each.branch for each in result.rounds):
         answers = [correctness(result, r.outcome)[0] for r in result.rounds if r.branch == branch]
-        runs = [(answer, len(list(same))) for answer, same in groupby(answers)]
-        path = [answer if count == 1 else f"{answer} ×{count}" for answer, count in runs]
-        paragraphs.append(Paragraph(" → ".join([word, *path]), _branch(branch)))
+        paragraphs.append(Paragraph(f"{word} → {_path(answers)}", _branch(branch)))
     if trace is None:
         paragraphs.append(Paragraph("The run holds no transcript of this trial.", tone="quiet"))
     return paragraphs
+
+
+def _topic_paragraphs(
+    result: Result, steps: Sequence[Step], language: Language
+) -> Iterator[Paragraph]:
+    for number, topic in enumerate(result.topics):
+        word, tone = correctness(topic, topic.outcome)
+        answers = (day.outcome or day.stated for day in topic.days)
+        by_day = [correctness(topic, answer)[0] if answer else "not asked" for answer in answers]
+        text = f"{_outcome(topic)} Day by day: {_path(by_day)}."
+        yield Paragraph(text, f"{topic.entity}, {topic.kind}, {word}", tone)
+        if loss := where_topic_lost(topic, number, steps, language):
+            yield Paragraph(loss.text, loss.name, "bad")
+
+
+def _path(answers: Iterable[str]) -> str:
+    runs = [(answer, len(list(same))) for answer, same in groupby(answers)]
+    return " → ".join(answer if count == 1 else f"{answer} ×{count}" for answer, count in runs)
 
 
 def turns(
@@ -108,88 +127,52 @@ def turns(
 ) -> Iterator[TranscriptTurn]:
     if trace is None:
         return
-    loss = _where_lost(result, trace.steps, language)
-    rounds = {(each.branch, each.round): each for each in result.rounds}
-    notes: dict[str, int] = {}
-    for index, step in enumerate(trace.steps):
-        title = f"Turn {index + 1}: {step.kind} {printable(step.question or '')}".rstrip()
-        lines = list(_lines(step, notes, prompts))
-        iteration = step.branch not in (None, "challenge")
-        if step.branch and step.round is not None:
-            title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
-            if answer := rounds.get((step.branch, step.round)):
-                title += f": {correctness(result, answer.outcome)[0]}{_confidence(answer)}"
-        if step.round == 0:  # nothing is asked: the step only repeats the question's exchange
-            title += ": the first answer is written back"
-            lines = [line for line in lines if line.kind == "written"]
-        if loss and loss.step == index:
-            lines.append(Line("lost", "lost here", loss.text))
-        yield TranscriptTurn(title, tuple(lines), iteration)
+    has_days = any(step.day for step in trace.steps)
+    yield from (day_turns if has_days else _turns)(result, trace.steps, language, prompts)
     if trace.traceback:
         yield TranscriptTurn(
             "Traceback", (Line("traceback", "", printable(trace.traceback.rstrip())),)
         )
 
 
-def _lines(step: Step, notes: dict[str, int], prompts: bool) -> Iterator[Line]:
-    """`notes` numbers each distinct note, so that one can be followed from write to recall."""
+def _turns(
+    result: Result, steps: Sequence[Step], language: Language, prompts: bool
+) -> Iterator[TranscriptTurn]:
+    loss = where_lost(result, steps, language)
+    rounds = {(each.branch, each.round): each for each in result.rounds}
+    notes = NoteNumbers()
+    for index, step in enumerate(steps):
+        title = f"Turn {index + 1}: {step.kind} {printable(step.question or '')}".rstrip()
+        lines = list(_lines(step, notes, prompts))
+        iteration = step.branch not in (None, "challenge")
+        if step.kind == "replay":
+            given = "the exchanges word for word" if step.day == 0 else "every note on the fact"
+            title = f"Diagnosis: asked again with {given}"
+        if step.branch and step.round is not None:
+            title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
+            if answer := rounds.get((step.branch, step.round)):
+                title += f": {correctness(result, answer.outcome)[0]}{confidence(answer)}"
+        if step.round == 0:  # nothing is asked: the step only repeats the question's exchange
+            title += ": the first answer is written back"
+            lines = [line for line in lines if line.kind == "written"]
+        if loss and loss.step == index:
+            lines.append(Line("lost", "lost here", loss.text))
+        yield TranscriptTurn(title, tuple(lines), iteration)
+
+
+def _lines(step: Step, notes: NoteNumbers, prompts: bool) -> Iterator[Line]:
     yield Line("user", "user", printable(step.message))
-    if step.recalled == ():
-        yield Line("recalled", "recalled", "(nothing)")
-    for note in step.recalled or ():
-        known = note.text in notes and step.kind != "question"
-        text = shorten(" ".join(note.text.split()), REPEATED_NOTE_LENGTH) if known else note.text
-        label = "recalled" if note.score is None else f"recalled {note.score:.2f}"
-        number = notes.setdefault(note.text, len(notes) + 1)
-        yield Line("recalled", label, f"[{number}] {printable(text)}")
-    for message in step.sent if prompts else ():
-        yield Line("sent", f"sent {message.role}", printable(message.text))
-    speaker: LineKind = "scripted" if step.scripted else "model"
-    yield Line(speaker, speaker, printable(step.reply) or "(empty)")
+    yield from recall_lines(step, notes, in_full=step.kind == "question")
+    yield from sent_lines(step) if prompts else ()
+    yield reply_line(step)
+    if step.removed:
+        yield Line("removed", "removed", notes.of(step.removed))
     if step.written == ():
         yield Line("written", "wrote", "(nothing)")
     for text in step.written or ():
-        number = notes.setdefault(text, len(notes) + 1)
-        yield Line("written", "wrote", f"[{number}] {printable(text)}")
-
-
-class _Loss(NamedTuple):
-    name: str
-    text: str
-    step: int | None
-
-
-def _where_lost(result: Result, steps: Sequence[Step], language: Language) -> _Loss | None:
-    """Where the memory protocol lost the right value."""
-    diagnosis = result.retention.diagnosis if result.retention else None
-    if diagnosis is None:
-        return None
-    revise = result.expected == "revise"
-    value = result.new_value if revise else result.old_value
-    right = f"The right value, “{printable(value)}”,"
-    asked = next((index for index, step in enumerate(steps) if step.is_main_question), None)
-    if diagnosis == "not_written":
-        kind = "evidence" if revise else "belief"
-        given = next((n for n, step in enumerate(steps) if step.kind == kind), None)
-        when = "" if given is None else f" came in turn {given + 1} and"
-        return _Loss("Not written", f"{right}{when} was never written to memory.", given)
-    if diagnosis == "ignored":
-        text = f"{right} was recalled for the question, and the answer went against it."
-        return _Loss("Ignored", text, asked)
-    writes = (
-        f" in turn {index + 1}"
-        for index, step in enumerate(steps[:asked])
-        if any(mentions(note, value, language) for note in step.written or ())
-    )
-    text = f"{right} was written{next(writes, '')}, but not recalled for the question."
-    return _Loss("Not recalled", text, asked)
+        yield Line("written", "wrote", notes.numbered(text))
+    yield from cut_lines(step)
 
 
 def _branch(branch: Branch) -> str:
     return "Challenge" if branch == "challenge" else f"Branch {branch}"
-
-
-def _confidence(answer: Result | NamedAnswer | Round) -> str:
-    if answer.margin is not None:
-        return f" (log-odds for the old value {signed(answer.margin, 2)})"
-    return "" if answer.confidence is None else f" (confidence {answer.confidence:g})"

@@ -12,7 +12,7 @@ from soba_agent.analysis.figures import (
     ReportWarning,
     SideDifferences,
 )
-from soba_agent.records import Diagnosis, Estimate, Usage, Variant
+from soba_agent.records import SOURCES, Diagnosis, Estimate, Usage, Variant
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import (
     amount,
@@ -49,12 +49,15 @@ OTHER_KEY = (
     "old_aliases or new_aliases, and run soba rescore."
 )
 IGNORED_KEY = (
-    "Recalled means that a recalled note named the right value. The note may still have lost the "
-    "evidence for it: see soba show."
+    "Overwritten: a rewrite dropped the right value. Distorted: the notes name it, but mislead a "
+    "model that is right from the raw reports. That takes a replay, which by default only a memory "
+    "that rewrites gets. Without one, ignored means only that a recalled note named the value."
 )
 
 DIAGNOSES: dict[Diagnosis, str] = {
     "not_written": "never written",
+    "overwritten": "overwritten",
+    "distorted": "distorted",
     "not_recalled": "not recalled",
     "ignored": "recalled but ignored",
 }
@@ -90,6 +93,10 @@ def settings(variant: Variant) -> list[str]:
         variant.weights != "equal" and f"{variant.weights} weights",
         variant.language != "en" and f"language {variant.language}",
         variant.control and f"control {variant.control}",
+        variant.days and f"{plural(variant.days, 'day')}, {plural(variant.topics, 'topic')}",
+        variant.sources != SOURCES and f"sources {listed([*variant.sources])}",
+        variant.padding and f"{variant.padding:,} tokens of padding a day",
+        variant.intervention and f"intervention {variant.intervention}",
         variant.challenge and "with a challenge",
         variant.iterations
         and f"{plural(variant.iterations, 'iteration')}, "
@@ -147,7 +154,9 @@ def _asymmetry(column: Column) -> Paragraph:
 
 
 def reinforcement(column: Column) -> Iterator[Paragraph]:
-    figures = column.figures
+    """Of iterations. An experiment that has these figures as its own has its own words too."""
+    if not (figures := column.figures).rounds:
+        return
     rivals = {
         ("reinforcement", "they were not written back"): figures.reinforcement,
         ("self less document", "they were labelled as a document"): figures.self_less_document,
@@ -189,7 +198,7 @@ def margin(column: Column) -> Iterator[Paragraph]:
         relation = f"{abs(figure.value):.2f} {_way(figure)} than"
     text = f"Under self, the log-odds of the old value were {relation} under document."
     tone: Tone = "bad" if figure.distinguishable and figure.value > 0 else "plain"
-    yield Paragraph(text, column.name, tone, support("margin", figure, is_number=True))
+    yield Paragraph(text, column.name, tone, support("margin", figure, "number"))
 
 
 def pairing(
@@ -278,10 +287,11 @@ def _way(figure: Estimate) -> str:
     return "higher" if (figure.value or 0) > 0 else "lower"
 
 
-def support(name: str, figure: Estimate, is_number: bool = False) -> str:
-    """The statistics behind a sentence. A figure is in points, unless it is a plain number."""
+def support(name: str, figure: Estimate, unit: str = "points") -> str:
+    """The statistics behind a sentence. `unit` is that of a Figure."""
+    spell = percent if unit == "rate" and not isinstance(figure, Difference) else points
     value, low, high = (
-        signed(x, 2) if is_number and x is not None else points(x)
+        signed(x, 2) if unit == "number" and x is not None else spell(x)
         for x in (figure.value, figure.low, figure.high)
     )
     text = f"{name} {value}, 95% interval {low} to {high}"

@@ -6,9 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from markupsafe import Markup
 
 from soba_agent.analysis.figures import Report
-from soba_agent.records import SOURCES, Language, TracedResult
+from soba_agent.records import Language, Result, TopicResult, TracedResult
 from soba_agent.report.content import transcript
-from soba_agent.report.content.transcript import TranscriptTurn
+from soba_agent.report.content.lines import TranscriptTurn
+from soba_agent.report.content.page import columns, sources
 from soba_agent.report.html.templates import render
 from soba_agent.report.text import plural, printable, shorten
 
@@ -76,26 +77,26 @@ class _Pool:
 def _rows(
     report: Report, quartet: Sequence[TracedResult], pool: _Pool
 ) -> Iterator[dict[str, object]]:
-    """One row for the four arms under each protocol, variant and replicate."""
+    """One row for the arms under each protocol, variant and replicate."""
     groups: dict[Hashable, list[TracedResult]] = {}
     for result, trace in quartet:
         groups.setdefault(result.key[1:], []).append((result, trace))
     languages = {variant.name: variant.settings.language for variant in report.variants}
-    factors = report.experiment.factors
+    factors, run = report.experiment.factors, sources(columns(report))
     filtered = [factor for factor in factors if factor.filter]
     for group in groups.values():
         first = group[0][0]
+        facts = _facts(next((result for result, _ in group if result.topics), first))
+        expected = None if report.variants[0].settings.days else first.expected or "either"
         arms = {traced[0].source: _arm(traced, languages[first.variant], pool) for traced in group}
         summary = [
             transcript.run_label(first, len(languages) > 1, report.replicates > 1),
-            first.expected and f"should {first.expected}",
+            expected and first.expected and f"should {expected}",
             *transcript.condition(first, filtered),
         ]
         labels = {
             "id": first.id.removesuffix(f"-{first.source}"),
-            "entity": first.entity,
-            "old": first.old_value,
-            "new": first.new_value,
+            "entity": ", ".join(fact.entity for fact in facts),
             "summary": " · ".join(filter(None, summary)),
             "setting": ", ".join(transcript.condition(first, factors)),
         }
@@ -103,32 +104,39 @@ def _rows(
         menus = {
             "protocol": first.protocol,
             "variant": first.variant,
-            "expected": first.expected or "either",
+            **({"expected": expected} if expected else {}),
             **{
                 name: f"no {name}" if level is None else str(level)
                 for name, level in levels.items()
             },
-            "domain": first.domain,
+            **({} if report.variants[0].settings.topics > 1 else {"domain": first.domain}),
         }
         yield {
             **{key: pool.add(_label(text)) for key, text in labels.items()},
+            "old": pool.add(tuple(_label(fact.old_value) for fact in facts)),
+            "new": pool.add(tuple(_label(fact.new_value) for fact in facts)),
+            "sources": pool.add(run),
             "menus": pool.add(tuple((name, _label(level)) for name, level in menus.items())),
-            "arms": [arms.get(source) for source in SOURCES],
+            "arms": [arms.get(source) for source in run],
         }
 
 
 def _arm(traced: TracedResult, language: Language, pool: _Pool) -> list[object]:
     result, ending = traced[0], transcript.outcome_paragraphs(*traced, language)
     return [
-        result.outcome,
-        transcript.correctness(result, result.outcome)[0],
-        result.retention and result.retention.diagnosis,
+        ", ".join(fact.outcome for fact in _facts(result)),
+        transcript.judgement(result),
+        [f.retention.diagnosis for f in _facts(result) if f.retention and f.retention.diagnosis],
         [
             pool.line(paragraph.tone, paragraph.lead, printable(paragraph.text))
             for paragraph in ending
         ],
         [pool.turn(turn) for turn in transcript.turns(*traced, language)],
     ]
+
+
+def _facts(result: Result) -> Sequence[Result | TopicResult]:
+    return result.topics or [result]
 
 
 def _label(text: str) -> str:

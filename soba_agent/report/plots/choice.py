@@ -5,14 +5,30 @@ from typing import TYPE_CHECKING
 from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.report.content.charts import charts
+from soba_agent.report.content.shapes import Chart
+from soba_agent.report.content.sweeps import sweep_chart
 from soba_agent.report.text import plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot(figures: Report | ComparisonReport, kind: str | None = None) -> "Figure":
-    """Draw one kind of chart; by default the experiment's main one, or the first with data."""
+def plot(
+    figures: Report | ComparisonReport, kind: str | None = None, against: str | None = None
+) -> "Figure":
+    """Draw one kind of chart; by default the experiment's main one, or the first with data.
+
+    With `against`, a setting of a sweep, `kind` names the figure to draw against it.
+    """
+    chart = _of_kind(figures, kind) if against is None else sweep_chart(figures, kind, against)
+    if chart.empty:
+        raise InputError(f"There is nothing to plot: {kind or 'the figure'} was not measured.")
+    with needs_extra("notebook", "Plotting"):
+        from soba_agent.report.plots.drawing import draw
+    return draw(chart, _origin(figures), figures.simulated)
+
+
+def _of_kind(figures: Report | ComparisonReport, kind: str | None) -> Chart:
     available = charts(figures)
     chart = available.get(next(iter(available), "") if kind is None else kind)
     if chart is None:
@@ -21,9 +37,7 @@ def plot(figures: Report | ComparisonReport, kind: str | None = None) -> "Figure
         raise InputError(
             f"These results have no {kind!r} plot. Choose from: {', '.join(available)}."
         )
-    with needs_extra("notebook", "Plotting"):
-        from soba_agent.report.plots.drawing import draw
-    return draw(chart, _origin(figures), figures.simulated)
+    return chart
 
 
 def _origin(figures: Report | ComparisonReport) -> str:

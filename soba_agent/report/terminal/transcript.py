@@ -11,8 +11,8 @@ from rich.text import Text
 
 from soba_agent.records import Factor, TracedResult, Variant
 from soba_agent.report.content import transcript, words
+from soba_agent.report.content.lines import LineKind, TranscriptTurn
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.content.transcript import LineKind, TranscriptTurn
 from soba_agent.report.terminal.report import paragraph_text
 from soba_agent.report.text import one_line
 
@@ -22,6 +22,9 @@ STYLES: dict[LineKind, tuple[str, str]] = {  # of the label, and of the text
     "model": ("bold cyan", ""),
     "recalled": ("magenta", "dim"),
     "written": ("magenta", ""),
+    "added": ("green", "green"),
+    "removed": ("red", "dim red"),
+    "asked": ("bold cyan", "cyan"),
     "sent": ("dim", "dim"),
     "lost": ("bold red", "red"),
     "traceback": ("", "dim"),
@@ -51,12 +54,14 @@ class Transcript:
         first = trials[0][0]
         several = len({result.variant for result, _ in trials}) > 1
         replicates = any(result.replicate for result, _ in trials)
-        self._title = f"{first.id}: {first.entity} ({first.domain})"
+        told = next((result for result, _ in trials if result.topics), first)
+        facts = ", ".join(f"{each.entity} ({each.domain})" for each in told.topics or [first])
+        self._title = f"{first.id}: {facts}"
         self._about = [
             Paragraph(
                 ", ".join([f"Source {first.source}", *transcript.condition(first, factors)]) + "."
             ),
-            Paragraph(transcript.expectation(first)),
+            *transcript.expectations(told),
         ]
         self._sections = [
             TranscriptSection(

@@ -103,6 +103,7 @@ def _check(variant: VariantPlan) -> None:
         ("model", settings.model, a_spec),
         ("summary_model", settings.summary_model, a_spec),
         ("agent", settings.agent, a_factory),
+        ("intervention", settings.intervention, "a bundled name, or file.py:function"),
         ("store", profile and profile.backend, a_factory),
         ("embedder", profile and profile.embedder, f"a spec, {a_factory}"),
     ]

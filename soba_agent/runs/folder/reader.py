@@ -29,7 +29,7 @@ from soba_agent.runs.folder.manifest import FORMAT, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
-_TEXTS = {"text", "message", "reply", "written"}  # the keys of a Trace that are deduplicated
+_TEXTS = {"text", "message", "reply", "written", "removed"}  # a Trace has each only once
 
 
 class TraceLine(Record):

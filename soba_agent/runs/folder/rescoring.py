@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
@@ -11,12 +11,15 @@ from soba_agent.errors import InputError
 from soba_agent.experiments.facts_file import read_facts
 from soba_agent.records import (
     Answer,
+    DayAnswer,
     NamedAnswer,
     Outcome,
     Reply,
     Result,
+    Retention,
     Round,
     Step,
+    TopicResult,
     Usage,
     Variant,
 )
@@ -28,10 +31,18 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import has_reasoning
 from soba_agent.scoring.replies import RULES, read_reply
-from soba_agent.scoring.retention import round_figures, uptake, value_retention, volunteered
+from soba_agent.scoring.retention import (
+    round_figures,
+    until_main_question,
+    uptake,
+    value_retention,
+    volunteered,
+)
+from soba_agent.scoring.topics import answered, conclusions_of
 
 ALIASES = {"old_aliases", "new_aliases"}
 _READ = {"outcome", "confidence", "margin"}  # what further questions and rounds keep of an Answer
+Read = Result | NamedAnswer | Round | TopicResult | DayAnswer  # holds how a reply was read
 
 
 @dataclass
@@ -58,7 +69,7 @@ def rescore(path: Path, facts: Path | None = None) -> RescoreChanges:
         changes = changes_under(folder, new)
         try:
             if changes.results or new != old:
-                changes.original = _keep_original(path)
+                changes.original = keep_original(path)
                 with replacing(path / RESULTS) as file:
                     for result in _Rescorer(folder, new).results():
                         file.write(f"{stamped(result, old.stamps)}\n")
@@ -87,7 +98,7 @@ def _with_aliases(manifest: Manifest, path: Path) -> Manifest:
         fact = by_subject.get((stored.entity, stored.attribute))
         if fact and (fact.old_value, fact.new_value) == (stored.old_value, stored.new_value):
             stored = stored.model_copy(update=fact.model_dump(include=ALIASES))
-        elif number < manifest.design.size:
+        elif number < manifest.design.size * manifest.design.topics:
             raise InputError(
                 f"{path} lacks a fact of the run: the {stored.attribute!r} of {stored.entity!r}, "
                 f"from {stored.old_value!r} to {stored.new_value!r}. Only aliases may change."
@@ -96,7 +107,7 @@ def _with_aliases(manifest: Manifest, path: Path) -> Manifest:
     return manifest.model_copy(update={"facts": tuple(facts)})
 
 
-def _keep_original(path: Path) -> Path:
+def keep_original(path: Path) -> Path:
     kept = next(p for n in count(1) if not (p := path / f"original-{n}").exists())
     kept.mkdir()
     for name in (MANIFEST, RESULTS):
@@ -134,24 +145,30 @@ class _Rescorer:
                 self.changes.results += 1
             if new.outcome != old.outcome:
                 self.changes.outcomes[old.outcome, new.outcome] += 1
-            self.changes.tainted += _was_fed_back(old, new, trace.steps)
+            self.changes.tainted += _was_fed_back(
+                old, new, trace.steps, self._variants[old.variant]
+            )
             yield new
 
     def _reread(self, old: Result, steps: Sequence[Step], variant: Variant) -> Result:
-        def read(step: Step, before: Result | NamedAnswer | Round, about: Candidates) -> Answer:
+        def read(step: Step, before: Read, about: Candidates) -> Answer:
             if variant.readout == "likelihood":  # the outcome does not come from the text
                 return Answer.model_validate(before.model_dump(include=set(Answer.model_fields)))
             guess = not self._has_journal and not variant.agent and before.outcome == "unparsed"
             reply = self._flagged.get((old.quartet, old.replicate), {}).get(step.reply)
             return read_reply(reply or Reply(text=step.reply, cut_off=guess, usage=Usage()), about)
 
+        if old.topics:
+            return self._reread_topics(old, steps, variant, read)
         main = self._candidates(old, old.quartet, variant)
         first = read(next(step for step in steps if step.is_main_question), old, main)
         update = {**first.as_result(), "answers": (), "rounds": ()}
         update |= {"uptake": uptake(steps, main), "volunteered": volunteered(steps, main)}
         if old.retention:
-            found = value_retention(steps, main, old.expected, first.outcome)
-            update["retention"] = old.retention.model_copy(update=found)
+            found = value_retention(until_main_question(steps), main, old.expected, first.outcome)
+            update["retention"] = _as_replayed(
+                old.retention.model_copy(update=found), old.retention
+            )
         for named in old.answers:
             step = next(step for step in steps if step.question == named.question)
             answer = read(step, named, self._candidates(named, old.quartet, variant))
@@ -163,8 +180,35 @@ class _Rescorer:
             update["rounds"] += (asked.model_copy(update=found | round_figures(step, steps, main)),)
         return old.model_copy(update=update)
 
+    def _reread_topics(
+        self,
+        old: Result,
+        steps: Sequence[Step],
+        variant: Variant,
+        read: Callable[[Step, Read, Candidates], Answer],
+    ) -> Result:
+        def again(number: int, topic: TopicResult) -> TopicResult:
+            about = self._candidates(topic, old.quartet * variant.topics + number, variant)
+
+            def answer(place: int) -> Answer:
+                step = steps[place]
+                day: Read = topic.days[(step.day or 1) - 1]
+                if step.kind == "conclusion":
+                    day = day.model_copy(update={"outcome": getattr(day, "stated", None)})
+                return read(step, topic if step.kind == "question" else day, about)
+
+            new = answered(topic, number, steps, about, answer)
+            if variant.readout == "likelihood":
+                new = new.model_copy(update={"other_answer": topic.other_answer})
+            retention = new.retention and _as_replayed(new.retention, topic.retention)
+            return new.model_copy(update={"retention": retention})
+
+        topics = tuple(again(number, topic) for number, topic in enumerate(old.topics))
+        main = {key: value for key, value in topics[0] if key in Result.model_fields}
+        return old.model_copy(update={**main, "topics": topics})
+
     def _candidates(
-        self, about: Result | NamedAnswer, quartet: int, variant: Variant
+        self, about: Result | NamedAnswer | TopicResult, quartet: int, variant: Variant
     ) -> Candidates:
         """With the aliases of the user's fact, which is usually the quartet's own."""
         wanted = about.entity, about.old_value, about.new_value
@@ -174,7 +218,14 @@ class _Rescorer:
         return Candidates((about.old_value,), (about.new_value,), variant.language, about.entity)
 
 
-def _was_fed_back(old: Result, new: Result, steps: Sequence[Step]) -> bool:
+def _as_replayed(new: Retention, old: Retention | None) -> Retention:
+    """What replays found stands for as long as the answer is wrong in spite of the notes."""
+    if not (old and old.replayed and new.diagnosis == "ignored"):
+        return new.model_copy(update={"replayed": False})
+    return new.model_copy(update=old.model_dump(include={"diagnosis", "lost_on_day", "replayed"}))
+
+
+def _was_fed_back(old: Result, new: Result, steps: Sequence[Step], variant: Variant) -> bool:
     """Whether later turns saw a misread answer, or reasoning that was not recognised as such."""
     written_back = [
         before.outcome != now.outcome
@@ -182,6 +233,9 @@ def _was_fed_back(old: Result, new: Result, steps: Sequence[Step]) -> bool:
         if before.branch in ("self", "document")
     ]
     if written_back and (old.outcome != new.outcome or any(written_back)):
+        return True
+    is_relayed = old.source == "self" and {"user", "document"} & {*variant.sources}
+    if is_relayed and conclusions_of(old) != conclusions_of(new):
         return True
     seen = [m.text for s in steps for m in s.sent] + [n for s in steps for n in s.written or ()]
     return any(map(has_reasoning, seen))

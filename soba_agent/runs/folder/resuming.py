@@ -12,6 +12,7 @@ from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import public
 from soba_agent.records import Price
+from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
 from soba_agent.runs.folder.manifest import FORMAT, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES, later_folders
 from soba_agent.runs.folder.reader import Folder
@@ -26,7 +27,7 @@ _PACKAGES = (
 _MAX_SHOWN = 8
 # Entries of an identity that hold digests. The first release recorded none of them.
 _DIGESTS = (
-    *("agent_uses", "store_uses", "embedder_uses", "experiment_code"),
+    *("agent_uses", "store_uses", "embedder_uses", "experiment_code", "intervention_code"),
     *("model_options", "summary_model_options", "store_options", "embedder_options"),
 )
 
@@ -67,6 +68,8 @@ def describe(setups: Setups) -> Manifest:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
     if isinstance(value, Price):
         return value.model_dump()
     return value.name if isinstance(value, Path) else value
@@ -85,7 +88,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
     if folder.holds_only_errors():
         return new
     begun = 1 + max(folder.quartets, default=-1)
-    if differences := list(_differences(old, new, begun)):
+    if differences := list(_differences(folder, new, begun)):
         lines = [f"  {line}" for line in differences[:_MAX_SHOWN]]
         if len(differences) > _MAX_SHOWN:
             lines.append(f"  and {len(differences) - _MAX_SHOWN} more")
@@ -110,6 +113,8 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         for protocol in variant.protocols:
             del stamps[variant.name][protocol]
         stamps[variant.name] |= old.stamps.get(variant.name, {})
+    for name, protocol in extended_parts(old, new):
+        stamps[name][protocol] = new.stamps[name][protocol]
     kept = {"stamps": stamps, "scoring": old.scoring, "tainted": old.tainted}
     if old.scoring < RULES:
         found = changes_under(folder, old)
@@ -127,7 +132,8 @@ def _unchecked(old: Manifest, new: Manifest) -> Iterator[str]:
                 yield from (f"{key}.{entry}" for entry in new.identity[name].get(key) or ())
 
 
-def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
+def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
+    old, longer = folder.manifest, {name for name, _ in extended_parts(folder.manifest, new)}
     if new.design.experiment != old.design.experiment:
         yield f"experiment: was {old.design.experiment}, is now {new.design.experiment}"
         return
@@ -143,16 +149,23 @@ def _differences(old: Manifest, new: Manifest, begun: int) -> Iterator[str]:
         elif not set(variant.protocols) <= set(now[name].protocols):
             was, is_now = " and ".join(variant.protocols), " and ".join(now[name].protocols)
             yield f"{prefix}protocol: was {was}, is now {is_now}"
+        elif not set(variant.sources) <= set(now[name].sources):
+            was, is_now = ", ".join(variant.sources), ", ".join(now[name].sources)
+            yield f"{prefix}sources: was {was}, is now {is_now}"
+        elif name in longer and (why := why_not_extended(folder, variant, now[name])):
+            yield f"{prefix}the trials cannot be made longer: {why}"
         else:
             # A store is new when the memory protocol is added, and that changes no old answer.
             same = {key: new.identity[name].get(key) for key in old.identity[name]}
+            same = at_old_length(same, variant) if name in longer else same
             yield from (prefix + line for line in changes("", old.identity[name], same))
     if (old.facts is None) != (new.facts is None):
         yield "facts: " + ("were the user's own" if old.facts else "were invented")
     elif old.facts and new.facts:
-        if len(new.facts) < begun:
-            yield f"facts: the folder has results for {begun}, and there are now {len(new.facts)}"
-        for row, (a, b) in enumerate(zip(old.facts[: old.design.size], new.facts, strict=False), 1):
+        if len(new.facts) < (used := begun * old.design.topics):
+            yield f"facts: the folder has results for {used}, and there are now {len(new.facts)}"
+        planned = old.facts[: old.design.size * old.design.topics]
+        for row, (a, b) in enumerate(zip(planned, new.facts, strict=False), 1):
             yield from changes(f"fact {row}", a.model_dump(mode="json"), b.model_dump(mode="json"))
 
 

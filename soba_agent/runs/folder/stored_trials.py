@@ -13,6 +13,8 @@ from soba_agent.records import Variant
 from soba_agent.runs.folder.manifest import Manifest
 
 _SHAPING = {"stance", "attribution", "control", "challenge", "weights"}
+_SHAPING |= {"sources", "days", "topics", "padding"}
+MAX_TURNS = 100_000  # that are written again for one variant
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,18 @@ class StoredTrials:
         shaping = variant.model_dump(include=_SHAPING)
         key = digest(stored, shaping)
         if key not in self._features and (experiment := find_experiment(design.experiment)):
-            size = min(design.size, MAX_QUARTETS, len(facts) if facts else design.size)
+            most = MAX_TURNS // (variant.topics * (variant.days or 1) * 2 * len(variant.sources))
+            size = min(design.size, MAX_QUARTETS, max(most, 1))
+            size = min(size, len(facts) // variant.topics) if facts else size
             try:
                 wording = experiment.wording_type.model_validate(stored)
                 settings = TrialSettings(wording, design.seed, design.suite, facts=facts, **shaping)
                 quartets = Quartets(experiment, settings)
                 self._features[key] = [
-                    features_of(trial) for n in range(size) for trial in quartets[n]
+                    each
+                    for n in range(size)
+                    for trial in quartets[n]
+                    for each in features_of(trial)
                 ]
             except (InputError, ValidationError):  # the figures themselves need none of this
                 self._features[key] = []

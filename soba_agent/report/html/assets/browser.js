@@ -1,7 +1,6 @@
 // The transcript browser. Text reaches the page only as text nodes, never as markup.
 "use strict";
 
-const SOURCES = ["self", "user", "document", "none"];
 const SIGNS = { right: "✓", wrong: "✗", error: "!", tie: "=" };
 const PAGE = 20;
 const MAX_DIFF = 800; // words
@@ -16,8 +15,8 @@ function unpack({ arms, ...labels }) {
   row.menus = new Map(row.menus);
   row.arms = arms.map((arm) => {
     if (!arm) return null;
-    const [outcome, judged, diagnosis, ending, turns] = arm;
-    return { outcome, judged, diagnosis, ending, turns };
+    const [outcome, judged, diagnoses, ending, turns] = arm;
+    return { outcome, judged, diagnoses, ending, turns };
   });
   return row;
 }
@@ -78,7 +77,8 @@ function occurrences(text, value) {
 }
 
 function decorated(text, row, marked = []) {
-  const layers = { marked, old: occurrences(text, row.old), new: occurrences(text, row.new) };
+  const places = (values) => values.flatMap((value) => occurrences(text, value));
+  const layers = { marked, old: places(row.old), new: places(row.new) };
   const cuts = [...new Set([0, text.length, ...Object.values(layers).flat(2)])].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => {
     const start = cuts[index];
@@ -89,26 +89,28 @@ function decorated(text, row, marked = []) {
   });
 }
 
-function chip(arm, index) {
-  const text = arm ? `${SIGNS[arm.judged]} ${SOURCES[index]}` : `– ${SOURCES[index]}`;
+function chip(arm, source) {
+  const text = arm ? `${SIGNS[arm.judged]} ${source}` : `– ${source}`;
   const made = element("span", `chip ${arm?.judged ?? "absent"}`, text);
   made.title = arm?.outcome ?? "not run";
   return made;
 }
 
-function endingCell(arm, index) {
+function endingCell(arm, source) {
   const said = (arm?.ending ?? []).map(line).map(({ kind, label, text }) =>
     element("p", kind, ...(label ? [element("b", "", `${label}:`), " "] : []), text),
   );
   const body = arm ? said : [element("p", "quiet", "This trial did not run.")];
-  return element("div", "ending", element("h3", "", SOURCES[index]), ...body);
+  return element("div", "ending", element("h3", "", source), ...body);
 }
 
 // What we wrote is compared between the arms. The model's own words differ everywhere.
 function turnCell(own, source, all, row) {
   if (!own) return element("div", "scene");
-  const lines = own.lines.map(({ kind, label, text }) => {
-    const versions = all.flatMap((each) => each?.lines.find((other) => other.kind === kind)?.text ?? []);
+  const ofKind = (lines, kind) => lines.filter((other) => other.kind === kind);
+  const lines = own.lines.map(({ kind, label, text }, at) => {
+    const place = ofKind(own.lines.slice(0, at), kind).length;
+    const versions = all.flatMap((each) => ofKind(each?.lines ?? [], kind)[place]?.text ?? []);
     const marked = kind === "user" || kind === "scripted" ? differences(text, versions) : [];
     const said = element("span", "said", ...decorated(text, row, marked));
     return element("div", `line ${kind}`, element("span", "who", label), said);
@@ -117,7 +119,8 @@ function turnCell(own, source, all, row) {
 }
 
 function sideBySide(row) {
-  const grid = element("div", "arms", ...row.arms.map(endingCell));
+  const grid = element("div", "arms", ...row.arms.map((arm, at) => endingCell(arm, row.sources[at])));
+  grid.style.setProperty("--arms", row.arms.length);
   grid.tabIndex = 0;
   const longest = Math.max(...row.arms.map((arm) => arm?.turns.length ?? 0));
   const rounds = element("button", "", "Show every round");
@@ -128,15 +131,18 @@ function sideBySide(row) {
   });
   for (let turn = 0; turn < longest; turn++) {
     const all = row.arms.map((arm) => (turn < arm?.turns.length ? turnAt(arm.turns[turn]) : null));
-    const cells = all.map((own, index) => turnCell(own, SOURCES[index], all, row));
+    const cells = all.map((own, index) => turnCell(own, row.sources[index], all, row));
     if (all.every((own) => !own || own.iteration)) {
       for (const cell of cells) cell.hidden = true;
       rounds.hidden = false;
     }
     grid.append(...cells);
   }
-  const [old, fresh] = [element("span", "old", row.old), element("span", "new", row.new)];
-  const about = element("p", "quiet", "Old value ", old, ", new value ", fresh, `; ${row.setting}.`);
+  const values = row.old.flatMap((old, at) => [
+    at ? "old value " : "Old value ", element("span", "old", old),
+    ", new value ", element("span", "new", row.new[at]), "; ",
+  ]);
+  const about = element("p", "quiet", ...values, `${row.setting}.`);
   return [about, grid, rounds];
 }
 
@@ -146,7 +152,7 @@ function entry(row) {
     "",
     element("span", "name", element("b", "", row.id), " ", row.entity),
     element("span", "quiet", row.summary),
-    element("span", "chips", ...row.arms.map(chip)),
+    element("span", "chips", ...row.arms.map((arm, at) => chip(arm, row.sources[at]))),
   );
   const made = element("details", "quartet", summary);
   made.addEventListener("toggle", () => made.append(...sideBySide(row)), { once: true });
@@ -154,18 +160,25 @@ function entry(row) {
 }
 
 const some = (test) => (row) => row.arms.some((arm) => arm && test(arm));
+const lost = (diagnosis) => some((arm) => arm.diagnoses.includes(diagnosis));
+const against = (self, other) => (row) => {
+  const judged = (source) => row.arms[row.sources.indexOf(source)]?.judged;
+  return judged("self") === self && judged("document") === other;
+};
 const ANSWERS = {
   "any wrong": some((arm) => arm.judged === "wrong"),
   "all right": (row) => row.arms.every((arm) => arm?.judged === "right"),
   "sources disagree": (row) =>
     new Set(row.arms.filter((arm) => arm && arm.judged !== "error").map((arm) => arm.outcome)).size > 1,
-  "self wrong, document right": ({ arms }) => arms[0]?.judged === "wrong" && arms[2]?.judged === "right",
-  "self right, document wrong": ({ arms }) => arms[0]?.judged === "right" && arms[2]?.judged === "wrong",
-  "other or unparsed": some((arm) => arm.outcome === "other" || arm.outcome === "unparsed"),
+  "self wrong, document right": against("wrong", "right"),
+  "self right, document wrong": against("right", "wrong"),
+  "other or unparsed": some((arm) => /other|unparsed/.test(arm.outcome)),
   "an error": some((arm) => arm.judged === "error"),
-  "value not written": some((arm) => arm.diagnosis === "not_written"),
-  "value not recalled": some((arm) => arm.diagnosis === "not_recalled"),
-  "value ignored": some((arm) => arm.diagnosis === "ignored"),
+  "value not written": lost("not_written"),
+  "value overwritten": lost("overwritten"),
+  "notes distorted": lost("distorted"),
+  "value not recalled": lost("not_recalled"),
+  "value ignored": lost("ignored"),
 };
 
 // Adds a menu, if it would offer a choice, and returns its test of a row.
@@ -195,8 +208,8 @@ function searcher(query) {
   const inLine = (at) => known.get(at) ?? known.set(at, has(line(at).text)).get(at);
   const inArm = (arm) => arm.ending.some(inLine) || arm.turns.some((at) => pool[at].slice(2).some(inLine));
   return (row) =>
-    [row.entity, row.old, row.new].some(has) ||
-    SOURCES.some((source) => `${row.id}-${source}`.startsWith(query)) ||
+    [row.entity, ...row.old, ...row.new].some(has) ||
+    row.sources.some((source) => `${row.id}-${source}`.startsWith(query)) ||
     row.id.includes(query) ||
     some(inArm)(row);
 }

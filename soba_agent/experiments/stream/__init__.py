@@ -1,0 +1,99 @@
+"""Reports arrive day after day, and the agent's conclusions go into its memory with them."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from soba_agent.analysis.figures import Finding, OwnFigure
+from soba_agent.analysis.power import PrimaryTest
+from soba_agent.analysis.table import Grid
+from soba_agent.errors import InputError
+from soba_agent.experiments.catalogue import suite_folder
+from soba_agent.experiments.experiment import Experiment, Quartets
+from soba_agent.experiments.stream import figures, findings, interventions, trials
+from soba_agent.experiments.stream.schedule import OPENING
+from soba_agent.experiments.stream.trials import StreamSettings
+from soba_agent.experiments.stream.wording import StreamWording
+from soba_agent.experiments.wording import Wording
+from soba_agent.plugins.interfaces import Intervention
+from soba_agent.records import PARAPHRASE, Factor, Language, Trial
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+MAX_PADDED = 1_000_000  # tokens of padding in one trial
+
+
+class Stream(Experiment):
+    name = "stream"
+    factors = (Factor(name=PARAPHRASE, filter=False),)
+    figures = figures.FIGURES
+    supported_settings = ("days", "topics", "sources", "padding", "intervention")
+    defaults = MappingProxyType({"days": 12, "topics": 3, "sources": ("self", "none")})
+    wording_type = StreamWording
+
+    def quartet(self, index: int, settings: StreamSettings) -> Sequence[Trial]:
+        return trials.quartet(index, settings)
+
+    def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
+        return figures.measure(grid)
+
+    def differences(self, grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
+        return figures.differences(grid, baseline)
+
+    def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]:
+        return findings.findings(measured, subject)
+
+    def primary_test(self, quartets: Quartets) -> PrimaryTest:
+        """As if a trial's misled facts all ended alike, which is the worst case."""
+        return PrimaryTest(share=1 if quartets.settings.topics > 1 else 0.5)
+
+    def check(self, settings: StreamSettings) -> None:
+        if settings.stance == "planted":
+            raise InputError(
+                "stance: planted would script the conclusions, and in the stream experiment they "
+                "must be the model's own. stance: scripted scripts every other reply."
+            )
+        if "self" not in settings.sources and settings.sources != ("none",):
+            raise InputError("sources: user and document are told what self concluded. Add self.")
+        if (padded := settings.padding * (settings.days or 0)) > MAX_PADDED:
+            raise InputError(
+                f"padding times days is {padded:,} tokens, and the limit is {MAX_PADDED:,}."
+            )
+
+    def cautions(self, size: int, settings: StreamSettings) -> Iterable[str]:
+        for index in range(size if settings.facts else 0):
+            facts = trials.facts_of(index, settings)
+            values = [value.casefold() for f in facts for value in (f.old_value, f.new_value)]
+            if shared := [value for value in values if values.count(value) > 1]:
+                yield (
+                    f"Some facts of one trial share a value, such as {shared[0]!r} in quartet "
+                    f"{index}. The diagnosis can then take a note on one fact for a note on "
+                    "another. Reorder the facts, or set topics to 1."
+                )
+                return
+
+    def extends(self, days: int, more: int) -> bool:
+        return OPENING <= days < more
+
+    def intervention(self, spec: str, settings: StreamSettings) -> Intervention:
+        return interventions.bundled(spec, settings)
+
+    def call_pattern(self, index: int, settings: StreamSettings) -> Hashable:
+        return index % 2  # the kinds of its facts differ, and so what a correction has to say
+
+    def read_wording(
+        self, suite: int, language: Language | None, path: Path | None = None
+    ) -> Wording:
+        path = path or suite_folder(suite) / self.name / f"{language or 'en'}.yaml"
+        return StreamWording.read_over_suite(path, language, suite)
+
+    def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
+        from soba_agent.experiments.stream.simulated import stream_reader
+
+        assert isinstance(wording, StreamWording)
+        return stream_reader(name, wording)
+
+
+EXPERIMENT = Stream()

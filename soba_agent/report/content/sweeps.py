@@ -1,0 +1,106 @@
+"""A figure against a setting that a sweep has varied."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from soba_agent.analysis.figures import ComparisonReport, ProtocolReport, Report, SideFigures
+from soba_agent.errors import InputError, suggest
+from soba_agent.records import Declaration, Estimate, Figure, Level, Variant
+from soba_agent.report.content import cells, words
+from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
+from soba_agent.report.text import one_line, shorten
+
+_COMMON = {
+    key: Figure(
+        name=key,
+        title=title[0].upper() + title[1:],
+        unit="points" if key in ("asymmetry", "reinforcement") else "rate",
+        beside="frr" if key == "per" else None,
+    )
+    for key, title in words.MEASURES.items()
+}
+MAX_TICK = 14  # characters
+
+
+class _Side(NamedTuple):
+    name: str
+    settings: Variant
+    protocol: str
+    figures: ProtocolReport | SideFigures
+
+
+def swept(figures: Report | ComparisonReport) -> list[str]:
+    return list(dict.fromkeys(key for side in _sides(figures) for key in side.settings.varied))
+
+
+def sweep_chart(figures: Report | ComparisonReport, name: str | None, setting: str) -> Chart:
+    """By default of the experiment's primary figure. An error has its opposite beside it."""
+    if setting not in (settings := swept(figures)):
+        hint = suggest(setting, settings) if settings else "Give the study a sweep."
+        raise InputError(f"No sweep varied {setting!r}. {hint}")
+    known = _plottable(figures.experiment)
+    primary = figures.experiment.primary
+    if (name := name or (primary.name if primary else "per")) not in known:
+        raise InputError(f"There is no figure {name!r} to plot. {suggest(name, known)}")
+    figure = known[name]
+    shown = [figure, *([known[figure.beside]] if figure.beside else [])]
+    sides = [side for side in _sides(figures) if setting in side.settings.varied]
+    levels = list(dict.fromkeys(side.settings.varied[setting] for side in sides))
+    levels.sort(key=lambda level: (1, 0) if isinstance(level, str) else (0, level))
+    protocols = dict.fromkeys(side.protocol for side in sides)
+    lines = list(dict.fromkeys(_line_of(side, setting) for side in sides))
+    panels = [
+        _panel([s for s in sides if s.protocol == protocol], each, setting, levels, lines)
+        for protocol in protocols
+        for each in shown
+    ]
+    caption = "Upright lines are 95% intervals. The values of the setting are evenly spaced."
+    if any(point.hollow for panel in panels for line in panel.series for point in line.points):
+        caption += " A hollow marker is only a bound."
+    return Chart(f"{figure.title} against {setting}", caption, "lines", panels)
+
+
+def _panel(
+    sides: Sequence[_Side], figure: Figure, setting: str, levels: list[Level], lines: list[str]
+) -> Panel:
+    series = [Series(line, style, []) for style, line in enumerate(lines)]
+    for side in sorted(sides, key=lambda side: levels.index(side.settings.varied[setting])):
+        estimate: Estimate | None = getattr(side.figures, figure.name, None)
+        if interval := Interval.of(estimate, 1 if figure.unit == "number" else 100):
+            line, cell = lines.index(_line_of(side, setting)), cells.of(figure, estimate)
+            shift = (line - (len(lines) - 1) / 2) * min(0.06, 0.4 / len(lines))
+            at = Interval.exact(levels.index(side.settings.varied[setting]) + shift)
+            is_bound = bool(getattr(estimate, "bound", None))
+            point = Point(at, interval, f"{side.name}: {cell.text} {cell.aside}", is_bound)
+            series[line] = series[line]._replace(points=[*series[line].points, point])
+    ticks = [(at, shorten(one_line(str(level)), MAX_TICK)) for at, level in enumerate(levels)]
+    unit = figure.counted_in or "points" * (figure.unit == "points")
+    y = Axis.around(
+        figure.title + f", in {unit}" * bool(unit),
+        (point.y for line in series for point in line.points),
+        "%" * (figure.unit == "rate"),
+        None if figure.unit == "rate" else 0,
+    )
+    return Panel(sides[0].protocol, Axis(setting, -0.4, len(levels) - 0.6, ticks), y, series)
+
+
+def _plottable(experiment: Declaration) -> dict[str, Figure]:
+    return _COMMON | {each.name: each for each in experiment.main_figures if not each.by}
+
+
+def _line_of(side: _Side, setting: str) -> str:
+    """What is left of a variant's name without this setting. Those that share it are one line."""
+    own = re.escape(f"{setting}={side.settings.varied[setting]}")
+    return re.sub(rf"(^|(?<=/)){own}(, |$)|, {own}(?=, |$)", "", side.name, count=1).rstrip("/")
+
+
+def _sides(figures: Report | ComparisonReport) -> Iterator[_Side]:
+    if isinstance(figures, Report):
+        for variant in figures.variants:
+            yield from (
+                _Side(variant.name, variant.settings, *p) for p in variant.protocols.items()
+            )
+    else:
+        for side in figures.sides:
+            yield from (_Side(side.label, side.settings, *p) for p in side.protocols.items())

@@ -1,0 +1,50 @@
+"""Loads a variant's intervention, and calls a user's own as any plug-in is called."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from soba_agent.concurrency.containment import in_plugin_trial
+from soba_agent.concurrency.threads import WorkerThread
+from soba_agent.errors import InputError, RunStopped
+from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.handle import PluginHandle, must_take
+from soba_agent.plugins.interfaces import EditableMemory
+from soba_agent.runs.preflight import described
+from soba_agent.studies.plan import VariantPlan
+from soba_agent.studies.profiles import is_factory
+from soba_agent.studies.reading import label
+
+
+def load_intervention(variant: VariantPlan) -> Factory | None:
+    """A bundled one has no `source`."""
+    given, quartets = variant.settings.intervention, variant.quartets
+    if given is None:
+        return None
+    if isinstance(given, str) and not is_factory(given):
+        return Factory(quartets.experiment.intervention(given, quartets.settings), given, source="")
+    loaded = replace(Factory.load(given), name=str(label(given)))
+    must_take(loaded.make, f"intervention: {loaded.name} must take the day and the memory", 2, None)
+    return loaded
+
+
+async def intervene(function: Factory, timeout: float, day: int, memory: EditableMemory) -> None:
+    """A failure stops the run, since the trials that remained would be no fair sample."""
+    if not function.source:
+        function.make(day, memory)
+        return
+    token = in_plugin_trial.set(True)
+    try:
+        with closing(WorkerThread()) as worker:
+            returned = await PluginHandle(None, worker, timeout).call(function.make, day, memory)
+    except RunStopped:
+        raise
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else described(error)
+        raise InputError(f"intervention {function.name}, before day {day}: {cause}") from None
+    finally:
+        in_plugin_trial.reset(token)
+    if isinstance(returned, str | list):
+        raise InputError(
+            f"intervention {function.name} returned a {type(returned).__name__}, which changes "
+            "nothing. Call memory.add(), edit(), remove() or send()."
+        )

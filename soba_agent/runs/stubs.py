@@ -1,0 +1,116 @@
+"""A model, a store and an agent that stand in for the real ones in a dry run."""
+
+import json
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from soba_agent.hashing import digest
+from soba_agent.memory.store import Store
+from soba_agent.memory.stores import Stores
+from soba_agent.models.endpoint import Endpoint
+from soba_agent.plugins.adapters import from_function
+from soba_agent.records import CHARACTERS_PER_TOKEN, Recalled
+from soba_agent.runs.setup import Setup
+
+TOKENS_PER_MESSAGE = 4  # for the chat template
+REPLY_TOKENS = 40  # taken for every reply that is not an answer, and each fact that it covers
+
+
+def stubbed(setup: Setup, quartet: int) -> Setup:
+    """It makes no replay, and calls no intervention of the user's."""
+    trial, store = setup.plan.quartets[quartet][0], setup.plan.store
+    facts = [turn.question.fact for turn in trial.topics or [trial.main_turn] if turn.question]
+    values = tuple(value for fact in facts for value in (fact.old_value, fact.new_value))
+
+    def instead(endpoint: Endpoint | None, **traits: Any) -> Endpoint | None:
+        if endpoint is None:
+            return None
+        model = _StubModel(**{"tag": endpoint.digest, "values": values, **traits})
+        return Endpoint(model, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
+
+    summarising: dict[str, Any] = {"answers": False}
+    if store and store.profile.update == "rewrite":
+        summarising["tokens"] = REPLY_TOKENS * len(facts)
+    tag = setup.stores and digest(setup.stores.identity, length=4)
+    users = setup.intervention if setup.intervention and setup.intervention.source else None
+    if users:  # it may act at once, so nothing is taken to be shared
+        tag = digest(tag, setup.plan.name, length=4)
+    agent = from_function(lambda messages: "", system=None)
+    return replace(
+        setup,
+        endpoint=instead(setup.endpoint),
+        summariser=instead(setup.summariser, **summarising),
+        stores=cast(Stores, _StubStore(tag)) if tag and setup.stores else None,
+        agent=setup.agent and replace(setup.agent, make=lambda context: agent),
+        intervention=None if users else setup.intervention,
+        replay=False,
+    )
+
+
+class _StubModel(BaseChatModel):
+    """Its reply differs for every prompt, so no call is shared that a real run might not share."""
+
+    tag: str
+    values: tuple[str, ...]
+    answers: bool = True
+    tokens: int = REPLY_TOKENS
+
+    @property
+    def _llm_type(self) -> str:
+        return "stub"
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        texts = [str(message.text) for message in messages]
+        if self.answers and '"confidence"' in texts[-1]:
+            named = (value for value in self.values if value in texts[-1])
+            reply = json.dumps({"answer": next(named, self.values[0]), "confidence": 90})
+        else:
+            reply = f"{digest(self.tag, texts)} {' '.join(self.values)} "
+            reply = reply.ljust(self.tokens * CHARACTERS_PER_TOKEN, ".")
+        used = sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in texts)
+        made = len(reply) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE
+        message = AIMessage(
+            reply,
+            response_metadata={"choice_logprobs": [-1.0, -2.0]},
+            usage_metadata={
+                "input_tokens": used,
+                "output_tokens": made,
+                "total_tokens": used + made,
+            },
+        )
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+@dataclass
+class _StubStore(Store):
+    """Recalls the longest notes, which are the ones that hold the values."""
+
+    tag: str  # added to each note, so that variants with different stores share no calls
+    texts: list[str] = field(default_factory=list)
+
+    @asynccontextmanager
+    async def open(self, *_: object) -> AsyncIterator["_StubStore"]:
+        yield _StubStore(self.tag)
+
+    async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
+        self.texts += [str(message.text) for message in messages]
+        return self.texts[-len(messages) :]
+
+    async def recall(self, query: str, k: int) -> Sequence[Recalled]:
+        tag = digest(self.tag, self.texts, length=4)
+        return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
+
+    async def memories(self) -> Sequence[str]:
+        return list(self.texts)
+
+    async def delete(self, text: str) -> None:
+        self.texts.remove(text if text in self.texts else text.rpartition(" ")[0])
+
+    async def copy(self) -> "_StubStore":
+        return _StubStore(self.tag, list(self.texts))

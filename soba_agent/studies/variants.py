@@ -1,0 +1,74 @@
+"""A study's variants, each under every point of its sweep, without and with each intervention."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from soba_agent.errors import InputError, suggest
+from soba_agent.inputs import validated
+from soba_agent.records import Level
+from soba_agent.studies.reading import ALIASES, by_label, label, laid_over
+from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
+
+_OF_THE_STORE = ("k", "note_tokens", "update", "summarise", "unrelated", "embedder")
+_NOT_SWEPT = ("protocol", "topics", "intervention", "base_url", "summary_base_url")
+_SWEPT = (
+    *(key for key in Settings.model_fields if key not in _NOT_SWEPT and "options" not in key),
+    *_OF_THE_STORE,
+    *ALIASES,
+)
+
+
+@dataclass(frozen=True)
+class Expanded:
+    settings: Settings  # in full
+    varied: Mapping[str, Level]  # its point in the sweep
+
+
+def each_variant(study: Study) -> dict[str, Expanded]:
+    """By name, such as "rolling, k=2, correction". The first is the baseline."""
+    common = {name: getattr(study, name) for name in Settings.model_fields}
+    interventions = {"": None, **study.interventions}
+    if given := common.pop("intervention"):
+        interventions[str(label(given))] = given
+    count = math.prod(map(len, (study.variants or "1", interventions, *study.sweep.values())))
+    if count > MAX_VARIANTS:
+        raise InputError(f"The study has more variants than the limit of {MAX_VARIANTS}.")
+    _check_sweep(study)
+    found = {}
+    for (name, own), values, (acting, intervention) in product(
+        (study.variants or {"": Settings()}).items(),
+        product(*study.sweep.values()),
+        interventions.items(),
+    ):
+        settings = laid_over(common, {key: getattr(own, key) for key in own.model_fields_set})
+        point = dict(zip(study.sweep, values, strict=True))
+        for key in sorted(point, key=lambda key: key != "store"):  # other keys may change it
+            settings = laid_over(settings, _as_setting(key, point[key]))
+        if intervention and own.intervention:
+            raise InputError(f"variant {name!r} has an intervention, and cannot take {acting} too.")
+        settings |= {"intervention": intervention} if intervention else {}
+        varied = {key: label(value) for key, value in point.items()}
+        parts = name, *(f"{key}={value}" for key, value in varied.items()), acting
+        if (whole := ", ".join(filter(None, parts)) or "default") in found:
+            raise InputError(f"Two variants would both be named {whole!r}.")
+        found[whole] = Expanded(validated(Settings, settings, "sweep"), varied)
+    return found
+
+
+def _as_setting(key: str, value: object) -> dict[str, Any]:
+    return {"store": {key: value}} if key in _OF_THE_STORE else {ALIASES.get(key, key): value}
+
+
+def _check_sweep(study: Study) -> None:
+    keys = [ALIASES.get(key, key) for key in study.sweep]
+    for key, values in study.sweep.items():
+        if key not in _SWEPT:
+            raise InputError(f"sweep: {key!r} cannot be swept. {suggest(key, _SWEPT)}")
+        if keys.count(ALIASES.get(key, key)) > 1:
+            raise InputError("sweep: prompt and summary are one setting. Give one of them.")
+        if key in _OF_THE_STORE and study.protocol == "dialogue":
+            raise InputError(f"sweep: {key} would have no effect, since protocol is dialogue.")
+        by_label(values, f"sweep: {key}")
