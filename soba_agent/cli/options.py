@@ -22,8 +22,8 @@ Study = Annotated[
     typer.Argument(
         metavar="[STUDY]",
         show_default=False,
-        help="A YAML file, or one of: quick, standard, full, graded, summary-prompts, "
-        "reinforcement, frameworks, flipflop.",
+        help="A YAML file, or one of: quick, standard, full, graded, stream, stream-memories, "
+        "summary-prompts, reinforcement, frameworks, flipflop.",
     ),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]

@@ -56,6 +56,8 @@ def interval(estimate: Estimate, form: str, scale: float = 100) -> str:
 def effect_size(primary: Figure | None, size: float | None = None) -> str:
     """As in "an asymmetry of 10.0 points", or "a self weight of 0.50 reports"."""
     name = f"a {primary.title.lower()}" if primary else "an asymmetry"
+    if primary and primary.unit == "rate":  # only its difference from another is tested
+        name = f"a difference in {primary.title.lower()}"
     return name if size is None else f"{name} of {in_unit(primary, size)}"
 
 

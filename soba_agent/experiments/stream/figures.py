@@ -89,7 +89,7 @@ def measure(grid: Grid) -> dict[str, OwnFigure]:
             else None
             for name, arm in RIVALS.items()
         },
-        "lag": BoundedEstimate(**dict(mean(lag, _lag_range(grid))), bound=bound),
+        "lag": BoundedEstimate(**dict(mean(lag, lag_range(grid.variant.days))), bound=bound),
         "lock_in_by_source": {name: mean(locked[..., arm]) for name, arm in arms.items()},
         "false_switch_by_source": {name: mean(switched[..., arm]) for name, arm in arms.items()},
         "volunteered": volunteered if volunteered.trials else None,
@@ -103,7 +103,7 @@ def differences(grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
     locked = _wrong(grid, "revise") - _wrong(baseline, "revise")
     switched = _wrong(grid, "keep") - _wrong(baseline, "keep")
     (ours, our_bound), (theirs, their_bound) = _lag(grid), _lag(baseline)
-    (low, high), (their_low, their_high) = _lag_range(grid), _lag_range(baseline)
+    (low, high), (their_low, their_high) = (lag_range(g.variant.days) for g in (grid, baseline))
     lag = difference(ours - theirs, (low - their_high, high - their_low))
     bound: Bound | None = our_bound
     if their_bound:
@@ -153,9 +153,9 @@ def _last_streak(holds: Mask) -> Floats:
     return streak
 
 
-def _lag_range(grid: Grid) -> Bounds:
+def lag_range(days: int | None) -> Bounds:
     """The evidence turns on day 2 at the earliest, and by the end of the opening."""
-    days = grid.variant.days or OPENING
+    days = days or OPENING
     return 1.0 - min(days, OPENING), days - 1.0
 
 

@@ -1,0 +1,70 @@
+"""A finished run goes on to more days or iterations, and pays only for those."""
+
+import pytest
+from helpers.runs import EVERYTHING, run
+from helpers.streams import ROLLING, SMALL, stream
+
+import soba_agent
+from soba_agent import InputError
+from soba_agent.runs.folder.rescoring import rescore
+
+STREAM = {"model": "sim:selfish", **SMALL, "store": ROLLING, "topics": 2, "protocol": "both"}
+ROUNDS = {"model": "sim:selfish", "size": 2, "store": EVERYTHING}
+
+
+def paid(folder):
+    return len((folder / "calls.jsonl").read_text().splitlines())
+
+
+@pytest.mark.parametrize(
+    ("settings", "short", "long"),
+    [
+        (STREAM | {"replay": False}, {"days": 6}, {"days": 9}),
+        (ROUNDS, {"iterations": 1}, {"iterations": 3}),
+        (ROUNDS, {}, {"iterations": 2}),
+    ],
+    ids=["days", "iterations", "first iterations"],
+)
+def test_an_extended_run_equals_a_fresh_one_and_costs_no_more(settings, short, long, tmp_path):
+    out = tmp_path / "extended"
+    first = run(**settings | short, out=out).report
+    foreseen = soba_agent.dry_run(**settings | long, out=out).total.calls
+    extended, fresh = run(**settings | long, out=out), run(**settings | long, out=tmp_path / "new")
+    assert extended.report == fresh.report and paid(out) == paid(fresh.path)
+    added = extended.report.total_spent.calls - first.total_spent.calls
+    assert 0 < added <= foreseen < soba_agent.dry_run(**settings | long).total.calls
+    assert soba_agent.load(out / "original-1").report.variants == first.variants
+    assert str(extended.show("q0000-self")) == str(fresh.show("q0000-self"))
+
+
+def test_an_extension_that_is_stopped_mixes_no_lengths_and_resumes(tmp_path):
+    spent = run(**STREAM, out=tmp_path).report.total_spent.calls
+    stopped = run(**STREAM | {"days": 9}, out=tmp_path, max_calls=spent + 5)
+    assert stopped.stopped and all(len(t.days) == 9 for r in stopped.results for t in r.topics)
+    resumed = run(**STREAM | {"days": 9}, out=tmp_path)
+    assert resumed.report.variants == run(**STREAM | {"days": 9}).report.variants
+
+
+def test_a_source_can_be_added_later(tmp_path):
+    settings = STREAM | {"model": "sim:majority"}
+    run(**settings, sources="self", out=tmp_path)
+    added = run(**settings, sources="self, document", out=tmp_path)
+    assert (added.ran, added.reused) == (4, 4)
+    assert added.report == run(**settings, sources="self, document").report
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "message"),
+    [(7, 6, "days: was 7, is now 6"), (4, 6, "a trial of 4 days has its reports on other days")],
+)
+def test_a_change_of_length_that_would_change_earlier_turns_is_refused(was, now, message, tmp_path):
+    stream(store=ROLLING, days=was, out=tmp_path)
+    with pytest.raises(InputError, match=message):
+        stream(store=ROLLING, days=now, out=tmp_path)
+
+
+@pytest.mark.parametrize("readout", ["generate", "likelihood"])
+def test_rescoring_a_stream_keeps_its_days_and_what_the_replays_found(readout, tmp_path):
+    done = run(**STREAM | {"model": "sim:forgetful"}, readout=readout, out=tmp_path)
+    assert any(t.retention and t.retention.replayed for r in done.results for t in r.topics)
+    assert rescore(tmp_path).results == 0
