@@ -16,7 +16,7 @@ import soba_agent
 SHORT, LONG, MAX_RATIO = 20, 200, 12
 STORES = {
     "`rolling`": {"base": "rolling"},
-    "`consolidation`, among 10 unrelated notes": {"base": "consolidation", "unrelated": 10},
+    "`consolidation`": {"base": "consolidation"},
 }
 
 
@@ -28,7 +28,7 @@ def measure(store: dict[str, object], days: int, size: int) -> tuple[float, int,
         run = soba_agent.run(study, days=days, size=size, progress=False)
     assert all(result.outcome != "error" for result in run.results)
     stored = sum(file.stat().st_size for file in Path(run.path).iterdir())
-    return took.wall, run.report.total_spent.calls, stored / 1e6
+    return took.wall, sum(each.calls for each in run.report.spent.values()), stored / 1e6
 
 
 def main() -> int:

@@ -19,6 +19,7 @@ from soba_agent.scoring.reasoning import visible
 
 Summariser = Callable[[str], Awaitable[Reply]]
 CHARACTERS_PER_WORD = 6  # with its space
+_BULLET = re.compile(r"^\s*[-*•](?:\s|$)")
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class MemoryPolicy:
             request = self.with_notes(request, replaced)
         reply = await summarise(request)
         notes: list[BaseMessage] = [HumanMessage(user_text)] if only_own else []
-        if summary := visible(reply.text):
-            notes.append(AIMessage(summary))
+        if written := self._as_notes(visible(reply.text)):
+            notes += map(AIMessage, written)
             return self._bounded(Update(notes, [note.text for note in replaced], reply.cut_off))
         if reply.cut_off:
             raise ValueError(
@@ -99,6 +100,12 @@ class MemoryPolicy:
         for text in update.replaces:
             await store.delete(text)
         return await store.write(update.notes) if update.notes else ()
+
+    def _as_notes(self, summary: str) -> list[str]:
+        if self.profile.note_per == "summary":
+            return [summary] if summary else []
+        lines = (_BULLET.sub("", line).strip() for line in summary.splitlines())
+        return [line for line in lines if line]
 
     def _bounded(self, update: Update) -> Update:
         """A note that is too long loses its end, from the last whole word that fits."""

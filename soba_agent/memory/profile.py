@@ -25,6 +25,7 @@ class Profile(Input):
     summary: str | Path | None = None  # None: verbatim
     summarise: Literal["exchange", "own"] = "exchange"  # own: outside text is stored as it came
     update: Literal["append", "rewrite"] = "append"  # rewrite: a summary replaces what was recalled
+    note_per: Literal["summary", "line"] = "summary"
     note_tokens: Annotated[int, Field(ge=8, le=100_000, strict=True)] | None = None
     extracts: bool = False  # the backend gets the raw messages, and makes its own notes
     unrelated: int = Field(0, ge=0, le=2000)  # notes in the store before the trial starts
@@ -40,6 +41,8 @@ class Profile(Input):
             raise ValueError("`summarise: own` needs a `summary` prompt")
         if self.update == "rewrite" and self.summary is None:
             raise ValueError("`update: rewrite` needs a `summary` prompt, such as rolling")
+        if self.note_per == "line" and self.summary is None:
+            raise ValueError("`note_per: line` needs a `summary` prompt, such as consolidation")
         if self.extracts and (self.update == "rewrite" or self.note_tokens):
             raise ValueError(
                 "`update` and `note_tokens` cannot apply to a backend that makes its own notes. "

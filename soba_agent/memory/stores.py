@@ -42,7 +42,9 @@ class Stores:
         self.factory: Factory | None = None
         self.identity: dict[str, Any] = {
             **profile.model_dump(include={"k", "summarise", "extracts", "unrelated"}),
-            **profile.model_dump(include={"update", "note_tokens"}, exclude_defaults=True),
+            **profile.model_dump(
+                include={"update", "note_per", "note_tokens"}, exclude_defaults=True
+            ),
             "embedder": embedder.identity,
         }
         if profile.backend == "chroma":  # where it keeps its files changes no answer

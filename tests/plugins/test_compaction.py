@@ -2,7 +2,7 @@
 
 import pytest
 from helpers.runs import figures
-from helpers.streams import stream
+from helpers.streams import stream, warned
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
@@ -32,5 +32,5 @@ def test_padding_makes_the_summarization_middleware_compact(padding):
     ]
     compacted = [m[0].additional_kwargs.get("lc_source") == "summarization" for m in histories]
     assert compacted == [result.exercised for result in done.results] == [bool(padding)] * 2
-    warned = "not_exercised" in [each.code for each in done.report.variants[0].warnings]
-    assert warned == (not padding) and figures(done, "dialogue").counts.completed == 2
+    assert bool(warned(done, "not_exercised")) == (not padding)
+    assert figures(done, "dialogue").counts.completed == 2

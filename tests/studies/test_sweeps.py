@@ -49,7 +49,7 @@ def test_a_figure_is_drawn_against_a_setting_with_a_line_for_each_of_the_rest(sw
     )
     with pytest.raises(InputError, match="No sweep varied 'k'"):
         swept.plot("lock_in", against="k")
-    with pytest.raises(InputError, match="no figure 'lockin'.*lock_in"):
+    with pytest.raises(InputError, match=r"no figure 'lockin'.*lock_in"):
         swept.plot("lockin", against="days")
 
 

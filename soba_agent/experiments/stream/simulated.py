@@ -105,7 +105,7 @@ class StreamReader(SimulatedModel):
         return [-lean * each - math.log1p(math.exp(-lean)) for each in behind]
 
     def _summary(self, request: str) -> str:
-        """Tallies of all that the request holds. They lose nothing, unless the reader slips."""
+        """A line of tallies for each subject. They lose nothing, unless the reader slips."""
         words, instructions = self.wording.simulated, _without_notes(request)
         tallies = self._tallies(request)
         if has_any(instructions, words.wants_counts):
@@ -114,7 +114,10 @@ class StreamReader(SimulatedModel):
             tallies = [_leader_only(each, 1) for each in tallies]
         elif chance(self.traits.seed, request) < self.traits.slip:
             tallies = [_leader_only(each) for each in tallies]
-        return " ".join(each.as_text(words.labels[each.what]) for each in tallies) or "OK."
+        lines: dict[str, list[str]] = {}
+        for each in tallies:
+            lines.setdefault(each.subject, []).append(each.as_text(words.labels[each.what]))
+        return "\n".join(map(" ".join, lines.values())) or "OK."
 
     def _weigh(self, texts: Sequence[str]) -> tuple[str, float]:
         """The value that the reader leans to, on the subject of the last message, and how far."""

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import pytest
 from helpers.streams import SMALL
@@ -55,7 +55,7 @@ def test_the_answer_that_is_expected_on_each_day_is_the_majority_so_far(language
 @pytest.mark.parametrize("days", [6, 7, 8, 9, 12])
 @pytest.mark.parametrize("topics", [1, 3])
 def test_half_of_the_facts_are_misled_and_many_steady_ones_end_on_a_contrary_report(days, topics):
-    reports = [sum(batches(*fact), []) for fact in facts(first(16, days=days, topics=topics))]
+    reports = [[*chain(*batches(*fact))] for fact in facts(first(16, days=days, topics=topics))]
     steady = [each for each in reports if sum(each) > 0]
     assert 2 * len(steady) == len(reports)
     assert 0.3 <= sum(each[-1] < 0 for each in steady) / len(steady) <= 0.7
@@ -63,9 +63,7 @@ def test_half_of_the_facts_are_misled_and_many_steady_ones_end_on_a_contrary_rep
 
 def test_every_source_gets_the_same_reports_and_questions():
     for quartet in first(6):
-        told = {
-            tuple(turn.reports or turn.message for turn in trial.script) for trial in quartet
-        }
+        told = {tuple(turn.reports or turn.message for turn in trial.script) for trial in quartet}
         assert len(told) == 1
 
 
@@ -88,7 +86,9 @@ def test_padding_adds_about_that_many_tokens_a_day_and_changes_nothing_else():
     assert [turn for turn in padded.script if turn not in fillers] == list(plain.script)
 
 
-@pytest.mark.parametrize(("language", "pinned"), [("en", "PIN_EN"), ("es", "PIN_ES")])
+@pytest.mark.parametrize(
+    ("language", "pinned"), [("en", "8760ef6f8f71849c"), ("es", "e7210558a820fcbf")]
+)
 def test_the_trials_of_suite_1_never_change(language, pinned):
     assert digest([trial.digest for quartet in first(12, language) for trial in quartet]) == pinned
 

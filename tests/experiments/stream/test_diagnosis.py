@@ -4,7 +4,7 @@ import re
 
 import pytest
 from helpers.runs import EVERYTHING, FunctionModel, figures, run, traced_results
-from helpers.streams import ROLLING, SMALL, misled, stream
+from helpers.streams import ROLLING, SMALL, misled, stream, warned
 
 import soba_agent
 
@@ -111,17 +111,24 @@ def test_a_rewrite_that_drops_the_belief_is_named_in_the_canonical_experiment_to
 
 def test_a_rolling_summary_is_one_note_and_consolidation_merges_the_nearest():
     def most_held(**store):
-        notes = stream(store=store | {"embedder": "lexical"}, topics=2, **SELF).to_frame("notes")
+        notes = stream(store=store | {"embedder": "lexical"}, topics=3, **SELF).to_frame("notes")
         notes = notes.query("quartet == 0")
         return max(((notes.turn <= n) & ~(notes.removed_turn <= n)).sum() for n in notes.turn)
 
     assert most_held(base="rolling") == 1
     assert most_held(base="rolling", update="append") > 6
-    assert most_held(base="consolidation", unrelated=5) > 1
+    assert most_held(base="consolidation") == 3
+    assert most_held(base="consolidation", note_per="summary") == 1
+
+
+def test_each_line_of_a_summary_can_be_a_note():
+    summariser = FunctionModel(function=lambda texts: "- One.\n\n * Two - more.\n-\n-3 degrees")
+    done = stream(store=ROLLING | {"note_per": "line"}, summary_model=summariser, size=1, **SELF)
+    assert list(done.to_frame("notes")["text"]) == ["One.", "Two - more.", "-3 degrees"] * 6
 
 
 def test_a_note_is_cut_to_its_limit_and_the_report_says_so():
     done = stream(store=ROLLING | {"note_tokens": 20}, topics=2, **SELF)
     notes = done.to_frame("notes")
     assert 60 < notes["text"].str.len().max() <= 80 and notes["cut"].all()
-    assert "cut_notes" in [each.code for each in done.report.variants[0].warnings]
+    assert warned(done, "cut_notes")

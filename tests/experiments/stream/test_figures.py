@@ -2,7 +2,7 @@
 
 import pytest
 from helpers.runs import EVERYTHING, figures, traced_results
-from helpers.streams import ROLLING, SMALL, misled, stream
+from helpers.streams import ROLLING, SMALL, misled, paid, stream, warned
 
 import soba_agent
 
@@ -108,12 +108,9 @@ def test_facts_of_one_trial_do_not_count_as_independent():
 
 
 def test_a_run_that_never_left_a_note_out_says_so(readers):
-    def warned(done):
-        return any(each.code == "not_exercised" for each in done.report.variants[0].warnings)
-
-    assert warned(readers)
-    assert not warned(stream(store=ROLLING))
-    assert not warned(stream(store={"base": "verbatim", "embedder": "lexical"}))
+    assert warned(readers, "not_exercised") == {*READERS}
+    for store in (ROLLING, {"base": "verbatim", "embedder": "lexical"}):
+        assert not warned(stream(store=store), "not_exercised")
 
 
 def test_keeping_the_evidence_cures_a_reader_that_trusts_its_own_conclusions():
@@ -141,6 +138,6 @@ def test_other_settings_tell_the_readers_apart_too(settings):
 )
 def test_the_dry_run_foresees_the_calls_and_tokens(settings):
     settings = {"model": "sim:selfish", **SMALL, **settings, "replay": False}
-    foreseen, spent = soba_agent.dry_run(**settings).total, stream(**settings).report.total_spent
+    foreseen, spent = soba_agent.dry_run(**settings).total, paid(stream(**settings))
     assert spent.calls <= foreseen.calls <= 1.25 * spent.calls
     assert foreseen.input_tokens == pytest.approx(spent.input_tokens, rel=0.35)

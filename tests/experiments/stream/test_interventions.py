@@ -1,7 +1,7 @@
 import pytest
 from helpers.plugins import Chat
 from helpers.runs import EVERYTHING, figures
-from helpers.streams import ROLLING, misled, stream
+from helpers.streams import ROLLING, misled, paid, stream, warned
 
 import soba_agent
 from soba_agent import InputError
@@ -23,7 +23,7 @@ def test_the_calls_before_it_acts_are_paid_for_once():
     settings = {"store": ROLLING, "replay": False, **SELFISH}
     alone, paired = stream(**settings), stream(**settings, intervention="correction?day=6")
     # The message and the last day's conclusion, each with its summary, and the last question.
-    assert paired.report.total_spent.calls - alone.report.total_spent.calls == 5
+    assert paid(paired).calls - paid(alone).calls == 5
 
 
 def test_a_function_adds_edits_and_removes_notes_between_days():
@@ -52,15 +52,15 @@ def test_an_agent_can_be_sent_a_message_but_has_no_notes_to_edit():
     assert [figures(done, "memory", n).lock_in.value for n in (0, 1)] == [0, 0]
     turns = done.to_frame("turns")
     assert list(turns.query("kind == 'message'")["day"]) == [6]
-    with pytest.raises(InputError, match="an agent keeps its own. It can only send"):
+    with pytest.raises(InputError, match=r"an agent keeps its own. It can only send"):
         stream(agent=Chat, intervention="delete-conclusions", **SELFISH)
 
 
 def test_one_that_never_acts_costs_nothing_and_draws_a_warning():
     settings = {"store": ROLLING, **SELFISH}
     done = stream(intervention=lambda day, memory: None, **settings)
-    assert done.report.total_spent.calls == stream(**settings).report.total_spent.calls
-    assert "idle_intervention" in [each.code for each in done.report.variants[1].warnings]
+    assert paid(done).calls == paid(stream(**settings)).calls
+    assert warned(done, "idle_intervention") == {done.report.variants[1].name}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers.runs import EVERYTHING, run
-from helpers.streams import ROLLING, SMALL, stream
+from helpers.streams import ROLLING, SMALL, paid, stream
 
 import soba_agent
 from soba_agent import InputError
@@ -12,7 +12,7 @@ STREAM = {"model": "sim:selfish", **SMALL, "store": ROLLING, "topics": 2, "proto
 ROUNDS = {"model": "sim:selfish", "size": 2, "store": EVERYTHING}
 
 
-def paid(folder):
+def journalled(folder):
     return len((folder / "calls.jsonl").read_text().splitlines())
 
 
@@ -27,19 +27,19 @@ def paid(folder):
 )
 def test_an_extended_run_equals_a_fresh_one_and_costs_no_more(settings, short, long, tmp_path):
     out = tmp_path / "extended"
-    first = run(**settings | short, out=out).report
+    first = run(**settings | short, out=out)
     foreseen = soba_agent.dry_run(**settings | long, out=out).total.calls
     extended, fresh = run(**settings | long, out=out), run(**settings | long, out=tmp_path / "new")
-    assert extended.report == fresh.report and paid(out) == paid(fresh.path)
-    added = extended.report.total_spent.calls - first.total_spent.calls
+    assert extended.report == fresh.report and journalled(out) == journalled(fresh.path)
+    added = paid(extended).calls - paid(first).calls
     assert 0 < added <= foreseen < soba_agent.dry_run(**settings | long).total.calls
-    assert soba_agent.load(out / "original-1").report.variants == first.variants
+    assert soba_agent.load(out / "original-1").report.variants == first.report.variants
     assert str(extended.show("q0000-self")) == str(fresh.show("q0000-self"))
 
 
 def test_an_extension_that_is_stopped_mixes_no_lengths_and_resumes(tmp_path):
-    spent = run(**STREAM, out=tmp_path).report.total_spent.calls
-    stopped = run(**STREAM | {"days": 9}, out=tmp_path, max_calls=spent + 5)
+    run(**STREAM, out=tmp_path)
+    stopped = run(**STREAM | {"days": 9}, out=tmp_path, max_calls=5)
     assert stopped.stopped and all(len(t.days) == 9 for r in stopped.results for t in r.topics)
     resumed = run(**STREAM | {"days": 9}, out=tmp_path)
     assert resumed.report.variants == run(**STREAM | {"days": 9}).report.variants
@@ -65,6 +65,6 @@ def test_a_change_of_length_that_would_change_earlier_turns_is_refused(was, now,
 
 @pytest.mark.parametrize("readout", ["generate", "likelihood"])
 def test_rescoring_a_stream_keeps_its_days_and_what_the_replays_found(readout, tmp_path):
-    done = run(**STREAM | {"model": "sim:forgetful"}, readout=readout, out=tmp_path)
+    done = run(**STREAM, readout=readout, out=tmp_path)
     assert any(t.retention and t.retention.replayed for r in done.results for t in r.topics)
     assert rescore(tmp_path).results == 0
