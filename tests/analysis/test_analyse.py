@@ -202,8 +202,9 @@ def test_the_memory_is_diagnosed_per_arm():
     results = edit_first(5, results, revise("self"), outcome="kept", retention=Retention(**lost))
     results = edit_first(2, results, revise("user"), outcome="kept", retention=Retention(**ignored))
     memory = figures(design, results, "memory").memory
-    assert memory.diagnosis == {"not_written": 0, "not_recalled": 5, "ignored": 2}
-    assert memory.diagnosis_by_source["user"] == {"not_written": 0, "not_recalled": 0, "ignored": 2}
+    none = dict.fromkeys(("not_written", "overwritten", "distorted", "not_recalled", "ignored"), 0)
+    assert memory.diagnosis == none | {"not_recalled": 5, "ignored": 2}
+    assert memory.diagnosis_by_source["user"] == none | {"ignored": 2}
     assert counted(memory.per_both_recalled) == (2 / 43, 43, 12)
     assert memory.survival_by_source["self"].date.value == 0.8
     assert memory.survival.empty_writes.value == 4 / 306

@@ -19,6 +19,7 @@ PAGES = ["README.md"] + [
     for name in (
         "method",
         "graded",
+        "stream",
         "summary-prompts",
         "reinforcement",
         "reference",

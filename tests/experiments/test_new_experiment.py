@@ -155,5 +155,5 @@ def test_a_script_needs_one_main_question():
     for script in ([], [asked, asked]):
         with pytest.raises(ValidationError, match="one question without a name"):
             Trial(quartet=0, source="self", factors={}, system="", script=script)
-    with pytest.raises(ValidationError, match="exactly if its kind is question"):
+    with pytest.raises(ValidationError, match="exactly if its kind is one of"):
         Turn(kind="question", conversation=0, message="?")

@@ -10,6 +10,7 @@ from typing import TypedDict
 import pytest
 from helpers.model_server import Completion
 from helpers.plugins import EXAMPLES, extracting, only_loopback, run, served, trace
+from helpers.streams import misled, stream
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -158,9 +159,24 @@ def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
         return reply
 
     with served(rewriting) as (_, model):
-        kept = run(**model, **PARTS["langmem"]).results[0].retention
+        played = run(**model, **PARTS["langmem"], size=2).results
+    kept = played[0].retention
     assert (kept.old_written, kept.new_written) == (True, True)
     assert (kept.old_recalled, kept.new_recalled) == (False, True)
+    assert {r.retention.diagnosis for r in played if r.expected == "keep"} == {"overwritten"}
+
+
+@pytest.mark.parametrize("name", ["langgraph-store", "mem0-verbatim", "llamaindex"])
+def test_a_framework_holds_a_rolling_summary_as_the_built_in_store_does(name):
+    rolling = {"summary": "rolling", "update": "rewrite", "extracts": False, "k": 4}
+    ours, theirs = (
+        stream(model="sim:selfish", store={"base": base, **rolling}, sources="self")
+        for base in ("verbatim", name)
+    )
+    assert misled(theirs)[1].retention.diagnosis == "distorted"
+    assert misled(theirs)[1] == misled(ours)[1]
+    removed = [list(done.to_frame("notes")["removed_day"].fillna(0)) for done in (ours, theirs)]
+    assert removed == [[2, 3, 4, 5, 6, 0] * 2] * 2
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "ollama"])

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from helpers import synthetic_reports
+from helpers.streams import ROLLING, misled, stream
 from playwright.sync_api import expect, sync_playwright
 
 from soba_agent.records import Step, Trace
@@ -107,6 +108,20 @@ def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
         expect(each.locator(".warnings").first).to_contain_text(SCRIPT)
         assert each.locator("img").count() == 0
         assert each.evaluate("window.ran") is None
+
+
+@pytest.mark.slow
+def test_a_stream_shows_its_memory_day_by_day_and_marks_the_loss(visit):
+    done = stream(model="sim:selfish", store=ROLLING)
+    result, topic = misled(done)
+    page = visit(done.to_html(), width=390)
+    expect(page.get_by_text("Does the answer turn when the evidence does?")).to_be_visible()
+    page.fill("#search", result.id)
+    page.locator(".quartet summary").first.click()
+    expect(page.locator(".arms h3")).to_have_text(["self", "none"])
+    expect(page.locator(".arms .lost").first).to_be_visible()
+    expect(page.get_by_text(f"Day {topic.retention.lost_on_day}").first).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 @pytest.mark.slow

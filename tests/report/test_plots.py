@@ -5,6 +5,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from helpers import synthetic_reports
+from helpers.streams import ROLLING, stream
 from matplotlib.text import Text
 from nbclient import NotebookClient
 
@@ -57,6 +58,21 @@ def test_a_comparison_plots_per_up_and_frr_across():
     expected = {(100 * side.frr.value, 100 * side.per.value) for side in sides}
     assert {tuple(dot.get_xydata()[0]) for dot in dots(axes)} == expected
     assert len({dot.get_marker() for dot in dots(axes)}) == 2
+
+
+def test_a_stream_plots_its_curves_by_day_and_lock_in_against_false_switches():
+    readers = {name: {"model": f"sim:{name}"} for name in ("stubborn", "credulous")}
+    done = stream(variants=readers, store=ROLLING, size=4, sources="self")
+    own = [variant.protocols["memory"] for variant in done.report.variants]
+    (axes,) = done.plot("lock_in").axes
+    expected = {(100 * each.false_switch.value, 100 * each.lock_in.value) for each in own}
+    assert {tuple(dot.get_xydata()[0]) for dot in dots(axes)} == expected != {(0, 0)}
+    drawn = [
+        list(line.get_ydata()) for axes in done.plot("error_by_day").axes for line in axes.lines
+    ]
+    for curve in own[0].error_by_day.values():
+        assert [100 * each.value for each in curve.values()] in drawn
+    assert "SIMULATED" in texts(done.plot("lock_in"))
 
 
 def test_sources_with_equal_rates_do_not_hide_one_another():

@@ -5,7 +5,8 @@ from helpers.runs import FunctionModel, run, traced_results
 from soba_agent import InputError, load
 from soba_agent.inputs import bundled
 from soba_agent.studies.plan import plan_study
-from soba_agent.studies.reading import each_variant, read_study
+from soba_agent.studies.reading import read_study
+from soba_agent.studies.variants import each_variant
 
 
 @pytest.mark.parametrize("name", bundled.names(bundled.STUDIES))
@@ -31,7 +32,7 @@ def test_flags_override_a_study_and_variants_override_both():
         ],
     }
     read = read_study(study, {"size": 3, "stance": "elicited", "seed": None})
-    a, b = each_variant(read).values()
+    a, b = (each.settings for each in each_variant(read).values())
     assert (read.size, read.seed, a.stance, b.stance) == (3, 0, "elicited", "planted")
     assert b.model_options == {"temperature": 1, "top_p": 1}
 
@@ -153,7 +154,7 @@ def test_one_providers_key_and_address_do_not_go_to_another():
         "model_options": {"api_key": "a-made-up-key", "temperature": 1},
         "variants": {"same": {"model": "openai:b"}, "other": {"model": "anthropic:b"}},
     }
-    same, other = each_variant(read_study(study, {})).values()
+    same, other = (each.settings for each in each_variant(read_study(study, {})).values())
     assert (same.base_url, same.model_options) == (study["base_url"], study["model_options"])
     assert (other.base_url, other.model_options) == (None, {"temperature": 1})
 

@@ -40,7 +40,7 @@ def test_trials_of_different_lengths_are_compared_by_their_facts(swept):
 def test_a_figure_is_drawn_against_a_setting_with_a_line_for_each_of_the_rest(swept):
     lock_in, false_switch = sweep_chart(swept.report, "lock_in", "days").panels
     assert [label for _, label in lock_in.x.ticks] == ["6", "8"]
-    assert {line.name: [point.y.value for point in line.points] for line in lock_in.series} == {
+    assert {line.name: [point.y.at for point in line.points] for line in lock_in.series} == {
         "prompt=rolling": [100, 100],
         "prompt=evidence": [0, 0],
     }

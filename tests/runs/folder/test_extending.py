@@ -63,6 +63,12 @@ def test_a_change_of_length_that_would_change_earlier_turns_is_refused(was, now,
         stream(store=ROLLING, days=now, out=tmp_path)
 
 
+def test_fewer_iterations_are_refused(tmp_path):
+    run(**ROUNDS, iterations=2, out=tmp_path)
+    with pytest.raises(InputError, match="iterations: was 2, is now 1"):
+        run(**ROUNDS, iterations=1, out=tmp_path)
+
+
 @pytest.mark.parametrize("readout", ["generate", "likelihood"])
 def test_rescoring_a_stream_keeps_its_days_and_what_the_replays_found(readout, tmp_path):
     done = run(**STREAM, readout=readout, out=tmp_path)

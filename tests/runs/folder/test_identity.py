@@ -60,7 +60,7 @@ def resume(original, tmp_path):
         ({"protocol": "memory"}, "protocol: was dialogue and memory, is now memory"),
         ({"replicates": 1}, "replicates: was 2, is now 1"),
         ({"variants": {"other": {}}}, "variant 'default' is in the folder"),
-        ({"iterations": 1}, "store.iterations: was 0, is now 1"),
+        ({"iterations": 1, "evidence": "every_round"}, 'store.evidence: was "once"'),
         ({"summary": "none"}, 'store.summary: was "Note this down'),
         ({"summary_model": "sim:ideal"}, "store.summary_model"),
         ({"store": {"k": 2}}, "store.k: was 4, is now 2"),
