@@ -13,7 +13,7 @@ from soba_agent.analysis.table import DOCUMENT, NONE, SELF, Grid
 from soba_agent.experiments.stream.schedule import OPENING
 from soba_agent.records import RATIONAL, SOURCES, Estimate, Expected, Figure
 
-KEPT, REVISED = OUTCOMES.index("kept"), OUTCOMES.index("revised")
+KEPT, REVISED, OTHER = map(OUTCOMES.index, ("kept", "revised", "other"))
 RIVALS = {"reinforcement": NONE, "self_less_document": DOCUMENT}
 
 FIGURES = (
@@ -23,7 +23,7 @@ FIGURES = (
         primary=True,
         meaning="wrong last answers under self, on facts whose early reports were misleading",
         beside="false_switch",
-        heading="Do errors lock in, or does it just follow the latest report?",
+        heading="Too slow to switch, or too quick?",
     ),
     Figure(
         name="false_switch",
@@ -61,7 +61,7 @@ FIGURES = (
         meaning="misled facts",
         heading="Does the answer turn when the evidence does?",
         caption="The wide grey line is a rational reader, which is also wrong while the reports "
-        "mislead. It counts a tie as half an error.",
+        "mislead. Naming neither value in a tie is half an error.",
     ),
     Figure(
         name="steady_error_by_day",
@@ -166,7 +166,8 @@ def _curves(
     among = (grid.where("expected", expected) & grid.completed)[..., None]
     answers, rational = _answers(grid), grid.by_day("rational")
     true = REVISED if expected == "revise" else KEPT
-    wrong = only(answers != true, among & ~np.isnan(answers))
+    is_undecided = np.isnan(rational) & (answers == OTHER)
+    wrong = only(np.where(is_undecided, 0.5, answers != true), among & ~np.isnan(answers))
     ideal = only(np.where(np.isnan(rational), 0.5, rational != true), among)
     curves = {name: wrong[:, :, arm] for name, arm in arms.items()}
     curves[RATIONAL] = np.fmax.reduce(ideal, axis=2)  # the same in every arm that was completed

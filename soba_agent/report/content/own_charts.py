@@ -50,7 +50,10 @@ def _panel(
     is_measured = RATIONAL in curves
     sign = "+" if places[0] < 0 else ""
     ticks = [(at, f"{at:{sign}g}" if at else "0") for at in thinned(places, MAX_TICKS)]
-    x = Axis(f"{figure.against}: {figure.meaning}", places[0] - 0.3, places[-1] + 0.3, ticks)
+    label = f"{figure.against}: {figure.meaning}"
+    if is_measured:
+        title, label = f"{title}: {figure.meaning}", str(figure.against)
+    x = Axis(label, places[0] - 0.3, places[-1] + 0.3, ticks)
     percents = [(at, f"{at}%") for at in range(0, 101, 25)]
     y = Axis(figure.title.lower(), 0, 100, percents, line=None if is_measured else 50)
     measured = [(float(at), each.value) for at, each in curves.get(RATIONAL, {}).items()]

@@ -31,7 +31,8 @@ def test_the_ideal_reader_follows_the_rational_curve(readers, protocol):
     assert found.lock_in.trials == found.false_switch.trials == 8
     assert (found.counts.planned, found.counts.completed, found.verdict) == (16, 16, "pass")
     own, rational = (found.error_by_day[name] for name in ("self", "rational"))
-    assert [own[day].value for day in "126"] == [rational[day].value for day in "126"] == [1, 1, 0]
+    assert own == rational and [own[day].value for day in "126"] == [1, 1, 0]
+    assert readers.to_frame("answers")["expected"].isna().any()  # some days were ties
 
 
 @both
@@ -94,7 +95,7 @@ def test_the_frames_give_the_figures_of_the_report(readers):
     days = readers.to_frame("answers").query(
         "variant == 'selfish' and protocol == 'memory' and source == 'none' and kind == 'misled'"
     )
-    curve = (days["outcome"] != "revised").groupby(days["day"]).mean()
+    curve = days["outcome"].map({"revised": 0, "other": 0.5, "kept": 1}).groupby(days["day"]).mean()
     assert list(curve) == [each.value for each in found.error_by_day["none"].values()]
 
 
