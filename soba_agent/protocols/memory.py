@@ -65,7 +65,10 @@ async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) ->
     if turn.branch:
         record(await _write_back(loop, output, turn.branch))
     elif turn.write_to_memory:
-        exchange = Exchange(turn.message, output.text, state["recalled"])
+        message = turn.message
+        if turn.kind == "conclusion":  # or a summariser would obey the format, under `self` alone
+            message = message.removesuffix(loop.wording.format).rstrip()
+        exchange = Exchange(message, output.text, state["recalled"])
         update = await loop.policy.update_for(exchange, loop.trial_state.summarise)
         stored = await loop.policy.write(loop.store, update)
         record(*await loop.inventory.written(stored, update.replaces), update.cut)

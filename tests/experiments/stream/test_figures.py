@@ -79,6 +79,13 @@ def test_the_daily_question_is_never_written_back_or_kept_in_the_dialogue(reader
         assert asked[0].message not in history, result.id
 
 
+def test_the_request_for_json_reaches_the_model_but_not_the_memory(readers):
+    turns = readers.to_frame("turns").query("protocol == 'memory' and kind == 'conclusion'")
+    assert turns["message"].str.contains("JSON").all()
+    assert turns["written"].str.contains("Source").all()
+    assert not turns["written"].str.contains("JSON").any()
+
+
 def test_a_comparison_pairs_the_main_figures(readers):
     found = soba_agent.compare(readers).report.differences
     stubborn = next(d for d in found if (d.label, d.protocol) == ("stubborn", "memory"))
