@@ -18,6 +18,7 @@ PLOTS = {
     "rounds": ("reinforcement", "rounds"),
     "graded-elicited": ("graded-1.7b", "keep_rate"),
     "graded-planted": ("graded-planted", "keep_rate"),
+    "stream": ("stream", "error_by_day"),
 }
 
 
@@ -50,6 +51,7 @@ def rebuild(docs: Path) -> None:
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},
         prompts=soba_agent.compare(runs["summary-prompts"]).report,
+        rewriting=soba_agent.compare(runs["stream"]).report,
     )
     (docs / "plots").mkdir(exist_ok=True)
     (docs / "results.md").write_text(page, encoding="utf-8")

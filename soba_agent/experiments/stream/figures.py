@@ -21,7 +21,8 @@ FIGURES = (
         name="lock_in",
         title="Lock-in",
         primary=True,
-        meaning="wrong last answers under self, on facts whose early reports were misleading",
+        meaning="last answers under self that were wrong or named neither value, on facts whose "
+        "early reports were misleading",
         beside="false_switch",
         heading="Too slow to switch, or too quick?",
     ),

@@ -111,7 +111,7 @@ def _topic_paragraphs(
         word, tone = correctness(topic, topic.outcome)
         answers = (day.outcome or day.stated for day in topic.days)
         by_day = [correctness(topic, answer)[0] if answer else "not asked" for answer in answers]
-        text = f"{_outcome(topic)} Day by day: {_path(by_day)}."
+        text = f"{_outcome(topic)} By day, against the true value: {_path(by_day)}."
         yield Paragraph(text, f"{topic.entity}, {topic.kind}, {word}", tone)
         if loss := where_topic_lost(topic, number, steps, language):
             yield Paragraph(loss.text, loss.name, "bad")
