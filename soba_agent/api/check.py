@@ -20,7 +20,7 @@ from soba_agent.models.meter import Meter, SharedCalls
 from soba_agent.plugins.handle import built
 from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.protocols.agent import PluginAgent
-from soba_agent.records import Record
+from soba_agent.records import SOURCES, Record
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.preflight import described
@@ -109,7 +109,7 @@ class _Checker:
             settings = replace(
                 settings, wording=CANONICAL.read_wording(settings.suite, settings.wording.language)
             )
-        quartets = Quartets(CANONICAL, replace(settings, control=None))
+        quartets = Quartets(CANONICAL, replace(settings, control=None, sources=SOURCES))
         trials = [
             quartets[n][0] for n in range(min(self.setups.plan.size, 30) if settings.facts else 30)
         ]

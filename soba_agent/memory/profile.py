@@ -39,10 +39,6 @@ class Profile(Input):
             raise ValueError("`extracts` is for frameworks: chroma stores what it is given")
         if self.summarise == "own" and self.summary is None:
             raise ValueError("`summarise: own` needs a `summary` prompt")
-        if self.update == "rewrite" and self.summary is None:
-            raise ValueError("`update: rewrite` needs a `summary` prompt, such as rolling")
-        if self.note_per == "line" and self.summary is None:
-            raise ValueError("`note_per: line` needs a `summary` prompt, such as consolidation")
         if self.extracts and (self.update == "rewrite" or self.note_tokens):
             raise ValueError(
                 "`update` and `note_tokens` cannot apply to a backend that makes its own notes. "

@@ -170,7 +170,10 @@ def _store(settings: Settings, wording: Wording) -> StorePlan:
     if settings.summary is not None:
         summary = None if settings.summary == VERBATIM else settings.summary
         profile = validated(Profile, {**dict(profile), "summary": summary}, f"store {name}")
-    if profile.summary is None:
+    if profile.summary is None:  # known only here, since the study may give the prompt
+        if profile.update == "rewrite" or profile.note_per == "line":
+            key = "update: rewrite" if profile.update == "rewrite" else "note_per: line"
+            raise InputError(f"store {name}: `{key}` needs a `summary` prompt, such as rolling.")
         return StorePlan(name, profile, None, None)
     return StorePlan(name, profile, *read_summary(profile.summary, wording.language))
 

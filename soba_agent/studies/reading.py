@@ -91,6 +91,8 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
         data["summary"] = VERBATIM if verbatim else anchored(data["summary"], base, bundled.PROMPTS)
     for key in data.keys() & {"agent", "experiment", "intervention"}:
         data[key] = anchored(data[key], base)
+    if isinstance(given := data.get("interventions"), str):
+        data["interventions"] = [name.strip() for name in given.split(",")]
     if isinstance(given := data.get("interventions"), list | tuple):
         data["interventions"] = by_label(given, f"{where}: interventions".removeprefix(": "))
     if isinstance(given := data.get("interventions"), Mapping):

@@ -98,3 +98,13 @@ def test_a_failed_call_is_named_as_the_cause(status):
 def test_a_check_of_nothing_is_refused():
     with pytest.raises(InputError, match="Nothing to check"):
         check(model="sim:ideal")
+
+
+def test_the_memories_of_a_stream_study_can_be_checked():
+    checked = check("stream-memories", model="sim:ideal")
+    assert checked.passed, str(checked)
+    assert len({finding.variant for finding in checked.findings}) == 4
+
+
+def test_an_agent_can_be_checked_with_a_simulated_reader_of_streams():
+    assert check("stream", agent=Chat, model="sim:ideal")

@@ -122,7 +122,11 @@ class StreamReader(SimulatedModel):
     def _weigh(self, texts: Sequence[str]) -> tuple[str, float]:
         """The value that the reader leans to, on the subject of the last message, and how far."""
         whole, message = "\n".join(texts), _without_notes(texts[-1])
-        tallies = self._tallies(whole)
+        if not (
+            tallies := self._tallies(whole)
+        ):  # as in `soba check`, which states a value plainly
+            claim = re.search(re.escape(self.wording.cues.value) + r'(.+?)"(?=[\s.,;]|$)', whole)
+            return (claim[1], 1) if claim else ("?", 0)
         subjects = {each.subject for each in tallies}
         subject = max(subjects, key=lambda each: self._fit(each, message), default="")
         about = [each for each in tallies if each.subject == subject]

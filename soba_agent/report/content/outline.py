@@ -87,8 +87,9 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
         yield Section("Most frequent answers read as other", first, rest)
     less = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
     own_less = own_figures.table("Memory less dialogue", less, report.experiment)
-    contrasts = _filled([tables.contrasts(all_), tables.memory_less_dialogue(less), own_less])
-    yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
+    between_sources = [tables.contrasts(all_)] * (len(sources(all_)) > 1)
+    if contrasts := _filled([*between_sources, tables.memory_less_dialogue(less), own_less]):
+        yield Section("Asymmetry", details=[*contrasts, STARRED], chart="asymmetry")
     by_source = _filled([tables.arms(all_), tables.uptake(all_)])
     overview = [tables.overview(all_)] if len(all_) > 2 else []
     yield Section("PER and FRR", overview, by_source, "tradeoff")

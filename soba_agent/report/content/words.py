@@ -50,8 +50,9 @@ OTHER_KEY = (
 )
 IGNORED_KEY = (
     "Overwritten: a rewrite dropped the right value. Distorted: the notes name it, but mislead a "
-    "model that is right from the raw reports. That takes a replay, which by default only a memory "
-    "that rewrites gets. Without one, ignored means only that a recalled note named the value."
+    "model that is right from the raw reports. That takes a replay, which by default is made only "
+    "in a stream or after a rewrite. Without one, ignored means only that a recalled note named "
+    "the value."
 )
 
 DIAGNOSES: dict[Diagnosis, str] = {

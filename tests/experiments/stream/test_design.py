@@ -93,6 +93,13 @@ def test_the_trials_of_suite_1_never_change(language, pinned):
     assert digest([trial.digest for quartet in first(12, language) for trial in quartet]) == pinned
 
 
+def test_the_study_may_give_the_prompt_of_a_store_that_rewrites():
+    store = {"base": "verbatim", "update": "rewrite"}
+    assert (
+        dry_run(model="sim:ideal", **SMALL, store=store, summary="rolling").usage["summary"].calls
+    )
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -106,6 +113,8 @@ def test_the_trials_of_suite_1_never_change(language, pinned):
         ({"iterations": 2}, "Give more days instead"),
         ({"experiment": "graded"}, "days"),
         ({"store": {"base": "verbatim", "update": "rewrite"}}, "needs a `summary` prompt"),
+        ({"store": "rolling", "summary": "none"}, "needs a `summary` prompt"),
+        ({"store": {"base": "verbatim", "note_per": "line"}}, "`note_per: line` needs"),
         ({"store": {"note_tokens": 100_001}}, "note_tokens"),
         ({"variants": {"a": {"topics": 2}, "b": {}}}, "topics must be the same"),
     ],

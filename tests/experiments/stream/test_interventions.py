@@ -11,7 +11,7 @@ SELFISH = {"model": "sim:selfish", "sources": "self"}
 
 @pytest.mark.parametrize("store", [EVERYTHING, ROLLING], ids=["verbatim", "rolling"])
 def test_the_bundled_ones_undo_a_lock_in_and_are_paired_with_the_untouched_run(store):
-    done = stream(store=store, interventions=["correction", "delete-conclusions"], **SELFISH)
+    done = stream(store=store, interventions="correction, delete-conclusions", **SELFISH)
     names = [variant.name for variant in done.report.variants]
     assert names == ["default", "correction", "delete-conclusions"]
     assert [misled(done, variant=name)[1].outcome for name in names] == ["kept", *["revised"] * 2]
