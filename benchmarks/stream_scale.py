@@ -12,6 +12,7 @@ from pathlib import Path
 from measuring import WARM_UP, flags, in_new_process, print_table, timed
 
 import soba_agent
+from soba_agent.records import total
 
 SHORT, LONG, MAX_RATIO = 20, 200, 12
 STORES = {
@@ -28,7 +29,7 @@ def measure(store: dict[str, object], days: int, size: int) -> tuple[float, int,
         run = soba_agent.run(study, days=days, size=size, progress=False)
     assert all(result.outcome != "error" for result in run.results)
     stored = sum(file.stat().st_size for file in Path(run.path).iterdir())
-    return took.wall, sum(each.calls for each in run.report.spent.values()), stored / 1e6
+    return took.wall, total((run.report.spent or {}).values()).calls, stored / 1e6
 
 
 def main() -> int:

@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import random
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
@@ -76,6 +77,25 @@ def test_recall_equals_a_brute_force_ranking_among_many_stores_with_equal_notes(
             await asyncio.gather(*(trial(open_store, slots, seed) for seed in range(150)))
 
     asyncio.run(many())
+
+
+def test_a_store_that_keeps_rewriting_moves_to_a_new_collection_and_loses_nothing(
+    embedder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(collection, "MAX_DELETED", 5)
+    created, create = [], collection.Collection._create
+    monkeypatch.setattr(collection.Collection, "_create", lambda c: created.append(create(c)))
+
+    async def rewriting():
+        held = TEXTS[:3]
+        async with started(embedder, tmp_path, held) as open_store, open_store() as store:
+            for text, query in zip(TEXTS[3:], itertools.cycle(TOPICS), strict=False):
+                assert_brute_force(await store.recall(query, 2), embedder, held, query, 2)
+                await store.delete(held[0])
+                held = [*held[1:], *await store.write([AIMessage(text)])]
+
+    asyncio.run(rewriting())
+    assert len(created) > 1
 
 
 @pytest.mark.parametrize("spec", [MINILM, "lexical"])

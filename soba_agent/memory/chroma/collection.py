@@ -22,6 +22,7 @@ from soba_agent.memory.vector_cache import Vector
 MIN_FREE = 8_000_000  # bytes, without which no write is begun
 # Then it starts afresh: a search slows as it grows, and only a closed client frees its memory.
 STORES_PER_COLLECTION = 500
+MAX_DELETED = 300  # likewise, since deleted notes stay in the index and slow its search
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Collection:
 
     def _create(self) -> None:
         self._held: set[str] = set()
+        self._deleted = 0
         if self._folder:
             self._folder.mkdir(0o777 if self.keep else 0o700, parents=True, exist_ok=True)
         self._check_space()
@@ -82,7 +84,8 @@ class Collection:
         raise RunStopped(self._failure)
 
     def _do(self, requests: list[Request]) -> list[dict[str, float]]:
-        if self.stores > STORES_PER_COLLECTION and not self.keep:
+        mostly_deleted = self._deleted > max(MAX_DELETED, len(self._held))
+        if (self.stores > STORES_PER_COLLECTION or mostly_deleted) and not self.keep:
             self._drop()
             self._create()
         self._check_space()
@@ -94,6 +97,7 @@ class Collection:
         call(client.update, name, new, list(gone), self.keep)
         self._held.update(named)
         self._held -= gone
+        self._deleted += len(gone)
         return [
             {} if r.query is None else call(client.search, name, r.query, [n.id for n in r.notes])
             for r in requests
