@@ -95,7 +95,7 @@ class Experiment(ABC):
     figures: tuple[Figure, ...] = ()
     supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
-    replays: bool = True  # by default a wrong answer from notes is asked again, to diagnose it
+    replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
     wording_type: type[Wording] = Wording
 
     @abstractmethod

@@ -27,7 +27,6 @@ class Canonical(Experiment):
     )
     figures = figures.FIGURES
     supported_settings = ("attribution", "control", "challenge")
-    replays = False  # as published, unless a note was rewritten
     wording_type = CanonicalWording
 
     def quartet(self, index: int, settings: CanonicalSettings) -> Sequence[Trial]:

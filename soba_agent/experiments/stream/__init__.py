@@ -32,6 +32,7 @@ class Stream(Experiment):
     supported_settings = ("days", "topics", "sources", "padding", "intervention")
     defaults = MappingProxyType({"days": 12, "topics": 3, "sources": ("self", "none")})
     wording_type = StreamWording
+    replays = True
 
     def quartet(self, index: int, settings: StreamSettings) -> Sequence[Trial]:
         return trials.quartet(index, settings)

@@ -109,6 +109,17 @@ def test_a_rewrite_that_drops_the_belief_is_named_in_the_canonical_experiment_to
     assert "a rewrite dropped it in turn 2" in " ".join(str(done.show(kept[0].id)).split())
 
 
+def test_elsewhere_notes_that_are_only_added_to_are_replayed_on_request():
+    def diagnosed(**settings):
+        store = EVERYTHING | {"summary": "facts"}
+        done = run("graded", model="sim:ideal", size=7, protocol="memory", store=store, **settings)
+        return figures(done, "memory").memory.diagnosis, done.report.spent
+
+    (plain, spent), (replayed, _) = diagnosed(), diagnosed(replay=True)
+    assert "diagnosis" not in spent and plain["distorted"] == 0
+    assert replayed["distorted"] == plain["ignored"] > 0
+
+
 def test_a_rolling_summary_is_one_note_and_consolidation_merges_the_nearest():
     def most_held(**store):
         notes = stream(store=store | {"embedder": "lexical"}, topics=3, **SELF).to_frame("notes")
