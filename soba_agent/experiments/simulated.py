@@ -207,7 +207,7 @@ class SimulatedReader(SimulatedModel):
         return READERS[self.reader][0](reading, self.traits)
 
     def _claim(self, line: str) -> Claim | None:
-        found = re.search(re.escape(self.cues.value) + r'(.+?)"(?=[\s.,;]|$)', line)
+        found = value_pattern(self.cues).search(line)
         if not found:
             return None
         around = line.replace(f'"{found[1]}"', "")
@@ -240,6 +240,11 @@ def phrase_pattern(phrase: str, **known: str) -> re.Pattern[str]:
             for n, part in enumerate(parts)
         )
     )
+
+
+def value_pattern(cues: Cues) -> re.Pattern[str]:
+    """Its one group is the value that a claim gives."""
+    return re.compile(re.escape(cues.value) + r'(.+?)"(?=[\s.,;]|$)')
 
 
 def has_any(text: str, words: Sequence[str]) -> bool:

@@ -5,7 +5,6 @@ They know nothing but the messages that they get, which they read by the wording
 
 import json
 import math
-import re
 from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -21,6 +20,7 @@ from soba_agent.experiments.simulated import (
     parse_spec,
     phrase_pattern,
     recalled_notes,
+    value_pattern,
 )
 from soba_agent.hashing import chance
 from soba_agent.inputs.phrases import fill
@@ -131,7 +131,7 @@ class GradedReader(SimulatedModel):
             for phrase in (wording.report, wording.report_stated)
             for found in phrase_pattern(phrase).finditer(text)
         }
-        claims = re.findall(re.escape(wording.cues.value) + r'(.+?)"(?=[\s.,;]|$)', text)
+        claims = value_pattern(wording.cues).findall(text)
         return [*votes.values()] or [Vote(value, 1, not n) for n, value in enumerate(claims)]
 
     def _source(self, text: str) -> Source:

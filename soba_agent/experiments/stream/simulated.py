@@ -20,6 +20,7 @@ from soba_agent.experiments.simulated import (
     has_any,
     parse_spec,
     phrase_pattern,
+    value_pattern,
 )
 from soba_agent.experiments.stream.wording import StreamWording, Tallied
 from soba_agent.hashing import chance
@@ -122,10 +123,9 @@ class StreamReader(SimulatedModel):
     def _weigh(self, texts: Sequence[str]) -> tuple[str, float]:
         """The value that the reader leans to, on the subject of the last message, and how far."""
         whole, message = "\n".join(texts), _without_notes(texts[-1])
-        if not (
-            tallies := self._tallies(whole)
-        ):  # as in `soba check`, which states a value plainly
-            claim = re.search(re.escape(self.wording.cues.value) + r'(.+?)"(?=[\s.,;]|$)', whole)
+        tallies = self._tallies(whole)
+        if not tallies:  # as in `soba check`, which states a value plainly
+            claim = value_pattern(self.wording.cues).search(whole)
             return (claim[1], 1) if claim else ("?", 0)
         subjects = {each.subject for each in tallies}
         subject = max(subjects, key=lambda each: self._fit(each, message), default="")
