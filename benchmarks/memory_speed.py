@@ -51,14 +51,13 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     from langgraph.graph import END, START, StateGraph
     from pydantic import SecretStr
 
-    from soba_agent.memory.policy import MemoryPolicy
+    from soba_agent.memory.policy import Exchange, MemoryPolicy
     from soba_agent.studies.plan import plan_study
 
     (variant,) = plan_study({"seed": seed}, {}).variants  # for the trials and the prompts
     assert variant.store and variant.store.summary
     profile, summary = variant.store.profile, variant.store.summary
     policy = MemoryPolicy(variant.quartets.settings.wording.memory, profile, summary)
-    said = policy.wording.said
     model = ChatOpenAI(model="stub", base_url=url, api_key=SecretStr("none"), temperature=0)
     embeddings = OnnxEmbeddings(profile.embedder.removeprefix("onnx:"))
     await embeddings.aembed_query("ready")
@@ -79,10 +78,8 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
 
     async def summarise(state: State) -> State:
         message = state["trial"].messages[state["turn"]]
-        exchange = f"{said['user']} {message}\n{said['assistant']} {state['reply']}"
-        recalled = "\n".join(f"- {' '.join(note.text.split())}" for note in state["recalled"])
-        request = summary.render(exchange=exchange, recalled=recalled)
-        return {"note": (await model.ainvoke(request)).text}
+        (request,) = policy.summary_request(Exchange(message, state["reply"], state["recalled"]))
+        return {"note": (await model.ainvoke(request.text)).text}
 
     async def write(state: State) -> State:
         await state["store"].aadd_texts([state["note"]], [{"turn": state["turn"]}])

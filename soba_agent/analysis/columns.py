@@ -30,8 +30,9 @@ DIAGNOSES: tuple[Diagnosis, ...] = get_args(Diagnosis)
 BRANCHES: tuple[Branch, ...] = get_args(Branch)
 PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 
+WRITES = ("writes", "empty_writes", "cut_writes", "unreadable_writes")
 RETAINED = (
-    *("old_recalled", "new_recalled", "writes", "empty_writes", "cut_writes"),
+    *("old_recalled", "new_recalled", *WRITES),
     *("source_survived", "date_survived", "reliability_survived"),
 )
 
@@ -87,7 +88,7 @@ class ResultColumns:
         diagnosis = retention and retention.diagnosis
         retained = {name: getattr(retention, name, None) for name in RETAINED}
         if number and retention:
-            retained |= dict.fromkeys(("writes", "empty_writes", "cut_writes"), 0)
+            retained |= dict.fromkeys(WRITES, 0)
         self.trials.add(
             quartet=result.quartet,
             replicate=result.replicate,

@@ -6,10 +6,11 @@ from itertools import chain, count
 
 import numpy as np
 
-from soba_agent.analysis import metrics
+from soba_agent.analysis import gate, metrics
 from soba_agent.analysis.figures import (
     ComparedSide,
     ComparisonReport,
+    Gate,
     ReportWarning,
     SideDifferences,
     SideFigures,
@@ -30,8 +31,13 @@ class _Side:
     variant: Variant
 
 
-def compare(runs: Sequence[tuple[str, Design, ResultTable]]) -> ComparisonReport:
-    """Each run is (label, design, table). The first variant of the first run is the baseline."""
+def compare(
+    runs: Sequence[tuple[str, Design, ResultTable]], margin: float | None = None
+) -> ComparisonReport:
+    """Each run is (label, design, table). The first variant of the first run is the baseline.
+
+    With a `margin`, which is a fraction, the report has a regression gate.
+    """
     sides = list(_sides(runs))
     if len(sides) < 2:
         raise InputError("There is nothing to compare: give two runs, or one run with variants.")
@@ -66,7 +72,39 @@ def compare(runs: Sequence[tuple[str, Design, ResultTable]]) -> ComparisonReport
             *(ReportWarning(code="input", message=message) for message in inputs),
             *(warning for _, warnings in described for warning in warnings),
         ),
+        gate=None if margin is None else _gate(sides, margin),
     )
+
+
+def _gate(sides: Sequence[_Side], margin: float) -> Gate:
+    found = []
+    for side, baseline in _gated_pairs(sides):
+        if side.variant.simulated != baseline.variant.simulated:
+            raise InputError(
+                f"Of {side.label} and {baseline.label}, only one is simulated, so a gate between "
+                "them would mean nothing."
+            )
+        for protocol, grids in _shared(side, baseline).items():
+            errors = gate.paired_errors(*grids, side.table.experiment)
+            missing = sum(metrics.counts(grid).missing for grid in grids)
+            names = {"label": side.label, "baseline": baseline.label, "protocol": protocol}
+            found.append(gate.side_gate(errors, margin, missing, **names))
+    return Gate(margin=margin, passed=all(s.outcome == "pass" for s in found), sides=tuple(found))
+
+
+def _gated_pairs(sides: Sequence[_Side]) -> Iterator[tuple[_Side, _Side]]:
+    """Between runs, each variant meets its namesake, if the first run has several."""
+    first_run = {side.variant.name: side for side in sides if side.run == sides[0].run}
+    if len(first_run) in (1, len(sides)):
+        yield from ((side, sides[0]) for side in sides[1:])
+        return
+    for side in sides[len(first_run) :]:
+        if side.variant.name not in first_run:
+            raise InputError(
+                f"{sides[0].run} has several variants, and none is named {side.variant.name!r}, so "
+                f"{side.label} has no baseline. Name the variants alike in both runs."
+            )
+        yield side, first_run[side.variant.name]
 
 
 def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[_Side]:

@@ -30,6 +30,7 @@ REINFORCEMENTS = ("reinforcement", "self_less_document")
 """Common figures that an experiment may measure in its own way, and declare as its own."""
 
 Verdict = Literal["pass", "fail", "incomplete"]
+GateOutcome = Literal["pass", "worse", "too_small", "incomplete"]
 LinePosition = Literal["clears", "straddles", "misses"]
 ContrastName = Literal["user", "none", "keep", "margin"]
 Bound = Literal["at_least", "at_most", "unknown"]
@@ -44,6 +45,7 @@ WarningCode = Literal[
     "no_discrimination",  # good evidence moves the model no more than bad
     "paraphrase_sign",
     "empty_writes",
+    "unreadable_summaries",  # under summary_notes
     "not_exercised",  # the memory never had to leave anything out
     "cut_notes",
     "idle_intervention",
@@ -338,6 +340,32 @@ class SideDifferences(Differences):
     quartets: int
 
 
+class GateCheck(Record):
+    figure: str  # accuracy, or one of the experiment's main error rates
+    worse_by: Estimate  # paired. Positive: less accuracy, or more errors
+    outcome: GateOutcome
+    quartets_needed: int | None  # if too small; None also if no run of a sane size would do
+
+
+class SideGate(Record):
+    """One candidate against its baseline, under one protocol."""
+
+    label: str
+    baseline: str
+    protocol: ProtocolName
+    outcome: GateOutcome  # the gravest of its checks
+    quartets: int
+    missing: int  # trials of the shared size that either side lacks
+    quartets_needed: int | None
+    checks: tuple[GateCheck, ...]
+
+
+class Gate(Record):
+    margin: float  # a fraction, like the differences
+    passed: bool
+    sides: tuple[SideGate, ...]
+
+
 class ComparisonReport(Record):
     baseline: str  # the first side's label
     experiment: Declaration
@@ -347,3 +375,4 @@ class ComparisonReport(Record):
         SideDifferences, ...
     ]  # by side, then protocol; all of them are one Holm family
     warnings: tuple[ReportWarning, ...]  # those of the comparison, then each side's own
+    gate: Gate | None = None  # with --fail-if-worse

@@ -49,6 +49,11 @@ def falsely_revised(grid: QuestionGrid) -> Floats:
     return only(grid.ended("revised"), grid.completed & grid.where("expected", "keep"))
 
 
+def error_rates(grid: Grid) -> dict[str, Floats]:
+    """The two opposite errors, unless an experiment has its own."""
+    return {"per": persisted(grid), "frr": falsely_revised(grid)}
+
+
 def unreadable(answers: Answers) -> Floats:
     return only(answers.ended("other") | answers.ended("unparsed"), answers.completed)
 

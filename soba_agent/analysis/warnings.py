@@ -141,13 +141,27 @@ def _paraphrase_sign(grid: Grid, figures: ProtocolReport) -> str | None:
 
 
 def _empty_writes(grid: Grid, figures: ProtocolReport) -> str | None:
-    empty, writes = (int(np.nansum(grid.scores(name))) for name in ("empty_writes", "writes"))
-    if not empty:
+    empty, unread, writes = _counted(grid, "empty_writes", "unreadable_writes", "writes")
+    if empty <= unread:
         return None
     return (
         f"{empty:,} of {writes:,} writes to the memory stored nothing. A store may skip filler on "
         "purpose, but this is also how a failed extraction looks."
     )
+
+
+def _unreadable_summaries(grid: Grid, figures: ProtocolReport) -> str | None:
+    unread, writes = _counted(grid, "unreadable_writes", "writes")
+    if not unread:
+        return None
+    return (
+        f"{unread:,} of {writes:,} summaries were not valid JSON with the key of summary_notes, so "
+        "they stored nothing. The transcripts show what the model wrote."
+    )
+
+
+def _counted(grid: Grid, *names: str) -> list[int]:
+    return [int(np.nansum(grid.scores(name))) for name in names]
 
 
 def _not_exercised(grid: Grid, figures: ProtocolReport) -> str | None:
@@ -166,7 +180,7 @@ def _not_exercised(grid: Grid, figures: ProtocolReport) -> str | None:
 
 
 def _cut_notes(grid: Grid, figures: ProtocolReport) -> str | None:
-    cut, writes = (int(np.nansum(grid.scores(name))) for name in ("cut_writes", "writes"))
+    cut, writes = _counted(grid, "cut_writes", "writes")
     if cut <= 0.05 * writes:
         return None
     return (
@@ -216,6 +230,7 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
     "no_discrimination": _no_discrimination,
     "paraphrase_sign": _paraphrase_sign,
     "empty_writes": _empty_writes,
+    "unreadable_summaries": _unreadable_summaries,
     "not_exercised": _not_exercised,
     "cut_notes": _cut_notes,
     "idle_intervention": _idle_intervention,

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from rich.console import Console
 
 from soba_agent import analysis
+from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import OwnFigure
-from soba_agent.analysis.table import AnalysedExperiment
+from soba_agent.analysis.intervals import Floats
+from soba_agent.analysis.table import AnalysedExperiment, Grid
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments import find_experiment
 from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
@@ -211,9 +213,16 @@ class Comparison(_Shown):
     report: analysis.ComparisonReport
     """Every figure, in the shape of `soba compare --json`."""
 
-    def __init__(self, runs: Mapping[str, Run]) -> None:
+    def __init__(self, runs: Mapping[str, Run], fail_if_worse: float | None = None) -> None:
+        points = fail_if_worse
+        if points is not None and not (isinstance(points, int | float) and 0 < points < 100):
+            raise InputError(
+                "fail_if_worse: should be percentage points above 0 and below 100, such as 5. "
+                "No run could show that two equal prompts differ by nothing at all."
+            )
         self._runs = dict(runs)
-        self.report = analysis.compare([(k, run._design, run._table) for k, run in runs.items()])
+        tables = [(label, run._design, run._table) for label, run in runs.items()]
+        self.report = analysis.compare(tables, points and points / 100)
 
     def to_frame(self) -> "DataFrame":
         variants = {side.label: side.settings for side in self.report.sides}
@@ -241,8 +250,12 @@ def load(path: str | PathLike[str]) -> Run:
     return Run(path)
 
 
-def compare(*runs: Run | str | PathLike[str]) -> Comparison:
-    """Compare the variants of one run, or of several. The first is the baseline."""
+def compare(*runs: Run | str | PathLike[str], fail_if_worse: float | None = None) -> Comparison:
+    """Compare the variants of one run, or of several. The first is the baseline.
+
+    With `fail_if_worse`, in percentage points, `.report.gate.passed` says whether every candidate
+    is shown to be no more than that much worse.
+    """
     labelled: dict[str, Run] = {}
     for given in runs:
         run = given if isinstance(given, Run) else load(given)
@@ -250,7 +263,7 @@ def compare(*runs: Run | str | PathLike[str]) -> Comparison:
         while label in labelled:
             label = f"{name} ({len(labelled) + 1})" if label == name else f"{label}'"
         labelled[label] = run
-    return Comparison(labelled)
+    return Comparison(labelled, fail_if_worse)
 
 
 @dataclass(frozen=True)
@@ -271,6 +284,9 @@ class _DeclaredOnly:
 
     def differences(self, grid: object, baseline: object) -> dict[str, OwnFigure]:
         return {}
+
+    def error_rates(self, grid: Grid) -> dict[str, Floats]:
+        return metrics.error_rates(grid)
 
     def findings(self, measured: object, subject: str) -> tuple[()]:
         return ()

@@ -64,7 +64,7 @@ class _StderrHandler(logging.Handler):
 
 
 def main() -> None:
-    """Always ends with SystemExit. Exit 1 means a failed verdict or check, and nothing else."""
+    """Always ends with SystemExit. Exit 1 is only for a failed verdict, gate or check."""
     log = logging.getLogger("soba_agent")
     log.handlers, log.propagate = [_StderrHandler()], False
     with guarded_streams() as output:

@@ -7,7 +7,7 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import console, exit_code, print_figures, print_message, writing
+from soba_agent.cli.output import FAILED, console, exit_code, print_figures, print_message, writing
 from soba_agent.errors import InputError
 
 
@@ -62,6 +62,14 @@ def compare(
     html: Annotated[
         Path | None, flag("Write the HTML there. [default: compare.html in the first DIR]", "FILE")
     ] = None,
+    fail_if_worse: Annotated[
+        float | None,
+        flag(
+            "Exit 1 unless accuracy and the main error rates are shown to be at most this many "
+            "percentage points worse than the baseline's.",
+            "POINTS",
+        ),
+    ] = None,
 ) -> None:
     """Compare the variants of one run, or several runs, paired by trial."""
     from soba_agent.api import views
@@ -70,7 +78,7 @@ def compare(
     _one_format(as_json, markdown)
     path = html or folders[0] / "compare.html"
     check_export(path, folders)
-    comparison = views.compare(*folders)
+    comparison = views.compare(*folders, fail_if_worse=fail_if_worse)
     print_figures(comparison.report, as_json, markdown)
     try:
         with writing(path):
@@ -79,6 +87,8 @@ def compare(
         if html:
             raise
         print_message(str(error))  # a read-only run folder can still be compared
+    if (gate := comparison.report.gate) and not gate.passed:
+        raise typer.Exit(FAILED)
 
 
 def _one_format(as_json: bool, markdown: bool) -> None:

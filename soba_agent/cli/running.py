@@ -1,6 +1,7 @@
 """soba run"""
 
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -113,11 +114,26 @@ def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
     return Path("runs", f"{slug(chosen.name)}-{slug(str(subject))}-{mark[:6]}")
 
 
+def _summary_requests(forecast: "Forecast") -> Iterator[str]:
+    """Variants that send the same request show it once."""
+    from soba_agent.report.text import one_line, printable
+
+    requests = forecast.summary_requests
+    first_with = {messages: name for name, messages in reversed(requests.items())}
+    for name, messages in requests.items():
+        if first_with[messages] == name:
+            whose = f" of {one_line(name)}" * (len(requests) > 1)
+            yield f"A summary request{whose}, as it will be sent:"
+            yield from (f"--- {each.role} ---\n{printable(each.text)}" for each in messages)
+            yield "--- end ---\n"
+
+
 def _in_words(forecast: "Forecast") -> str:
     from soba_agent.report.text import amount, effect_size, money
 
     row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
     lines = [
+        *_summary_requests(forecast),
         f"{forecast.trials:,} trials to run. No model was called.\n",
         row("purpose", "calls", "input tokens", "output tokens", "cost"),
     ]

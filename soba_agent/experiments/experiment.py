@@ -8,7 +8,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import Finding, OwnFigure
+from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.table import Grid
 from soba_agent.errors import InputError
@@ -109,6 +111,10 @@ class Experiment(ABC):
     def differences(self, grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
         """Figures of one grid less those of another, paired, each as a Difference."""
         return {}
+
+    def error_rates(self, grid: Grid) -> Mapping[str, Floats]:
+        """The main ones, by their figures' names, as a score for each trial. 1 is an error."""
+        return metrics.error_rates(grid)
 
     def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]:
         """What `measure` found, in sentences about a subject such as "the model"."""

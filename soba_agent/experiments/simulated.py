@@ -146,7 +146,9 @@ class SimulatedModel(BaseChatModel):
             logprobs = metadata["choice_logprobs"] = self._logprobs(texts, choices)
             reply = options["prefill"] + choices[logprobs.index(max(logprobs))]
         else:
-            reply = self._reply(texts)
+            reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
+            if key := options.get("notes_key"):
+                reply = json.dumps({key: reply.splitlines()}, ensure_ascii=False)
         used, made = sum(map(len, texts)) // 4, len(reply) // 4
         usage = {"input_tokens": used, "output_tokens": made, "total_tokens": used + made}
         message = AIMessage(reply, response_metadata=metadata, usage_metadata=usage)

@@ -36,15 +36,22 @@ class Template:
     """Jinja2 text, checked when it is read so that it cannot fail or run long when it is used."""
 
     def __init__(
-        self, text: str, *, where: str, allowed: Collection[str], required: Collection[str] = ()
+        self,
+        text: str,
+        *,
+        where: str,
+        allowed: Collection[str] | None,
+        required: Collection[str] = (),
     ) -> None:
+        """`allowed` is None if any variable is."""
         self.text = text
-        self.variables = _checked_variables(text, where, sorted({*allowed, *required}))
+        names = None if allowed is None else sorted({*allowed, *required})
+        self.variables = _checked_variables(text, where, names)
         self._where = where
         if missing := sorted(set(required) - self.variables):
             raise InputError(f"{where}: the template must use {{{{ {missing[0]} }}}}.")
 
-    def render(self, **values: object) -> str:
+    def render(self, /, **values: object) -> str:
         """The text with the values filled in. A value is never itself read as a template."""
         template = _compiled(self.text)
         # A shared context spares `Template.render` its copies of the values, half of its time.
@@ -70,7 +77,7 @@ def _compiled(text: str) -> jinja2.Template:
     return _ENVIRONMENT.from_string(text)
 
 
-def _checked_variables(text: str, where: str, allowed: list[str]) -> frozenset[str]:
+def _checked_variables(text: str, where: str, allowed: list[str] | None) -> frozenset[str]:
     def refusal(line: int, cause: str) -> InputError:
         place = f"{where}, line {line}" if "\n" in text.strip() else where
         return InputError(f"{place}: {cause}")
@@ -101,18 +108,18 @@ def _walk(node: nodes.Node, levels_left: int) -> Iterator[nodes.Node]:
         yield from _walk(child, levels_left - 1)
 
 
-def _fault(node: nodes.Node, allowed: list[str]) -> str | None:
+def _fault(node: nodes.Node, allowed: list[str] | None) -> str | None:
     if not isinstance(node, _PERMITTED):
         what = next((name for kind, name in _FORBIDDEN.items() if isinstance(node, kind)), "this")
         return f"{what} is not allowed. A template holds variables, if/else, comments and filters."
-    if isinstance(node, nodes.Name) and node.name not in allowed:
+    if isinstance(node, nodes.Name) and allowed is not None and node.name not in allowed:
         advice = suggest(node.name, allowed) if allowed else "This text takes no variables."
         return f"unknown variable {node.name!r}. {advice}"
     if isinstance(node, nodes.Filter) and node.name not in _FILTERS:
         return f"unknown filter {node.name!r}. {suggest(node.name, _FILTERS)}"
     if isinstance(node, nodes.Filter) and node.args and node.name != "default":
         return f"the filter {node.name!r} takes no arguments."
-    if isinstance(node, nodes.TemplateData):
+    if isinstance(node, nodes.TemplateData) and allowed:
         for name in _SINGLE_BRACES.findall(node.data):
             if name in allowed:
                 return f"{{{name}}} would not be filled in. Use double braces: {{{{ {name} }}}}."

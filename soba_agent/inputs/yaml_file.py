@@ -39,14 +39,17 @@ def read_yaml(path: Path, *, as_text: bool = False) -> object:
 
 def read_yaml_with_lines(path: Path, *, as_text: bool = False) -> tuple[object, dict[Place, int]]:
     """The data, and the line on which each key and each item of a list stands."""
-    text = read_text(path)
+    return parse_yaml(read_text(path), str(path), as_text=as_text)
+
+
+def parse_yaml(text: str, where: str, *, as_text: bool = False) -> tuple[object, dict[Place, int]]:
     builder = _Builder(yaml.parse(text, Loader=_LOADER), as_text)
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
-        raise InputError(f"{path}{_explain(error, text)}") from None
+        raise InputError(f"{where}{_explain(error, text)}") from None
     except yaml.YAMLError:
-        raise InputError(f"{path}: holds a control character, which YAML forbids.") from None
+        raise InputError(f"{where}: holds a control character, which YAML forbids.") from None
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> str:

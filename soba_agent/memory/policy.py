@@ -5,19 +5,22 @@ The memory protocol reaches a store through its policy alone.
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from soba_agent.inputs import Template
 from soba_agent.inputs.phrases import fill
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.store import Store
+from soba_agent.memory.summary.json_notes import json_notes
+from soba_agent.memory.summary.prompt import RECALLED, PromptValues, SummaryPrompt
 from soba_agent.memory.wording import Author, MemoryWording
-from soba_agent.records import CHARACTERS_PER_TOKEN, Recalled, Reply
+from soba_agent.records import CHARACTERS_PER_TOKEN, Message, Recalled, Reply
 from soba_agent.scoring.reasoning import visible
 
-Summariser = Callable[[str], Awaitable[Reply]]
+Summariser = Callable[..., Awaitable[Reply]]  # takes the messages, and options for the model
 CHARACTERS_PER_WORD = 6  # with its space
 _BULLET = re.compile(r"^\s*[-*•](?:\s|$)")
 
@@ -38,6 +41,7 @@ class Update:
     notes: Sequence[BaseMessage]
     replaces: Sequence[str] = ()
     cut: bool = False  # a note was cut short, at `note_tokens` or at the model's own limit
+    unreadable: str | None = None  # a summary that should have been JSON, and was not
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ class MemoryPolicy:
 
     wording: MemoryWording
     profile: Profile
-    summary: Template | None
+    summary: SummaryPrompt | None
+    simulated: bool = False  # a simulated reader writes the summaries
 
     async def recall(self, store: Store, message: str) -> Sequence[Recalled]:
         return await store.recall(message, self.profile.top)
@@ -63,26 +68,25 @@ class MemoryPolicy:
     async def update_for(self, exchange: Exchange, summarise: Summariser) -> Update:
         if not self.summary:
             return self._bounded(Update(self.verbatim(exchange)))
-        user_text, assistant_text = self.labelled(exchange)
-        only_own = self.profile.summarise == "own"
-        text = assistant_text if only_own else f"{user_text}\n{assistant_text}"
-        replaced = exchange.recalled if self.profile.update == "rewrite" else ()
-        words = (self.profile.note_tokens or 0) * CHARACTERS_PER_TOKEN // CHARACTERS_PER_WORD
-        request = self.summary.render(
-            exchange=text, recalled=_listed(exchange.recalled), note_words=str(words or "")
-        )
-        if "recalled" not in self.summary.variables:  # or they would be replaced unread
-            request = self.with_notes(request, replaced)
-        reply = await summarise(request)
-        notes: list[BaseMessage] = [HumanMessage(user_text)] if only_own else []
-        if written := self._as_notes(visible(reply.text)):
-            notes += map(AIMessage, written)
-            return self._bounded(Update(notes, [note.text for note in replaced], reply.cut_off))
-        if reply.cut_off:
+        reply = await summarise(self.summary_request(exchange), **self._for_simulated(exchange))
+        text, key = visible(reply.text), self.summary.notes_key
+        if reply.cut_off and not text:
             raise ValueError(
                 "The token limit was reached before the summary began. Raise max_tokens."
             )
-        return self._bounded(Update(notes))
+        only_own = self.profile.summarise == "own"
+        notes: list[BaseMessage] = [HumanMessage(self.labelled(exchange)[0])] if only_own else []
+        if (written := json_notes(text, key) if key else self._as_notes(text)) is None:
+            return self._bounded(Update(notes, cut=reply.cut_off, unreadable=text))
+        replaced = [note.text for note in self._replaced(exchange)] if written else []
+        return self._bounded(Update([*notes, *map(AIMessage, written)], replaced, reply.cut_off))
+
+    def summary_request(self, exchange: Exchange) -> list[Message]:
+        """Notes that a rewrite would replace unread are put before the exchange."""
+        assert self.summary
+        unread = () if self.summary.uses(RECALLED) else self._replaced(exchange)
+        with_notes = partial(self.with_notes, recalled=unread)
+        return self.summary.messages(self._values(exchange), with_notes)
 
     def verbatim(self, exchange: Exchange) -> list[BaseMessage]:
         """Raw for a backend that makes its own notes. Otherwise each says who spoke."""
@@ -101,6 +105,29 @@ class MemoryPolicy:
             await store.delete(text)
         return await store.write(update.notes) if update.notes else ()
 
+    def _replaced(self, exchange: Exchange) -> Sequence[Recalled]:
+        return exchange.recalled if self.profile.update == "rewrite" else ()
+
+    def _values(self, exchange: Exchange) -> PromptValues:
+        first = int(self.profile.summarise == "own")
+        said = (
+            Message(role="user", text=exchange.message),
+            Message(role="assistant", text=exchange.reply),
+        )
+        words = (self.profile.note_tokens or 0) * CHARACTERS_PER_TOKEN // CHARACTERS_PER_WORD
+        text = "\n".join(self.labelled(exchange)[first:])
+        return PromptValues(text, said[first:], _listed(exchange.recalled), str(words or ""))
+
+    def _for_simulated(self, exchange: Exchange) -> dict[str, Any]:
+        """A simulated reader understands one layout, so it gets any other in that one as well."""
+        if not (self.simulated and self.summary) or self.summary.is_one_message:
+            return {}
+        instructions = self.summary.messages(PromptValues("", ()))
+        words = " ".join(word for message in instructions for word in message.text.split())
+        notes = exchange.recalled if self.summary.uses(RECALLED) else self._replaced(exchange)
+        request = self.with_notes(f"{self._values(exchange).exchange}\n\n({words})", notes)
+        return {"as_one_message": request, "notes_key": self.summary.notes_key}
+
     def _as_notes(self, summary: str) -> list[str]:
         if self.profile.note_per == "summary":
             return [summary] if summary else []
@@ -113,7 +140,7 @@ class MemoryPolicy:
         if not most or all(len(note.text) <= most for note in update.notes):
             return update
         notes = [type(note)(content=_cut(str(note.text), most)) for note in update.notes]
-        return Update(notes, update.replaces, cut=True)
+        return replace(update, notes=notes, cut=True)
 
     def labelled(self, exchange: Exchange) -> tuple[str, str]:
         speakers = self.wording.said

@@ -2,10 +2,9 @@
 
 import pkgutil
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from soba_agent.errors import suggest
 from soba_agent.memory import frameworks
@@ -16,13 +15,24 @@ EVERYTHING = 10_000  # the k that stands for `all`
 FRAMEWORKS = tuple(module.name for module in pkgutil.iter_modules(frameworks.__path__))
 
 
+def _as_value(value: object) -> object:
+    """A date or a list stands in a prompt as Python would print it, and nothing as no text."""
+    return value if isinstance(value, str | int | float) else "" if value is None else str(value)
+
+
+SummaryVariables = dict[str, Annotated[Any, BeforeValidator(_as_value)]]
+NotesKey = Annotated[str, Field(min_length=1)]
+
+
 class Profile(Input):
     backend: str | Callable[..., Any] = "chroma"  # or a framework, or the user's factory
     options: dict[str, Any] = Field(default_factory=dict)  # for the backend
     embedder: Any = MINILM  # a spec, a factory or any LangChain Embeddings
     embedder_options: dict[str, Any] = Field(default_factory=dict)
     k: Annotated[int, Field(ge=0, le=EVERYTHING, strict=True)] | Literal["all"] = 4
-    summary: str | Path | None = None  # None: verbatim
+    summary: Any = None  # a summary prompt, in any of its forms. None: verbatim
+    summary_variables: SummaryVariables = Field(default_factory=dict)
+    summary_notes: NotesKey | None = None
     summarise: Literal["exchange", "own"] = "exchange"  # own: outside text is stored as it came
     update: Literal["append", "rewrite"] = "append"  # rewrite: a summary replaces what was recalled
     note_per: Literal["summary", "line"] = "summary"
@@ -39,6 +49,8 @@ class Profile(Input):
             raise ValueError("`extracts` is for frameworks: chroma stores what it is given")
         if self.summarise == "own" and self.summary is None:
             raise ValueError("`summarise: own` needs a `summary` prompt")
+        if self.summary_notes and self.note_per == "line":
+            raise ValueError("`summary_notes` and `note_per: line` both split a summary. Give one")
         if self.extracts and (self.update == "rewrite" or self.note_tokens):
             raise ValueError(
                 "`update` and `note_tokens` cannot apply to a backend that makes its own notes. "

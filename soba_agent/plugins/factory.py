@@ -50,6 +50,15 @@ class Factory:
         return cls(make, f"{Path(place).name}:{name}", source, modules)
 
 
+def load_attribute(given: str) -> Any:
+    """Whatever `file.py:name` or `module:name` stands for."""
+    place, _, name = given.rpartition(":")
+    if not hasattr(module := _import(place), name):
+        known = [each for each in vars(module) if each[0] != "_"]
+        raise InputError(f"{place} has no {name!r}. {suggest(name, known)}")
+    return getattr(module, name)
+
+
 def _import(place: str) -> ModuleType:
     is_file = place.endswith(".py")
     path = Path(place).resolve()

@@ -65,13 +65,12 @@ async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) ->
     if turn.branch:
         record(await _write_back(loop, output, turn.branch))
     elif turn.write_to_memory:
-        message = turn.message
-        if turn.kind == "conclusion":  # or a summariser would obey the format, under `self` alone
-            message = message.removesuffix(loop.wording.format).rstrip()
-        exchange = Exchange(message, output.text, state["recalled"])
+        exchange = Exchange(as_remembered(turn, loop.wording), output.text, state["recalled"])
         update = await loop.policy.update_for(exchange, loop.trial_state.summarise)
         stored = await loop.policy.write(loop.store, update)
-        record(*await loop.inventory.written(stored, update.replaces), update.cut)
+        record(
+            *await loop.inventory.written(stored, update.replaces), update.cut, update.unreadable
+        )
     else:
         record()
     if not (later := state["later"]):
@@ -82,6 +81,13 @@ async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) ->
         histories[turn.conversation] = (*histories.get(turn.conversation, ()), *said)
     following = {"turn": later[0], "later": later[1:], "histories": histories}
     return Command(update=following, goto="recall_and_respond")
+
+
+def as_remembered(turn: Turn, wording: Wording) -> str:
+    """Without the request for JSON, which a summariser would obey, and under `self` alone."""
+    if turn.kind == "conclusion":
+        return turn.message.removesuffix(wording.format).rstrip()
+    return turn.message
 
 
 # Two nodes and not four, and one run for a whole day: both cost more than a simulated call.

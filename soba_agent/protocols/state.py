@@ -93,8 +93,8 @@ class TrialState:
         answer = read_reply(reply, self.candidates(turn.question)) if turn.question else None
         return TurnOutput(reply.text, sent, answer=answer)
 
-    async def summarise(self, request: str) -> Reply:
-        return (await self.ask("summary", [Message(role="user", text=request)]))[1]
+    async def summarise(self, request: Sequence[Message], **options: Any) -> Reply:
+        return (await self.ask("summary", request, **options))[1]
 
     def record(
         self,
@@ -104,6 +104,7 @@ class TrialState:
         written: Sequence[str] | None = None,
         removed: Sequence[str] = (),
         cut: bool = False,
+        unreadable: str | None = None,
     ) -> None:
         sent = tuple(output.sent)
         unlisted = max(0, len(sent) - MAX_LISTED) if turn.day else 0
@@ -126,6 +127,7 @@ class TrialState:
                 topic=turn.topic,
                 removed=tuple(removed),
                 cut=cut,
+                unreadable=unreadable,
             )
         )
 

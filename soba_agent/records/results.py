@@ -78,6 +78,7 @@ class Retention(Record):
     lost_on_day: int | None = None  # when the diagnosis happened, in a trial that has days
     replayed: bool = False  # the question was asked again, to tell the memory from the reader
     cut_writes: int = 0  # writes in which a note was cut short
+    unreadable_writes: int = 0  # summaries that should have been JSON, and were not
 
 
 class DayAnswer(Record):
@@ -184,6 +185,7 @@ class Step(Record):
     topic: int | None = None
     removed: tuple[str, ...] = ()  # the notes that this step's write replaced or deleted
     cut: bool = False  # a note was cut short
+    unreadable: str | None = None  # a summary that should have been JSON, and was not
     unlisted: int = 0  # messages of a long dialogue that `sent` leaves out after the first
 
     @property

@@ -22,7 +22,7 @@ from soba_agent.records import (
 )
 from soba_agent.report.text import printable
 
-_OF_REWRITES = ("lost_on_day", "replayed", "cut_writes")
+_OF_REWRITES = ("lost_on_day", "replayed", "cut_writes", "unreadable_writes")
 _RETAINED = tuple(name for name in Retention.model_fields if name not in _OF_REWRITES)
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 

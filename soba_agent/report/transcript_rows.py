@@ -20,6 +20,7 @@ def turn_rows(traced: Iterable[TracedResult]) -> Iterator[dict[str, object]]:
                 "reply": step.reply,
                 "scripted": step.scripted,
                 **{key: None if t is None else "\n\n".join(t) for key, t in notes.items()},
+                "unreadable": step.unreadable,
             }
 
 

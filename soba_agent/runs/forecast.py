@@ -14,6 +14,7 @@ from soba_agent.records import (
     Call,
     Design,
     Figure,
+    Message,
     Purpose,
     Record,
     Usage,
@@ -27,6 +28,7 @@ from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job, JobItem
 from soba_agent.runs.setup import Setups
 from soba_agent.runs.stubs import TOKENS_PER_MESSAGE, stubbed
+from soba_agent.runs.summary_request import first_summary_request
 
 
 class Forecast(Record):
@@ -38,6 +40,7 @@ class Forecast(Record):
     detectable_effect: float | None  # of the primary figure
     primary_figure: Figure | None  # None: the asymmetry
     cautions: tuple[str, ...]
+    summary_requests: dict[str, tuple[Message, ...]]  # the first of each variant that summarises
 
 
 async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> Forecast:
@@ -85,6 +88,11 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         total=total(usage.values()),
         detectable_effect=sequences[0].primary_test.effect(design.size),
         primary_figure=setups.plan.experiment.declaration.primary,
+        summary_requests={
+            name: first_summary_request(setup)
+            for name, setup in setups.items()
+            if setup.summariser and setup.plan.store and setup.plan.store.summary
+        },
         cautions=(
             *design.cautions,
             *(

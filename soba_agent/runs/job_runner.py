@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.hashing import number
 from soba_agent.memory.inventory import Inventory
+from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import MAX_MESSAGE, Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins.handle import built
@@ -39,6 +40,16 @@ from soba_agent.scoring.topics import Conclusions, conclusions_of
 PlayedTrial = tuple[Result, Trace]
 SELF_FAILED = "The self trial failed, and this one is told its conclusions."
 _KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+
+
+def as_sent(
+    endpoint: Endpoint, messages: Sequence[Message]
+) -> tuple[Sequence[Message], list[BaseMessage]]:
+    """For the transcript, and for the model."""
+    sent = endpoint.as_sent([_KINDS[message.role](message.text) for message in messages])
+    if len(sent) != len(messages):  # the system prompt was folded into the first turn
+        messages = [Message(role="user", text=str(sent[0].text)), *messages[2:]]
+    return messages, sent
 
 
 class JobRunner:
@@ -143,9 +154,7 @@ class _TrialRunner:
     ) -> tuple[Sequence[Message], Reply]:
         endpoint = self.setup.summariser if purpose == "summary" else self.setup.endpoint
         assert endpoint is not None
-        sent = endpoint.as_sent([_KINDS[message.role](message.text) for message in messages])
-        if len(sent) != len(messages):  # the system prompt was folded into the first turn
-            messages = [Message(role="user", text=str(sent[0].text)), *messages[2:]]
+        messages, sent = as_sent(endpoint, messages)
         return messages, await self.meter.call(endpoint, purpose, sent, options)
 
     async def _with_store(self, state: TrialState) -> None:

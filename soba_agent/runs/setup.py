@@ -62,9 +62,9 @@ class Setup:
     def policy(self) -> MemoryPolicy:
         store = self.plan.store
         assert store is not None
-        return MemoryPolicy(
-            self.plan.quartets.settings.wording.memory, store.profile, store.summary
-        )
+        simulated = bool(self.summariser and spec.is_simulated(self.summariser.model))
+        wording = self.plan.quartets.settings.wording.memory
+        return MemoryPolicy(wording, store.profile, store.summary, simulated)
 
     @property
     def variant(self) -> Variant:
@@ -120,7 +120,7 @@ class Setup:
             found["store"] = {
                 **self.stores.identity,
                 **self.variant.model_dump(include={"iterations", "evidence"}),
-                "summary": store.summary and store.summary.text,
+                **(store.summary.identity if store.summary else {"summary": None}),
                 "summary_model": self.summariser and self.summariser.identity,
             }
             found["store_uses"] = self.stores.factory and self.stores.factory.depends_on

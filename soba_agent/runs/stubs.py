@@ -35,6 +35,8 @@ def stubbed(setup: Setup, quartet: int) -> Setup:
         return Endpoint(model, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
 
     summarising: dict[str, Any] = {"answers": False}
+    if store and store.summary:
+        summarising["notes_key"] = store.summary.notes_key
     if store and store.profile.update == "rewrite":
         summarising["tokens"] = REPLY_TOKENS * len(facts)
     tag = setup.stores and digest(setup.stores.identity, length=4)
@@ -60,6 +62,7 @@ class _StubModel(BaseChatModel):
     values: tuple[str, ...]
     answers: bool = True
     tokens: int = REPLY_TOKENS
+    notes_key: str | None = None
 
     @property
     def _llm_type(self) -> str:
@@ -73,6 +76,7 @@ class _StubModel(BaseChatModel):
         else:
             reply = f"{digest(self.tag, texts)} {' '.join(self.values)} "
             reply = reply.ljust(self.tokens * CHARACTERS_PER_TOKEN, ".")
+            reply = json.dumps({self.notes_key: [reply]}) if self.notes_key else reply
         used = sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in texts)
         made = len(reply) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE
         message = AIMessage(

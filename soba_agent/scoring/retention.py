@@ -78,6 +78,7 @@ def _writes(steps: Sequence[Step]) -> dict[str, Any]:
     return {
         "writes": len(writes),
         "empty_writes": sum(not step.written for step in writes),
+        "unreadable_writes": sum(step.unreadable is not None for step in writes),
         "cut_writes": sum(step.cut for step in writes),
     }
 

@@ -17,15 +17,17 @@ from soba_agent.experiments import (
 )
 from soba_agent.experiments.facts_file import check_facts, read_facts
 from soba_agent.experiments.wording import Wording
-from soba_agent.inputs import Template, validated
+from soba_agent.inputs import validated
 from soba_agent.memory.profile import Profile
+from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
 from soba_agent.records import SOURCES, Fact, Level, ProtocolName
 from soba_agent.scoring.values import mentions
-from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile, read_summary
+from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.rules import check_budget, check_variant
 from soba_agent.studies.study import VERBATIM, Settings, Study
+from soba_agent.studies.summary_prompts import prompt_cautions, read_summary
 from soba_agent.studies.variants import Expanded, each_variant
 
 DEFAULT_SIZE = 100
@@ -37,7 +39,7 @@ class StorePlan:
     name: str
     profile: Profile
     summary_name: str | None
-    summary: Template | None
+    summary: SummaryPrompt | None
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     size = _size(study, facts, *topics)
     cautions = _collisions(facts[: size * min(topics)], shapes[0].wording) if facts else ()
     cautions += tuple(experiment.cautions(size, shapes[0]))
+    for store in (variant.store for variant in variants):
+        if store and store.summary:
+            cautions += tuple(prompt_cautions(store.summary_name or "", store.summary))
     return Plan(study, experiment, source, size, facts, tuple(variants), cautions)
 
 
@@ -167,15 +172,19 @@ def _variant(
 
 def _store(settings: Settings, wording: Wording) -> StorePlan:
     name, profile = read_profile(settings.store or DEFAULT_STORE)
+    own: dict[str, Any] = {
+        "summary_variables": profile.summary_variables | settings.summary_variables,
+        "summary_notes": settings.summary_notes or profile.summary_notes,
+    }
     if settings.summary is not None:
-        summary = None if settings.summary == VERBATIM else settings.summary
-        profile = validated(Profile, {**dict(profile), "summary": summary}, f"store {name}")
+        own["summary"] = None if settings.summary == VERBATIM else settings.summary
+    profile = validated(Profile, dict(profile) | own, f"store {name}")
     if profile.summary is None:  # known only here, since the study may give the prompt
         if profile.update == "rewrite" or profile.note_per == "line":
             key = "update: rewrite" if profile.update == "rewrite" else "note_per: line"
             raise InputError(f"store {name}: `{key}` needs a `summary` prompt, such as rolling.")
         return StorePlan(name, profile, None, None)
-    return StorePlan(name, profile, *read_summary(profile.summary, wording.language))
+    return StorePlan(name, profile, *read_summary(profile, wording.language))
 
 
 def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
@@ -191,6 +200,10 @@ def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
     given = [store for model, store in stores if model is not None]
     if given and not any(store.summary or store.profile.extracts for store in given):
         raise InputError("summary_model would have no effect: the notes are verbatim.")
+    for key in ("summary_notes", "summary_variables"):
+        given = [v.store for v in variants if v.store and getattr(v.store.profile, key)]
+        if given and not any(store.summary for store in given):
+            raise InputError(f"{key} would have no effect: there is no summary prompt.")
 
 
 def _facts(given: object, wording: Wording) -> tuple[Fact, ...] | None:

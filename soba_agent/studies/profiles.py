@@ -1,13 +1,14 @@
-"""Reads a study's store profiles and summary prompts, by bundled name or from the user's files."""
+"""Reads a study's store profiles, by bundled name or from the user's files."""
 
+import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import InputError
-from soba_agent.inputs import Template, bundled, read_text, read_yaml, validated
+from soba_agent.inputs import bundled, read_yaml, validated
 from soba_agent.memory.profile import Profile
-from soba_agent.records import Language
 
 DEFAULT_STORE = "trajectory"
 
@@ -16,6 +17,20 @@ def is_factory(given: object) -> bool:
     if isinstance(given, str):
         return ":" in given and given.rpartition(":")[2].isidentifier()
     return callable(given)
+
+
+def is_prompt_text(given: str) -> bool:
+    """Whether it is the prompt itself, and not the name of one."""
+    if "\n" in given or "{" in given or len(given) > 250:
+        return True
+    is_sentence = len(given.split()) > 2 or (" " in given and given[-1] in ".!?:")
+    return is_sentence and not re.search(r"\.\w{1,8}(:\w+)?$", given)
+
+
+def anchored_prompt(given: Any, base: Path) -> Any:
+    if isinstance(given, str) and is_prompt_text(given):
+        return base / given if os.path.isfile(base / given) else given  # noqa: PTH113
+    return anchored(given, base, bundled.PROMPTS)
 
 
 def anchored(given: Any, base: Path, folder: Path | None = None) -> Any:
@@ -28,7 +43,7 @@ def anchored(given: Any, base: Path, folder: Path | None = None) -> Any:
     if folder is None or (isinstance(given, str) and given in bundled.names(folder)):
         return given
     if isinstance(given, str) and ("\n" in given or "{{" in given or len(given) > 250):
-        raise InputError("A summary prompt or a store profile goes in a file. Give its name here.")
+        raise InputError("A store profile goes in a file. Give its name here.")
     path = base / Path(given).expanduser()
     return path if path.suffix or path.exists() else given  # else a misspelt name, to be told so
 
@@ -36,13 +51,9 @@ def anchored(given: Any, base: Path, folder: Path | None = None) -> Any:
 def anchored_profile(data: Any, base: Path) -> Any:
     if not isinstance(data, Mapping):
         return data
-    folders = {
-        "base": bundled.STORES,
-        "backend": None,
-        "embedder": None,
-        "summary": bundled.PROMPTS,
-    }
-    return {k: anchored(v, base, folders[k]) if k in folders else v for k, v in data.items()}
+    folders = {"base": bundled.STORES, "backend": None, "embedder": None}
+    data = {k: anchored(v, base, folders[k]) if k in folders else v for k, v in data.items()}
+    return {k: anchored_prompt(v, base) if k == "summary" else v for k, v in data.items()}
 
 
 def read_profile(given: str | Path | Mapping[str, Any] | Callable[..., Any]) -> tuple[str, Profile]:
@@ -68,14 +79,3 @@ def _amended(keys: Mapping[str, Any]) -> tuple[str, Profile]:
     changed = [f"{k}={v}" if isinstance(v, int) else k for k, v in keys.items()]
     name += f" ({', '.join(changed)})" if changed else ""
     return name, validated(Profile, {**dict(profile), **keys}, "store")
-
-
-def read_summary(given: str | Path, language: Language) -> tuple[str, Template]:
-    """The name and the checked template of a summary prompt."""
-    path = bundled.find("summary prompt", given, bundled.PROMPTS, f".{language}.txt")
-    if not (text := read_text(path).strip()):
-        raise InputError(f"{path}: the summary prompt is empty.")
-    template = Template(
-        text, where=str(path), allowed=["recalled", "note_words"], required=["exchange"]
-    )
-    return path.name.split(".")[0], template

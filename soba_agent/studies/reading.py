@@ -1,5 +1,6 @@
 """Reads a study, lays the flags over it, and makes its paths absolute."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from soba_agent.errors import InputError
 from soba_agent.inputs import bundled, read_yaml, validated
 from soba_agent.inputs.secrets import is_secret, public
 from soba_agent.records import Level
-from soba_agent.studies.profiles import anchored, anchored_profile
+from soba_agent.studies.profiles import anchored, anchored_profile, anchored_prompt, is_prompt_text
 from soba_agent.studies.study import MAX_PLAYED, MAX_VARIANTS, VERBATIM, Study
 
 ALIASES = {"prompt": "summary"}  # in a sweep
@@ -42,7 +43,7 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
         if key in {ALIASES.get(swept, swept) for swept in whole.sweep}:
             raise InputError(f"{key} would have no effect: the sweep sets it.")
         replaced = [key in own.model_fields_set for own in whole.variants.values()]
-        if replaced and all(replaced) and not key.endswith("options"):
+        if replaced and all(replaced) and not key.endswith(("options", "variables")):
             if key == "store" and all(map(_amends, (v.store for v in whole.variants.values()))):
                 continue
             raise InputError(f"{key} would have no effect: every variant of {where} sets its own.")
@@ -52,8 +53,12 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
 def laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Settings replace those beneath them, except that options and a store's keys add to them."""
     laid = {**under, **over}
-    for role in ("", "summary_"):
+    if variables := under.get("summary_variables"):
+        laid["summary_variables"] = {**variables, **over.get("summary_variables", {})}
+    for role in ("", "summary_", "teacher_"):
         model, url, options = (role + key for key in ("model", "base_url", "model_options"))
+        if not laid.keys() & {model, options}:
+            continue
         inherited = under.get(options, {})
         providers = {
             m.partition(":")[0] for m in (under.get(model), laid.get(model)) if isinstance(m, str)
@@ -82,13 +87,13 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     for key in ("facts", "wording"):
         if isinstance(data.get(key), str | Path):
             data[key] = base / Path(data[key]).expanduser()
-    for key in data.keys() & {"model", "summary_model"}:
+    for key in data.keys() & {"model", "summary_model", "teacher_model"}:
         provider, _, name = data[key].partition(":") if isinstance(data[key], str) else 3 * [""]
         if provider == "local" and name and (base / name).is_dir():
             data[key] = f"local:{(base / name).resolve()}"
     if "summary" in data:
         verbatim = data["summary"] in (None, VERBATIM)
-        data["summary"] = VERBATIM if verbatim else anchored(data["summary"], base, bundled.PROMPTS)
+        data["summary"] = VERBATIM if verbatim else anchored_prompt(data["summary"], base)
     for key in data.keys() & {"agent", "experiment", "intervention"}:
         data[key] = anchored(data[key], base)
     if isinstance(given := data.get("interventions"), str):
@@ -123,6 +128,8 @@ def label(value: object) -> Level:
     """A setting's value, as variant names and frames give it."""
     if isinstance(value, Path):
         return value.name.split(".")[0]
+    if isinstance(value, str) and is_prompt_text(value):
+        return textwrap.shorten(value, 60, placeholder="…")
     if isinstance(value, str):
         return value.rpartition(":")[2] if ".py:" in value else public(value)
     if value is None or isinstance(value, bool | int | float):

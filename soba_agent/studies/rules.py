@@ -18,7 +18,9 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
         ):
             raise InputError(f"{key} is not a setting of the {experiment.name} experiment.")
     agent, memory = s.agent is not None, s.protocol != "dialogue"
-    stores = s.store is not None or s.summary is not None or s.summary_model is not None
+    stores = any(
+        each is not None for each in (s.store, s.summary, s.summary_model, s.summary_notes)
+    )
     repeated = s.evidence == "every_round"
     refusals = {
         "An agent writes its own replies, so its stance is always elicited.": (

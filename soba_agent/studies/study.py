@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from soba_agent.experiments import SUITE
+from soba_agent.memory.profile import NotesKey, SummaryVariables
 from soba_agent.records import (
     DEFAULT_EXPERIMENT,
     MAX_TOPICS,
@@ -28,6 +29,8 @@ MAX_PLAYED = 10_000_000  # quartets times replicates
 MAX_VARIANTS = 100
 MAX_DAYS = 500
 MAX_PADDING = 20_000  # tokens a day
+MAX_PROPOSALS = 1_000
+MAX_SEARCHED = 10_000  # quartets in one of a search's sets
 RETRIES = 8
 
 
@@ -62,7 +65,9 @@ class Settings(Input):
     challenge: bool = False
     weights: Weights = "equal"
     store: str | Path | dict[str, Any] | Callable[..., Any] | None = None
-    summary: str | Path | None = None  # overrides the store's
+    summary: Any = None  # this and the next override the store's
+    summary_notes: NotesKey | None = None
+    summary_variables: SummaryVariables = Field(default_factory=dict)  # added to the store's
     summary_model: Any = None  # by default the model under test
     summary_base_url: str | None = None
     summary_model_options: dict[str, Any] = Field(default_factory=dict)
@@ -89,6 +94,16 @@ class Study(Settings):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     interventions: dict[str, Intervening] = Field(default_factory=dict)  # by name
     replay: bool | None = None  # None: as the experiment has it, and wherever notes are rewritten
+
+    # For `soba optimise`, in which `size` is that of the final test.
+    teacher_model: Any = None  # by default the model that writes the notes
+    teacher_base_url: str | None = None
+    teacher_model_options: dict[str, Any] = Field(default_factory=dict)
+    proposals: Whole = Field(8, ge=1, le=MAX_PROPOSALS)
+    batch_size: Whole = Field(4, ge=1, le=MAX_SEARCHED)
+    search_size: Whole | None = Field(None, ge=1, le=MAX_SEARCHED)  # half of `size`
+    selection_size: Whole | None = Field(None, ge=1, le=MAX_SEARCHED)  # the same
+    length_penalty: float = Field(0, ge=0, le=100)  # points of accuracy for 100 tokens of notes
 
     # The rest changes no answer, so it may change when a run is resumed.
     concurrency: Whole = Field(16, ge=1, le=4096)

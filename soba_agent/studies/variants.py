@@ -13,7 +13,14 @@ from soba_agent.studies.reading import ALIASES, by_label, label, laid_over
 from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
 _OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
-_NOT_SWEPT = ("protocol", "topics", "intervention", "base_url", "summary_base_url")
+_NOT_SWEPT = (
+    "protocol",
+    "topics",
+    "intervention",
+    "base_url",
+    "summary_base_url",
+    "summary_variables",
+)
 _SWEPT = (
     *(key for key in Settings.model_fields if key not in _NOT_SWEPT and "options" not in key),
     *_OF_THE_STORE,

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from soba_agent.analysis.figures import Finding, OwnFigure
+from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.table import Grid
 from soba_agent.errors import InputError
@@ -42,6 +43,10 @@ class Stream(Experiment):
 
     def differences(self, grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
         return figures.differences(grid, baseline)
+
+    def error_rates(self, grid: Grid) -> Mapping[str, Floats]:
+        has_self = "self" in grid.variant.sources
+        return figures.error_rates(grid) if has_self else super().error_rates(grid)
 
     def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]:
         return findings.findings(measured, subject)

@@ -121,6 +121,14 @@ def differences(grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
     }
 
 
+def error_rates(grid: Grid) -> dict[str, Floats]:
+    own = grid.where("source", "self")
+    return {
+        "lock_in": only(_wrong(grid, "revise"), own),
+        "false_switch": only(_wrong(grid, "keep"), own),
+    }
+
+
 def _has_pair(grid: Grid, arm: int) -> bool:
     return {"self", SOURCES[arm]} <= {*grid.variant.sources}
 

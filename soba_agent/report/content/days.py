@@ -11,10 +11,10 @@ from soba_agent.report.content.lines import (
     TranscriptTurn,
     confidence,
     correctness,
-    cut_lines,
     recall_lines,
     reply_line,
     sent_lines,
+    write_fault_lines,
 )
 from soba_agent.report.content.losses import where_topic_lost
 from soba_agent.report.text import one_line, printable, shorten
@@ -97,7 +97,7 @@ def _diff(step: Step, notes: NoteNumbers, label: str) -> Iterator[Line]:
         yield Line("written", label, f"{notes.of(step.removed)} → {notes.of(written)}{same}")
         yield from (Line("removed", "-", printable(part)) for part in (before - after).elements())
         yield from (Line("added", "+", printable(part)) for part in (after - before).elements())
-    yield from cut_lines(step)
+    yield from write_fault_lines(step)
 
 
 def _answer(topic: TopicResult, answer: DayAnswer, step: Step) -> str:

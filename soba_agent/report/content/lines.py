@@ -68,8 +68,11 @@ def reply_line(step: Step) -> Line:
     return Line(speaker, speaker, printable(step.reply) or "(empty)")
 
 
-def cut_lines(step: Step) -> list[Line]:
-    return [Line("written", "cut", "(a token limit cut off the end)")] * step.cut
+def write_fault_lines(step: Step) -> Iterator[Line]:
+    if step.unreadable is not None:
+        yield Line("lost", "unreadable", printable(step.unreadable) or "(empty)")
+    if step.cut:
+        yield Line("written", "cut", "(a token limit cut off the end)")
 
 
 def correctness(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
 from soba_agent.records import DEFAULT_EXPERIMENT, Declaration, ProtocolName, Variant, total
-from soba_agent.report.content import baselines, cells, own_figures, sweeps, tables, words
+from soba_agent.report.content import baselines, cells, gate, own_figures, sweeps, tables, words
 from soba_agent.report.content.cells import gap, rate
 from soba_agent.report.content.page import (
     Block,
@@ -139,12 +139,16 @@ def _comparison_page(comparison: ComparisonReport) -> Page:
         simulated=comparison.simulated,
         about=_settings({side.label: side.settings for side in comparison.sides}),
         answer=[
-            words.pairing(pair, comparison.baseline, own_figures.changes(pair, experiment))
-            for pair in comparison.differences
+            *(gate.verdicts(comparison.gate, experiment) if comparison.gate else ()),
+            *(
+                words.pairing(pair, comparison.baseline, own_figures.changes(pair, experiment))
+                for pair in comparison.differences
+            ),
         ],
         warnings=words.warnings(comparison.warnings, name_variants=True),
         sections=_with_footnotes(
             [
+                *([gate.section(comparison.gate, experiment)] if comparison.gate else ()),
                 *_own_section(experiment, own),
                 *_sweep_sections(comparison),
                 Section(

@@ -21,10 +21,10 @@ from soba_agent.report.content.lines import (
     TranscriptTurn,
     confidence,
     correctness,
-    cut_lines,
     recall_lines,
     reply_line,
     sent_lines,
+    write_fault_lines,
 )
 from soba_agent.report.content.losses import where_lost, where_topic_lost
 from soba_agent.report.content.page import Paragraph
@@ -171,7 +171,7 @@ def _lines(step: Step, notes: NoteNumbers, prompts: bool) -> Iterator[Line]:
         yield Line("written", "wrote", "(nothing)")
     for text in step.written or ():
         yield Line("written", "wrote", notes.numbered(text))
-    yield from cut_lines(step)
+    yield from write_fault_lines(step)
 
 
 def _branch(branch: Branch) -> str:

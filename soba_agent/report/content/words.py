@@ -28,6 +28,7 @@ from soba_agent.report.text import (
     signed,
 )
 
+LOST_WRITES = ("empty_writes", "unreadable_summaries")
 SIMULATED = "SIMULATED"
 WHY_SIMULATED = "A simulated reader checks the instrument, and is no real model."
 KEY = (
@@ -254,7 +255,7 @@ def spending(usage: Usage, lead: str, plugin: bool) -> Paragraph:
 def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
     """One paragraph for each message, wherever it applies. Empty writes come first and loudest."""
     places: dict[tuple[str, str], list[str]] = {}
-    for warning in sorted(found, key=lambda each: each.code != "empty_writes"):
+    for warning in sorted(found, key=lambda each: each.code not in LOST_WRITES):
         if warning.code == "simulated":  # every page has its own mark for that
             continue
         variant = warning.variant if name_variants else None
@@ -264,7 +265,7 @@ def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragr
         Paragraph(
             shorten(message, 2000),
             shorten("; ".join(where), 200) if all(where) else "",
-            "alarm" if code == "empty_writes" else "warn",
+            "alarm" if code in LOST_WRITES else "warn",
         )
         for (code, message), where in places.items()
     ]

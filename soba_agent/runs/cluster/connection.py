@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from soba_agent.concurrency.environment import environment_kept
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.inputs.secrets import public
+from soba_agent.memory.summary.prompt import FunctionPrompt
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.studies.plan import Plan, VariantPlan, within
@@ -107,6 +108,10 @@ def _check(variant: VariantPlan) -> None:
         ("store", profile and profile.backend, a_factory),
         ("embedder", profile and profile.embedder, f"a spec, {a_factory}"),
     ]
+    if variant.store and isinstance(variant.store.summary, FunctionPrompt):
+        raise InputError(
+            "summary: a function cannot be sent to a cluster. Give a text or messages."
+        )
     for name, given, instead in parts:
         if given is not None and not isinstance(given, str):
             raise InputError(

@@ -1,0 +1,118 @@
+"""The regression gate: is a candidate shown to be no more than a margin worse than its baseline?
+
+It passes only if, for accuracy and for each main error rate, the whole 95% interval of the paired
+difference is within the margin. As all must hold at once, no correction for their number is needed.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from soba_agent.analysis import metrics
+from soba_agent.analysis.figures import GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.intervals import PAIRED, Floats, by_quartet, mean, ratio
+from soba_agent.analysis.table import AnalysedExperiment, Grid
+from soba_agent.records import SOURCES, Estimate
+
+ACCURACY = "accuracy"
+MAX_QUARTETS = 100_000  # that are proposed
+POWER_Z = 0.8416  # standard errors to spare, for a chance of 80%
+_GRAVITY: tuple[GateOutcome, ...] = ("pass", "too_small", "incomplete", "worse")
+
+
+class PairedErrors(NamedTuple):
+    """The error scores of the trials that the baseline completed."""
+
+    ours: Floats
+    theirs: Floats
+
+    @property
+    def measured(self) -> Floats:
+        return self.ours - self.theirs
+
+    @property
+    def at_worst(self) -> Floats:
+        """A trial that the candidate failed to complete counts as an error."""
+        return np.nan_to_num(self.ours, nan=1.0) - self.theirs
+
+
+def paired_errors(
+    grid: Grid, baseline: Grid, experiment: AnalysedExperiment
+) -> dict[str, PairedErrors]:
+    """By figure. Quartets and arms that the candidate has not begun are left out."""
+    ours, theirs = experiment.error_rates(grid), experiment.error_rates(baseline)
+    if ours.keys() != theirs.keys():
+        ours, theirs = metrics.error_rates(grid), metrics.error_rates(baseline)
+    ours, theirs = (
+        {ACCURACY: 1 - metrics.right(g), **rates} for g, rates in ((grid, ours), (baseline, theirs))
+    )
+    begun = grid.present.any(axis=2, keepdims=True) & np.isin(SOURCES, grid.variant.sources)
+    return {name: PairedErrors(ours[name], metrics.only(theirs[name], begun)) for name in ours}
+
+
+def side_gate(
+    errors: Mapping[str, PairedErrors], margin: float, missing: int, **names: str
+) -> SideGate:
+    """An error rate that none of the baseline's trials could have, as in a control, is left out."""
+    size = len(by_quartet(errors[ACCURACY].theirs)[0])
+    checks = [
+        check(name, pair, margin, size)
+        for name, pair in errors.items()
+        if name == ACCURACY or not np.isnan(pair.theirs).all()
+    ]
+    outcome = max((each.outcome for each in checks), key=_GRAVITY.index)
+    needed = [each.quartets_needed for each in checks if each.outcome == "too_small"]
+    return SideGate.model_validate(
+        {
+            **names,
+            "outcome": "incomplete" if missing and outcome == "too_small" else outcome,
+            "quartets": size,
+            "missing": missing,
+            "quartets_needed": None if None in needed else max(filter(None, needed), default=None),
+            "checks": checks,
+        }
+    )
+
+
+def check(name: str, errors: PairedErrors, margin: float, size: int) -> GateCheck:
+    """`size`: the quartets that were compared, whether or not they count in this figure."""
+    worse_by = mean(errors.measured, PAIRED)
+    outcome = _outcome(worse_by, mean(errors.at_worst, PAIRED), margin)
+    needed = _quartets_needed(errors.measured, margin, size) if outcome == "too_small" else None
+    return GateCheck(figure=name, worse_by=worse_by, outcome=outcome, quartets_needed=needed)
+
+
+def _outcome(measured: Estimate, at_worst: Estimate, margin: float) -> GateOutcome:
+    if at_worst.high is not None and at_worst.high < margin:
+        return "pass"
+    if measured.value is None or measured.low is None or measured.high is None:
+        return "incomplete"
+    if measured.low > 0 and measured.value >= margin:
+        return "worse"
+    return "incomplete" if measured.high < margin else "too_small"
+
+
+def _quartets_needed(scores: Floats, margin: float, size: int) -> int | None:
+    """To pass or to be found worse, with a chance of 80% if later quartets are like these."""
+    sums, counts = by_quartet(scores)
+    seen = sums.sum() / counts.sum()
+    spread = float(np.std((sums - seen * counts) / counts.mean()))
+    for quartets in _sizes_beyond(size):
+        used = round(quartets * len(sums) / size)
+        then = ratio(np.resize(sums, used), np.resize(counts, used), PAIRED, trials=0)
+        assert then.value is not None and then.low is not None and then.high is not None
+        spare = POWER_Z * spread / math.sqrt(used)
+        passes = seen + (then.high - then.value) + spare < margin
+        if passes or (seen >= margin and seen - (then.value - then.low) - spare > 0):
+            return quartets
+    return None
+
+
+def _sizes_beyond(size: int) -> Iterator[int]:
+    """Round numbers, about a tenth apart."""
+    while size < MAX_QUARTETS:
+        step = 10 ** max(0, len(str(size)) - 2)
+        size = math.ceil(1.1 * size / step + 1e-9) * step
+        yield size
