@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from soba_agent.api.check import check
+    from soba_agent.api.optimising import optimise, optimize
     from soba_agent.api.running import arun, dry_run, run
-    from soba_agent.api.views import Comparison, Run, compare, load
+    from soba_agent.api.views import Comparison, Optimisation, Run, compare, load
     from soba_agent.errors import InputError
     from soba_agent.plugins.adapters import from_function, from_graph
     from soba_agent.plugins.interfaces import Agent, Context, EditableMemory, Memory
@@ -22,6 +23,7 @@ __all__ = [
     "EditableMemory",
     "InputError",
     "Memory",
+    "Optimisation",
     "Recalled",
     "Run",
     "arun",
@@ -31,13 +33,16 @@ __all__ = [
     "from_function",
     "from_graph",
     "load",
+    "optimise",
+    "optimize",
     "run",
 ]
 
 _MODULES = {
     "api.check": ("check",),
+    "api.optimising": ("optimise", "optimize"),
     "api.running": ("arun", "dry_run", "run"),
-    "api.views": ("Comparison", "Run", "compare", "load"),
+    "api.views": ("Comparison", "Optimisation", "Run", "compare", "load"),
     "errors": ("InputError",),
     "plugins.adapters": ("from_function", "from_graph"),
     "plugins.interfaces": ("Agent", "Context", "EditableMemory", "Memory"),

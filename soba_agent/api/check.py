@@ -21,6 +21,7 @@ from soba_agent.plugins.handle import built
 from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.protocols.agent import PluginAgent
 from soba_agent.records import SOURCES, Record
+from soba_agent.runs.budget import Budget
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.preflight import described
@@ -81,7 +82,9 @@ async def _check(setups: Setups) -> Check:
     with (
         tracing_context(enabled=False),
         tempfile.TemporaryDirectory(prefix="soba-") as folder,
-        closing(Journal(Folder(Path(folder)), setups.plan.study, lambda *_: False)) as journal,
+        closing(
+            Journal(Folder(Path(folder)), Budget.of(setups.plan.study), lambda *_: False)
+        ) as journal,
     ):
         try:
             await setups.start(Path(folder))

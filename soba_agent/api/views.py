@@ -17,12 +17,13 @@ from soba_agent import analysis
 from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import OwnFigure
 from soba_agent.analysis.intervals import Floats
+from soba_agent.analysis.search import SearchReport
 from soba_agent.analysis.table import AnalysedExperiment, Grid
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments import find_experiment
 from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
 from soba_agent.report import export, transcript_rows
-from soba_agent.report.html.pages import figures_html, report_fragment, report_html
+from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
 from soba_agent.report.markdown import report_markdown
 from soba_agent.report.plots.choice import plot
 from soba_agent.report.terminal.report import print_report
@@ -43,13 +44,9 @@ Rows = Literal["results", "answers", "rounds", "turns", "notes", "estimates"]
 
 
 class _Shown:
-    """What a run and a comparison show in the same way."""
+    """What a run, a comparison and a search show in the same way."""
 
     report: Any
-
-    def plot(self, kind: str | None = None, *, against: str | None = None) -> "Figure":
-        """One of the report's charts. With `against`, a figure against a setting of a sweep."""
-        return plot(self.report, kind, against)
 
     def to_markdown(self) -> str:
         return report_markdown(self.report)
@@ -65,7 +62,13 @@ class _Shown:
         return report_fragment(self.report)
 
 
-class Run(_Shown):
+class _Plotted(_Shown):
+    def plot(self, kind: str | None = None, *, against: str | None = None) -> "Figure":
+        """One of the report's charts. With `against`, a figure against a setting of a sweep."""
+        return plot(self.report, kind, against)
+
+
+class Run(_Plotted):
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
     def __init__(
@@ -207,7 +210,7 @@ class Run(_Shown):
         )  # fmt: skip
 
 
-class Comparison(_Shown):
+class Comparison(_Plotted):
     """Variants or runs against the first of them, paired by trial."""
 
     report: analysis.ComparisonReport
@@ -243,6 +246,22 @@ class Comparison(_Shown):
 
     def to_html(self) -> str:
         return figures_html(self.report)
+
+
+class Optimisation(_Shown):
+    """A search for a better summary prompt, and the final test of its winner."""
+
+    def __init__(self, path: Path, report: SearchReport, test: Run | None) -> None:
+        self.path = path
+        self.report: SearchReport = report
+        """Every figure, in the shape of `soba optimise --json`."""
+        self.test = test
+        """The final test, as a run with the variants `start` and `best`, if one was needed."""
+        self.improved, self.stopped = report.improved, report.stopped
+        self.best, self.diff = report.best, report.diff
+
+    def to_html(self) -> str:
+        return search_html(self.report)
 
 
 def load(path: str | PathLike[str]) -> Run:

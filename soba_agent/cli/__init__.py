@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soba_agent.cli import checking, planning, reading, rescoring, running
+from soba_agent.cli import checking, optimising, planning, reading, rescoring, running
 from soba_agent.cli.output import BAD_INPUT, STOPPED, print_message
 from soba_agent.cli.streams import guarded_streams
 from soba_agent.errors import InputError, RunStopped
@@ -31,11 +31,13 @@ for command in (
     reading.report,
     reading.show,
     reading.compare,
+    optimising.optimise,
     rescoring.rescore,
     planning.trials,
     planning.power,
 ):
     app.command()(command)
+app.command("optimize", hidden=True)(optimising.optimise)
 
 
 def _version(wanted: bool) -> None:

@@ -41,6 +41,10 @@ Store = Annotated[
     str | None, flag("A store profile, by name or file, or your own file.py:make.", "PROFILE")
 ]
 Agent = Annotated[str | None, flag("Your own agent: file.py:make or module:make.", "FACTORY")]
+Concurrency = Annotated[int | None, flag("Trials at a time. [default: 16]", "N")]
+MaxCalls = Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")]
+MaxCost = Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")]
+DryRun = Annotated[bool, switch("--dry-run", "Call nothing: print calls, tokens and cost.")]
 Set = Annotated[
     list[str] | None,
     typer.Option(

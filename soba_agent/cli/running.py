@@ -1,19 +1,16 @@
 """soba run"""
 
 import sys
-from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from soba_agent.cli import options
+from soba_agent.cli.forecasts import forecast_in_words
 from soba_agent.cli.options import flag, switch
 from soba_agent.cli.output import STOPPED, exit_code, print_figures, print_message
-
-if TYPE_CHECKING:
-    from soba_agent.runs.forecast import Forecast
 
 
 def run(
@@ -35,13 +32,13 @@ def run(
     facts: options.Facts = None,
     agent: options.Agent = None,
     base_url: options.BaseUrl = None,
-    concurrency: Annotated[int | None, flag("Trials at a time. [default: 16]", "N")] = None,
-    max_calls: Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")] = None,
-    max_cost: Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")] = None,
+    concurrency: options.Concurrency = None,
+    max_calls: options.MaxCalls = None,
+    max_cost: options.MaxCost = None,
     workers: Annotated[int | None, flag("Run on this many local Dask workers.", "N")] = None,
     scheduler: Annotated[str | None, flag("Run on this Dask cluster.", "ADDRESS")] = None,
     assignments: options.Set = None,
-    dry_run: Annotated[bool, switch("--dry-run", "Print calls, tokens and cost only.")] = False,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
     require_pass: options.RequirePass = False,
 ) -> None:
@@ -61,7 +58,7 @@ def run(
         else:
             done = running.run(study, out=out, **cluster, **settings)
     if dry_run:
-        print(forecast.model_dump_json(indent=2) if as_json else _in_words(forecast))
+        print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast))
         return
 
     print_figures(done.report, as_json)
@@ -112,44 +109,3 @@ def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
     )
     subject = chosen.agent or chosen.model or ""
     return Path("runs", f"{slug(chosen.name)}-{slug(str(subject))}-{mark[:6]}")
-
-
-def _summary_requests(forecast: "Forecast") -> Iterator[str]:
-    """Variants that send the same request show it once."""
-    from soba_agent.report.text import one_line, printable
-
-    requests = forecast.summary_requests
-    first_with = {messages: name for name, messages in reversed(requests.items())}
-    for name, messages in requests.items():
-        if first_with[messages] == name:
-            whose = f" of {one_line(name)}" * (len(requests) > 1)
-            yield f"A summary request{whose}, as it will be sent:"
-            yield from (f"--- {each.role} ---\n{printable(each.text)}" for each in messages)
-            yield "--- end ---\n"
-
-
-def _in_words(forecast: "Forecast") -> str:
-    from soba_agent.report.text import amount, effect_size, money
-
-    row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
-    lines = [
-        *_summary_requests(forecast),
-        f"{forecast.trials:,} trials to run. No model was called.\n",
-        row("purpose", "calls", "input tokens", "output tokens", "cost"),
-    ]
-    for purpose, used in [*forecast.usage.items(), ("total", forecast.total)]:
-        calls = amount(None if purpose == "plugin" else used.calls)
-        tokens = amount(used.input_tokens), amount(used.output_tokens)
-        lines.append(row(purpose, calls, *tokens, money(used.cost)))
-    lines.append(
-        "\nCalls are at most these, retries apart. Tokens are estimates for brief replies:\n"
-        "a model that reasons before it answers takes many more."
-    )
-    if forecast.total.cost is None and "plugin" not in forecast.usage:
-        lines.append("For the cost, give `prices` in the study.")
-    effect = effect_size(forecast.primary_figure, forecast.detectable_effect)
-    if forecast.detectable_effect:
-        lines.append(f"This size finds {effect} 80% of the time.")
-    else:
-        lines.append(f"This size is too small to find {effect} reliably.")
-    return "\n".join([*lines, *forecast.cautions])

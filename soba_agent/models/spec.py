@@ -34,7 +34,7 @@ _ANSWERING = (
     "default_query", "stop", "stop_sequences", "format", "repeat_penalty", "repeat_last_n",
     "mirostat", "mirostat_eta", "mirostat_tau", "tfs_z",
 )  # fmt: skip
-_TOKEN_LIMITS = {"max_completion_tokens", "max_output_tokens", "num_predict"}  # for max_tokens
+TOKEN_LIMITS = {"max_completion_tokens", "max_output_tokens", "num_predict"}  # for max_tokens
 
 
 def chat_model(
@@ -65,7 +65,7 @@ def chat_model(
         return validated(LocalChatModel, {**_given(options), "model": name}, "model_options")
     if options.get("max_retries"):
         raise InputError("model_options.max_retries: the study's `retries` sets this.")
-    defaults = DEFAULTS | ({"max_tokens": None} if options.keys() & _TOKEN_LIMITS else {})
+    defaults = DEFAULTS | ({"max_tokens": None} if options.keys() & TOKEN_LIMITS else {})
     if provider == "ollama":
         defaults["num_ctx"] = OLLAMA_CONTEXT
     temperature = options.get("temperature")

@@ -21,7 +21,7 @@ EvidenceSchedule = Literal["once", "every_round"]
 Weights = Literal["equal", "stated"]
 UptakeRule = Literal["names", "concludes"]
 Branch = Literal["frozen", "self", "document", "challenge"]
-Purpose = Literal["reply", "answer", "summary", "round", "plugin", "diagnosis"]
+Purpose = Literal["reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher"]
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 MAX_TOPICS = 10  # facts in one trial

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.report.content import words
-from soba_agent.report.content.outline import page_of
-from soba_agent.report.content.page import Page, Paragraph, Table
-from soba_agent.report.text import one_line
+from soba_agent.report.content.outline import AnyReport, page_of
+from soba_agent.report.content.page import Block, Listing, Page, Paragraph, Table
+from soba_agent.report.text import one_line, printable
 
 # Everything that could open a link, a tag, a formula or emphasis, or end a cell; then what would
 # begin a heading or a list; then what some sites turn into links by themselves.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[#+=-]|^\d+[.)](?= )|:(?=//)|www\.|@")
 
 
-def report_markdown(figures: Report | ComparisonReport) -> str:
+def report_markdown(figures: AnyReport) -> str:
     return "\n\n".join(_parts(page_of(figures))) + "\n"
 
 
@@ -29,8 +28,14 @@ def _parts(page: Page) -> Iterator[str]:
     for section in page.sections:
         if section.blocks:
             yield f"## {_escape(section.title)}"
-        for block in section.blocks:
-            yield _paragraph(block) if isinstance(block, Paragraph) else _table(block)
+        yield from map(_block, section.blocks)
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Listing):
+        fence = "`" * (1 + max([2, *map(len, re.findall("`+", block.text))]))
+        return f"{fence}{'diff' if block.is_diff else 'text'}\n{printable(block.text)}\n{fence}"
+    return _paragraph(block) if isinstance(block, Paragraph) else _table(block)
 
 
 def _paragraph(paragraph: Paragraph) -> str:

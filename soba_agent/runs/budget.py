@@ -6,6 +6,7 @@ A copy of this module goes to a cluster's scheduler, so it imports only the stan
 import asyncio
 import time
 from dataclasses import dataclass
+from typing import Any, Self
 
 
 @dataclass
@@ -20,6 +21,10 @@ class Budget:
     stopped: str | None = None
     is_spent: bool = False  # the stop is the budget's own
     _next_turn: float = 0.0
+
+    @classmethod
+    def of(cls, study: Any) -> Self:
+        return cls(study.max_calls, study.max_cost, study.requests_per_minute)
 
     def stop(self, cause: str) -> None:
         """No further request is sent. The first cause is the one that is reported."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from langsmith import tracing_context
 
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.runs.budget import Budget
 from soba_agent.runs.cluster.connection import Cluster
 from soba_agent.runs.folder.extending import set_aside_shorter
 from soba_agent.runs.folder.foreign_lines import stamped
@@ -34,6 +35,7 @@ class Driver:
     path: Path
     progress: bool
     cluster: Cluster | None = None
+    budget: Budget | None = None  # one that the command has already drawn on
     reused: int = 0  # trials that the folder already held
     ran: int = 0
     _resources: ExitStack = field(default_factory=ExitStack)  # the lock, files, the progress bar
@@ -60,7 +62,10 @@ class Driver:
             stack.enter_context(resources)
             resources.enter_context(locked(self.path))
             backlog, results, traces = await asyncio.to_thread(self._open)
-            journal = await asyncio.to_thread(Journal, Folder(self.path), study, backlog.is_pending)
+            budget = self.budget or Budget.of(study)
+            journal = await asyncio.to_thread(
+                Journal, Folder(self.path), budget, backlog.is_pending
+            )
             self._journal, self.reused = resources.enter_context(closing(journal)), backlog.done
             if backlog.done == backlog.planned:
                 return None
@@ -81,7 +86,7 @@ class Driver:
                 self.ran += len(played)
                 advance(len(played))
 
-            await schedule(backlog, play, save_results, journal, window)
+            await schedule(backlog, play, save_results, journal, window, paced=not self.budget)
             return journal.stopped
 
     def _open(self) -> tuple[Backlog, Appender, Appender]:

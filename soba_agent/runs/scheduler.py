@@ -21,8 +21,12 @@ async def schedule(
     save_results: Callable[[list[PlayedTrial]], None],
     journal: Journal,
     window: Callable[[], int],  # trials to keep under way; a cluster's workers come and go
+    paced: bool = True,
 ) -> None:
-    """Returns when all jobs are stored, or when `journal.stopped` says why not."""
+    """Returns when all jobs are stored, or when `journal.stopped` says why not.
+
+    If `paced`, jobs go one at a time near the end of the budget, so that it buys whole quartets.
+    """
     waiting = iter(jobs)
     upcoming = next(waiting, None)
     running: dict[asyncio.Task[list[PlayedTrial]], Job] = {}
@@ -30,9 +34,9 @@ async def schedule(
     deadline = refusal = None
 
     def has_room() -> bool:
-        # Near the end of a budget jobs go one at a time, so that it buys whole quartets.
         trials = sum(len(job.parts) for job in running.values())
-        return trials < window() and journal.budget.can_afford(len(running) + 1, finished)
+        is_affordable = not paced or journal.budget.can_afford(len(running) + 1, finished)
+        return trials < window() and is_affordable
 
     try:
         while True:

@@ -134,10 +134,17 @@ class Setup:
 class Setups(dict[str, Setup]):
     """A plan's variants by name. Those that use the same model or embedder share it."""
 
-    def __init__(self, plan: Plan, keyless: bool = False, modelless: bool = False) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        keyless: bool = False,
+        modelless: bool = False,
+        sharing: "Setups | None" = None,
+    ) -> None:
         """With `keyless`, a missing key is no error, since no call will be made.
 
-        With `modelless` a missing model is none either, since no trial will be played.
+        With `modelless` a missing model is none either, since no trial will be played. The models
+        of `sharing` are used where they fit, and remain its own to close.
         """
         self.plan, self._keyless, self._modelless = plan, keyless, modelless
         study = plan.study
@@ -146,18 +153,20 @@ class Setups(dict[str, Setup]):
         objects = [
             vars(model)
             for settings in given
-            for model in (settings["model"], settings["summary_model"])
+            for model in (settings["model"], settings["summary_model"], study.teacher_model)
             if isinstance(model, BaseChatModel)
         ]
-        self.redact = Redactor(given, profiles, objects)
+        self.redact = Redactor(
+            given, profiles, objects, study.teacher_model_options, study.teacher_base_url
+        )
         # One call to a plug-in may hold several calls to the model, each with its retries.
         self.plugin_timeout = TIMEOUT_FACTOR * (study.timeout or SERVED_TIMEOUT)
         # While the event loop is blocked no reply is read, so every call in flight times out.
         self.longest_block = min(self.plugin_timeout, max(study.timeout or SERVED_TIMEOUT, 60))
-        self._endpoints: dict[str, Endpoint] = {}
+        self._endpoints: dict[str, Endpoint] = dict(sharing._endpoints) if sharing else {}
         self._built: list[BaseChatModel] = []  # a user's own model is theirs to close
         self._embedders: dict[str, Embedder] = {}
-        self._priced: set[str] = set()
+        self._priced: set[str] = set(sharing._priced) if sharing else set()
         self.cautions = list(plan.cautions)
         for variant in plan.variants:
             with within(study, variant.name):
@@ -207,7 +216,7 @@ class Setups(dict[str, Setup]):
             )
         endpoint = summariser = None
         if s.model is not None:
-            endpoint = self._endpoint(s.model, s.model_options, s.base_url, wording, tested=True)
+            endpoint = self.endpoint(s.model, s.model_options, s.base_url, wording, tested=True)
             if s.readout == "likelihood" and not (
                 endpoint.lists_logprobs or spec.scores_choices(endpoint.model)
             ):
@@ -219,7 +228,7 @@ class Setups(dict[str, Setup]):
             summariser = endpoint
             if s.summary_model is not None:
                 options, url = s.summary_model_options, s.summary_base_url
-                summariser = self._endpoint(s.summary_model, options, url, wording, tested=False)
+                summariser = self.endpoint(s.summary_model, options, url, wording, tested=False)
         agent = None if s.agent is None else Factory.load(s.agent)
         acts = load_intervention(variant)
         if store is None:
@@ -232,7 +241,7 @@ class Setups(dict[str, Setup]):
             replay = True
         return Setup(variant, endpoint, summariser, embedder, stores, agent, acts, replay)
 
-    def _endpoint(
+    def endpoint(
         self,
         given: object,
         options: Mapping[str, Any],
@@ -240,6 +249,7 @@ class Setups(dict[str, Setup]):
         wording: Wording,
         tested: bool,
     ) -> Endpoint:
+        """`tested`: a price that names no model is this one's."""
         reads = wording if isinstance(given, str) and given.startswith("sim:") else wording.cues
         key = digest(given if isinstance(given, str) else id(given), options, url, reads)
         if key in self._endpoints:

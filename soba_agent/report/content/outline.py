@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
+from soba_agent.analysis.search import SearchReport
 from soba_agent.records import DEFAULT_EXPERIMENT, Declaration, ProtocolName, Variant, total
 from soba_agent.report.content import baselines, cells, gate, own_figures, sweeps, tables, words
 from soba_agent.report.content.cells import gap, rate
@@ -20,13 +21,17 @@ from soba_agent.report.content.page import (
     side_columns,
     sources,
 )
+from soba_agent.report.content.search import search_page
 from soba_agent.report.text import DAGGER, amount, listed, plural
 
+AnyReport = Report | ComparisonReport | SearchReport
 STARRED = Paragraph(words.STARRED, tone="quiet")
 OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
 
 
-def page_of(figures: Report | ComparisonReport) -> Page:
+def page_of(figures: AnyReport) -> Page:
+    if isinstance(figures, SearchReport):
+        return search_page(figures)
     return _report_page(figures) if isinstance(figures, Report) else _comparison_page(figures)
 
 

@@ -42,7 +42,20 @@ class Table:
     together: int = 1  # where a table must be split, columns stay in groups of this many
 
 
-Block = Paragraph | Table
+@dataclass(frozen=True)
+class Listing:
+    """A text whose lines and spaces matter, such as a prompt."""
+
+    text: str
+    is_diff: bool = False
+
+    @property
+    def lines(self) -> list[tuple[str, Tone]]:
+        tones: dict[str, Tone] = {"+": "good", "-": "bad", "@": "quiet"} if self.is_diff else {}
+        return [(line, tones.get(line[:1], "plain")) for line in self.text.split("\n")]
+
+
+Block = Paragraph | Table | Listing
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,7 @@ class Section:
     blocks: Sequence[Block] = ()
     details: Sequence[Block] = ()  # shown on request
     chart: str | None = None  # the kind of chart that belongs here, where charts can be shown
+    details_label: str = "All the figures"
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.analysis.search import SearchReport
 from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts
-from soba_agent.report.content.outline import page_of
+from soba_agent.report.content.outline import AnyReport, page_of
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.html.browser import browser_html
 from soba_agent.report.html.templates import asset, render
@@ -30,13 +31,16 @@ def report_html(
     return page.replace(_TRANSCRIPTS, browser_html(report, quartets, total_quartets, budget))
 
 
-def report_fragment(figures: Report | ComparisonReport) -> str:
+def report_fragment(figures: AnyReport) -> str:
     return render("fragment.html", page=page_of(figures))
+
+
+def search_html(report: SearchReport) -> str:
+    return render("page.html", page=page_of(report), charts={}, script=_script(), transcripts=None)
 
 
 def figures_html(figures: Report | ComparisonReport) -> str:
     """The figures of as many variants as fit: all of them, short of many dozens."""
-    script = base64.b64encode(hashlib.sha256(asset("browser.js").encode()).digest()).decode()
     shown = count = len(figures.variants if isinstance(figures, Report) else figures.sides)
     while True:
         part = _first(figures, shown)
@@ -49,12 +53,17 @@ def figures_html(figures: Report | ComparisonReport) -> str:
             page = replace(page, warnings=[Paragraph(text, tone="warn"), *page.warnings])
         transcripts = Markup(_TRANSCRIPTS) if isinstance(part, Report) else None
         html = render(
-            "page.html", page=page, charts=charts(part), script=script, transcripts=transcripts
+            "page.html", page=page, charts=charts(part), script=_script(), transcripts=transcripts
         )
         size = len(html.encode())
         if size <= MAX_FIGURE_BYTES or shown == 1:
             return html
         shown = max(1, int(0.95 * shown * MAX_FIGURE_BYTES / size))
+
+
+def _script() -> str:
+    """The digest of the only script that a page may run."""
+    return base64.b64encode(hashlib.sha256(asset("browser.js").encode()).digest()).decode()
 
 
 def _first(figures: Report | ComparisonReport, count: int) -> Report | ComparisonReport:

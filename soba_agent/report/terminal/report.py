@@ -10,10 +10,9 @@ from rich.panel import Panel
 from rich.table import Table as Grid
 from rich.text import Text
 
-from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.report.content import words
-from soba_agent.report.content.outline import page_of
-from soba_agent.report.content.page import Cell, Page, Paragraph, Table, Tone
+from soba_agent.report.content.outline import AnyReport, page_of
+from soba_agent.report.content.page import Cell, Listing, Page, Paragraph, Table, Tone
 from soba_agent.report.text import one_line, printable
 
 STYLES: dict[Tone, str] = {
@@ -30,9 +29,7 @@ GUTTER = 3
 _FIGURE = re.compile(r"[≥≤?]?[-+]?[\d,.]+%?|n/a")
 
 
-def print_report(
-    figures: Report | ComparisonReport, console: Console, details: bool = False
-) -> None:
+def print_report(figures: AnyReport, console: Console, details: bool = False) -> None:
     """With `details`, also the contrasts, breakdowns, uptake and survival."""
     width = min(console.width, MAX_WIDTH)
     for part in _parts(page_of(figures), details, width):
@@ -53,6 +50,9 @@ def _parts(page: Page, details: bool, width: int) -> Iterator[RenderableType]:
         for index, block in enumerate(blocks):
             if isinstance(block, Paragraph):
                 yield paragraph_text(block)
+                continue
+            if isinstance(block, Listing):
+                yield from (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
                 continue
             for part, grid in enumerate(_grids(block, width)):
                 if index or part:

@@ -9,14 +9,13 @@ from soba_agent.runs.budget import Budget
 from soba_agent.runs.folder.lines import Appender, line_at, parsed
 from soba_agent.runs.folder.paths import JOURNAL
 from soba_agent.runs.folder.reader import Folder
-from soba_agent.studies.study import Study
 
 
 class Journal:
-    def __init__(self, folder: Folder, study: Study, wanted: Callable[[int, int], bool]) -> None:
+    def __init__(self, folder: Folder, budget: Budget, wanted: Callable[[int, int], bool]) -> None:
         """`wanted` says whether a quartet and replicate is still to be played."""
         self.file = Appender(folder.path / JOURNAL)
-        self.budget = Budget(study.max_calls, study.max_cost, study.requests_per_minute)
+        self.budget = budget
         # Only offsets, and only those of unfinished jobs, so that memory does not grow with a run.
         self._offsets: dict[tuple[int, int], list[int]] = defaultdict(list)
         for offset, call in folder.calls():

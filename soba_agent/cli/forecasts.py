@@ -1,0 +1,50 @@
+"""What --dry-run prints."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from soba_agent.runs.forecast import Forecast
+
+
+def _summary_requests(forecast: "Forecast") -> Iterator[str]:
+    """Variants that send the same request show it once."""
+    from soba_agent.report.text import one_line, printable
+
+    requests = forecast.summary_requests
+    first_with = {messages: name for name, messages in reversed(requests.items())}
+    for name, messages in requests.items():
+        if first_with[messages] == name:
+            whose = f" of {one_line(name)}" * (len(requests) > 1)
+            yield f"A summary request{whose}, as it will be sent:"
+            yield from (f"--- {each.role} ---\n{printable(each.text)}" for each in messages)
+            yield "--- end ---\n"
+
+
+def forecast_in_words(forecast: "Forecast", is_search: bool = False) -> str:
+    from soba_agent.report.text import amount, effect_size, money
+
+    row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
+    lines = [
+        *_summary_requests(forecast),
+        f"{forecast.trials:,} trials to run. No model was called.\n",
+        row("purpose", "calls", "input tokens", "output tokens", "cost"),
+    ]
+    for purpose, used in [*forecast.usage.items(), ("total", forecast.total)]:
+        calls = amount(None if purpose == "plugin" else used.calls)
+        tokens = amount(used.input_tokens), amount(used.output_tokens)
+        lines.append(row(purpose, calls, *tokens, money(used.cost)))
+    lines.append(
+        "\nCalls are at most these, retries apart. Tokens are estimates for brief replies:\n"
+        "a model that reasons before it answers takes many more."
+    )
+    if forecast.total.cost is None and "plugin" not in forecast.usage:
+        lines.append("For the cost, give `prices` in the study.")
+    effect = effect_size(forecast.primary_figure, forecast.detectable_effect)
+    if is_search:
+        lines.append("This is a whole search and its test, in which every proposal is kept.")
+    elif forecast.detectable_effect:
+        lines.append(f"This size finds {effect} 80% of the time.")
+    else:
+        lines.append(f"This size is too small to find {effect} reliably.")
+    return "\n".join([*lines, *forecast.cautions])

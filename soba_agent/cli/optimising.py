@@ -1,0 +1,80 @@
+"""soba optimise"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from soba_agent.cli import options
+from soba_agent.cli.forecasts import forecast_in_words
+from soba_agent.cli.options import flag
+from soba_agent.cli.output import STOPPED, print_figures, print_message
+from soba_agent.errors import InputError
+
+
+def optimise(
+    study: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[STUDY]",
+            help="A YAML file or a bundled study. [default: stream]",
+            show_default=False,
+        ),
+    ] = None,
+    summary: Annotated[
+        str | None, flag("The prompt to start from. [default: the store's]", "FILE")
+    ] = None,
+    out: Annotated[Path | None, flag("The folder for the search and its results.", "DIR")] = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    teacher_model: Annotated[
+        str | None, flag("Rewrites the prompt. [default: the model]", "SPEC")
+    ] = None,
+    teacher_base_url: Annotated[str | None, flag("The teacher's server.", "URL")] = None,
+    store: options.Store = None,
+    size: Annotated[
+        int | None, flag("Of the final test. The search takes as many.", "QUARTETS")
+    ] = None,
+    proposals: Annotated[int | None, flag("New prompts to ask for. [default: 8]", "N")] = None,
+    length_penalty: Annotated[
+        float | None,
+        flag("The accuracy that 100 tokens of notes are worth. [default: 0]", "POINTS"),
+    ] = None,
+    seed: options.Seed = None,
+    stance: options.Stance = None,
+    facts: options.Facts = None,
+    concurrency: options.Concurrency = None,
+    max_calls: options.MaxCalls = None,
+    max_cost: options.MaxCost = None,
+    assignments: options.Set = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Search for a better summary prompt, and test it on new facts. Also spelt optimize."""
+    flags = dict(locals())
+    for own in ("study", "out", "assignments", "dry_run", "as_json"):
+        del flags[own]
+    settings = options.given(assignments, **flags)
+    if out is None and not dry_run:
+        raise InputError(
+            "Give --out DIR, the folder for best.txt and all that the search pays for."
+        )
+
+    with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
+        from soba_agent.api import optimising
+
+        if dry_run:
+            forecast = optimising.dry_run(study, **settings)
+        else:
+            done = optimising.optimise(study, out=out, **settings)
+    if dry_run:
+        print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast, True))
+        return
+
+    print_figures(done.report, as_json)
+    if done.stopped:
+        print_message("Run the same command again to go on. Nothing is paid for twice.")
+        raise typer.Exit(STOPPED)
+    print_message(f"Saved in {out}: best.txt, best.diff and report.html.")

@@ -1,0 +1,1 @@
+"""The search for a better summary prompt. Start with `search.py`."""

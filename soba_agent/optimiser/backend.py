@@ -1,0 +1,154 @@
+"""Plays a search's trials and calls its teacher, within the budget and through the journal."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Coroutine, Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+from langchain_core.messages import HumanMessage
+from langsmith import tracing_context
+
+from soba_agent.concurrency.event_loop import wait_for
+from soba_agent.errors import RunStopped
+from soba_agent.hashing import digest
+from soba_agent.memory.summary.prompt import MessagePrompt
+from soba_agent.models.endpoint import Endpoint
+from soba_agent.models.faults import Fault
+from soba_agent.models.meter import Meter, SharedCalls
+from soba_agent.optimiser.feedback import chosen, example
+from soba_agent.optimiser.folder import EVALUATIONS
+from soba_agent.optimiser.objective import scored_answers
+from soba_agent.optimiser.plan import SearchPlan, with_prompt
+from soba_agent.optimiser.search import Evaluation
+from soba_agent.records import Call, Reply
+from soba_agent.runs.budget import Budget
+from soba_agent.runs.folder.journal import Journal
+from soba_agent.runs.folder.lines import Appender, parsed, whole_lines
+from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.job_runner import JobRunner, PlayedTrial
+from soba_agent.runs.jobs import Job, job_items
+from soba_agent.runs.scheduler import schedule
+from soba_agent.runs.setup import Setups
+
+Out = TypeVar("Out")
+NO_QUARTET = -1  # under which the teacher's calls are journalled
+
+
+class SearchJournal(Journal):
+    """A quartet is played again and again, so this command's own calls are shared as well."""
+
+    def __init__(self, path: Path, budget: Budget) -> None:
+        super().__init__(Folder(path), budget, lambda quartet, replicate: True)
+        self._recent: dict[tuple[int, int], list[Call]] = defaultdict(list)
+
+    def earlier_calls(self, quartet: int, replicate: int) -> list[Call]:
+        return super().earlier_calls(quartet, replicate) + self._recent[quartet, replicate]
+
+    async def record(self, call: Call) -> None:
+        await super().record(call)
+        self._recent[call.quartet, call.replicate].append(call)
+
+
+class LiveBackend:
+    def __init__(
+        self, plan: SearchPlan, setups: Setups, teacher: Endpoint, path: Path, budget: Budget
+    ) -> None:
+        self._plan, self._setups, self._teacher, self._path = plan, setups, teacher, path
+        self._study = plan.plan.study
+        self._journal = SearchJournal(path, budget)
+        self._file = Appender(path / EVALUATIONS)
+        self.evaluations = {(each.prompt, each.quartet): each for each in stored_evaluations(path)}
+        self._runner: JobRunner | None = None
+        self._candidate = copy(setups)  # with the prompt that is being played
+
+    def evaluate(self, prompt: MessagePrompt, quartets: Sequence[int]) -> list[Evaluation]:
+        key = digest(prompt.text)
+        if missing := [n for n in dict.fromkeys(quartets) if (key, n) not in self.evaluations]:
+            self._wait_for(self._play(prompt, missing))
+        return [self.evaluations[key, number] for number in quartets]
+
+    def ask_teacher(self, number: int, request: str) -> Reply:
+        paid = self._journal.earlier_calls(NO_QUARTET, number)
+        meter = Meter(SharedCalls(self._journal, NO_QUARTET, number, paid), "teacher")
+        try:
+            # With no call to wait for gracefully, Ctrl-C ends this at once.
+            return wait_for(
+                _untraced(meter.call(self._teacher, "teacher", [HumanMessage(request)]))
+            )
+        except (Fault, RunStopped) as fault:
+            if self._journal.budget.is_spent:
+                raise
+            cause = fault.explained if isinstance(fault, Fault) else fault
+            raise RunStopped(f"The teacher's call failed. {cause}") from None
+
+    def close(self) -> None:
+        self._journal.close()
+        self._file.close()
+
+    def _wait_for(self, work: Coroutine[Any, Any, Out]) -> Out:
+        return wait_for(_untraced(work), self._journal.interrupt, self._setups.longest_block)
+
+    async def _play(self, prompt: MessagePrompt, quartets: Sequence[int]) -> None:
+        """Scores are stored only if all of them are in, since a stop may have made trials fail."""
+        if not self._runner:
+            await self._setups.start(self._path)
+            self._runner = JobRunner(self._candidate, self._study.concurrency)
+        ((name, setup),) = self._setups.items()
+        self._candidate[name] = replace(setup, plan=with_prompt(setup.plan, prompt))
+        parts, runner = job_items(self._setups.design), self._runner
+        jobs = [Job(n, r, parts) for n in quartets for r in range(self._study.replicates)]
+        played: list[PlayedTrial] = []
+        await schedule(
+            jobs,
+            lambda job, paid: runner.play(job, paid, self._journal),
+            played.extend,
+            self._journal,
+            lambda: 2 * self._study.concurrency,
+            paced=False,
+        )
+        errors = [result.error for result, _ in played if result.error]
+        if self._journal.stopped and (errors or len(played) < len(jobs) * len(parts)):
+            raise RunStopped(self._journal.stopped)
+        if prompt is self._plan.start and 2 * len(errors) > len(played):
+            raise RunStopped(f"Most trials of the starting prompt failed. The first: {errors[0]}")
+        found = await asyncio.to_thread(
+            lambda: [self._evaluation(prompt, number, played) for number in quartets]
+        )
+        self._file.append(each.model_dump_json() for each in found)
+        self.evaluations |= {(each.prompt, each.quartet): each for each in found}
+
+    def _evaluation(
+        self, prompt: MessagePrompt, quartet: int, played: Sequence[PlayedTrial]
+    ) -> Evaluation:
+        own = sorted((each for each in played if each[0].quartet == quartet), key=_order)
+        answers = [
+            (a, result, trace) for result, trace in own for a in scored_answers(result, trace)
+        ]
+        wording = self._plan.plan.variants[0].quartets.settings.wording
+        examples = (example(a, result, trace.steps, wording) for a, result, trace in answers)
+        return Evaluation(
+            prompt=digest(prompt.text),
+            quartet=quartet,
+            score=fmean(answer.score(self._study.length_penalty) for answer, _, _ in answers),
+            failed=sum(result.outcome == "error" for result, _ in own),
+            examples=tuple(chosen(examples)) if quartet in self._plan.searched else (),
+        )
+
+
+def stored_evaluations(folder: Path) -> list[Evaluation]:
+    path = folder / EVALUATIONS
+    lines = whole_lines(path, path.stat().st_size if path.exists() else 0)
+    return [parsed(Evaluation, path, *line) for line in lines]
+
+
+def _order(played: PlayedTrial) -> tuple[int, bool]:
+    return played[0].replicate, played[0].source != "self"
+
+
+async def _untraced(work: Coroutine[Any, Any, Out]) -> Out:
+    with tracing_context(enabled=False):
+        return await work

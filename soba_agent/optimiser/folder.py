@@ -1,0 +1,94 @@
+"""A search's folder: what identifies the search, and what it has found."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from soba_agent.analysis.search import Candidate
+from soba_agent.errors import InputError
+from soba_agent.hashing import digest
+from soba_agent.inputs import read_text, validated
+from soba_agent.optimiser.plan import SearchPlan
+from soba_agent.records import DISCARDED, Record
+from soba_agent.runs.folder.lines import replace_file
+from soba_agent.runs.folder.manifest import FORMAT
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, REPORT
+from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.folder.resuming import changes
+from soba_agent.runs.setup import Setups
+
+SEARCH, EVALUATIONS, TEST = "search.json", "evaluations.jsonl", "test"
+BEST_TEXT, BEST_DIFF, RESULT = "best.txt", "best.diff", "result.json"
+_OWN = (MANIFEST, JOURNAL, EVALUATIONS, TEST, BEST_TEXT, BEST_DIFF, RESULT, REPORT)
+_SETTINGS = {"proposals", "batch_size", "length_penalty", "replicates"}
+_MAX_SHOWN = 8
+
+
+class SearchManifest(Record):
+    """search.json"""
+
+    format: int = FORMAT
+    identity: dict[str, Any]
+    candidates: tuple[Candidate, ...] = ()  # once the search is over, which fixes its winner
+
+    def write(self, path: Path) -> None:
+        replace_file(path / SEARCH, self.model_dump_json(indent=1) + "\n")
+
+
+def identity(plan: SearchPlan, setups: Setups, teacher: dict[str, Any]) -> dict[str, Any]:
+    (setup,) = setups.values()
+    found = {
+        "experiment": plan.plan.experiment.name,
+        "experiment_code": plan.plan.experiment_source,
+        "size": plan.plan.size,
+        "search_size": len(plan.searched),
+        "selection_size": len(plan.selecting),
+        **plan.plan.study.model_dump(include=_SETTINGS),
+        "sources": " ".join(setup.variant.sources),
+        "facts": plan.plan.facts and digest([fact.model_dump() for fact in plan.plan.facts]),
+        **setup.identity,
+        "teacher_model": teacher,
+    }
+    as_stored: dict[str, Any] = json.loads(json.dumps(found))
+    return as_stored
+
+
+def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
+    """Starts a search in a folder, or goes on with the same one."""
+    if not (path / SEARCH).exists():
+        if used := [name for name in _OWN if (path / name).exists()]:
+            raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
+        old = None
+    elif purposes := _paid_for(path):
+        old = _read(path / SEARCH)
+        if differences := [*_differences(old.identity, new, "teacher" in purposes)]:
+            heading = f"{path} holds a different search. Undo this, or give another --out:"
+            raise InputError("\n  ".join([heading, *differences[:_MAX_SHOWN]]))
+    else:  # as after a misspelt model name
+        old = None
+        (path / EVALUATIONS).unlink(missing_ok=True)
+    manifest = SearchManifest(identity=new, candidates=old.candidates if old else ())
+    manifest.write(path)
+    return manifest
+
+
+def _paid_for(path: Path) -> set[str]:
+    return {call.purpose for _, call in Folder(path).calls() if not call.key.startswith(DISCARDED)}
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any], has_taught: bool) -> Iterator[str]:
+    """A teacher that has never answered may still be changed."""
+    for key in old:
+        if has_taught or key != "teacher_model":
+            yield from changes(key, old[key], new.get(key))
+
+
+def _read(path: Path) -> SearchManifest:
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+    if isinstance(data, dict) and data.get("format") != FORMAT:
+        raise InputError(f"{path} is not of format {FORMAT}. Upgrade soba-agent to open it.")
+    return validated(SearchManifest, data, str(path))

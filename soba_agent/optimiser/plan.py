@@ -1,0 +1,132 @@
+"""A study as a search: one starting prompt, and three sets of quartets that share no fact."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError
+from soba_agent.hashing import shuffled
+from soba_agent.memory.summary.prompt import MessagePrompt
+from soba_agent.records import Fact
+from soba_agent.studies.plan import Plan, VariantPlan, plan_study
+from soba_agent.studies.reading import read_study
+from soba_agent.studies.study import Study
+
+DEFAULT_STUDY = "stream"
+START, BEST = "start", "best"  # the variants of the final test
+MIN_TESTED = 6  # with fewer quartets, no sign-flip test reaches p = 0.05
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    plan: Plan  # of one variant, with every paraphrase. Its size is that of the final test
+    start: MessagePrompt
+    searched: tuple[int, ...]  # the numbers of quartets. Those of the test come first, from 0
+    selecting: tuple[int, ...]
+    held_out: str | None  # the paraphrase that only the test uses
+
+    @property
+    def searching(self) -> Plan:
+        return replace(self.plan, variants=(_variant(self.plan, self.held_out, is_test=False),))
+
+    def testing(self, best: MessagePrompt) -> Plan:
+        variant = _variant(self.plan, self.held_out, is_test=True)
+        variants = replace(variant, name=START), replace(with_prompt(variant, best), name=BEST)
+        return replace(self.plan, variants=variants)
+
+
+def with_prompt(variant: VariantPlan, prompt: MessagePrompt) -> VariantPlan:
+    assert variant.store
+    return replace(variant, store=replace(variant.store, summary=prompt, summary_name=BEST))
+
+
+def plan_search(
+    given: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]
+) -> SearchPlan:
+    given = DEFAULT_STUDY if given is None else given
+    _check(study := read_study(given, flags))
+    plan = plan_study(given, {**flags, "protocol": "memory"})
+    (variant,) = plan.variants
+    start = variant.store and variant.store.summary
+    if start is None:
+        raise InputError("There is no summary prompt to improve. Give --summary FILE.")
+    if not isinstance(start, MessagePrompt):
+        raise InputError(
+            "summary: a function, or a template with conditions, has no one text to rewrite. Give "
+            "the prompt as a text or a list of messages."
+        )
+    settings = variant.quartets.settings
+    size, searched, selecting = _sizes(study, plan)
+    if plan.facts:  # a file is often sorted, and its parts would then differ in kind
+        facts: tuple[Fact, ...] = tuple(shuffled(plan.facts, study.seed, "sets"))
+        quartets = replace(variant.quartets, settings=replace(settings, facts=facts))
+        plan = replace(plan, facts=facts, variants=(replace(variant, quartets=quartets),))
+    paraphrases = [*getattr(settings.wording, "paraphrases", ())]
+    held_out = paraphrases[-1] if len(paraphrases) > 1 else None
+    cautions = [
+        not held_out and "The wording has no second paraphrase, so the test has only new facts.",
+        size < MIN_TESTED
+        and f"A test of fewer than {MIN_TESTED} quartets cannot show any improvement. Raise size.",
+    ]
+    plan = replace(plan, size=size, cautions=(*plan.cautions, *(c for c in cautions if c)))
+    first = size + searched
+    sets = _scorable(plan, range(size, first)), _scorable(plan, range(first, first + selecting))
+    return SearchPlan(plan, start, *sets, held_out)
+
+
+def _check(study: Study) -> None:
+    refusals = {
+        "A search starts from one prompt, so it takes no variants, sweep or interventions.": (
+            study.variants or study.sweep or study.interventions or study.intervention
+        ),
+        "An agent keeps its own memory, so it has no summary prompt to improve.": study.agent,
+        "A summary prompt belongs to the memory protocol, and protocol is dialogue.": (
+            study.protocol == "dialogue"
+        ),
+        "iterations bypass the summary prompt, so a search has no use for them.": study.iterations,
+        "A control can show only one kind of error, and a search counts both.": study.control,
+        "teacher_base_url needs a teacher_model.": (
+            study.teacher_base_url and study.teacher_model is None
+        ),
+    }
+    for reason, applies in refusals.items():
+        if applies:
+            raise InputError(reason)
+
+
+def _sizes(study: Study, plan: Plan) -> tuple[int, int, int]:
+    """Of the test, the search set and the selection set. By default the test has half the facts."""
+    topics = plan.variants[0].quartets.settings.topics
+    most = len(plan.facts) // topics if plan.facts else None
+    size = study.size or (max(1, most // 2) if most is not None else plan.size)
+    half = max(1, size // 2)
+    sizes = size, study.search_size or half, study.selection_size or half
+    if most is not None and sum(sizes) > most:
+        raise InputError(
+            "The test, search and selection sets of {}, {} and {} quartets".format(*sizes)
+            + f" need {sum(sizes) * topics} facts, and there are {len(plan.facts or ())}. "
+            + (f"Give --size {most // 2}." if most > 3 else "Give more facts.")
+        )
+    return sizes
+
+
+def _scorable(plan: Plan, numbers: range) -> tuple[int, ...]:
+    """A tie has no right answer, so it cannot tell one prompt from another."""
+    quartets = plan.variants[0].quartets
+    trials = ((number, quartets[number][0]) for number in numbers)
+    if not (found := tuple(number for number, trial in trials if trial.question.expected)):
+        raise InputError("A set holds only ties. Raise search_size and selection_size.")
+    return found
+
+
+def _variant(plan: Plan, held_out: str | None, is_test: bool) -> VariantPlan:
+    (variant,) = plan.variants
+    settings = variant.quartets.settings
+    if held_out is None:
+        return variant
+    every = dict(settings.wording)["paraphrases"]
+    own = {name: words for name, words in every.items() if (name == held_out) == is_test}
+    wording = settings.wording.model_copy(update={"paraphrases": own})
+    quartets = replace(variant.quartets, settings=replace(settings, wording=wording))
+    return replace(variant, quartets=quartets)
