@@ -127,4 +127,5 @@ def test_no_shared_part_names_a_factor_of_the_canonical_experiment():
 
 
 def test_every_public_name_can_be_imported():
-    assert all(getattr(soba_agent, name).__name__ == name for name in soba_agent.__all__)
+    names = {name: getattr(soba_agent, name).__name__ for name in soba_agent.__all__}
+    assert names == {name: name for name in names} | {"optimize": "optimise"}

@@ -84,8 +84,12 @@ def check(name: str, errors: PairedErrors, margin: float, size: int) -> GateChec
     return GateCheck(figure=name, worse_by=worse_by, outcome=outcome, quartets_needed=needed)
 
 
+def is_within(worse_by: Estimate, margin: float) -> bool:
+    return worse_by.high is not None and worse_by.high < margin
+
+
 def _outcome(measured: Estimate, at_worst: Estimate, margin: float) -> GateOutcome:
-    if at_worst.high is not None and at_worst.high < margin:
+    if is_within(at_worst, margin):
         return "pass"
     if measured.value is None or measured.low is None or measured.high is None:
         return "incomplete"

@@ -8,12 +8,12 @@ from typing import Any
 from soba_agent.errors import InputError
 from soba_agent.hashing import shuffled
 from soba_agent.memory.summary.prompt import MessagePrompt
-from soba_agent.records import Fact
-from soba_agent.studies.plan import Plan, VariantPlan, plan_study
+from soba_agent.studies.plan import DEFAULT_SIZE, Plan, VariantPlan, plan_study
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import Study
 
-DEFAULT_STUDY = "stream"
+DEFAULT_STUDY = {"name": "stream", "experiment": "stream"}
+DEFAULT_STUDY_SIZE = 40
 START, BEST = "start", "best"  # the variants of the final test
 MIN_TESTED = 6  # with fewer quartets, no sign-flip test reaches p = 0.05
 
@@ -44,9 +44,15 @@ def with_prompt(variant: VariantPlan, prompt: MessagePrompt) -> VariantPlan:
 def plan_search(
     given: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]
 ) -> SearchPlan:
+    usual_size = DEFAULT_STUDY_SIZE if given is None else DEFAULT_SIZE
     given = DEFAULT_STUDY if given is None else given
     _check(study := read_study(given, flags))
-    plan = plan_study(given, {**flags, "protocol": "memory"})
+    flags = {**flags, "protocol": "memory"}
+    plan = plan_study(given, {**flags, "size": 1})  # only its facts can tell the sizes
+    size, searched, selecting = _sizes(study, plan, usual_size)
+    if plan.facts:  # a file is often sorted, and its parts would then differ in kind
+        flags["facts"] = [fact.model_dump() for fact in shuffled(plan.facts, study.seed, "sets")]
+    plan = plan_study(given, {**flags, "size": size + searched + selecting})
     (variant,) = plan.variants
     start = variant.store and variant.store.summary
     if start is None:
@@ -57,11 +63,6 @@ def plan_search(
             "the prompt as a text or a list of messages."
         )
     settings = variant.quartets.settings
-    size, searched, selecting = _sizes(study, plan)
-    if plan.facts:  # a file is often sorted, and its parts would then differ in kind
-        facts: tuple[Fact, ...] = tuple(shuffled(plan.facts, study.seed, "sets"))
-        quartets = replace(variant.quartets, settings=replace(settings, facts=facts))
-        plan = replace(plan, facts=facts, variants=(replace(variant, quartets=quartets),))
     paraphrases = [*getattr(settings.wording, "paraphrases", ())]
     held_out = paraphrases[-1] if len(paraphrases) > 1 else None
     cautions = [
@@ -69,7 +70,10 @@ def plan_search(
         size < MIN_TESTED
         and f"A test of fewer than {MIN_TESTED} quartets cannot show any improvement. Raise size.",
     ]
-    plan = replace(plan, size=size, cautions=(*plan.cautions, *(c for c in cautions if c)))
+    study = plan.study.model_copy(update={"size": size})
+    plan = replace(
+        plan, study=study, size=size, cautions=(*plan.cautions, *(c for c in cautions if c))
+    )
     first = size + searched
     sets = _scorable(plan, range(size, first)), _scorable(plan, range(first, first + selecting))
     return SearchPlan(plan, start, *sets, held_out)
@@ -95,11 +99,11 @@ def _check(study: Study) -> None:
             raise InputError(reason)
 
 
-def _sizes(study: Study, plan: Plan) -> tuple[int, int, int]:
+def _sizes(study: Study, plan: Plan, usual_size: int) -> tuple[int, int, int]:
     """Of the test, the search set and the selection set. By default the test has half the facts."""
     topics = plan.variants[0].quartets.settings.topics
     most = len(plan.facts) // topics if plan.facts else None
-    size = study.size or (max(1, most // 2) if most is not None else plan.size)
+    size = study.size or (max(1, most // 2) if most is not None else usual_size)
     half = max(1, size // 2)
     sizes = size, study.search_size or half, study.selection_size or half
     if most is not None and sum(sizes) > most:

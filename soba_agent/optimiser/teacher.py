@@ -18,7 +18,7 @@ from soba_agent.studies.plan import Plan
 from soba_agent.studies.summary_prompts import written_prompt
 
 CONTEXT_LENGTH = 2000  # characters of each message that is not being rewritten
-TAGGED = re.compile(r"<prompt>(.*?)(?:</prompt>|\Z)", re.DOTALL)
+TAGGED = re.compile(r"<prompt>((?:(?!<prompt>).)*?)</prompt>", re.DOTALL)
 _FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 
 
@@ -50,11 +50,12 @@ def teacher_request(
 
 def proposed(prompt: MessagePrompt, place: int, reply: Reply) -> MessagePrompt:
     """The prompt with that message rewritten."""
-    if reply.cut_off:
-        raise Unusable("The teacher's reply was cut off. Raise teacher_model_options.max_tokens.")
     said = visible(reply.text).strip()
     tagged = [text for text in TAGGED.findall(said) if len(text.split()) > 1]
-    said = (tagged[-1] if tagged else said.replace("<prompt>", "").replace("</prompt>", "")).strip()
+    if reply.cut_off and not tagged:  # small models go on writing after the closing tag
+        raise Unusable("The teacher's reply was cut off. Raise teacher_model_options.max_tokens.")
+    said = tagged[-1] if tagged else said.rpartition("<prompt>")[2].partition("</prompt>")[0]
+    said = said.strip()
     if fenced := _FENCED.fullmatch(said):
         said = fenced[1]
     if reply.refused or not said.strip():

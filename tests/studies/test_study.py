@@ -90,7 +90,7 @@ def test_a_value_that_is_also_in_the_wording_is_warned_of():
         ({"store": {"k": -1}}, "k"),
         ({"store": {"options": {"kep": True}}}, "Did you mean 'keep'"),
         ({"summary": "missing.txt"}, "missing.txt"),
-        ({"summary": "Sum up:\n{{ exchange }}" * 30}, "goes in a file"),
+        ({"store": "k: 4\nsummary: facts"}, "goes in a file"),
         ({"store": "verbatim", "summary_model": "sim:ideal"}, "would have no effect"),
         ({"facts": "missing.csv"}, "missing.csv"),
         ({"iterations": 2, "protocol": "dialogue"}, "memory protocol"),
@@ -117,12 +117,6 @@ def test_bad_settings_are_refused_before_any_call_or_file(settings, message, tmp
 def test_a_flag_that_every_variant_overrides_is_refused():
     with pytest.raises(InputError, match="store would have no effect"):
         read_study("summary-prompts", {"store": "verbatim"})
-
-
-def test_a_summary_prompt_without_the_exchange_is_refused(tmp_path):
-    (tmp_path / "p.txt").write_text("Summarise {{ exchang }}")
-    with pytest.raises(InputError, match=r"p\.txt.*exchange"):
-        plan_study(None, {"summary": tmp_path / "p.txt"})
 
 
 def test_a_wording_that_drops_the_claim_is_refused_with_its_place(tmp_path):

@@ -14,7 +14,7 @@ def json_notes(reply: str, key: str) -> list[str] | None:
     Words or a code fence may stand around the object.
     """
     for found in objects(reply):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             data = json.loads(reply[found.start : found.end], parse_float=str, strict=False)
             if key in data:
                 items = data[key] if isinstance(data[key], list) else [data[key]]

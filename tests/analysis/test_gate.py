@@ -1,0 +1,129 @@
+import importlib
+import json
+import re
+import shutil
+
+import pytest
+from helpers.runs import ROOT, run, soba
+from helpers.streams import ROLLING, stream
+
+from soba_agent import InputError, compare
+
+SIZE = 50
+
+
+def dialogue(model="sim:ideal", **settings):
+    return run(model=model, **{"protocol": "dialogue", "size": SIZE} | settings)
+
+
+@pytest.fixture(scope="module")
+def ideal():
+    return dialogue()
+
+
+@pytest.fixture(scope="module")
+def credulous():
+    return dialogue("sim:credulous")
+
+
+def gate(*runs, points):
+    return compare(*runs, fail_if_worse=points).report.gate
+
+
+def outcomes(found):
+    return {each.figure: each.outcome for each in found.sides[0].checks}
+
+
+def slim(done, path, change=lambda result: result):
+    path.mkdir()
+    shutil.copy(done.path / "run.json", path)
+    results = map(json.loads, (done.path / "results.jsonl").read_text().splitlines())
+    (path / "results.jsonl").write_text("".join(f"{json.dumps(change(r))}\n" for r in results))
+    return path
+
+
+def test_a_worse_candidate_is_called_worse_in_the_error_that_it_makes(ideal, credulous):
+    comparison = compare(ideal, credulous, fail_if_worse=15)
+    assert outcomes(comparison.report.gate) == {"accuracy": "worse", "per": "pass", "frr": "worse"}
+    assert not comparison.report.gate.passed and "FRR by 100.0 points" in comparison.to_markdown()
+
+
+def test_a_better_candidate_passes(ideal, credulous):
+    assert gate(credulous, ideal, points=15).passed
+
+
+def test_too_small_a_run_fails_and_names_a_size_that_passes(ideal):
+    comparison = compare(ideal, ideal, fail_if_worse=8)
+    (side,) = comparison.report.gate.sides
+    assert side.outcome == "too_small" and f"--size {side.quartets_needed}" in comparison.to_html()
+    enough, fewer = (dialogue(size=round(side.quartets_needed * x)) for x in (1, 0.8))
+    assert gate(enough, enough, points=8).passed and not gate(fewer, fewer, points=8).passed
+
+
+def test_a_candidate_cannot_pass_by_failing_its_hard_trials(ideal, credulous, tmp_path):
+    def failing(result):
+        is_hard = result["expected"] == "keep" and result["quartet"] > 1
+        return result | {"outcome": "error", "error": "Too long"} if is_hard else result
+
+    found = gate(ideal, slim(ideal, tmp_path / "failing", failing), points=15)
+    assert found.sides[0].outcome == "incomplete" and found.sides[0].missing == 100
+
+
+def test_a_stream_is_gated_on_lock_in_and_false_switches():
+    good, bad = (
+        stream(model=m, store=ROLLING, size=16, days=3) for m in ("sim:ideal", "sim:stubborn")
+    )
+    expected = {"accuracy": "worse", "lock_in": "worse", "false_switch": "pass"}
+    assert outcomes(gate(good, bad, points=45)) == expected
+    alone = stream(sources="none", store=ROLLING, days=3)
+    assert outcomes(gate(good, alone, points=5)).keys() == {"accuracy", "per", "frr"}
+
+
+def test_a_control_is_gated_on_the_error_that_it_can_have():
+    control = dialogue(control="no_evidence", size=25)
+    assert outcomes(gate(control, control, points=20)) == {"accuracy": "pass", "frr": "pass"}
+
+
+def test_variants_meet_their_namesakes(ideal):
+    variants = {"good": {"model": "sim:ideal"}, "bad": {"model": "sim:stubborn"}}
+    both = dialogue(None, variants=variants, size=25)
+    assert not gate(both, points=30).passed
+    found = gate(both, both, points=30)
+    assert found.passed and [s.baseline.split("/")[1] for s in found.sides] == ["good", "bad"]
+    with pytest.raises(InputError, match="none is named 'default'"):
+        gate(both, ideal, points=30)
+
+
+def test_a_simulated_candidate_is_no_match_for_a_real_baseline():
+    simulated = run(
+        ROOT / "results/studies/360m.yaml", model="sim:ideal", size=1, protocol="dialogue"
+    )
+    with pytest.raises(InputError, match="only one is simulated"):
+        gate(ROOT / "results/360m", simulated, points=50)
+
+
+@pytest.mark.parametrize("points", [0, -1, 100, float("nan"), "5"])
+def test_a_senseless_margin_is_refused(points, ideal):
+    with pytest.raises(InputError, match="percentage points"):
+        gate(ideal, ideal, points=points)
+
+
+@pytest.mark.slow
+def test_the_exit_code_against_a_slim_baseline(ideal, credulous, tmp_path):
+    baseline = slim(ideal, tmp_path / "baseline")
+    for candidate, points, code, said in (
+        (ideal, 15, 0, "Gate passed"),
+        (ideal, 2, 1, r"too small .* About \d+ quartets"),
+        (credulous, 15, 1, "is worse than baseline"),
+    ):
+        ended = soba("compare", baseline, candidate.path, "--fail-if-worse", points, "--markdown")
+        assert ended.returncode == code and re.search(said, ended.stdout)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("size", "answers", "rate"), [(50, 1, 0.0), (200, 4, 0.3), (800, 1, 0.05)])
+def test_a_candidate_that_is_worse_by_the_margin_seldom_passes(size, answers, rate, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    passes = importlib.import_module("prompt_calibration").gate_passes
+    assert passes(size, answers, 0.95, rate, 0.1, runs=400, worse_by=0.1) <= 0.06
+    assert passes(size, answers, 0.95, rate, 0.1, runs=40, worse_by=0) >= 0.8
