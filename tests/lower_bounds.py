@@ -53,6 +53,10 @@ done.to_frame("estimates")
 for kind in ("asymmetry", "factors", "rounds", "cost"):
     done.plot(kind).savefig("plot.png")
 """,
+    "optimise": """
+done = soba_agent.optimise(model="sim:selfish", store="rolling", days=6, size=8, progress=False)
+assert done.improved, done
+""",
     "anthropic": 'run(model="anthropic:m", base_url=ROOT, protocol="dialogue")',
     "ollama": 'run(model="ollama:m", base_url=ROOT, protocol="dialogue")',
     "providers": """

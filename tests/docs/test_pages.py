@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from helpers.runs import ROOT
@@ -21,6 +22,8 @@ PAGES = ["README.md"] + [
         "graded",
         "stream",
         "summary-prompts",
+        "optimise",
+        "stores",
         "reinforcement",
         "reference",
         "files",
@@ -31,11 +34,13 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 
 
 def shrunk(words):
-    if words[1] != "run":
+    if words[1] not in ("run", "optimise"):
         return words
     if "--base-url" in words:
         at = words.index("--base-url")
         words = words[:at] + words[at + 2 :]
+    if "study.yaml" in words and "model: sim:" in Path("study.yaml").read_text():
+        return [*words, "--size", "2"]
     model = words[words.index("--model") + 1] if "--model" in words else ""
     return [*words, "--size", "2", "--model", model if model.startswith("sim:") else "sim:ideal"]
 
@@ -62,13 +67,13 @@ def test_the_commands_and_code_of_a_page_work(page, tmp_path, monkeypatch):
                     monkeypatch.setattr(sys, "argv", shrunk(words))
                     with pytest.raises(SystemExit) as ended:
                         main()
-                    assert ended.value.code == 0, line
+                    assert ended.value.code == ("--fail-if-worse" in words), line  # too small
                     ran += 1
     assert ran
 
 
 def test_every_key_is_documented():
-    for model, page in ((Study, "reference"), (Profile, "summary-prompts")):
+    for model, page in ((Study, "reference"), (Profile, "stores")):
         text = (ROOT / f"docs/{page}.md").read_text()
         assert [key for key in model.model_fields if f"`{key}`" not in text] == []
 
