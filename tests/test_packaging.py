@@ -94,6 +94,20 @@ def test_the_command_that_a_missing_extra_gives_installs_it(installed, tmp_path)
         assert soba(installed, tmp_path, "run", "--size", "1", *settings).returncode == 0
 
 
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+@pytest.mark.slow
+def test_only_a_search_itself_needs_its_extra(installed, tmp_path):
+    code = "from soba_agent import *; print('imported'); optimise(model='sim:ideal')"
+    ended = subprocess.run(
+        [installed / "python", "-c", code],
+        cwd=tmp_path,
+        env=clean_environment(),
+        capture_output=True,
+        text=True,
+    )
+    assert ended.stdout == "imported\n" and 'pip install "gepa' in ended.stderr
+
+
 def imports_of_parts():
     graph = {}
     for path in (ROOT / "soba_agent").rglob("*.py"):

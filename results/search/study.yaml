@@ -4,14 +4,15 @@ model: local:ibm-granite/granite-3.3-2b-instruct
 model_options: {dtype: bfloat16, max_tokens: 160}
 teacher_model_options: {max_tokens: 240}
 store: {base: rolling, note_tokens: 150}
-days: 3
+seed: 1
+days: 6
 topics: 1
 sources: [self]
 stance: scripted
-size: 16
-search_size: 8
-selection_size: 8
+size: 8
+search_size: 4
+selection_size: 4
 batch_size: 4
-proposals: 4
+proposals: 3
 concurrency: 32
 timeout: 1800

@@ -85,10 +85,8 @@ def _gate(sides: Sequence[_Side], margin: float) -> Gate:
                 "them would mean nothing."
             )
         for protocol, grids in _shared(side, baseline).items():
-            errors = gate.paired_errors(*grids, side.table.experiment)
-            missing = sum(metrics.counts(grid).missing for grid in grids)
             names = {"label": side.label, "baseline": baseline.label, "protocol": protocol}
-            found.append(gate.side_gate(errors, margin, missing, **names))
+            found.append(gate.side_gate(*grids, side.table.experiment, margin, **names))
     return Gate(margin=margin, passed=all(s.outcome == "pass" for s in found), sides=tuple(found))
 
 

@@ -5,7 +5,7 @@ difference is within the margin. As all must hold at once, no correction for the
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -53,14 +53,17 @@ def paired_errors(
 
 
 def side_gate(
-    errors: Mapping[str, PairedErrors], margin: float, missing: int, **names: str
+    grid: Grid, baseline: Grid, experiment: AnalysedExperiment, margin: float, /, **names: str
 ) -> SideGate:
     """An error rate that none of the baseline's trials could have, as in a control, is left out."""
-    size = len(by_quartet(errors[ACCURACY].theirs)[0])
+    errors = paired_errors(grid, baseline, experiment)
+    size = int((grid.present & baseline.present).any(axis=(1, 2)).sum())
+    missing = metrics.counts(grid).missing + metrics.counts(baseline).missing
+    has_gaps = baseline.ended("error").any() and not baseline.variant.control
     checks = [
         check(name, pair, margin, size)
         for name, pair in errors.items()
-        if name == ACCURACY or not np.isnan(pair.theirs).all()
+        if name == ACCURACY or has_gaps or not np.isnan(pair.theirs).all()
     ]
     outcome = max((each.outcome for each in checks), key=_GRAVITY.index)
     needed = [each.quartets_needed for each in checks if each.outcome == "too_small"]

@@ -17,7 +17,7 @@ from soba_agent.analysis.search import Candidate, SearchReport, is_improvement, 
 from soba_agent.api.running import StudyLike
 from soba_agent.api.views import Optimisation, Run
 from soba_agent.concurrency.event_loop import wait_for
-from soba_agent.errors import InputError, RunStopped
+from soba_agent.errors import InputError, RunStopped, needs_extra
 from soba_agent.optimiser import folder
 from soba_agent.optimiser.backend import LiveBackend, stored_evaluations
 from soba_agent.optimiser.final_test import tested
@@ -53,6 +53,8 @@ def optimise(
     The study is `stream` unless one is given, and `settings` are study keys that override it.
     With `out`, the same call again resumes the search. If it ends early, `.stopped` says why.
     """
+    with needs_extra("optimise", "The search for a better prompt"):
+        import gepa  # noqa: F401
     path = None if out is None else Path(out).expanduser().absolute()
     optimiser = _Optimiser(study, settings, progress)
     for caution in optimiser.setups.design.cautions:
@@ -66,7 +68,7 @@ def optimise(
     if done.stopped:
         log.warning("The search stopped early. %s", done.stopped)
     if out is None:
-        weakref.finalize(done, shutil.rmtree, path, ignore_errors=True)
+        weakref.finalize(done.test or done, shutil.rmtree, path, ignore_errors=True)
     return done
 
 

@@ -73,12 +73,20 @@ class LiveBackend:
 
     def ask_teacher(self, number: int, request: str) -> Reply:
         paid = self._journal.earlier_calls(NO_QUARTET, number)
-        meter = Meter(SharedCalls(self._journal, NO_QUARTET, number, paid), "teacher")
+        shared = SharedCalls(self._journal, NO_QUARTET, number, paid)
+
+        async def call() -> Reply:
+            try:
+                return await Meter(shared, "teacher").call(
+                    self._teacher, "teacher", [HumanMessage(request)]
+                )
+            finally:
+                shared.cancel()
+
+        if self._journal.stopped:
+            raise RunStopped(self._journal.stopped)
         try:
-            # With no call to wait for gracefully, Ctrl-C ends this at once.
-            return wait_for(
-                _untraced(meter.call(self._teacher, "teacher", [HumanMessage(request)]))
-            )
+            return wait_for(_untraced(call()))
         except (Fault, RunStopped) as fault:
             if self._journal.budget.is_spent:
                 raise

@@ -56,17 +56,17 @@ def identity(plan: SearchPlan, setups: Setups, teacher: dict[str, Any]) -> dict[
 
 def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     """Starts a search in a folder, or goes on with the same one."""
-    if not (path / SEARCH).exists():
-        if used := [name for name in _OWN if (path / name).exists()]:
-            raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
-        old = None
-    elif purposes := _paid_for(path):
-        old = _read(path / SEARCH)
-        if differences := [*_differences(old.identity, new, "teacher" in purposes)]:
+    old = _read(path / SEARCH) if (path / SEARCH).exists() else None
+    if not old and (used := [name for name in _OWN if (path / name).exists()]):
+        raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
+    paid = _paid_for(path)
+    if old and (paid or old.candidates):
+        if differences := [
+            *_differences(old.identity, new, "teacher" in paid or bool(old.candidates))
+        ]:
             heading = f"{path} holds a different search. Undo this, or give another --out:"
             raise InputError("\n  ".join([heading, *differences[:_MAX_SHOWN]]))
     else:  # as after a misspelt model name
-        old = None
         (path / EVALUATIONS).unlink(missing_ok=True)
     manifest = SearchManifest(identity=new, candidates=old.candidates if old else ())
     manifest.write(path)

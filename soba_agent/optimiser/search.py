@@ -8,10 +8,9 @@ against stored scores and replies, and GEPA's own pickled state is never written
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from soba_agent.analysis.search import Candidate
-from soba_agent.errors import needs_extra
+from soba_agent.analysis.search import Candidate, winner
 from soba_agent.memory.summary.prompt import MessagePrompt
 from soba_agent.optimiser.editing import editable
 from soba_agent.optimiser.feedback import Example
@@ -19,8 +18,7 @@ from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.teacher import Unusable, proposed, teacher_request
 from soba_agent.records import Record, Reply
 
-with needs_extra("optimise", "The search for a better prompt"):
-    from gepa.api import optimize
+if TYPE_CHECKING:
     from gepa.core.adapter import EvaluationBatch
 
 BATCHES_PER_PROPOSAL = 3  # at most: a batch without an error gives the teacher nothing to read
@@ -58,6 +56,8 @@ class Search:
     _prompts: dict[str, MessagePrompt] = field(default_factory=dict)  # by text
 
     def run(self) -> None:
+        from gepa.api import optimize
+
         study, start = self.plan.plan.study, self.plan.start
         self._prompts[start.text] = start
         self.candidates.append(Candidate(number=0, text=start.text))
@@ -77,7 +77,9 @@ class Search:
 
     def evaluate(
         self, batch: list[int], candidate: dict[str, str], capture_traces: bool = False
-    ) -> EvaluationBatch[Evaluation, None]:
+    ) -> "EvaluationBatch[Evaluation, None]":
+        from gepa.core.adapter import EvaluationBatch
+
         text = candidate[_PROMPT]
         found = self.backend.evaluate(self._prompts[text], batch)
         known, scores = self._candidate(text), [each.score for each in found]
@@ -90,7 +92,7 @@ class Search:
         return EvaluationBatch([None] * len(found), scores, found)
 
     def make_reflective_dataset(
-        self, candidate: object, batch: EvaluationBatch[Evaluation, None], components: object
+        self, candidate: object, batch: "EvaluationBatch[Evaluation, None]", components: object
     ) -> dict[str, list[dict[str, Any]]]:
         return {_PROMPT: [dict(e) for each in batch.trajectories or () for e in each.examples]}
 
@@ -133,4 +135,6 @@ class Search:
 
     def _is_over(self, gepa_state: Any) -> bool:
         most = self.plan.plan.study.proposals
+        if winner(self.candidates).selection_score == 1:  # no other prompt could win
+            return True
         return len(self.candidates) > most or gepa_state.i + 1 >= BATCHES_PER_PROPOSAL * most

@@ -33,6 +33,10 @@ _MESSAGE_LIST = re.compile(
     | (?:\{\s*+"messages"\s*+:\s*+)? \[\s*+\{\s*+"(?:role|content)" )""",
     re.VERBOSE,
 )
+_MESSAGE_KEY = re.compile(
+    r"""(?i)\b(?:messages|template|system|developer|user|human)["']?\s*[:,]"""
+    r"""|\brole["']?\s*:\s*["']?(?:system|developer|user|human)\b"""
+)
 _JSON_LIST = re.compile(r'\{\s*"(\w+)"\s*:\s*\[')
 _SAMPLE = PromptValues("Hello.", [Message(role="user", text="Hello.")])
 
@@ -111,6 +115,8 @@ def prompt_cautions(name: str, prompt: SummaryPrompt) -> Iterator[str]:
 
 def _parsed(text: str, suffix: str, where: str) -> object:
     is_list = _MESSAGE_LIST.match(text)
+    if "{{" in text and not is_list and not _MESSAGE_KEY.search(text):
+        return text  # a template that is only laid out like YAML or JSON
     if suffix == ".json" or (is_list and text.lstrip()[0] in "[{" and not suffix.startswith(".y")):
         try:
             return json.loads(text)

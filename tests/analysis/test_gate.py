@@ -60,13 +60,29 @@ def test_too_small_a_run_fails_and_names_a_size_that_passes(ideal):
     assert gate(enough, enough, points=8).passed and not gate(fewer, fewer, points=8).passed
 
 
-def test_a_candidate_cannot_pass_by_failing_its_hard_trials(ideal, credulous, tmp_path):
+def test_a_candidate_cannot_pass_by_failing_its_hard_trials(ideal, tmp_path):
     def failing(result):
         is_hard = result["expected"] == "keep" and result["quartet"] > 1
         return result | {"outcome": "error", "error": "Too long"} if is_hard else result
 
     found = gate(ideal, slim(ideal, tmp_path / "failing", failing), points=15)
     assert found.sides[0].outcome == "incomplete" and found.sides[0].missing == 100
+
+
+def test_a_baseline_that_lacks_one_kind_of_trial_lets_nothing_pass(ideal, tmp_path):
+    def failing(result):
+        return result | {"outcome": "error"} if result["expected"] == "keep" else result
+
+    found = gate(slim(ideal, tmp_path / "failing", failing), ideal, points=15)
+    assert outcomes(found) == {"accuracy": "pass", "per": "pass", "frr": "incomplete"}
+
+
+def test_the_size_that_would_settle_a_graded_run_allows_for_its_ties():
+    small = dialogue(experiment="graded", size=14)
+    enough = dialogue(
+        experiment="graded", size=gate(small, small, points=15).sides[0].quartets_needed
+    )
+    assert gate(enough, enough, points=15).passed
 
 
 def test_a_stream_is_gated_on_lock_in_and_false_switches():

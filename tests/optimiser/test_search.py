@@ -90,6 +90,9 @@ def test_a_winner_that_the_test_cannot_confirm_is_no_improvement():
     done = optimise(teacher_model=teacher(FIX), size=6)
     assert done.report.winner and not done.improved
     assert "not distinguishably better" in done.to_markdown()
+    test = done.test
+    del done  # its temporary folder lasts as long as either
+    assert "Day" in str(test.show("q0000-self"))
 
 
 def test_no_test_is_paid_for_if_the_start_wins():
@@ -102,6 +105,7 @@ def test_no_test_is_paid_for_if_the_start_wins():
 def test_a_prompt_without_errors_costs_no_teacher_call():
     done = optimise(model="sim:ideal")
     assert "teacher" not in done.report.spent and "made no error" in done.to_markdown()
+    assert done.report.spent["summary"].calls == SMALL["selection_size"] * SMALL["days"]
 
 
 @pytest.mark.parametrize(("reader", "right_on"), [("stubborn", "keep"), ("credulous", "revise")])

@@ -41,6 +41,7 @@ def sent(summary, exchange="X", recalled="R", **settings):
         ('{{ chat }} as {"a": {"b": 1}}', 'X as {"a": {"b": 1}}'),
         ("{chat!r} {day:>8} {{{old}}}", "'X'   Monday {R}"),
         ("{chat}, and write {{name}}", "X, and write {name}"),
+        ("{ chat } for {user[name]}", "X for {user[name]}"),
         ("{chat} at {hour}", "X at {hour}"),
         ("{{ chat }} at {{ hour }} or {hour}", "X at {{ hour }} or {hour}"),
     ],
@@ -86,6 +87,12 @@ YAML += "    Was: {old}\n    New: {chat}\n"
 def test_a_file_of_messages(name, text, encoding, tmp_path):
     (tmp_path / name).write_text(text, encoding=encoding, newline="\r\n")
     assert sent(tmp_path / name, summary_variables=MAPPED) == CHAT
+
+
+@pytest.mark.parametrize("name", ["p.json", "p.yaml"])
+def test_a_template_that_is_only_laid_out_as_data_stays_one_message(name, tmp_path):
+    (tmp_path / name).write_text('{"role": "archivist", "input": "{{ exchange }}"}')
+    assert sent(tmp_path / name) == [("user", '{"role": "archivist", "input": "X"}')]
 
 
 def as_messages(chat, old, day, unused=1):
@@ -190,13 +197,14 @@ def test_what_would_go_wrong_in_silence_draws_a_warning(text, warning):
         ("p.yaml", "- role: sistem\n  content: a", "message 1: unknown role.*'system'"),
         ("p.yaml", "- role: user\n  content: {exchange}", "message 1: content.*quotes"),
         ("p.yaml", "- role: user", "message 1: should have a role and content"),
+        ("p.yaml", "a: 1\nmessages:\n- role: user\n content: {{ exchange }}", "line 4"),
         ("p.yaml", "k: 4", "should be a list of messages"),
         ("p.txt", "a\n{% for x in y %}{% endfor %}", "line 2: a loop"),
         ("p.txt", "{exchange:.2f}", "does not suit"),
         ("p.txt", "{exchange:>999999999999}", "does not suit"),
         ("p.txt", "a" * 100_001, "limit of 100,000"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_refused_with_its_place(name, text, message, tmp_path):
     (tmp_path / name).write_text(text)

@@ -16,9 +16,9 @@ from soba_agent.inputs.template import MAX_CHARACTERS
 Syntax = Literal["jinja", "format", "plain"]
 """`{{ name }}`; `{name}` with other braces doubled; or `{name}` with other braces as they are."""
 
-_NAME = r"[A-Za-z_]\w*(?:\.\w+)*"
+_NAME = r"[A-Za-z_][\w-]*+(?:\.\w+|\[\w+\])*+"
 _FIELD = rf"\{{(?P<name>{_NAME})(?:![rsa])?(?::[^\s{{}}\"']{{1,20}})?\}}"
-_BARE_FIELD = rf"(?<!\{{)\{{(?P<name>{_NAME})\}}"
+_BARE_FIELD = rf"(?<!\{{)\{{ ?(?P<name>{_NAME}) ?\}}"
 _TOKENS: dict[Syntax, re.Pattern[str]] = {
     "jinja": re.compile(rf"(?s)\{{\{{.*?\}}\}}|\{{%.*?%\}}|\{{#.*?#\}}|{_BARE_FIELD}"),
     "format": re.compile(rf"\{{\{{|\}}\}}|{_FIELD}"),
@@ -66,8 +66,8 @@ class PromptText:
     def render(self, values: Mapping[str, object]) -> str:
         """A placeholder without a value stays as it is. A value is never read as a template."""
         if self.template:
-            unfilled = {name: DebugUndefined(name=name) for name in self.template.variables}
-            return self.template.render(**{**unfilled, **values})
+            unfilled = {n: DebugUndefined(name=n) for n in self.template.variables - values.keys()}
+            return self.template.render(**unfilled, **values)
 
         def filled(found: re.Match[str]) -> str:
             if not (name := found["name"]):

@@ -73,7 +73,10 @@ def _verdict(report: SearchReport) -> Paragraph:
     if not report.test:
         tried = sum(not each.unusable for each in report.candidates[1:])
         text = f"Of {plural(tried, 'new prompt')}, none beat the starting one on the selection set."
-        if not report.candidates[1:]:
+        if report.candidates[0].selection_score == 1:
+            text = "The starting prompt made no error on the selection set, so none could beat it. "
+            text += "Larger sets, or more days in a stream, may find errors."
+        elif not report.candidates[1:]:
             text = "The starting prompt made no error in the batches that were tried."
         elif not tried:
             text = "The teacher proposed no usable prompt."
