@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 import pytest
@@ -9,6 +10,14 @@ from soba_agent.models import endpoint
 @pytest.fixture
 def no_backoff(monkeypatch):
     monkeypatch.setattr(endpoint, "_backoff", lambda attempt: 0.0)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Presses it. A background job ignores the key, and would pass that on to its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -92,6 +92,7 @@ def test_max_cost_stops_it(whole, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize(
     ("how", "endings"),
     [(signal.SIGKILL, ENDINGS), (signal.SIGINT, ENDINGS[:1])],

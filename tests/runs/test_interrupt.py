@@ -1,6 +1,5 @@
 import asyncio
 import json
-import os
 import signal
 import threading
 
@@ -12,13 +11,6 @@ import soba_agent
 from soba_agent.runs import scheduler
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: os.kill(os.getpid(), signal.SIGINT)
-    signal.signal(signal.SIGINT, before)
 
 
 def press_during(number, press):

@@ -1,4 +1,4 @@
-"""Run folders of every released format open whole, and can be finished."""
+"""Run and search folders of every released format open whole, and can be finished."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 from helpers.runs import ROOT, run, traced_results
 
-from soba_agent import InputError, load
+from soba_agent import InputError, load, optimise
 from soba_agent.runs.folder.manifest import FORMAT
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -42,6 +42,15 @@ def test_a_stored_run_is_finished_without_paying_again(format, tmp_path):
     resumed = run(folder / "study.yaml", out=folder / "run")
     assert resumed.report == run(folder / "study.yaml").report
     assert len(resumed.results) == 24
+
+
+@every_format
+@pytest.mark.slow
+def test_a_stored_search_is_finished_without_paying_again(format, tmp_path):
+    folder = shutil.copytree(FIXTURES / f"format-{format}", tmp_path / "copy")
+    resumed = optimise(folder / "search.yaml", out=folder / "search", progress=False)
+    assert resumed.report == optimise(folder / "search.yaml", progress=False).report
+    assert resumed.report.winner == 1
 
 
 def test_a_later_format_is_refused_with_the_way_out(tmp_path):
