@@ -19,7 +19,7 @@ from soba_agent.api.views import Optimisation, Run
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, RunStopped, needs_extra
 from soba_agent.optimiser import folder
-from soba_agent.optimiser.backend import LiveBackend, stored_evaluations
+from soba_agent.optimiser.backend import LiveBackend
 from soba_agent.optimiser.final_test import tested
 from soba_agent.optimiser.forecast import search_forecast
 from soba_agent.optimiser.plan import plan_search
@@ -175,7 +175,7 @@ class _Optimiser:
 
     def _warnings(self, path: Path, test: Run | None) -> Iterator[ReportWarning]:
         yield from (ReportWarning(code="input", message=m) for m in self.setups.design.cautions)
-        if failed := sum(each.failed for each in stored_evaluations(path)):
+        if failed := sum(each.failed for each in folder.stored_evaluations(path)):
             message = f"{plural(failed, 'trial')} of the search failed, and counted as wrong."
             yield ReportWarning(code="missing", message=message)
         yield from (w for w in (test.report.warnings if test else ()) if w.code in _OF_THE_TEST)

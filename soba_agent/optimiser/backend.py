@@ -20,14 +20,14 @@ from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import Fault
 from soba_agent.models.meter import Meter, SharedCalls
 from soba_agent.optimiser.feedback import chosen, example
-from soba_agent.optimiser.folder import EVALUATIONS
+from soba_agent.optimiser.folder import EVALUATIONS, stored_evaluations
 from soba_agent.optimiser.objective import scored_answers
 from soba_agent.optimiser.plan import SearchPlan, with_prompt
 from soba_agent.optimiser.search import Evaluation
 from soba_agent.records import Call, Reply
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.folder.journal import Journal
-from soba_agent.runs.folder.lines import Appender, parsed, whole_lines
+from soba_agent.runs.folder.lines import Appender
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Job, job_items
@@ -145,12 +145,6 @@ class LiveBackend:
             failed=sum(result.outcome == "error" for result, _ in own),
             examples=tuple(chosen(examples)) if quartet in self._plan.searched else (),
         )
-
-
-def stored_evaluations(folder: Path) -> list[Evaluation]:
-    path = folder / EVALUATIONS
-    lines = whole_lines(path, path.stat().st_size if path.exists() else 0)
-    return [parsed(Evaluation, path, *line) for line in lines]
 
 
 def _order(played: PlayedTrial) -> tuple[int, bool]:

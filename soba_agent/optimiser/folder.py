@@ -1,7 +1,6 @@
 """A search's folder: what identifies the search, and what it has found."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,9 @@ from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs import read_text, validated
 from soba_agent.optimiser.plan import SearchPlan
+from soba_agent.optimiser.search import Evaluation
 from soba_agent.records import DISCARDED, Record
-from soba_agent.runs.folder.lines import replace_file
+from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
 from soba_agent.runs.folder.manifest import FORMAT
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, REPORT
 from soba_agent.runs.folder.reader import Folder
@@ -22,6 +22,7 @@ SEARCH, EVALUATIONS, TEST = "search.json", "evaluations.jsonl", "test"
 BEST_TEXT, BEST_DIFF, RESULT = "best.txt", "best.diff", "result.json"
 _OWN = (MANIFEST, JOURNAL, EVALUATIONS, TEST, BEST_TEXT, BEST_DIFF, RESULT, REPORT)
 _SETTINGS = {"proposals", "batch_size", "length_penalty", "replicates"}
+_TEACHER = "teacher_model"
 _MAX_SHOWN = 8
 
 
@@ -48,7 +49,7 @@ def identity(plan: SearchPlan, setups: Setups, teacher: dict[str, Any]) -> dict[
         "sources": " ".join(setup.variant.sources),
         "facts": plan.plan.facts and digest([fact.model_dump() for fact in plan.plan.facts]),
         **setup.identity,
-        "teacher_model": teacher,
+        _TEACHER: teacher,
     }
     as_stored: dict[str, Any] = json.loads(json.dumps(found))
     return as_stored
@@ -59,29 +60,32 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     old = _read(path / SEARCH) if (path / SEARCH).exists() else None
     if not old and (used := [name for name in _OWN if (path / name).exists()]):
         raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
-    paid = _paid_for(path)
-    if old and (paid or old.candidates):
+    if old and (old.candidates or _has_paid(path)):
+        # Until a proposal has been scored, nothing has been chosen or tested that a teacher wrote.
+        is_fixed = len({each.prompt for each in stored_evaluations(path)}) > 1
+        keys = (key for key in old.identity if is_fixed or key != _TEACHER)
         if differences := [
-            *_differences(old.identity, new, "teacher" in paid or bool(old.candidates))
+            d for key in keys for d in changes(key, old.identity[key], new.get(key))
         ]:
             heading = f"{path} holds a different search. Undo this, or give another --out:"
             raise InputError("\n  ".join([heading, *differences[:_MAX_SHOWN]]))
     else:  # as after a misspelt model name
         (path / EVALUATIONS).unlink(missing_ok=True)
-    manifest = SearchManifest(identity=new, candidates=old.candidates if old else ())
+    manifest = SearchManifest(identity=new)
+    if old and old.identity.get(_TEACHER) == new[_TEACHER]:
+        manifest = SearchManifest(identity=new, candidates=old.candidates)
     manifest.write(path)
     return manifest
 
 
-def _paid_for(path: Path) -> set[str]:
-    return {call.purpose for _, call in Folder(path).calls() if not call.key.startswith(DISCARDED)}
+def stored_evaluations(folder: Path) -> list[Evaluation]:
+    path = folder / EVALUATIONS
+    lines = whole_lines(path, path.stat().st_size if path.exists() else 0)
+    return [parsed(Evaluation, path, *line) for line in lines]
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any], has_taught: bool) -> Iterator[str]:
-    """A teacher that has never answered may still be changed."""
-    for key in old:
-        if has_taught or key != "teacher_model":
-            yield from changes(key, old[key], new.get(key))
+def _has_paid(path: Path) -> bool:
+    return any(not call.key.startswith(DISCARDED) for _, call in Folder(path).calls())
 
 
 def _read(path: Path) -> SearchManifest:

@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 
 import pytest
-from helpers.model_server import error, is_probe, serve
+from helpers.model_server import Completion, error, is_probe, serve
 from helpers.runs import lines
 from langchain_core.messages import HumanMessage
 
@@ -143,6 +143,27 @@ def test_a_misspelt_teacher_can_be_put_right_and_its_key_is_never_stored(whole, 
         for change in ({"teacher_model": "openai:student"}, {"size": 20}, {"summary": "evidence"}):
             with pytest.raises(InputError, match="holds a different search"):
                 optimise(server, tmp_path, **change)
+
+
+def test_a_teacher_that_was_always_cut_off_gets_more_room_without_new_trials(whole, tmp_path):
+    def script(request):
+        if request.body["model"] == "teacher" and 17 in request.body.values():
+            return Completion("<prompt>Draw no", finish="length")
+        return answer(request)
+
+    with serve(script=script) as server:
+        first = optimise(server, tmp_path, teacher_model_options={"max_tokens": 17})
+        assert not first.stopped and [bool(c.unusable) for c in first.report.candidates[1:]] == [
+            True,
+            True,
+        ]
+        assert "no usable prompt. The teacher's reply was cut off" in first.to_markdown()
+        again = optimise(server, tmp_path).report
+    assert (again.candidates, again.test) == (whole[0].candidates, whole[0].test)
+    assert whole[1] <= bodies(server)
+    assert [json.loads(body)["model"] for body in (bodies(server) - whole[1]).elements()] == 2 * [
+        "teacher"
+    ]
 
 
 def test_a_proposal_whose_trials_fail_is_dropped_and_counted(tmp_path):

@@ -79,7 +79,8 @@ def _verdict(report: SearchReport) -> Paragraph:
         elif not report.candidates[1:]:
             text = "The starting prompt made no error in the batches that were tried."
         elif not tried:
-            text = "The teacher proposed no usable prompt."
+            reasons = dict.fromkeys(each.unusable or "" for each in report.candidates[1:])
+            text = " ".join(["The teacher proposed no usable prompt.", *reasons])
         return Paragraph(f"{text} best.txt is the starting prompt.", "No improvement", "warn")
     gain, measure = report.test.gain, "score" if report.length_penalty else "accuracy"
     aside, size = words.support(f"change in {measure}", gain), in_unit(None, gain.value or 0)
