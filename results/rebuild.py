@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 import soba_agent
+from soba_agent.analysis.search import SearchReport
 from soba_agent.records import Estimate
 from soba_agent.report.content.cells import BOUND_SIGNS
 
@@ -52,6 +53,7 @@ def rebuild(docs: Path) -> None:
         reports={name: run.report for name, run in runs.items()},
         prompts=soba_agent.compare(runs["summary-prompts"]).report,
         rewriting=soba_agent.compare(runs["stream"]).report,
+        search=SearchReport.model_validate_json((HERE / "search/result.json").read_bytes()),
     )
     (docs / "plots").mkdir(exist_ok=True)
     (docs / "results.md").write_text(page, encoding="utf-8")
