@@ -106,12 +106,14 @@ def _quartets_needed(scores: Floats, margin: float, size: int) -> int | None:
     sums, counts = by_quartet(scores)
     seen = sums.sum() / counts.sum()
     spread = float(np.std((sums - seen * counts) / counts.mean()))
+    # An advantage in a small run is partly luck, and counting on it would propose too few.
+    expected = max(seen, min(0, seen + spread / math.sqrt(len(sums))))
     for quartets in _sizes_beyond(size):
         used = round(quartets * len(sums) / size)
         then = ratio(np.resize(sums, used), np.resize(counts, used), PAIRED, trials=0)
         assert then.value is not None and then.low is not None and then.high is not None
         spare = POWER_Z * spread / math.sqrt(used)
-        passes = seen + (then.high - then.value) + spare < margin
+        passes = expected + (then.high - then.value) + spare < margin
         if passes or (seen >= margin and seen - (then.value - then.low) - spare > 0):
             return quartets
     return None

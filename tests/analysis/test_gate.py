@@ -143,3 +143,9 @@ def test_a_candidate_that_is_worse_by_the_margin_seldom_passes(size, answers, ra
     passes = importlib.import_module("prompt_calibration").gate_passes
     assert passes(size, answers, 0.95, rate, 0.1, runs=400, worse_by=0.1) <= 0.06
     assert passes(size, answers, 0.95, rate, 0.1, runs=40, worse_by=0) >= 0.8
+
+
+@pytest.mark.slow
+def test_the_proposed_size_does_not_count_on_a_lucky_first_run(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    assert importlib.import_module("prompt_calibration").gate_settles(50, 0.2, 0.05, 150) >= 0.8

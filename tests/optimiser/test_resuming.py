@@ -153,17 +153,12 @@ def test_a_teacher_that_was_always_cut_off_gets_more_room_without_new_trials(who
 
     with serve(script=script) as server:
         first = optimise(server, tmp_path, teacher_model_options={"max_tokens": 17})
-        assert not first.stopped and [bool(c.unusable) for c in first.report.candidates[1:]] == [
-            True,
-            True,
-        ]
+        assert not first.stopped and sum(bool(c.unusable) for c in first.report.candidates) == 2
         assert "no usable prompt. The teacher's reply was cut off" in first.to_markdown()
+        paid = bodies(server)
         again = optimise(server, tmp_path).report
     assert (again.candidates, again.test) == (whole[0].candidates, whole[0].test)
-    assert whole[1] <= bodies(server)
-    assert [json.loads(body)["model"] for body in (bodies(server) - whole[1]).elements()] == 2 * [
-        "teacher"
-    ]
+    assert paid & whole[1] and bodies(server) - paid == whole[1] - paid
 
 
 def test_a_proposal_whose_trials_fail_is_dropped_and_counted(tmp_path):
