@@ -10,7 +10,7 @@ from soba_agent.memory.summary.prompt import PromptValues
 from soba_agent.optimiser.editing import MaskedText, editable
 from soba_agent.optimiser.feedback import Example, chosen
 from soba_agent.optimiser.plan import plan_search
-from soba_agent.optimiser.teacher import Unusable, proposed
+from soba_agent.optimiser.teacher import Unusable, like, proposed
 from soba_agent.records import Reply, Usage
 
 STYLES = ["{{ exchange }}\n\nSum up.", "{exchange}\n\nSum up.", "rolling", "Sum it up, please."]
@@ -103,6 +103,16 @@ def test_only_instructions_are_rewritten_and_the_other_messages_stay():
         ("system", "Count: them\n  all."),
         *messages[1:],
     ]
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\n\n", " "])
+def test_messages_are_read_back_from_best_txt_exactly(ending, tmp_path):
+    messages = [("system", f"Be:\n\n  brief.{ending}"), ("user", f"Now:\n{{exchange}}{ending}")]
+    text = start(messages).text
+    (tmp_path / "best.txt").write_text(f"{text}\n")
+    for read in (start(str(tmp_path / "best.txt")), like(start(messages), text)):
+        assert [(p.role, p.content.text) for p in read.parts] == messages
+    assert ("    Now:" in text.splitlines()) == (ending in ("", "\n"))
 
 
 def test_both_kinds_of_error_are_shown():

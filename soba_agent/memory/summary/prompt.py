@@ -156,7 +156,9 @@ class FunctionPrompt(SummaryPrompt):
 
 def _as_yaml(text: str) -> str:
     """A block that people can read and compare, where that keeps the text exactly."""
-    if text and text == text.strip() and text.replace("\n", "").isprintable():
-        return "|-\n" + "\n".join(line and f"    {line}" for line in text.split("\n"))
+    body = text.removesuffix("\n")
+    if body and body == body.strip() and body.replace("\n", "").isprintable():
+        lines = (line and f"    {line}" for line in text.split("\n"))
+        return "\n".join(["|-" if body == text else "|", *lines])
     quoted = json.dumps(text, ensure_ascii=False)
     return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted)
