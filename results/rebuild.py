@@ -48,6 +48,7 @@ def rebuild(docs: Path) -> None:
         "odds": lambda estimate: _shown(estimate, "+z.2f", 1),
         "reports": lambda each: BOUND_SIGNS.get(each.bound, "") + _shown(each, "+z.1f", 1),
         "tested": _tested,
+        "score": "{:.0%}".format,
     }
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},

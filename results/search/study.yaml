@@ -5,7 +5,7 @@ experiment: stream
 model: openai:granite-3.3-2b-instruct-q4_0
 base_url: http://127.0.0.1:8080/v1
 model_options: {max_tokens: 160}
-teacher_model_options: {max_tokens: 240}
+teacher_model_options: {max_tokens: 1200}
 store: {base: rolling, note_tokens: 150}
 seed: 1
 days: 6
