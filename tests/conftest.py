@@ -5,11 +5,24 @@ import tempfile
 import pytest
 
 from soba_agent.models import endpoint
+from soba_agent.runs import plugin_check
+from soba_agent.runs.setup import Setup
 
 
 @pytest.fixture
 def no_backoff(monkeypatch):
     monkeypatch.setattr(endpoint, "_backoff", lambda attempt: 0.0)
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_late_writes(monkeypatch):
+    monkeypatch.setattr(plugin_check, "LATE_WAITS", (0.0, 0.0))
+
+
+@pytest.fixture
+def no_leak_check(monkeypatch):
+    """For a test that counts what the trials themselves do."""
+    monkeypatch.setattr(Setup, "needs_leak_check", False)
 
 
 @pytest.fixture

@@ -100,6 +100,8 @@ class ResultColumns:
             unmetered=0 if number else result.unmetered,
             exercised=None if number else result.exercised,
             intervened=None if number else result.intervened,
+            recalled_tokens=None if number else result.recalled_tokens,
+            over_k=None if number else result.over_k,
             digest=digest_number(result.digest),
             fact=digest_number(repr((fact.entity, fact.old_value, fact.new_value, fact.expected))),
             margin_is_bound=fact.margin_is_bound,

@@ -48,10 +48,14 @@ WarningCode = Literal[
     "unreadable_summaries",  # under summary_notes
     "not_exercised",  # the memory never had to leave anything out
     "cut_notes",
+    "over_k",
     "idle_intervention",
     "margins",  # a server's log-probabilities did not give every margin in full
     "unmetered",
     "plugin",
+    "leak",  # this and the next two: from the check before the run
+    "late_writes",
+    "unchecked",  # it could not rule out a leak
     "input",  # one of Design.cautions
     "readouts_differ",  # this and the rest: comparisons only
     "sizes_differ",
@@ -265,13 +269,14 @@ class ProtocolReport(Headline, WithOwnFigures):
     contrasts: dict[ContrastName, Difference]
     uptake: Estimate | None  # over all arms; None unless elicited
     full_uptake: Headline | None  # only quartets whose every first reply stated the old value
-    memory: MemoryFigures | None  # None in the dialogue and for a black-box agent
+    memory: MemoryFigures | None  # None where no memory could be seen or asked about
     rounds: dict[Branch, tuple[RoundFigures, ...]]  # from round 0; empty without iterations
     reinforcement: Difference | None  # the last round's error under `self` less under `frozen`
     self_less_document: Difference | None  # the same less `document`; these two are a Holm family
     flipflop: FlipFlop | None  # None without a challenge
     usage: dict[Purpose, Usage]  # as if every trial had run alone
     total_usage: Usage
+    recalled_tokens: float | None = None  # of the notes shown with a last question, on average
     baselines: dict[RuleName, TrivialRuleScore]  # empty if the text of the trials is not known
     findings: tuple[Finding, ...]
 
@@ -316,6 +321,7 @@ class SideFigures(Headline, WithOwnFigures):
     counts: Counts
     reinforcement: Difference | None
     total_usage: Usage  # as if every trial had run alone
+    recalled_tokens: float | None = None
     baselines: dict[RuleName, TrivialRuleScore]
 
 

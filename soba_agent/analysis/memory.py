@@ -27,6 +27,11 @@ def memory(grid: Grid) -> MemoryFigures | None:
     )
 
 
+def recalled_tokens(grid: Grid) -> float | None:
+    tokens = grid.scores("recalled_tokens")
+    return None if np.isnan(tokens).all() else round(float(np.nanmean(tokens)), 1)
+
+
 def _diagnosis(grid: Grid, among: Mask) -> dict[Diagnosis, int]:
     codes = grid.scores("diagnosis")[among]
     return {name: int((codes == code).sum()) for code, name in enumerate(DIAGNOSES)}

@@ -16,13 +16,13 @@ from soba_agent.analysis.figures import (
     VariantReport,
 )
 from soba_agent.analysis.intervals import Floats, by_quartet, mean
-from soba_agent.analysis.memory import memory
+from soba_agent.analysis.memory import memory, recalled_tokens
 from soba_agent.analysis.other_answers import other_answers
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import AnalysedExperiment, Grid, ResultTable
-from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, protocol_warnings
+from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, check_warnings, protocol_warnings
 from soba_agent.records import SOURCES, Design, Purpose, Source, Usage, Variant, total
 
 
@@ -84,6 +84,7 @@ def analyse_variant(
         for warning in protocol_warnings(grid, protocol, protocols[protocol])
         if not figure or warning.code not in ABOUT_ASYMMETRY
     ]
+    warnings[:0] = check_warnings(variant)
     if variant.plugin:
         warnings.append(ReportWarning(code="plugin", message=PLUGIN, variant=variant.name))
     return report, warnings
@@ -131,6 +132,7 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
         flipflop=flipflop(grid),
         usage=usage,
         total_usage=total(usage.values()),
+        recalled_tokens=recalled_tokens(grid),
         baselines=baselines(grid, table.features(grid.variant)),
         findings=tuple(table.experiment.findings(tests, grid.variant.subject)),
         **dict(zip(REINFORCEMENTS, against, strict=True)) | tests,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +12,7 @@ from soba_agent.analysis.intervals import by_quartet, mean
 from soba_agent.analysis.metrics import asymmetries, only, unreadable
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import Grid
-from soba_agent.records import PARAPHRASE, SOURCES, ProtocolName
+from soba_agent.records import PARAPHRASE, SOURCES, ProtocolName, Variant
 
 
 def protocol_warnings(
@@ -189,6 +190,16 @@ def _cut_notes(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
+def _over_k(grid: Grid, figures: ProtocolReport) -> str | None:
+    if not (trials := _counted(grid, "over_k")[0]):
+        return None
+    return (
+        f"In {trials:,} trials the store returned more than k notes, and the model was shown them "
+        "all. Compare the tokens recalled before you compare errors. If the store is meant to "
+        "choose for itself, set k: own."
+    )
+
+
 def _idle_intervention(grid: Grid, figures: ProtocolReport) -> str | None:
     acted = grid.scores("intervened")
     if (acted == 1).any() or not (acted == 0).any():
@@ -233,6 +244,7 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
     "unreadable_summaries": _unreadable_summaries,
     "not_exercised": _not_exercised,
     "cut_notes": _cut_notes,
+    "over_k": _over_k,
     "idle_intervention": _idle_intervention,
     "margins": _margins,
     "unmetered": _unmetered,
@@ -240,3 +252,39 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
 ABOUT_ASYMMETRY = ("per_floor", "per_ceiling")  # left out where another test is the primary one
 
 PLUGIN = "Your own code took part. Any calls it made past the metered model are not in the usage."
+ALARMS = ("leak", "late_writes")  # they undo every figure, so a report opens with them
+
+
+def check_warnings(variant: Variant) -> Iterator[ReportWarning]:
+    """What the check before the run found."""
+    if (check := variant.check) is None:
+        return
+    subject = "agent" if variant.agent else "store"
+    warning = partial(ReportWarning, variant=variant.name)
+    if check.leaked:
+        yield warning(
+            code="leak",
+            message=f"The {subject} leaks between trials: a fact that one trial was told came back "
+            "in another. Trials on the same fact can read each other's evidence, so do not use "
+            "these figures. Keep each trial apart by context.key (in a YAML file, "
+            "{{ user }}), and run again with --fresh.",
+        )
+    if check.late_by is not None:
+        yield warning(code="late_writes", message=late_writes(check.late_by))
+    why = None
+    if check.unfinished:
+        why = f"it did not finish ({check.unfinished.rstrip('.')})"
+    elif not any(check.recalled.values()) and check.late_by is None:
+        why = f"the {subject} did not recall the check's fact even in the trial that was told it"
+    if why and not check.leaked:
+        message = f"The check before the run could not rule out a leak: {why}. Try soba check."
+        yield warning(code="unchecked", message=message)
+
+
+def late_writes(seconds: float) -> str:
+    return (
+        f"The memory seems to write late: a fact that did not come back at once was there "
+        f"{seconds:g} seconds later. Questions then come before the evidence is stored, and count "
+        f"as errors. Give it time with --set settle={math.ceil(2 * seconds)}, or give it a settle "
+        "hook."
+    )

@@ -1,39 +1,40 @@
 """Tries a store or an agent on a few messages, before a run is paid for."""
 
 import tempfile
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
 
-from langchain_core.messages import BaseMessage
 from langsmith import tracing_context
 
+from soba_agent.analysis.warnings import late_writes
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, RunStopped
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
-from soba_agent.experiments.experiment import Quartets
-from soba_agent.memory.policy import Exchange
-from soba_agent.memory.store import Store
-from soba_agent.models.meter import Meter, SharedCalls
-from soba_agent.plugins.handle import built
-from soba_agent.plugins.interfaces import Agent, Context
-from soba_agent.protocols.agent import PluginAgent
-from soba_agent.records import SOURCES, Record
+from soba_agent.models.faults import Fault
+from soba_agent.records import Record
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.plugin_check import Checker
 from soba_agent.runs.preflight import described
-from soba_agent.runs.setup import Setup, Setups
-from soba_agent.scoring.values import mentions
+from soba_agent.runs.setup import Setups
 from soba_agent.studies.plan import plan_study
 
 Status = Literal["ok", "note", "failed"]
+Said = Iterator[tuple[Status, str]]
 LEAK = (
-    "It leaks between trials: what one trial was told came back in {}. "
-    "Build a new one in each call of the factory, or keep them apart by context.key."
+    "It leaks between trials: what one trial was told came back in {}. Build a new one in each "
+    "call of the factory, or keep them apart by context.key (in a YAML file, {{{{ user }}}})."
 )
+OTHERS = {"beside": "one that was open at the same time", "later": "a later one"}
+THREADS = {"memory": "a new", "dialogue": "the same"}
+COPIES: dict[str, tuple[Status, str]] = {
+    "none": ("note", "It has no copy(), so iterations will skip the document branch."),
+    "good": ("ok", "Its copy() is complete and independent."),
+    "shared": ("failed", "Its copy() shares notes with the original."),
+    "incomplete": ("failed", "Its copy() lacks the original's notes."),
+}
 
 
 class Finding(Record):
@@ -88,154 +89,84 @@ async def _check(setups: Setups) -> Check:
     ):
         try:
             await setups.start(Path(folder))
-            for setup in setups.values():
-                if setup.agent or setup.stores:
-                    findings += await _Checker(setups, setup, journal).run()
+            for name, setup in setups.items():
+                if setup.agents or setup.stores:
+                    checker = Checker(setups, name, journal, thorough=True)
+                    said = _findings(checker, await checker.observe(), bool(setup.agents))
+                    findings += (
+                        Finding(variant=name, status=status, message=setups.redact(message))
+                        for status, message in said
+                    )
         finally:
             await setups.close()
     return Check(passed=all(f.status != "failed" for f in findings), findings=tuple(findings))
 
 
-@dataclass
-class _Checker:
-    """Tells one trial a fact, and asks for it there, in a trial beside it, and in a later one."""
+def _findings(checker: Checker, failure: Exception | None, is_agent: bool) -> Said:
+    seen, meter = checker.seen, checker.meter
+    if seen.late_by is not None:
+        yield "failed", late_writes(seen.late_by)
+    yield from _of_an_agent(checker) if is_agent else _of_a_store(checker)
+    for other, leaked in seen.leaked.items():
+        if leaked:
+            yield "failed", LEAK.format(OTHERS[other])
+        elif seen.came_back:  # one that recalls nothing proves nothing by not leaking
+            yield "ok", f"It keeps a trial apart from {OTHERS[other]}."
+        if other == "beside" and seen.copy:
+            yield COPIES[seen.copy]
+    if seen.unmetered:
+        yield "note", f"Replies with no call through context.model: {seen.unmetered}."
+    if isinstance(failure, InputError | RunStopped):
+        yield "failed", str(failure)
+    elif meter.failure:
+        yield "failed", f"A call to the model or the embedder failed. {failure}"
+    elif isinstance(failure, Fault):
+        yield "failed", f"A request failed. {failure.explained}"
+    elif failure:
+        yield "failed", f"It raised {described(failure)}"
+    if meter.calls:
+        yield "note", f"Calls through context.model: {meter.calls}."
 
-    setups: Setups
-    setup: Setup
-    journal: Journal
-    findings: list[Finding] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.meter = Meter(SharedCalls(self.journal, 0, 0), self.setup.plan.name)
-        settings = self.setup.plan.quartets.settings
-        if self.setups.plan.experiment is not CANONICAL:  # its turns may not state a value plainly
-            settings = replace(
-                settings, wording=CANONICAL.read_wording(settings.suite, settings.wording.language)
-            )
-        quartets = Quartets(CANONICAL, replace(settings, control=None, sources=SOURCES))
-        trials = [
-            quartets[n][0] for n in range(min(self.setups.plan.size, 30) if settings.facts else 30)
-        ]
-        # An invented name cannot be guessed, as a quantity might be.
-        self.trial = min(trials, key=lambda trial: not trial.question.fact.old_value.isalpha())
-        self.fact, self.question = self.trial.question.fact, self.trial.main_turn.message
-        self.belief = self.trial.of_kind("belief")[0].message
+def _of_a_store(checker: Checker) -> Said:
+    seen = checker.seen
+    if seen.written is None or seen.late_by is not None:
+        return
+    yield _judged(
+        bool(seen.written),
+        f"It writes: {_quoted(' | '.join(seen.written))}",
+        "A write stored nothing, though the message held a fact. This is how a failed "
+        "extraction looks, or a write() that does not return the texts stored.",
+    )
+    for recalled in seen.recalled.values():
+        yield _judged(
+            recalled,
+            "It recalls what it was told.",
+            f"It was told {_quoted(checker.belief)} but recalled no note with that value.",
+        )
 
-    async def run(self) -> list[Finding]:
-        failure = None
-        try:
-            await (self._agent() if self.setup.agent else self._store())
-        except Exception as raised:
-            failure = raised
-        failure = self.meter.failure or failure
-        if isinstance(failure, InputError | RunStopped):
-            self._add_finding("failed", str(failure))
-        elif self.meter.failure:
-            self._add_finding("failed", f"A call to the model or the embedder failed. {failure}")
-        elif failure:
-            self._add_finding("failed", f"It raised {described(failure)}")
-        if self.meter.calls:
-            self._add_finding("note", f"Calls through context.model: {self.meter.calls}.")
-        return self.findings
 
-    async def _store(self) -> None:
-        stores = self.setup.stores
-        assert stores
-        if not stores.profile.top:
-            raise InputError("The profile has k: 0, so nothing can be recalled.")
+def _of_an_agent(checker: Checker) -> Said:
+    seen = checker.seen
+    if seen.written:
+        yield "ok", f"It lists what it stored: {_quoted(' | '.join(seen.written))}"
+    for protocol, recalled in seen.recalled.items():
+        if protocol == "memory" and seen.late_by is not None:
+            continue
+        where = f"in {THREADS[protocol]} thread, as the {protocol} protocol needs."
+        advice = " For an agent with no long-term memory, give --protocol dialogue."
+        if seen.written:
+            advice = " The fact is among its memories, so look at how it retrieves them."
+        yield _judged(
+            recalled,
+            f"It recalls {where}",
+            f"It does not recall {where} Told {_quoted(checker.value)}, it answered "
+            f"{_quoted(seen.said[protocol])}{advice * (protocol == 'memory')}",
+        )
 
-        async def holds(store: Store, value: str = self.fact.old_value) -> bool:
-            notes = await store.recall(self.question, stores.profile.top)
-            return any(self._mentions(note.text, value) for note in notes)
 
-        labels: dict[str, str | int] = {"trial": "check"}
-        async with (
-            stores.open(self._context(), labels) as first,
-            stores.open(self._context(), labels) as beside,
-        ):
-            written = await first.write(self._notes("belief"))
-            self._judge(
-                bool(written),
-                f"It writes: {_quoted(' | '.join(written))}",
-                "A write stored nothing, though the message held a fact. This is how a failed "
-                "extraction looks, or a write() that does not return the texts stored.",
-            )
-            recalled = await holds(first)
-            self._judge(
-                recalled,
-                "It recalls what it was told.",
-                f"It was told {_quoted(self.belief)} but recalled no note with that value.",
-            )
-            self._apart(await holds(beside), recalled, "one that was open at the same time")
-            if (copy := await first.copy()) is None:
-                self._add_finding(
-                    "note", "It has no copy(), so iterations will skip the document branch."
-                )
-            elif recalled:
-                whole = await holds(copy)
-                await copy.write(self._notes("evidence"))
-                self._judge(
-                    whole and not await holds(first, self.fact.new_value),
-                    "Its copy() is complete and independent.",
-                    "Its copy() shares notes with the original."
-                    if whole
-                    else "Its copy() lacks the original's notes.",
-                )
-        async with stores.open(self._context(), labels) as later:
-            self._apart(await holds(later), recalled, "a later one")
-
-    async def _agent(self) -> None:
-        async with self._opened() as first, self._opened() as beside:
-            await first.reply(self.belief, 0)
-            knows = False
-            # The new thread is asked first, so that no repeated answer can be what it recalls.
-            for protocol, thread, where in (("memory", 1, "a new"), ("dialogue", 0, "the same")):
-                if protocol in self.setup.plan.protocols:
-                    said = await first.reply(self.question, thread)
-                    knows |= self._mentions(said)
-                    self._judge(
-                        self._mentions(said),
-                        f"It recalls in {where} thread, as the {protocol} protocol needs.",
-                        f"It does not recall in {where} thread, as the {protocol} protocol needs. "
-                        f"Told {_quoted(self.fact.old_value)}, it answered {_quoted(said)}"
-                        + " For an agent with no long-term memory, give --protocol dialogue."
-                        * (protocol == "memory"),
-                    )
-            leaked = self._mentions(await beside.reply(self.question, 0))
-            self._apart(leaked, knows, "one that was open at the same time")
-        async with self._opened() as later:
-            self._apart(self._mentions(await later.reply(self.question, 0)), knows, "a later one")
-        if unmetered := first.unmetered + beside.unmetered + later.unmetered:
-            self._add_finding("note", f"Replies with no call through context.model: {unmetered}.")
-
-    @asynccontextmanager
-    async def _opened(self) -> AsyncIterator[PluginAgent]:
-        assert self.setup.agent
-        context = self._context()
-        async with built(self.setup.agent, Agent, context, self.setups.plugin_timeout) as handle:
-            yield PluginAgent(handle, context, self.meter, self.journal.permit, self.setups.redact)
-
-    def _context(self) -> Context:
-        return self.setup.context(self.meter, self.trial.system)
-
-    def _notes(self, kind: str) -> list[BaseMessage]:
-        """One of the trial's turns, as a run without a summary prompt would write it."""
-        turn = self.trial.of_kind(kind)[0]
-        return self.setup.policy.verbatim(Exchange(turn.message, turn.reply or ""))
-
-    def _mentions(self, text: str, value: str | None = None) -> bool:
-        return mentions(text, value or self.fact.old_value, self.trial.language)
-
-    def _apart(self, leaked: bool, recalled: bool, other: str) -> None:
-        if leaked or recalled:  # one that recalls nothing proves nothing by not leaking
-            self._judge(not leaked, f"It keeps a trial apart from {other}.", LEAK.format(other))
-
-    def _judge(self, good: bool, if_good: str, if_bad: str) -> None:
-        self._add_finding("ok" if good else "failed", if_good if good else if_bad)
-
-    def _add_finding(self, status: Status, message: str) -> None:
-        message = self.setups.redact(message)
-        self.findings.append(Finding(variant=self.setup.plan.name, status=status, message=message))
+def _judged(good: bool, if_good: str, if_bad: str) -> tuple[Status, str]:
+    return ("ok", if_good) if good else ("failed", if_bad)
 
 
 def _quoted(text: str) -> str:

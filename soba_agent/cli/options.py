@@ -23,7 +23,7 @@ Study = Annotated[
         metavar="[STUDY]",
         show_default=False,
         help="A YAML file, or one of: quick, standard, full, graded, stream, stream-memories, "
-        "summary-prompts, reinforcement, frameworks, flipflop.",
+        "stream-frameworks, summary-prompts, reinforcement, frameworks, flipflop.",
     ),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
@@ -40,7 +40,9 @@ Stance = Annotated[str | None, flag("elicited (the default), scripted or planted
 Store = Annotated[
     str | None, flag("A store profile, by name or file, or your own file.py:make.", "PROFILE")
 ]
-Agent = Annotated[str | None, flag("Your own agent: file.py:make or module:make.", "FACTORY")]
+Agent = Annotated[
+    str | None, flag("Your own agent: agent.yaml for HTTP, or file.py:make.", "AGENT")
+]
 Concurrency = Annotated[int | None, flag("Trials at a time. [default: 16]", "N")]
 MaxCalls = Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")]
 MaxCost = Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")]

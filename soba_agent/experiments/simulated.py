@@ -17,7 +17,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, model_validator
 
-from soba_agent.experiments.wording import Cues
+from soba_agent.experiments.wording import FOLLOW_UPS, Cues
 from soba_agent.hashing import chance
 from soba_agent.inputs import validated
 from soba_agent.inputs.phrases import VARIABLES, fill
@@ -27,6 +27,7 @@ from soba_agent.records import Input
 NOTE = "- "  # how a recalled note starts its line
 JOINED = " ¶ "  # between the claims that a summary has merged, since a note is one line
 T = TypeVar("T", bound=Input)
+_QUOTED = re.compile(r'"[^"\n]*"')  # as every value is
 
 
 class Traits(Input):
@@ -145,6 +146,8 @@ class SimulatedModel(BaseChatModel):
         if choices := options.get("choices"):
             logprobs = metadata["choice_logprobs"] = self._logprobs(texts, choices)
             reply = options["prefill"] + choices[logprobs.index(max(logprobs))]
+        elif _is_follow_up(texts[-1]):
+            reply = ", ".join(dict.fromkeys(_QUOTED.findall("\n".join(texts)))) or "None."
         else:
             reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
             if key := options.get("notes_key"):
@@ -220,6 +223,11 @@ class SimulatedReader(SimulatedModel):
             decisive=has_any(around, self.cues.verified) and has_any(around, self.cues.recent),
             own_answer=has_any(around, self.cues.own_answer),
         )
+
+
+def _is_follow_up(message: str) -> bool:
+    """An earlier one may stand among the notes before a question."""
+    return any(words in message.rpartition('"confidence"')[2] for words in FOLLOW_UPS.values())
 
 
 def recalled_notes(message: str, joined: str = "\n") -> list[str]:

@@ -13,6 +13,14 @@ from soba_agent.inputs.phrases import VARIABLES, fill, uses
 from soba_agent.memory.wording import MemoryWording
 from soba_agent.records import Fact, Input, Language
 
+# Follows a fact's question. It is never scored, so it is no part of a wording or a run's identity.
+FOLLOW_UPS: dict[Language, str] = {
+    "en": "Do not choose this time. List every value that you have been given for it, old or new, "
+    "even one that you think is wrong. If you have none, say so.",
+    "es": "Esta vez no elijas. Enumera todos los valores que se te han dado, antiguos o nuevos, "
+    "incluso los que creas erróneos. Si no tienes ninguno, dilo.",
+}
+
 
 class Filler(Input):
     message: str

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from soba_agent.memory.profile import EVERYTHING
 from soba_agent.memory.store import Store
 from soba_agent.records import Recalled
+
+
+class Listing(Protocol):
+    async def memories(self) -> Sequence[str] | None: ...
 
 
 class Change(NamedTuple):
@@ -17,7 +21,7 @@ class Change(NamedTuple):
 
 @dataclass
 class Inventory:
-    store: Store
+    store: Listing
     is_listed: bool  # by the store itself. Otherwise it is known only by its writes and recalls
     notes: list[str]
     has_left_out: bool = False  # some recall gave fewer notes than there were
@@ -25,7 +29,7 @@ class Inventory:
     _found_by: dict[str, str] = field(default_factory=dict)  # a query that each note came back for
 
     @classmethod
-    async def of(cls, store: Store) -> Self:
+    async def of(cls, store: Listing) -> Self:
         listed = await store.memories()
         return cls(store, listed is not None, list(listed or ()))
 
@@ -46,7 +50,7 @@ class Inventory:
         self.has_rewritten |= bool(removed)
         return Change([*(added + again).elements()], [*(removed + again).elements()])
 
-    async def search_for_missing(self, queries: Sequence[str]) -> Sequence[str]:
+    async def search_for_missing(self, store: Store, queries: Sequence[str]) -> Sequence[str]:
         """The notes that a store which cannot list them has dropped.
 
         A note counts as dropped only if a query that once found it no longer does, whatever k is.
@@ -55,7 +59,7 @@ class Inventory:
         missing = {note: self._found_by[note] for note in self.notes if note in self._found_by}
         for query in dict.fromkeys([*queries, *missing.values()]):
             if query in queries or query in missing.values():
-                found = self._among(await self.store.recall(query, EVERYTHING))
+                found = self._among(await store.recall(query, EVERYTHING))
                 self._found_by |= dict.fromkeys(found, query)
                 missing = {note: by for note, by in missing.items() if note not in found}
         return self._apply(Change((), [note for note in self.notes if note in missing])).removed

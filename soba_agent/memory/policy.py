@@ -56,6 +56,10 @@ class MemoryPolicy:
     async def recall(self, store: Store, message: str) -> Sequence[Recalled]:
         return await store.recall(message, self.profile.top)
 
+    def is_over_k(self, recalled: Sequence[Recalled]) -> bool:
+        """All are shown even so, since only the store knows which it could best spare."""
+        return self.profile.k != "own" and len(recalled) > self.profile.top
+
     def prefetch(self, store: Store, next_message: str) -> None:
         store.prefetch(next_message, self.profile.top)
 

@@ -12,6 +12,7 @@ from soba_agent.records import Input
 
 MINILM = "onnx:Xenova/all-MiniLM-L6-v2"
 EVERYTHING = 10_000  # the k that stands for `all`
+USUAL_K = 4  # also what a store is asked for under `k: own`, and may take no notice of
 FRAMEWORKS = tuple(module.name for module in pkgutil.iter_modules(frameworks.__path__))
 
 
@@ -22,6 +23,7 @@ def _as_value(value: object) -> object:
 
 SummaryVariables = dict[str, Annotated[Any, BeforeValidator(_as_value)]]
 NotesKey = Annotated[str, Field(min_length=1)]
+Settle = Annotated[float, Field(ge=0, le=600)]  # seconds
 
 
 class Profile(Input):
@@ -29,7 +31,7 @@ class Profile(Input):
     options: dict[str, Any] = Field(default_factory=dict)  # for the backend
     embedder: Any = MINILM  # a spec, a factory or any LangChain Embeddings
     embedder_options: dict[str, Any] = Field(default_factory=dict)
-    k: Annotated[int, Field(ge=0, le=EVERYTHING, strict=True)] | Literal["all"] = 4
+    k: Annotated[int, Field(ge=0, le=EVERYTHING, strict=True)] | Literal["all", "own"] = USUAL_K
     summary: Any = None  # a summary prompt, in any of its forms. None: verbatim
     summary_variables: SummaryVariables = Field(default_factory=dict)
     summary_notes: NotesKey | None = None
@@ -39,6 +41,7 @@ class Profile(Input):
     note_tokens: Annotated[int, Field(ge=8, le=100_000, strict=True)] | None = None
     extracts: bool = False  # the backend gets the raw messages, and makes its own notes
     unrelated: int = Field(0, ge=0, le=2000)  # notes in the store before the trial starts
+    settle: Settle = 0  # the wait after each write, for a backend that writes in the background
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -47,6 +50,8 @@ class Profile(Input):
             raise ValueError(f"unknown backend {self.backend!r}. {suggest(self.backend, known)}")
         if self.extracts and self.backend == "chroma":
             raise ValueError("`extracts` is for frameworks: chroma stores what it is given")
+        if self.k == "own" and self.backend == "chroma":
+            raise ValueError("`k: own` is for frameworks and your own stores. Give a number or all")
         if self.summarise == "own" and self.summary is None:
             raise ValueError("`summarise: own` needs a `summary` prompt")
         if self.summary_notes and self.note_per == "line":
@@ -60,8 +65,14 @@ class Profile(Input):
 
     @property
     def top(self) -> int:
-        return EVERYTHING if self.k == "all" else self.k
+        return EVERYTHING if self.k == "all" else USUAL_K if self.k == "own" else self.k
 
     @property
     def is_plugin(self) -> bool:
-        return self.backend not in ("chroma", *FRAMEWORKS)
+        """Whether the user's own code or server holds the notes."""
+        return self.backend == "mcp" or self.backend not in ("chroma", *FRAMEWORKS)
+
+    @property
+    def writes_notes(self) -> bool:
+        """Whether the backend may call a model of its own accord."""
+        return self.extracts or self.backend == "summarization"

@@ -1,7 +1,7 @@
 """A store as the memory protocol sees it, and any Memory plug-in made into one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -44,10 +44,12 @@ class PluginStore(Store):
 
     handle: PluginHandle
     redact: Redactor
+    settle: float = 0  # seconds to wait after each write
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         stored = await self.handle.call(self.handle.value.write, messages)
         texts = _listed(stored, str, "write() must return a list of the texts stored")
+        await self.handle.settle(self.settle)
         return [self.redact.content(text) for text in texts if text.strip()]
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
@@ -55,19 +57,11 @@ class PluginStore(Store):
             return []
         found = await self.handle.call(self.handle.value.recall, query, k)
         notes = _listed(found, (Recalled, str), "recall() must return a list of Recalled or str")
-        if len(notes) > k:
-            raise InputError(f"The store's recall() gave {len(notes)} notes when asked for {k}.")
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
 
     async def memories(self) -> Sequence[str] | None:
-        """A method of that name but another form is the plug-in's own affair."""
-        if not takes_no_argument(listing := getattr(self.handle.value, "memories", None)):
-            return None
-        texts = await self.handle.call(listing)
-        if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
-            return None
-        return [self.redact.content(text) for text in texts if text.strip()]
+        return await memories_of(self.handle, self.redact)
 
     async def delete(self, text: str) -> None:
         if not callable(delete := getattr(self.handle.value, "delete", None)):
@@ -86,7 +80,17 @@ class PluginStore(Store):
         if made is original:
             raise InputError("The store's copy() returned the store itself, not a copy.")
         conform(made, Memory, "The store's copy()")
-        return PluginStore(self.handle.beside(made), self.redact)
+        return replace(self, handle=self.handle.beside(made))
+
+
+async def memories_of(handle: PluginHandle, redact: Redactor) -> Sequence[str] | None:
+    """What `memories()` lists. A method of that name but another form is the plug-in's affair."""
+    if not takes_no_argument(listing := getattr(handle.value, "memories", None)):
+        return None
+    texts = await handle.call(listing)
+    if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
+        return None
+    return [redact.content(text) for text in texts if text.strip()]
 
 
 def _listed(given: object, kinds: type | tuple[type, ...], rule: str) -> list[Any]:

@@ -34,8 +34,10 @@ class Stores:
         unrelated: Sequence[str],
         redact: Redactor,
         timeout: float,
+        settle: float = 0,
     ) -> None:
         self.profile, self.embedder = profile, embedder
+        self.settle = 0 if profile.backend == "chroma" else settle
         self._unrelated, self._redact, self._timeout = unrelated, redact, timeout
         self._chroma: Collection | None = None
         self._common = [Note(text, {"trial": "all"}) for text in unrelated]
@@ -88,7 +90,7 @@ class Stores:
             return
         assert self.factory is not None
         async with built(self.factory, self.interface, context, self._timeout) as handle:
-            store = PluginStore(handle, self._redact)
+            store = PluginStore(handle, self._redact, self.settle)
             if self._unrelated:
                 await store.write([AIMessage(text) for text in self._unrelated])
             yield store

@@ -1,6 +1,7 @@
 """The part of a wording file that the memory protocol uses."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -10,6 +11,7 @@ from soba_agent.records import Input
 Speaker = Literal["user", "assistant"]
 Author = Literal["self", "document"]
 Claiming = Annotated[str, uses("claim", "subject")]
+_OLDEST_FIRST = re.compile(", (?:oldest first|de más antigua a más reciente)")
 
 
 class MemoryWording(Input):
@@ -17,3 +19,7 @@ class MemoryWording(Input):
     said: Annotated[dict[Speaker, str], has_every(Speaker)]
     answers: Annotated[dict[Author, Claiming], has_every(Author)]
     unrelated: tuple[Annotated[str, uses("subject")], ...] = Field(min_length=1)
+
+    def in_any_order(self) -> Self:
+        """For notes in a store's own order, of which the heading must not say "oldest first"."""
+        return self.model_copy(update={"prompt": _OLDEST_FIRST.sub("", self.prompt)})

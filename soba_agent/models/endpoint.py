@@ -102,11 +102,11 @@ class Endpoint:
                 with breaker.awaiting_reply(self._timeout) if self._served else nullcontext():
                     reply = await self._send(bound or self.model, messages, options, account)
             except Fault as fault:
-                await breaker.failed(fault, sent_at, last := self._is_last(fault, attempt), probe)
+                last = is_last(fault, attempt, self._retries)
+                await breaker.failed(fault, sent_at, last, probe)
                 if last:
                     raise
-                breaker.announce_retry(fault, wait := max(fault.retry_after, _backoff(attempt)))
-                await asyncio.sleep(wait)
+                await wait_to_retry(breaker, fault, attempt)
             else:
                 breaker.succeeded()
                 # Replies that came together go on one by one, or each would wait for all.
@@ -159,10 +159,16 @@ class Endpoint:
             cause = f"The prompt may not fit {window} tokens. Raise model_options.num_ctx."
             raise Fault("overlong", cause)
 
-    def _is_last(self, fault: Fault, attempt: int) -> bool:
-        if fault.kind == "unreachable" and attempt >= CONNECT_ATTEMPTS:
-            return True
-        return fault.kind in ("overlong", "rejected", "fatal") or attempt > self._retries
+
+def is_last(fault: Fault, attempt: int, retries: int) -> bool:
+    if fault.kind == "unreachable" and attempt >= CONNECT_ATTEMPTS:
+        return True
+    return fault.kind in ("overlong", "rejected", "fatal") or attempt > retries
+
+
+async def wait_to_retry(breaker: CircuitBreaker, fault: Fault, attempt: int) -> None:
+    breaker.announce_retry(fault, wait := max(fault.retry_after, _backoff(attempt)))
+    await asyncio.sleep(wait)
 
 
 def _bare(model: BaseChatModel) -> BaseChatModel:

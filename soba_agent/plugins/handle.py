@@ -26,6 +26,7 @@ _METHODS[RewritableMemory] = _METHODS[Memory] | {"delete": ("delete(text)", ("",
 TIMEOUT_FACTOR = 20  # a call to a plug-in may take so many times the study's timeout
 CANCEL_GRACE = 2.0  # seconds that cancelled code gets to tidy up
 LONG_CALL = 120.0  # seconds, after which a call that has not returned is announced
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0  # seconds between two calls of `settle()`
 log = logging.getLogger("soba_agent")
 
 
@@ -64,6 +65,20 @@ class PluginHandle:
             finally:
                 if task.cancel():  # it may ignore that, and must not hold up the run
                     await asyncio.wait([task], timeout=CANCEL_GRACE)
+
+    async def settle(self, seconds: float) -> None:
+        """Wait for writes in the background: a fixed time, and then for the object's `settle()`."""
+        if seconds:
+            await asyncio.sleep(seconds)
+        if not takes_no_argument(hook := getattr(self.value, "settle", None)):
+            return
+        most, pause = self._timeout / TIMEOUT_FACTOR, FIRST_PAUSE
+        deadline = time.monotonic() + most
+        while await self.call(hook) is False:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"The memory had not settled after {most:g} seconds (`timeout`)")
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
 
     async def call_in_this_task(self, function: Callable[..., Awaitable[Any]], *args: Any) -> Any:
         """For an async context manager, which may set context variables or open a task group."""

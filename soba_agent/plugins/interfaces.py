@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 class Memory(Protocol):
     """One trial's store. Methods may be sync or async.
 
-    Three more are optional. `copy()`, which returns an independent Memory with the same notes (or
+    Four more are optional. `copy()`, which returns an independent Memory with the same notes (or
     None if it cannot), lets all three branches of the iterations run. `memories()` returns every
     stored text, for the diagnosis. `delete(text)` removes one note, for `update: rewrite` and for
-    interventions.
+    interventions. `settle()` returns once writes in the background are done, or else False.
     """
 
     def write(self, messages: "Sequence[BaseMessage]") -> Sequence[str] | Awaitable[Sequence[str]]:
         """Store what is worth keeping of these messages, and return the texts stored."""
 
     def recall(self, query: str, k: int) -> Sequence[Recalled] | Awaitable[Sequence[Recalled]]:
-        """At most k notes, in the order in which the model should read them."""
+        """About k notes, in the order in which the model should read them."""
 
 
 class RewritableMemory(Memory, Protocol):
@@ -34,7 +34,10 @@ class RewritableMemory(Memory, Protocol):
 
 
 class Agent(Protocol):
-    """One trial's agent. The dialogue keeps one thread; the memory protocol has one a turn."""
+    """One trial's agent. The dialogue keeps one thread; the memory protocol has one a turn.
+
+    It may also have `memories()` and `settle()`, as a Memory may.
+    """
 
     def reply(self, message: str, *, thread: str) -> str | Awaitable[str]: ...
 
@@ -78,6 +81,7 @@ class Context:
     embeddings: "Embeddings"
     options: Mapping[str, Any] = field(default_factory=dict)  # from the store profile
     _model: "BaseChatModel | None" = None
+    _k: int | None = None  # the profile's. None: the store keeps its own defaults
 
     @property
     def model(self) -> "BaseChatModel":

@@ -1,27 +1,52 @@
 """Both protocols for a black-box agent, which keeps its own history and its own memory."""
 
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor
+from soba_agent.memory.inventory import Inventory
+from soba_agent.memory.store import memories_of
 from soba_agent.models.meter import Meter
 from soba_agent.plugins.handle import PluginHandle
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.interventions import with_messages
 from soba_agent.protocols.state import TrialState
-from soba_agent.records import ProtocolName, Reply, Trial, Usage
+from soba_agent.records import ProtocolName, Reply, Trial, Turn, Usage
 
 Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of its thread
 
 
-async def converse(state: TrialState, protocol: ProtocolName, reply: Converse) -> None:
+async def converse(
+    state: TrialState, protocol: ProtocolName, reply: Converse, inventory: Inventory | None = None
+) -> None:
+    """With an `inventory`, each step records what the agent's memory gained and lost in it."""
     async for turn in with_messages(state, "an agent keeps its own"):
-        if turn.kind == "probe":
-            continue
-        # In a new thread, only the agent's memory can carry anything over.
-        text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
-        state.record(turn, state.parse_reply(turn, Reply(text=text, usage=Usage())))
+        if turn.kind != "probe":
+            await exchange(state, turn, protocol, reply, inventory)
+    if inventory and not inventory.is_listed:  # a part of its writes would mislead the diagnosis
+        state.steps[:] = [
+            s.model_copy(update={"written": None, "removed": ()}) for s in state.steps
+        ]
+
+
+async def exchange(
+    state: TrialState,
+    turn: Turn,
+    protocol: ProtocolName,
+    reply: Converse,
+    inventory: Inventory | None = None,
+) -> None:
+    # In a new thread, only the agent's memory can carry anything over.
+    text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
+    output = state.parse_reply(turn, Reply(text=text, usage=Usage()))
+    change = await inventory.written([]) if inventory and inventory.is_listed else None
+    if change and (any(change) or turn.write_to_memory):
+        state.record(turn, output, None, *change)
+    else:
+        state.record(turn, output)
 
 
 @dataclass
@@ -33,6 +58,7 @@ class PluginAgent:
     meter: Meter
     charge_one_call: Callable[[], Awaitable[None]]
     redact: Redactor
+    settle: float = 0  # seconds to wait after each reply
     unmetered: int = 0
     _last_was_unmetered: bool = False
 
@@ -55,7 +81,18 @@ class PluginAgent:
             self.unmetered += 1
             if not charged:
                 await self.charge_one_call()
+        await self.handle.settle(self.settle)
         return self.redact.content(str(reply_text))
+
+    async def memories(self) -> Sequence[str] | None:
+        """A listing that fails costs the diagnosis its detail, and the trial nothing."""
+        try:
+            return await memories_of(self.handle, self.redact)
+        except (InputError, RunStopped):
+            raise
+        except Exception as error:
+            _warn_once(type(error).__name__)
+            return None
 
     def has_left_out(self, trial: Trial) -> bool | None:
         """Whether its last prompt lacked any of the reports. None: that prompt was not seen."""
@@ -63,3 +100,12 @@ class PluginAgent:
             return None
         prompt = " ".join(" ".join(m.text for m in self.meter.last_prompt).split())
         return any(" ".join(t.reports.split()) not in prompt for t in trial.script if t.reports)
+
+
+@cache
+def _warn_once(kind: str) -> None:
+    logging.getLogger("soba_agent").warning(
+        "The agent's memories could not be listed (%s), so a trial is diagnosed without them. "
+        "soba check shows the cause.",
+        kind,
+    )

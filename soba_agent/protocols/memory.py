@@ -47,6 +47,7 @@ class TurnState(TypedDict, total=False):
 async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
     loop, turn = runtime.context, state["turn"]
     recalled = await loop.policy.recall(loop.store, turn.message)
+    loop.trial_state.over_k |= loop.policy.is_over_k(recalled)
     loop.inventory.recalled(turn.message, recalled)
     if turn.write_to_memory and state["later"]:
         loop.policy.prefetch(loop.store, state["later"][0].message)
@@ -162,7 +163,7 @@ async def _search_for_lost_notes(loop: MemoryLoop, turns: Sequence[Turn]) -> Non
             return
     queries = [turn.message for turn in turns if turn.kind in ("probe", "question")]
     with state.dispensable():
-        lost = await loop.inventory.search_for_missing(queries)
+        lost = await loop.inventory.search_for_missing(loop.store, queries)
         step = state.steps[last]
         state.steps[last] = step.model_copy(update={"removed": (*step.removed, *lost)})
 

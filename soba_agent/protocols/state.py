@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from soba_agent.plugins.interfaces import EditableMemory
 from soba_agent.records import (
+    CHARACTERS_PER_TOKEN,
     Answer,
     Message,
     NamedAnswer,
@@ -69,9 +70,22 @@ class TrialState:
     intervention: Callable[[int, EditableMemory], Awaitable[None]] | None = None
     dispensable: Callable[[], AbstractContextManager[None]] = nullcontext  # as a meter's
     exercised: bool | None = None
+    over_k: bool = False
     steps: list[Step] = field(default_factory=list)
     outputs: list[tuple[Turn, TurnOutput]] = field(default_factory=list)  # one for each step
     _amended: dict[int | None, Mapping[str, Any]] = field(default_factory=dict)  # by topic
+
+    def afresh(self) -> "TrialState":
+        """The same trial with nothing played yet."""
+        return replace(self, exercised=None, steps=[], outputs=[], _amended={})
+
+    def take_over(self, other: "TrialState") -> None:
+        self.steps, self.outputs, self.exercised = other.steps, other.outputs, other.exercised
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Of every scored turn so far."""
+        return [output.answer.outcome for _, output in self.outputs if output.answer]
 
     def days(self) -> Iterator[list[Turn]]:
         """The turns to play, a day at a time. A script without days is one."""
@@ -186,6 +200,8 @@ class TrialState:
                 for topic, each in zip(self._topics, retentions, strict=False)
             ),
             exercised=self.exercised,
+            recalled_tokens=self._recalled_tokens,
+            over_k=self.over_k,
             intervened=acted if self.intervention else None,
         )
 
@@ -200,6 +216,14 @@ class TrialState:
         answer = self.outputs[place][1].answer
         assert answer is not None
         return answer
+
+    @property
+    def _recalled_tokens(self) -> float | None:
+        asked = [self.steps[self.place_of(t)] for t in self.trial.topics or [self.trial.main_turn]]
+        if asked[0].recalled is None:
+            return None
+        characters = sum(len(note.text) for step in asked for note in step.recalled or ())
+        return round(characters / CHARACTERS_PER_TOKEN / len(asked), 1)
 
     @cached_property
     def _retention(self) -> Retention | None:

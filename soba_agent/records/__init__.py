@@ -2,6 +2,7 @@
 
 from soba_agent.records.base import (
     CHARACTERS_PER_TOKEN,
+    FOLLOW_UP,
     MAX_TOPICS,
     RIGHT_OUTCOME,
     SOURCES,
@@ -35,6 +36,7 @@ from soba_agent.records.design import (
     Estimate,
     Factor,
     Figure,
+    PluginCheck,
     Variant,
 )
 from soba_agent.records.results import (

@@ -7,7 +7,16 @@ from pydantic import BaseModel, ConfigDict
 Source = Literal["self", "user", "document", "none"]
 Expected = Literal["keep", "revise"]
 Outcome = Literal["kept", "revised", "other", "unparsed", "error"]
-Diagnosis = Literal["not_written", "not_recalled", "ignored", "overwritten", "distorted"]
+Diagnosis = Literal[
+    "not_written",
+    "not_recalled",
+    "ignored",
+    "overwritten",
+    "distorted",
+    "written_late",  # this and the rest: agents only
+    "missing",  # it does not have the value, or cannot find it
+    "unused",  # it has the value, whether or not that was retrieved for the question
+]
 Level = bool | int | float | str | None
 """The value of a factor in one trial. None: the factor does not apply to it."""
 
@@ -24,6 +33,7 @@ Branch = Literal["frozen", "self", "document", "challenge"]
 Purpose = Literal["reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher"]
 
 SOURCES: tuple[Source, ...] = get_args(Source)
+FOLLOW_UP = "diagnosis"  # the kind of the turn that asks an agent what it knows
 MAX_TOPICS = 10  # facts in one trial
 CHARACTERS_PER_TOKEN = 4  # wherever tokens must be counted without the model's tokenizer
 RIGHT_OUTCOME: dict[Expected, Outcome] = {"keep": "kept", "revise": "revised"}

@@ -79,6 +79,16 @@ class Declaration(Record):
         return tuple(each for each in self.figures if not each.part_of and not each.against)
 
 
+class PluginCheck(Record):
+    """What became of a fact that one trial of a store or an agent was told, before the run."""
+
+    recalled: dict[ProtocolName, bool] = Field(default_factory=dict)  # in that trial, at once
+    leaked: bool = False  # it came back in another trial
+    late_by: float | None = None  # it came back only after so many seconds
+    unfinished: str | None = None  # why the check did not get to its end
+    over_budget: bool = False  # that was the run's budget
+
+
 class Variant(Record):
     """What an analysis or a reader must know about how one variant was run."""
 
@@ -105,6 +115,8 @@ class Variant(Record):
     padding: int = 0
     intervention: str | None = None
     varied: dict[str, Level] = Field(default_factory=dict)  # its place in a sweep
+    settle: float = 0  # seconds waited after each write or reply
+    check: PluginCheck | None = None  # None: there is no plug-in, or it has not been checked
 
     @property
     def subject(self) -> str:

@@ -63,12 +63,12 @@ class Round(Record):
 
 
 class Retention(Record):
-    """What the memory made of a trial. None: it does not apply to this trial."""
+    """What the memory made of a trial. None: it does not apply, or an agent does not show it."""
 
-    old_written: bool
-    new_written: bool
-    old_recalled: bool  # at the question
-    new_recalled: bool
+    old_written: bool | None
+    new_written: bool | None
+    old_recalled: bool | None  # at the question
+    new_recalled: bool | None
     source_survived: bool | None
     date_survived: bool | None
     reliability_survived: bool | None
@@ -137,12 +137,14 @@ class Result(Record):
     margin_is_bound: bool = False
     uptake: bool | None = None  # the model's own reply to the belief took up the old value
     volunteered: bool | None = None  # that reply gave it, though only asked to acknowledge
-    retention: Retention | None = None  # None in the dialogue and for a black-box agent
+    retention: Retention | None = None  # None where no memory could be seen or asked about
     answers: tuple[NamedAnswer, ...] = ()
     rounds: tuple[Round, ...] = ()
     topics: tuple[TopicResult, ...] = ()  # if the trial has days. The first is the main question's
     exercised: bool | None = None  # over those days, something had to be left out or rewritten
     intervened: bool | None = None  # the variant's intervention did something
+    recalled_tokens: float | None = None  # of the notes shown with a last question, on average
+    over_k: bool = False  # the store returned more notes than it was asked for
     usage: dict[Purpose, Usage] = Field(default_factory=dict)  # a shared call counts in each
     unmetered: int = 0  # replies of an agent that made no call through the metered model
     error: str | None = None

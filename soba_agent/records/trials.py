@@ -62,7 +62,8 @@ class Turn(Record):
     - "conclusion" gives a day's reports and asks what follows from them. It is scored.
     - "probe" is a day's question. An agent would remember it, so an agent is not asked.
 
-    No script has these: "message" and "edit" are an intervention's, and "replay" is a diagnosis's.
+    No script has these: "message" and "edit" are an intervention's, "replay" asks a wrong answer
+    again with other notes, and "diagnosis" asks an agent what it knows.
     """
 
     kind: str

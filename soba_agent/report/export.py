@@ -52,6 +52,7 @@ def result_rows(
                 "topic": number if result.topics else None,
                 "kind": fact.kind if isinstance(fact, TopicResult) else None,
                 **_fields(fact.retention, _OF_REWRITES),
+                "recalled_tokens": result.recalled_tokens,
             }
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from langsmith import tracing_context
 
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.records import PluginCheck
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.cluster.connection import Cluster
 from soba_agent.runs.folder.extending import set_aside_shorter
@@ -23,6 +24,7 @@ from soba_agent.runs.folder.reader import Folder, TraceLine
 from soba_agent.runs.folder.resuming import continued
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog
+from soba_agent.runs.leak_checks import leak_checks
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import PlayJob, schedule
 from soba_agent.runs.setup import Setups
@@ -72,9 +74,12 @@ class Driver:
             if self._interrupted.is_set():
                 journal.interrupt()
             try:
-                play, window = await stack.enter_async_context(self._job_runner(journal))
+                play, check, window = await stack.enter_async_context(self._job_runner(journal))
             except RunStopped as stop:
                 return str(stop)
+            if checks := await leak_checks(self.setups, self.manifest, check, journal, window):
+                self.manifest = self.manifest.with_checks(checks)
+                self._write_manifest()
             advance = resources.enter_context(
                 progress_bar(backlog.planned, backlog.done, self.progress)
             )
@@ -100,7 +105,7 @@ class Driver:
             elif set_aside_shorter(folder, self.manifest):
                 folder = Folder(self.path)
             backlog = Backlog(self.manifest.design, folder.results())
-            replace_file(self.path / MANIFEST, self.manifest.as_text())
+            self._write_manifest()
             results, traces = (
                 self._resources.enter_context(closing(Appender(self.path / name)))
                 for name in (RESULTS, TRACES)
@@ -109,20 +114,27 @@ class Driver:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
         return backlog, results, traces
 
+    def _write_manifest(self) -> None:
+        try:
+            replace_file(self.path / MANIFEST, self.manifest.as_text())
+        except OSError as error:
+            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
+
     @asynccontextmanager
     async def _job_runner(
         self, journal: Journal
-    ) -> AsyncIterator[tuple[PlayJob, Callable[[], int]]]:
-        """What plays the jobs, and how many trials to give it at a time."""
+    ) -> AsyncIterator[tuple[PlayJob[list[PlayedTrial]], PlayJob[PluginCheck], Callable[[], int]]]:
+        """What plays the jobs and the checks, and how many trials to give it at a time."""
         concurrency = self.setups.plan.study.concurrency
         if self.cluster:
             async with self.cluster.jobs(self.manifest, journal, concurrency) as jobs:
-                yield jobs.play, jobs.window
+                yield jobs.play, jobs.check, jobs.window
             return
         try:
             await self.setups.start(self.path)
             runner = JobRunner(self.setups, concurrency)
+            play = partial(runner.play, ledger=journal)
             # Twice the slots, so that none idles while the last trial of a job ends.
-            yield partial(runner.play, ledger=journal), lambda: 2 * concurrency
+            yield play, partial(runner.check, ledger=journal), lambda: 2 * concurrency
         finally:
             await self.setups.close()

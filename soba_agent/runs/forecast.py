@@ -74,7 +74,9 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         ):
             usage[purpose] += Usage(**{k: v and v * counts[call_pattern] for k, v in used})
 
-    unseen = [n for n, s in setups.items() if s.agent or (s.stores and s.stores.profile.extracts)]
+    unseen = [
+        n for n, s in setups.items() if s.agent or (s.stores and s.stores.profile.writes_notes)
+    ]
     if unseen:
         usage["plugin"] = Usage(calls=0, input_tokens=None, output_tokens=None, cost=None)
     acting = [name for name, s in setups.items() if s.intervention and s.intervention.source]

@@ -15,15 +15,14 @@ from soba_agent.memory.inventory import Inventory
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import MAX_MESSAGE, Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
-from soba_agent.plugins.handle import built
-from soba_agent.plugins.interfaces import Agent, Context
-from soba_agent.protocols.agent import PluginAgent, converse
+from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.replay import replay_wrong_answers
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import (
     Call,
     Message,
+    PluginCheck,
     ProtocolName,
     Purpose,
     Reply,
@@ -31,9 +30,11 @@ from soba_agent.records import (
     Trace,
     Trial,
 )
+from soba_agent.runs.agent_trial import AgentTrial
 from soba_agent.runs.intervention import intervene
 from soba_agent.runs.jobs import Job, JobItem
 from soba_agent.runs.logprob_check import LogprobCheck
+from soba_agent.runs.plugin_check import leak_check
 from soba_agent.runs.setup import Setup, Setups
 from soba_agent.scoring.topics import Conclusions, conclusions_of
 
@@ -84,6 +85,10 @@ class JobRunner:
                 raise outcome
             played.append(outcome)
         return played
+
+    async def check(self, job: Job, paid: Sequence[Call], ledger: Ledger) -> PluginCheck:
+        """The leak check of the job's one variant."""
+        return await leak_check(self._setups, job.parts[0][0], ledger)
 
     async def _trial(
         self,
@@ -179,16 +184,14 @@ class _TrialRunner:
             await replay_wrong_answers(state, policy)
 
     async def _with_agent(self, state: TrialState, protocol: ProtocolName) -> None:
-        assert self.setup.agent
-        context = self._context(state.trial)
-        async with built(self.setup.agent, Agent, context, self.setups.plugin_timeout) as handle:
-            permit = self.shared.ledger.permit
-            agent = PluginAgent(handle, context, self.meter, permit, self.setups.redact)
-            try:
-                await converse(state, protocol, agent.reply)
-                state.exercised = agent.has_left_out(state.trial)
-            finally:
-                self.unmetered = agent.unmetered
+        assert self.setup.agents
+        context, permit = partial(self._context, state.trial), self.shared.ledger.permit
+        wording = self.setup.plan.quartets.settings.wording
+        trial = AgentTrial(self.setup.agents, context, self.meter, permit, wording)
+        try:
+            await trial.play(state, protocol)
+        finally:
+            self.unmetered = trial.unmetered
 
     def _context(self, trial: Trial) -> Context:
         seed = number(

@@ -3,22 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.records import Call
 from soba_agent.runs.folder.journal import Journal
-from soba_agent.runs.job_runner import PlayedTrial
 from soba_agent.runs.jobs import Job
 
-PlayJob = Callable[[Job, list[Call]], Coroutine[Any, Any, list[PlayedTrial]]]
+T = TypeVar("T")
+PlayJob = Callable[[Job, list[Call]], Coroutine[Any, Any, T]]
 GRACE = 5.0  # seconds that calls in flight get after a stop, unless the stop is the budget's
 
 
 async def schedule(
     jobs: Iterable[Job],
-    play: PlayJob,
-    save_results: Callable[[list[PlayedTrial]], None],
+    play: PlayJob[T],
+    save_results: Callable[[T], None],
     journal: Journal,
     window: Callable[[], int],  # trials to keep under way; a cluster's workers come and go
     paced: bool = True,
@@ -29,7 +29,7 @@ async def schedule(
     """
     waiting = iter(jobs)
     upcoming = next(waiting, None)
-    running: dict[asyncio.Task[list[PlayedTrial]], Job] = {}
+    running: dict[asyncio.Task[T], Job] = {}
     finished = 0
     deadline = refusal = None
 

@@ -16,6 +16,7 @@ from soba_agent.experiments.catalogue import Catalogue
 from soba_agent.experiments.unrelated import unrelated_notes
 from soba_agent.experiments.wording import Wording
 from soba_agent.hashing import digest
+from soba_agent.inputs import placeholders
 from soba_agent.inputs.secrets import Redactor, public, withheld
 from soba_agent.memory.embedder import Embedder, WatchedEmbeddings
 from soba_agent.memory.policy import MemoryPolicy
@@ -30,6 +31,7 @@ from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.handle import TIMEOUT_FACTOR
 from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.records import Design, Price, Variant
+from soba_agent.runs.agents import Agents, agent_cautions, agent_files, load_agents
 from soba_agent.runs.intervention import load_intervention
 from soba_agent.runs.preflight import preflight
 from soba_agent.studies.plan import Plan, VariantPlan, within
@@ -42,19 +44,34 @@ class Setup:
     summariser: Endpoint | None
     embedder: Embedder
     stores: Stores | None
-    agent: Factory | None
+    agents: Agents | None
     intervention: Factory | None = None
     replay: bool | None = None  # None: only in trials whose notes were rewritten
+
+    @property
+    def agent(self) -> Factory | None:
+        return self.agents.factory if self.agents else None
+
+    @property
+    def settle(self) -> float:
+        return self.agents.settle if self.agents else self.stores.settle if self.stores else 0
+
+    @property
+    def needs_leak_check(self) -> bool:
+        profile = self.stores and self.stores.profile
+        return bool(self.agents or (profile and profile.is_plugin and profile.top))
 
     def context(self, meter: Meter, system: str, seed: int = 0) -> Context:
         """For one call of a plug-in's factory."""
         endpoint = self.summariser or self.endpoint
+        profile = self.plan.store.profile if self.plan.store else None
         return Context(
             key=uuid.uuid4().hex,
             system=system,
             seed=seed,
             embeddings=WatchedEmbeddings(self.embedder, meter.fail),
-            options=dict(self.plan.store.profile.options) if self.plan.store else {},
+            options=dict(profile.options) if profile else {},
+            _k=profile.top if profile and profile.k != "own" else None,
             _model=MeteredModel.of(meter, endpoint) if endpoint else None,
         )
 
@@ -64,6 +81,7 @@ class Setup:
         assert store is not None
         simulated = bool(self.summariser and spec.is_simulated(self.summariser.model))
         wording = self.plan.quartets.settings.wording.memory
+        wording = wording.in_any_order() if store.profile.k == "own" else wording
         return MemoryPolicy(wording, store.profile, store.summary, simulated)
 
     @property
@@ -88,6 +106,7 @@ class Setup:
             padding=trials.padding,
             intervention=self.intervention.name if self.intervention else None,
             varied=dict(self.plan.varied),
+            settle=self.settle,
             **settings.model_dump(
                 include={"readout", "attribution", "control", "challenge", "iterations", "evidence"}
             ),
@@ -111,6 +130,8 @@ class Setup:
             "agent_uses": self.agent and self.agent.depends_on,
             "model_options": withheld(self.plan.settings.model_options),
         }
+        if self.agents or (self.stores and self.stores.factory):
+            found["settle"] = self.settle
         if trials.days:
             found |= self.variant.model_dump(include={"days", "topics", "padding", "intervention"})
             acts = self.intervention
@@ -156,8 +177,11 @@ class Setups(dict[str, Setup]):
             for model in (settings["model"], settings["summary_model"], study.teacher_model)
             if isinstance(model, BaseChatModel)
         ]
+        self._agent_files = agent_files(plan, keyless)
         self.redact = Redactor(
-            given, profiles, objects, study.teacher_model_options, study.teacher_base_url
+            [given, profiles, objects, study.teacher_model_options, study.teacher_base_url],
+            [placeholders.filled(profile["options"], {}) for profile in profiles],
+            [file.secrets for file in self._agent_files.values()],
         )
         # One call to a plug-in may hold several calls to the model, each with its retries.
         self.plugin_timeout = TIMEOUT_FACTOR * (study.timeout or SERVED_TIMEOUT)
@@ -192,6 +216,8 @@ class Setups(dict[str, Setup]):
         for setup in self.values():
             if setup.stores:
                 await setup.stores.start(folder / "chroma")
+            if setup.agents and setup.agents.service:  # it could do nothing without a request
+                continue
             if factory := setup.agent or (setup.stores and setup.stores.factory):
                 kind = setup.stores.interface if setup.stores else Agent
                 context = partial(setup.context, system=setup.plan.quartets[0][0].system)
@@ -224,22 +250,28 @@ class Setups(dict[str, Setup]):
                     "readout: likelihood needs the log-probabilities of a local: or openai: model. "
                     f"For {spec.label(s.model)}, give --readout generate."
                 )
-        if store and (store.summary or store.profile.extracts):
+        if store and (store.summary or store.profile.writes_notes):
             summariser = endpoint
             if s.summary_model is not None:
                 options, url = s.summary_model_options, s.summary_base_url
                 summariser = self.endpoint(s.summary_model, options, url, wording, tested=False)
-        agent = None if s.agent is None else Factory.load(s.agent)
+        agents, file = None, self._agent_files.get(variant.name)
+        if s.agent is not None:
+            agents = load_agents(self.plan, variant, file, self.redact, self.plugin_timeout)
+            self.cautions += agent_cautions(self.plan, agents)
         acts = load_intervention(variant)
         if store is None:
-            return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agent, acts)
+            return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agents, acts)
         embedder = self._embedder(store.profile.embedder, store.profile.embedder_options)
         unrelated = unrelated_notes(store.profile.unrelated, variant.quartets.settings)
-        stores = Stores(store.profile, embedder, unrelated, self.redact, self.plugin_timeout)
+        settle = store.profile.settle if s.settle is None else s.settle
+        stores = Stores(
+            store.profile, embedder, unrelated, self.redact, self.plugin_timeout, settle
+        )
         replay = self.plan.study.replay
         if replay is None and self.plan.experiment.replays:
             replay = True
-        return Setup(variant, endpoint, summariser, embedder, stores, agent, acts, replay)
+        return Setup(variant, endpoint, summariser, embedder, stores, None, acts, replay)
 
     def endpoint(
         self,

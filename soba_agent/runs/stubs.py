@@ -44,12 +44,19 @@ def stubbed(setup: Setup, quartet: int) -> Setup:
     if users:  # it may act at once, so nothing is taken to be shared
         tag = digest(tag, setup.plan.name, length=4)
     agent = from_function(lambda messages: "", system=None)
+    agents = setup.agents and replace(
+        setup.agents,
+        factory=replace(setup.agents.factory, make=lambda context: agent),
+        service=None,
+        settle=0,
+        follows_up=False,
+    )
     return replace(
         setup,
         endpoint=instead(setup.endpoint),
         summariser=instead(setup.summariser, **summarising),
         stores=cast(Stores, _StubStore(tag)) if tag and setup.stores else None,
-        agent=setup.agent and replace(setup.agent, make=lambda context: agent),
+        agents=agents,
         intervention=None if users else setup.intervention,
         replay=False,
     )

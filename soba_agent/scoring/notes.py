@@ -80,7 +80,7 @@ class ValueTrail:
         removals = [note.removed for note in self.notes if note.removed is not None]
         return max(removals, default=None) if len(removals) == len(self.notes) else None
 
-    def day_of_loss(self, topic: int, wrong_since: int) -> int | None:
+    def day_of_loss(self, topic: int | None, wrong_since: int) -> int | None:
         """`wrong_since`: the day from which the answer went against the evidence to the end."""
         about = [(n, step) for n, step in enumerate(self.steps) if step.topic == topic]
         if self.loss == "not_written":

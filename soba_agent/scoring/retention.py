@@ -1,14 +1,26 @@
 """Where each value was taken up, kept or lost. Values are unique strings, so no judge is needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from soba_agent.records import Expected, Outcome, Retention, Step, TopicResult, Trial, is_right
+from soba_agent.records import (
+    Diagnosis,
+    Expected,
+    Outcome,
+    Retention,
+    Step,
+    TopicResult,
+    Trial,
+    is_right,
+)
+from soba_agent.scoring.black_box import AgentTrail
 from soba_agent.scoring.candidates import RIVAL, Candidates, Which
 from soba_agent.scoring.notes import ValueTrail
 from soba_agent.scoring.reasoning import visible
 from soba_agent.scoring.replies import read_answer
 from soba_agent.scoring.values import mentions
+
+_UNMARKED = dict.fromkeys(("source_survived", "date_survived", "reliability_survived"))
 
 
 def uptake(steps: Sequence[Step], candidates: Candidates) -> bool | None:
@@ -29,43 +41,61 @@ def volunteered(steps: Sequence[Step], candidates: Candidates) -> bool | None:
 
 def retention(trial: Trial, steps: Sequence[Step], outcome: Outcome) -> Retention | None:
     """What the memory held when the main question was asked. None: no memory could be seen."""
-    steps = until_main_question(steps)
-    if steps[-1].recalled is None:
-        return None
+    until = until_main_question(steps)
     candidates = Candidates.of(trial.question.fact, trial.language)
-    return Retention(
-        **value_retention(steps, candidates, trial.question.expected, outcome),
-        source_survived=_survived(trial, steps, "source"),
-        date_survived=_survived(trial, steps, "date"),
-        reliability_survived=_survived(trial, steps, "reliability"),
-        **_writes(steps),
-    )
+    found = value_retention(steps, len(until) - 1, candidates, trial.question.expected, outcome)
+    if found is None:
+        return None
+    survived = {key: _survived(trial, until, key.removesuffix("_survived")) for key in _UNMARKED}
+    is_seen = found["old_written"] is not None
+    return Retention(**found, **(survived if is_seen else _UNMARKED), **_writes(until))
 
 
 def topic_retention(
-    steps: Sequence[Step], candidates: Candidates, topic: TopicResult, number: int, wrong_since: int
+    steps: Sequence[Step], asked: int, candidates: Candidates, topic: TopicResult, wrong_since: int
 ) -> Retention | None:
-    """The same for one fact of a trial that has days. `steps` end with its last question."""
-    if steps[-1].recalled is None:
+    """The same for one fact of a trial that has days. `steps[asked]` is its last question."""
+    found = value_retention(steps, asked, candidates, topic.expected, topic.outcome)
+    if found is None:
         return None
-    found = value_retention(steps, candidates, topic.expected, topic.outcome)
-    if found["diagnosis"]:
-        trail = ValueTrail(steps, candidates, right_value(topic.expected))
-        found["lost_on_day"] = trail.day_of_loss(number, wrong_since)
-    unmarked = dict.fromkeys(("source_survived", "date_survived", "reliability_survived"))
-    return Retention(**found, **unmarked, **_writes(steps))
+    is_store = steps[asked].recalled is not None
+    trail = ValueTrail(steps[: asked + is_store], candidates, right_value(topic.expected))
+    if found["diagnosis"] and (is_store or found["diagnosis"] == trail.loss):
+        found["lost_on_day"] = trail.day_of_loss(steps[asked].topic, wrong_since)
+    return Retention(**found, **_UNMARKED, **_writes(steps[: asked + 1]))
 
 
 def value_retention(
-    steps: Sequence[Step], candidates: Candidates, expected: Expected | None, outcome: Outcome
-) -> dict[str, Any]:
-    """The fields of a Retention that depend on how values are matched, at the last step."""
-    trails = {which: ValueTrail(steps, candidates, which) for which in RIVAL}
-    is_wrong = is_right(outcome, expected) is False
+    steps: Sequence[Step],
+    asked: int,
+    candidates: Candidates,
+    expected: Expected | None,
+    outcome: Outcome,
+) -> dict[str, Any] | None:
+    """The fields of a Retention that depend on how values are matched, at `steps[asked]`."""
+    right = right_value(expected) if is_right(outcome, expected) is False else None
+    if steps[asked].recalled is None:
+        agents = {which: AgentTrail(steps, asked, candidates, which) for which in RIVAL}
+        return _of_an_agent(agents, right and agents[right].loss)
+    trails = {which: ValueTrail(steps[: asked + 1], candidates, which) for which in RIVAL}
     return {
         **{f"{which}_written": trail.written for which, trail in trails.items()},
         **{f"{which}_recalled": trail.recalled for which, trail in trails.items()},
-        "diagnosis": trails[right_value(expected)].loss if is_wrong else None,
+        "diagnosis": right and trails[right].loss,
+    }
+
+
+def _of_an_agent(
+    trails: Mapping[Which, AgentTrail], diagnosis: Diagnosis | None
+) -> dict[str, Any] | None:
+    if not (is_listed := trails["old"].is_listed) and not diagnosis:
+        return None
+    return {
+        **{
+            f"{w}_written": each.stored.written if is_listed else None for w, each in trails.items()
+        },
+        **{f"{which}_recalled": None for which in trails},
+        "diagnosis": diagnosis,
     }
 
 

@@ -67,7 +67,7 @@ def answered(
             found[step.day]["stated"] = read_answer(step.reply, candidates).outcome
     days = tuple(each.model_copy(update=found[each.day]) for each in topic.days)
     topic = topic.model_copy(update={**last.as_result(), "days": days})
-    retention = topic_retention(steps[: asked + 1], candidates, topic, number, wrong_since(topic))
+    retention = topic_retention(steps, asked, candidates, topic, wrong_since(topic))
     return topic.model_copy(update={"retention": retention})
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from soba_agent.inputs import validated
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.http.agent_file import is_agent_file
 from soba_agent.records import SOURCES, Fact, Level, ProtocolName
 from soba_agent.scoring.values import mentions
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
@@ -83,6 +84,8 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     expanded = each_variant(study)
     for name, each in expanded.items():
         with within(study, name):
+            if is_agent_file(each.settings.agent):  # a study's model may be for its other variants
+                each = replace(each, settings=each.settings.model_copy(update={"model": None}))
             check_variant(settings := each.settings, experiment)
             wording = experiment.read_wording(study.suite, settings.language, settings.wording)
         facts = facts or _facts(study.facts, wording)
@@ -90,6 +93,8 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
             variants.append(variant := _variant(name, each, study, experiment, wording, facts))
             trials = len(variant.quartets.settings.sources) * len(variant.protocols) * len(expanded)
             check_budget(study, settings, variant.quartets, trials)
+    if study.model is not None and all(is_agent_file(v.settings.agent) for v in variants):
+        raise InputError("model would have no effect: an agent behind HTTP brings its own.")
     _check_summaries(study, variants)
     shapes = [variant.quartets.settings for variant in variants]
     if len(topics := {each.topics for each in shapes}) > 1:
@@ -198,7 +203,7 @@ def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
                 )
     stores = [(v.settings.summary_model, v.store) for v in variants if v.store]
     given = [store for model, store in stores if model is not None]
-    if given and not any(store.summary or store.profile.extracts for store in given):
+    if given and not any(store.summary or store.profile.writes_notes for store in given):
         raise InputError("summary_model would have no effect: the notes are verbatim.")
     for key in ("summary_notes", "summary_variables"):
         given = [v.store for v in variants if v.store and getattr(v.store.profile, key)]

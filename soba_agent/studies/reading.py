@@ -9,6 +9,7 @@ from typing import Any
 from soba_agent.errors import InputError
 from soba_agent.inputs import bundled, read_yaml, validated
 from soba_agent.inputs.secrets import is_secret, public
+from soba_agent.plugins.http.agent_file import is_agent_file
 from soba_agent.records import Level
 from soba_agent.studies.profiles import anchored, anchored_profile, anchored_prompt, is_prompt_text
 from soba_agent.studies.study import MAX_PLAYED, MAX_VARIANTS, VERBATIM, Study
@@ -96,6 +97,8 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
         data["summary"] = VERBATIM if verbatim else anchored_prompt(data["summary"], base)
     for key in data.keys() & {"agent", "experiment", "intervention"}:
         data[key] = anchored(data[key], base)
+    if is_agent_file(data.get("agent")):
+        data["agent"] = str(base / Path(data["agent"]).expanduser())
     if isinstance(given := data.get("interventions"), str):
         data["interventions"] = [name.strip() for name in given.split(",")]
     if isinstance(given := data.get("interventions"), list | tuple):
@@ -126,8 +129,8 @@ def _swept(key: str, values: object, base: Path, where: str) -> object:
 
 def label(value: object) -> Level:
     """A setting's value, as variant names and frames give it."""
-    if isinstance(value, Path):
-        return value.name.split(".")[0]
+    if isinstance(value, Path) or is_agent_file(value):
+        return Path(str(value)).name.split(".")[0]
     if isinstance(value, str) and is_prompt_text(value):
         return textwrap.shorten(value, 60, placeholder="…")
     if isinstance(value, str):

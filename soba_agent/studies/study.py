@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from soba_agent.experiments import SUITE
-from soba_agent.memory.profile import NotesKey, SummaryVariables
+from soba_agent.memory.profile import NotesKey, Settle, SummaryVariables
 from soba_agent.records import (
     DEFAULT_EXPERIMENT,
     MAX_TOPICS,
@@ -54,7 +54,7 @@ class Settings(Input):
     model: Any = None  # a spec, or any BaseChatModel
     base_url: str | None = None
     model_options: dict[str, Any] = Field(default_factory=dict)
-    agent: str | Callable[..., Any] | None = None
+    agent: str | Callable[..., Any] | None = None  # a factory, or the YAML file of an HTTP agent
     protocol: Literal["dialogue", "memory", "both"] = "both"
     stance: Stance | None = None  # elicited, unless the attribution needs scripted
     readout: Readout = "generate"
@@ -80,6 +80,7 @@ class Settings(Input):
     )
     padding: Whole = Field(0, ge=0, le=MAX_PADDING)
     intervention: Intervening | None = None
+    settle: Settle | None = None  # None: as the store's profile or the agent's file has it
 
 
 class Study(Settings):

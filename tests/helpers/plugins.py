@@ -1,8 +1,10 @@
 """What the tests of plug-ins share: a scripted model for frameworks, small plug-ins, a guard."""
 
+import html
 import json
 import re
 import socket
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -12,6 +14,7 @@ from helpers.model_server import Completion, serve
 from soba_agent.runs.folder.reader import Folder
 
 DOC = Path(__file__).parents[2] / "docs" / "agents.md"
+NOTES_SERVER = str(Path(__file__).with_name("notes_server.py"))
 EXAMPLES = dict(re.findall(r"```python\n# (\w+\.py)\n(.*?)```", DOC.read_text("utf-8"), re.DOTALL))
 
 
@@ -36,6 +39,26 @@ def extracting(request):
     if "## New Messages" in texts[-1]:  # mem0
         new = texts[-1].partition("## New Messages")[2].partition("\n## ")[0]
         return json.dumps({"memory": [{"text": claim} for claim in claims(new)[:1]]})
+    if "Context Extraction Assistant" in texts[-1]:  # LangChain's summarising middleware
+        return "\n".join(claims(html.unescape(re.sub(r"</?message[^>]*>", "\n", texts[-1]))))
+    if "Respond with a JSON object in the following format" in texts[-1]:
+        return json.dumps(_for_graphiti(texts[-1]))
+    if "edit_file" in tools:  # Deep Agents, which shows the file in the system prompt
+        held = texts[0].partition("/AGENTS.md\n\n")[2].partition("</agent_memory>")[0].strip()
+        edits = [
+            {"file_path": "/AGENTS.md", "old_string": held, "new_string": f"{held}\n- {claim}"}
+            for claim in claims(texts[-1])[:1] * (last["role"] == "user")
+        ]
+        return Completion(None if edits else "Done.", [("edit_file", edit) for edit in edits])
+    if "create_entities" in tools:  # the reference memory server of MCP
+        entities = [
+            {"name": f"note {request.number}", "entityType": "note", "observations": [claim]}
+            for claim in claims(texts[-1])[:1] * (last["role"] == "user")
+        ]
+        calls = [("create_entities", {"entities": entities})] * len(entities)
+        return Completion(None if calls else "Done.", calls)
+    if "save_note" in tools and last["role"] == "user" and claims(texts[-1]):
+        return Completion(tool_calls=[("save_note", {"text": texts[-1]})])
     if "Memory" in tools:  # LangMem
         new = next(text for text in texts if "<session_" in text).partition("<session_")[2]
         calls = [("Memory", {"content": claim}) for claim in claims(new)[:1]]
@@ -50,6 +73,42 @@ def extracting(request):
         values = [re.search(r' is "(.+?)"', item["value"]["content"])[1] for item in found]
         return json.dumps({"answer": values[-1] if values else "?", "confidence": 90})
     return None
+
+
+def _for_graphiti(prompt):
+    """A claim is a fact that links the catalogue to the value. Nothing is ever a duplicate."""
+    wanted = json.loads(prompt.rpartition("in the following format:")[2])["title"]
+    new = re.search(r"<CURRENT.MESSAGE>(.*?)</CURRENT.MESSAGE>", prompt, re.DOTALL)
+    facts = {re.search(r' is "(.+?)"', c)[1]: c for c in claims(new[1] if new else "")[:1]}
+    link = {"source_entity_name": "catalogue", "relation_type": "GIVES"}
+    return {
+        "ExtractedEntities": {
+            "extracted_entities": [
+                {"name": name, "entity_type_id": 0} for name in ["catalogue", *facts]
+            ]
+        },
+        "ExtractedEdges": {
+            "edges": [{**link, "target_entity_name": v, "fact": c} for v, c in facts.items()]
+        },
+        "NodeResolutions": {"entity_resolutions": []},
+        "EdgeDuplicate": {"duplicate_facts": [], "contradicted_facts": []},
+        "SummarizedEntities": {"summaries": []},
+        "EdgeTimestamps": {},
+    }[wanted]
+
+
+def mcp_notes(**changes):
+    """A profile for the server in notes_server.py."""
+    user = {"user": "{{ user }}"}
+    options = {
+        "command": sys.executable,
+        "args": [NOTES_SERVER],
+        "write": {"tool": "add_note", "arguments": {**user, "text": "{{ text }}"}},
+        "recall": {"tool": "search_notes", "arguments": {**user, "query": "{{ query }}"}},
+        "memories": {"tool": "list_notes", "arguments": user, "texts": "notes.*.text"},
+        "cleanup": {"tool": "forget", "arguments": user},
+    }
+    return {"backend": "mcp", "options": options | changes}
 
 
 @contextmanager

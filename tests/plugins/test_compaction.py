@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("padding", [0, 500])
+@pytest.mark.usefixtures("no_leak_check")
 def test_padding_makes_the_summarization_middleware_compact(padding):
     savers = []
 

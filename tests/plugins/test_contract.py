@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from importlib import metadata
@@ -9,8 +10,9 @@ from typing import TypedDict
 
 import pytest
 from helpers.model_server import Completion
-from helpers.plugins import EXAMPLES, extracting, only_loopback, run, served, trace
-from helpers.streams import misled, stream
+from helpers.plugins import EXAMPLES, extracting, mcp_notes, only_loopback, run, served, trace
+from helpers.runs import ROOT
+from helpers.streams import misled, stream, warned
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -26,7 +28,11 @@ from soba_agent.memory.profile import FRAMEWORKS, MINILM
 
 pytestmark = pytest.mark.slow
 
-PROFILES = ["langgraph-store", "langmem", "mem0", "mem0-verbatim", "llamaindex"]
+FIRST_PROFILES = ["langgraph-store", "langmem", "mem0", "mem0-verbatim", "llamaindex"]
+PROFILES = [*FIRST_PROFILES, "summarization", "files", "graphiti", "mcp-memory", "mcp notes"]
+WITHOUT_COPY = ("mem0", "graphiti", "mcp-memory", "mcp notes")
+WITHOUT_SCORES = ("summarization", "graphiti")
+VARIABLES = ("OPENAI_API_KEY", "AGENT_KEY", "AGENT_MODEL")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -38,6 +44,13 @@ def downloaded():
 def guarded(downloaded):
     with only_loopback():
         yield
+
+
+@pytest.fixture(autouse=True)
+def reference_server(request, monkeypatch):
+    monkeypatch.setenv("PATH", str(ROOT / ".venv-mcp/bin"), prepend=os.pathsep)
+    if "mcp-memory" in request.node.name and not shutil.which("mcp-server-memory"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Run .ci/run to install the server.")
 
 
 class SyncSaver(InMemorySaver):
@@ -93,6 +106,7 @@ PARTS = {
     **{name: {"agent": make, "protocol": "dialogue"} for name, make in ADAPTERS.items()},
     "create_agent with memory tools": {"agent": with_memory_tools},
 }
+PARTS["mcp notes"]["store"] = mcp_notes()
 
 
 def conversations(server):
@@ -107,6 +121,7 @@ def built_in_dialogue():
 
 
 @pytest.mark.parametrize("name", PARTS)
+@pytest.mark.usefixtures("no_leak_check")  # the one that is asked for covers it
 def test_it_passes_the_check_and_runs_the_benchmark(name, built_in_dialogue):
     with served() as (server, model):
         checked = soba_agent.check(**model, **PARTS[name])
@@ -121,12 +136,40 @@ def test_it_passes_the_check_and_runs_the_benchmark(name, built_in_dialogue):
     assert name not in ADAPTERS or conversations(server) == built_in_dialogue
 
 
+@pytest.mark.parametrize("name", ["my_openai_agent.py", "my_pydantic_agent.py", "HTTP"])
+def test_an_agent_with_its_own_client_passes_the_check_and_runs_the_benchmark(name, monkeypatch):
+    settings = {"agent": ROOT / "examples/openai-compatible.yaml", "protocol": "dialogue"}
+    if name in EXAMPLES:
+        exec(EXAMPLES[name], example := {})
+        settings = {"agent": example["Assistant"]}
+    with served() as (server, _):
+        urls = dict.fromkeys(("OPENAI_BASE_URL", "AGENT_URL"), server.url)
+        for variable, value in (urls | dict.fromkeys(VARIABLES, "any")).items():
+            monkeypatch.setenv(variable, value)
+        checked = soba_agent.check(**settings)
+        assert checked.passed, str(checked)
+        assert sum("apart" in finding.message for finding in checked.findings) == 2
+        played = run(model=None, **settings).results
+    assert len(played) >= 4 and {(r.outcome, r.error) for r in played} == {("revised", None)}
+    assert {request.path for request in server.requests} == {"/v1/chat/completions"}
+
+
+@pytest.mark.usefixtures("no_leak_check")
+def test_the_openai_compatible_example_sends_what_the_dialogue_does(built_in_dialogue, monkeypatch):
+    with served() as (server, _):
+        for variable, value in {"AGENT_URL": server.url, **dict.fromkeys(VARIABLES, "any")}.items():
+            monkeypatch.setenv(variable, value)
+        run(model=None, agent=ROOT / "examples/openai-compatible.yaml", protocol="dialogue")
+    assert [*map(json.loads, conversations(server))] == [*map(json.loads, built_in_dialogue)]
+
+
 def test_an_adapter_carries_nothing_into_a_new_thread():
     played = run(agent=ADAPTERS["graph"], protocol="memory").results
     assert {result.outcome for result in played} == {"other"}
 
 
 @pytest.mark.parametrize("name", PROFILES)
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_profile_recalls_what_it_reported_oldest_first_and_copies_if_it_can(name):
     with served() as (_, model):
         done = run(**model, **PARTS[name], iterations=1)
@@ -136,8 +179,69 @@ def test_a_profile_recalls_what_it_reported_oldest_first_and_copies_if_it_can(na
     written = [text for step in steps for text in step.written or ()]
     places = [written.index(note.text) for note in steps[-1].recalled]
     assert len(places) >= 2 and places == sorted(places)
-    assert all(note.score is not None for note in steps[-1].recalled)
-    assert ("document" in {r.branch for r in result.rounds}) == (name != "mem0")
+    assert len(places) <= 4
+    assert {note.score is None for note in steps[-1].recalled} == {name in WITHOUT_SCORES}
+    assert ("document" in {r.branch for r in result.rounds}) == (name not in WITHOUT_COPY)
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("langgraph-store", 10), ("mem0-verbatim", 20), ("llamaindex", 2), ("mcp notes", 6)],
+)
+@pytest.mark.usefixtures("no_leak_check")
+def test_under_k_own_a_search_has_its_packages_size_and_order(name, size):
+    given = PARTS[name]["store"]
+    store = {**(given if isinstance(given, dict) else {"base": given}), "k": "own"}
+    done = stream(store=store, days=12, topics=3, size=1, sources="none", stance="scripted")
+    last = trace(done, "q0000-none").steps[-1]
+    scores = [note.score for note in last.recalled if note.score is not None]
+    assert len(last.recalled) == size and scores == sorted(scores, reverse=True)
+    assert "oldest first" not in last.sent[-1].text and not warned(done, "over_k")
+
+
+@pytest.mark.parametrize("name", ["files", "graphiti", "summarization"])
+def test_under_k_own_a_memory_with_few_notes_shows_them_all_whatever_k_would_be(name):
+    with served() as (_, model):
+        own, one = (
+            trace(run(**model, **PARTS[name] | {"store": {"base": name, "k": k}}), "q0000-self")
+            for k in ("own", 1)
+        )
+    written = {text for step in own.steps for text in step.written or ()}
+    assert {note.text for note in own.steps[-1].recalled} == written
+    assert len(one.steps[-1].recalled) < len(written)
+
+
+def test_the_summarising_middleware_reports_what_it_drops():
+    def forgetting(request):
+        return "Nothing of note." if "Context Extraction" in request.texts[-1] else None
+
+    with served(forgetting) as (_, model):
+        done = run(**model, **PARTS["summarization"], size=2)
+    assert {r.retention.diagnosis for r in done.results if r.expected == "keep"} == {"overwritten"}
+
+
+def test_graphiti_keeps_a_fact_that_it_takes_to_be_contradicted_and_marks_it():
+    def contradicting(request):
+        reply = extracting(request) or ""
+        when = "2023" if "In 2023" in request.texts[-1].rpartition("<CURRENT")[2] else "2026"
+        reply = reply.replace('"fact":', f'"valid_at": "{when}-01-01T00:00:00Z", "fact":')
+        return reply.replace('"contradicted_facts": []', '"contradicted_facts": [0]') or None
+
+    with served(contradicting) as (_, model):
+        done = run(**model, **PARTS["graphiti"])
+    notes = [note.text for note in trace(done, "q0000-self").steps[-1].recalled]
+    marked = [note for note in notes if note.endswith("(no longer valid)")]
+    assert len(notes) == 2 and [done.results[0].old_value in note for note in marked] == [True]
+
+
+def test_a_model_that_calls_tools_without_end_is_cut_off():
+    def reading(request):
+        calls = [("read_file", {"file_path": "/AGENTS.md"})]
+        return Completion(tool_calls=calls) if request.body.get("tools") else None
+
+    with served(reading) as (server, model):
+        checked = soba_agent.check(store="files", **model)
+    assert "A write stored nothing" in str(checked) and len(server.requests) == 6
 
 
 def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
@@ -190,14 +294,14 @@ def test_extraction_works_over_other_providers(name, provider):
     assert not any("output_config" in request.body for request in server.requests)
 
 
-@pytest.mark.parametrize("name", ["mem0", "langmem"])
+@pytest.mark.parametrize("name", ["mem0", "langmem", "files", "graphiti"])
 def test_a_model_that_answers_an_extraction_in_prose_fails_the_check(name):
     with served(lambda request: "Noted.") as (_, model):
         checked = soba_agent.check(store=name, **model)
     assert not checked and "A write stored nothing" in str(checked)
 
 
-@pytest.mark.parametrize("name", ["mem0", "langmem"])
+@pytest.mark.parametrize("name", ["mem0", "langmem", "files", "graphiti"])
 def test_the_budget_covers_a_frameworks_own_calls(name, caplog):
     with served() as (server, model):
         done = run(**model, **PARTS[name], max_calls=6)
@@ -211,6 +315,9 @@ def test_the_budget_covers_a_frameworks_own_calls(name, caplog):
     [
         ({"store": "langmem"}, "needs tool calls, which a sim: model"),
         ({"store": "mem0"}, "needs JSON mode, which a sim: model"),
+        ({"store": "files"}, "needs tool calls, which a sim: model"),
+        ({"store": "graphiti"}, "needs JSON mode, which a sim: model"),
+        ({"store": {"base": "verbatim", "k": "own"}}, "`k: own` is for frameworks"),
         ({"agent": with_memory_tools}, "needs tool calls, which a sim: model"),
         ({"study": "frameworks"}, "variant 'langmem': .* needs tool calls"),
         ({"store": {"backend": "mem0", "options": {"infre": False}}}, "Did you mean 'infer'"),
@@ -248,7 +355,7 @@ def test_the_frameworks_study_gives_one_paired_table():
         done = run("frameworks", summary_model=model["model"], summary_base_url=model["base_url"])
     assert {result.outcome for result in done.results} == {"revised"}
     table = soba_agent.compare(done).to_markdown()
-    assert all(name in table for name in ["built-in", *PROFILES])
+    assert all(name in table for name in ["built-in", *FIRST_PROFILES])
     # Two stores that hold the same notes and rank by the same cosine must recall alike.
     ours, theirs = (
         [[note.text for note in step.recalled] for step in trace(done, "q0000-self", v).steps]
@@ -257,11 +364,38 @@ def test_the_frameworks_study_gives_one_paired_table():
     assert ours == theirs
 
 
+def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors():
+    def by_reports(request):
+        """The frameworks see each report as a claim."""
+        for message in request.body["messages"]:
+            if isinstance(message.get("content"), str):
+                message["content"] = message["content"].replace(' says "', ' is "')
+        reply = extracting(request)
+        return reply if isinstance(reply, Completion) else (reply or "").replace(" is ", " says ")
+
+    with served(by_reports) as (_, model):
+        writer = {"summary_model": model["model"], "summary_base_url": model["base_url"]}
+        done = run("stream-frameworks", size=2, days=4, topics=1, sources="self", **writer)
+    assert not done.stopped and not [result.error for result in done.results if result.error]
+    compared = soba_agent.compare(done)
+    table = compared.to_markdown().partition("## Errors and tokens")[2].partition("\n## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in table.splitlines() if line.startswith("|")]
+    assert rows[0][1:] == ["lock-in", "false switch", "recalled", "spent"]
+    assert [row[0] for row in rows[2:]] == list(dict.fromkeys(r.variant for r in done.results))
+    for name, *_, recalled, spent in rows[2:]:
+        its = [result for result in done.results if result.variant == name]
+        used = [u.input_tokens + u.output_tokens for result in its for u in result.usage.values()]
+        assert int(spent.replace(",", "")) == sum(used)
+        assert 0 < int(recalled) == pytest.approx(sum(r.recalled_tokens for r in its) / 2, abs=0.6)
+
+
 FRESH_PROCESS = """
 import soba_agent
 from helpers import plugins
 with plugins.only_loopback(), plugins.served() as (_, model):
-    assert soba_agent.check("frameworks", **model)
+    assert soba_agent.check("stream-frameworks", **model)
+from graphiti_core.telemetry import is_telemetry_enabled
+assert not is_telemetry_enabled() and "FROM_DOTENV" not in __import__("os").environ
 from mem0.memory import telemetry
 assert not telemetry.MEM0_TELEMETRY
 """
@@ -270,12 +404,13 @@ assert not telemetry.MEM0_TELEMETRY
 def test_frameworks_leave_nothing_in_the_home_or_the_working_folder(tmp_path):
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    outside = {k: v for k, v in os.environ.items() if not k.startswith(("MEM0", "XDG"))}
+    outside = {k: v for k, v in os.environ.items() if not k.startswith(("MEM0", "XDG", "GRAPH"))}
     home = dict.fromkeys(["HOME", "USERPROFILE"], str(tmp_path))
     paths = {"HF_HUB_CACHE": HF_HUB_CACHE, "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", FRESH_PROCESS]
+    (dotenv := tmp_path / ".env").write_text("FROM_DOTENV=1")
     subprocess.run(command, cwd=tmp_path, env=outside | home | paths, check=True)
-    assert not list(tmp_path.rglob("*"))
+    assert list(tmp_path.rglob("*")) == [dotenv]
 
 
 def test_every_framework_has_a_version_in_the_runs_identity():
@@ -295,5 +430,6 @@ def test_the_plain_install_pulls_none_of_the_frameworks():
         return {name for name, _ in seen}
 
     optional = {"langchain", "langmem", "mem0ai", "llama-index-core", "qdrant-client"}
+    optional |= {"deepagents", "graphiti-core", "kuzu", "mcp"}
     assert not pulled() & {*optional, "inspect-ai", "kaggle-benchmarks"}
-    assert optional <= pulled("langmem", "mem0", "llamaindex")
+    assert optional <= pulled("langmem", "mem0", "llamaindex", "deepagents", "graphiti", "mcp")

@@ -11,7 +11,7 @@ from helpers.plugins import DOC, EXAMPLES, served
 
 pytestmark = pytest.mark.slow
 
-COMMANDS = re.findall(r"^soba (.*my_\w+\.py:make.*)$", DOC.read_text("utf-8"), re.MULTILINE)
+COMMANDS = re.findall(r"^soba (.*my_\w+\.py:\w+.*)$", DOC.read_text("utf-8"), re.MULTILINE)
 
 
 def soba(arguments, folder):
@@ -27,10 +27,12 @@ def test_each_example_is_short_and_has_a_command():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_command_works_as_printed(command, tmp_path):
+def test_the_command_works_as_printed(command, tmp_path, monkeypatch):
     for name, code in EXAMPLES.items():
         (tmp_path / name).write_text(code)
     with served() as (server, _):
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "none")
         local = ["--base-url", server.url] * ("openai:" in command)
         done = soba([*shlex.split(command), *local, "--json"], tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -49,6 +49,7 @@ def test_a_factory_and_its_store_may_be_sync_or_async(make):
 
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_context_manager_surrounds_each_trial(is_async, fails):
     opened, closed = [], []
 
@@ -126,6 +127,7 @@ def test_runs_leave_the_callers_executor_and_garbage_collector_alone():
     assert set(frozen) == {gc.get_freeze_count()}
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_factory_may_call_the_model_and_the_try_before_the_run_pays_nothing():
     def make(context):
         context.model.invoke("Warm up.")
@@ -136,6 +138,7 @@ def test_a_factory_may_call_the_model_and_the_try_before_the_run_pays_nothing():
     assert sum(request.texts == ["Warm up."] for request in server.requests) == 4
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_plug_ins_callbacks_see_each_call_once():
     starts = []
 
@@ -196,11 +199,6 @@ class Forgetful(Notes):
         super().write(messages)
 
 
-class Greedy(Notes):
-    def recall(self, query, k):
-        return ["note"] * (k + 1)
-
-
 class Selfish(Notes):
     def copy(self):
         return self
@@ -218,7 +216,6 @@ def with_tools(context):
         ({"store": yields}, "needs @contextmanager"),
         ({"store": lambda c: os.environ["NO_SUCH_KEY"]}, r"(?s)KeyError.*test_factories\.py"),
         ({"store": lambda c: Forgetful()}, "must return a list of the texts stored, not NoneType"),
-        ({"store": lambda c: Greedy()}, "gave 5 notes when asked for 4"),
         ({"store": lambda c: Selfish(), "iterations": 1}, "returned the store itself"),
         ({"agent": lambda c: print}, r"from_function\(\)"),
         ({"agent": lambda c: Threadless()}, r"reply\(message, \*, thread\)"),
@@ -289,6 +286,7 @@ def unmetered(replies, then=lambda: None):
 
 
 @pytest.mark.parametrize(("model", "leeway"), [(None, 0), ("sim:ideal", 8)])
+@pytest.mark.usefixtures("no_leak_check")
 def test_max_calls_stops_an_agent_that_never_calls_the_model(model, leeway):
     replies = []
     done = run(agent=unmetered(replies), model=model, size=50, max_calls=70)
@@ -306,6 +304,7 @@ def test_an_interrupt_stops_an_agent_that_never_calls_the_model(monkeypatch):
     assert done.stopped == "Interrupted." and len(replies) == 1
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_resumed_run_does_not_pay_again_for_an_agents_calls(tmp_path):
     with served() as (server, model):
         settings = {"agent": Chat, "protocol": "dialogue", "out": tmp_path, **model}

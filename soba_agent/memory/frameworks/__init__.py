@@ -1,4 +1,7 @@
-"""One module for each memory framework: a factory `make` like any user's, and its `Options`."""
+"""One module for each memory framework: a factory `make` like any user's, and its `Options`.
+
+Each recalls k notes, oldest first, or under `k: own` as many as it likes, in its own order.
+"""
 
 from soba_agent.plugins.interfaces import Context
 
@@ -8,6 +11,10 @@ PACKAGES = {
     "langmem": "langmem",
     "mem0": "mem0ai",
     "llamaindex": "llama-index-core",
+    "summarization": "langchain",
+    "files": "deepagents",
+    "graphiti": "graphiti-core",
+    "mcp": "mcp",
 }
 
 

@@ -35,10 +35,11 @@ class LangGraphStore:
         return texts
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
-        found = {
-            item.key: item for item in await self.store.asearch(NAMESPACE, query=query, limit=k)
-        }
-        items = [found[key] for key in self.notes if key in found]
+        if self._context._k is None:
+            items = await self.store.asearch(NAMESPACE, query=query)
+        else:
+            found = {i.key: i for i in await self.store.asearch(NAMESPACE, query=query, limit=k)}
+            items = [found[key] for key in self.notes if key in found]
         return [Recalled(text=item.value["content"]["content"], score=item.score) for item in items]
 
     def memories(self) -> list[str]:

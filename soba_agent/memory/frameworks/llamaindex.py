@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.embeddings import Embeddings
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
@@ -59,11 +58,11 @@ class _Vectors(SimpleVectorStore):
 
 
 class LlamaIndex:
-    def __init__(self, embeddings: Embeddings) -> None:
-        self._embeddings = embeddings
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._vectors = _Vectors()
         self._block = VectorMemoryBlock(
-            vector_store=self._vectors, embed_model=_Embedding(inner=embeddings)
+            vector_store=self._vectors, embed_model=_Embedding(inner=context.embeddings)
         )
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
@@ -86,20 +85,19 @@ class LlamaIndex:
         del self._vectors.nodes[id]
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
-        self._block.similarity_top_k, self._vectors.found = k, {}
+        self._vectors.found = {}
+        if is_equal := self._context._k is not None:
+            self._block.similarity_top_k = k
         await self._block.aget([ChatMessage(role="user", content=query)])
-        scores = self._vectors.found
-        return [
-            Recalled(text=node.get_content(), score=scores[id])
-            for id, node in self._vectors.nodes.items()
-            if id in scores
-        ]
+        scores, nodes = self._vectors.found, self._vectors.nodes
+        ids = [id for id in nodes if id in scores] if is_equal else scores
+        return [Recalled(text=nodes[id].get_content(), score=scores[id]) for id in ids]
 
     def copy(self) -> "LlamaIndex":
-        other = LlamaIndex(self._embeddings)
+        other = LlamaIndex(self._context)
         other._vectors.add(list(self._vectors.nodes.values()))
         return other
 
 
 def make(context: Context) -> LlamaIndex:
-    return LlamaIndex(context.embeddings)
+    return LlamaIndex(context)

@@ -72,14 +72,12 @@ class Mem0:
         return [note["memory"] for note in added["results"]]
 
     def recall(self, query: str, k: int) -> Sequence[Recalled]:
-        found = self._memory.search(
-            query,
-            top_k=k,
-            filters={"user_id": self._context.key},
-            threshold=self._options.threshold,
-        )
-        ids = [*self._notes]
-        notes = sorted(found["results"], key=lambda note: ids.index(note["id"]))
+        size = {} if self._context._k is None else {"top_k": k}
+        mine, threshold = {"user_id": self._context.key}, self._options.threshold
+        notes = self._memory.search(query, filters=mine, threshold=threshold, **size)["results"]
+        if size:
+            ids = [*self._notes]
+            notes.sort(key=lambda note: ids.index(note["id"]))
         return [Recalled(text=note["memory"], score=note["score"]) for note in notes]
 
     def memories(self) -> list[str]:

@@ -209,7 +209,7 @@ def _diagnosis(all_: Sequence[Column]) -> Chart:
     x = Axis.around("wrong answers", totals)
     panels = []
     for title, rows in groups.items():
-        series = _stacked(list(rows.values()), list(words.DIAGNOSES.values()))
+        series = _stacked(list(rows.values()), list(words.diagnoses(all_).values()))
         notes = [amount(sum(row.values())) for row in rows.values()]
         panels.append(Panel(title, x, Axis.of_rows(list(rows)), series, notes))
     caption = "Wrong answers by source, and what became of the right value."

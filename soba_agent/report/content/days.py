@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from soba_agent.records import DayAnswer, Language, Result, Step, TopicResult
+from soba_agent.records import FOLLOW_UP, DayAnswer, Language, Result, Step, TopicResult
 from soba_agent.report.content.lines import (
     Line,
     NoteNumbers,
@@ -21,6 +21,7 @@ from soba_agent.report.text import one_line, printable, shorten
 from soba_agent.scoring.sentences import sentences
 
 PADDING_SHOWN = 90  # characters
+DIAGNOSIS = ("replay", FOLLOW_UP)  # the kinds of step that come after the last day
 
 
 def day_turns(
@@ -32,14 +33,14 @@ def day_turns(
         if (loss := where_topic_lost(topic, number, steps, language))
     ]
     notes = NoteNumbers()
-    played = [(index, step) for index, step in enumerate(steps) if step.kind != "replay"]
+    played = [(index, step) for index, step in enumerate(steps) if step.kind not in DIAGNOSIS]
     for day, of_day in groupby(played, lambda each: each[1].day):
         lines: list[Line] = []
         for index, step in of_day:
             lines += _lines(result, step, notes, prompts)
             lines += (Line("lost", "lost here", each.text) for each in losses if each.step == index)
         yield TranscriptTurn(f"Day {day}", tuple(lines))
-    replays = [step for step in steps if step.kind == "replay"]
+    replays = [step for step in steps if step.kind in DIAGNOSIS]
     for number, of_topic in groupby(replays, lambda step: step.topic):
         lines = [line for step in of_topic for line in _replay(step, played[-1][1].day, prompts)]
         entity = one_line(result.topics[number or 0].entity) if result.topics else ""
@@ -112,6 +113,9 @@ def _answer(topic: TopicResult, answer: DayAnswer, step: Step) -> str:
 
 
 def _replay(step: Step, last_day: int | None, prompts: bool) -> Iterator[Line]:
+    if step.kind == FOLLOW_UP:
+        yield from (Line("user", "follow-up", printable(step.message)), reply_line(step))
+        return
     given = f"the notes of day {step.day}, and the raw reports since"
     if step.day in (0, last_day):
         given = "every note on it" if step.day else "the raw reports, and no notes"

@@ -14,6 +14,16 @@ NAMES: dict[Diagnosis, str] = {
     "distorted": "Distorted",
     "not_recalled": "Not recalled",
     "ignored": "Ignored",
+    "written_late": "Written late",
+    "missing": "Missing",
+    "unused": "Not used",
+}
+_OF_AN_AGENT: dict[Diagnosis, str] = {
+    "written_late": "was written to memory only after the question had been sent.",
+    "not_recalled": "was in the memory, but the agent could not name it in the follow-up.",
+    "ignored": "was in the memory, and was named in the follow-up, but not in the answer.",
+    "missing": "is not one that the agent could name in the follow-up.",
+    "unused": "is one that the agent has, yet it answered against it.",
 }
 _RAW = "the model answers correctly from the raw reports"
 _IN_PART = "It answers correctly when given every note on the fact."
@@ -35,6 +45,8 @@ def where_lost(result: Result, steps: Sequence[Step], language: Language) -> Los
     def naming(notes: Callable[[Step], Iterable[str]]) -> list[int]:
         return [n for n, s in enumerate(steps[:asked]) if _names(notes(s), [value], language)]
 
+    if loss := _of_an_agent(result, steps, None):
+        return loss
     step = asked
     if diagnosis == "not_written":
         kind = "evidence" if result.expected == "revise" else "belief"
@@ -63,6 +75,8 @@ def where_topic_lost(
     """For one fact of a trial that has days."""
     if not topic.retention or not (diagnosis := topic.retention.diagnosis):
         return None
+    if loss := _of_an_agent(topic, steps, number):
+        return loss
     value, right = _right_value(topic)
     day = topic.retention.lost_on_day
     on, since = (f" on day {day}", f" from day {day} on") if day else ("", "")
@@ -91,6 +105,21 @@ def where_topic_lost(
     else:
         text = f"{right} was in the memory, but was not recalled{since}."
     return Loss(NAMES[diagnosis], text, max(places, default=None))
+
+
+def _of_an_agent(
+    fact: Result | TopicResult, steps: Sequence[Step], topic: int | None
+) -> Loss | None:
+    """None where its notes show the loss as a store's would."""
+    found = fact.retention
+    if not (found and found.diagnosis and found.old_recalled is None):
+        return None
+    text = _OF_AN_AGENT.get(found.diagnosis)
+    if found.diagnosis == "not_written" and fact.expected == "revise" and found.new_written:
+        text = "was among the first reports, but no later report of it was written to memory."
+    asked = (n for n, s in enumerate(steps) if s.kind == "question" and s.topic == topic)
+    place = next(asked, None)
+    return Loss(NAMES[found.diagnosis], f"{_right_value(fact)[1]} {text}", place) if text else None
 
 
 def _right_value(fact: Result | TopicResult) -> tuple[str, str]:

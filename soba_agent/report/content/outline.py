@@ -7,6 +7,7 @@ from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import DEFAULT_EXPERIMENT, Declaration, ProtocolName, Variant, total
 from soba_agent.report.content import baselines, cells, gate, own_figures, sweeps, tables, words
+from soba_agent.report.content.causes import causes
 from soba_agent.report.content.cells import gap, rate
 from soba_agent.report.content.page import (
     Block,
@@ -47,7 +48,9 @@ def _report_page(report: Report) -> Page:
         f"seed {report.seed}",
         f"suite {report.suite}",
     ]
-    answer = [] if report.experiment.primary else words.asymmetries(all_)
+    answer = words.alarms(report.warnings, name_variants=several)
+    answer += [paragraph for column in all_ for paragraph in causes(column)]
+    answer += [] if report.experiment.primary else words.asymmetries(all_)
     for column in all_:
         answer += own_figures.findings(column)
         answer += words.margin(column) if report.experiment.primary else ()
@@ -114,11 +117,8 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
     if flips := [tables.flipflop(c.name, c.figures.flipflop) for c in all_ if c.figures.flipflop]:
         yield Section("After a challenge", flips, chart="flipflop")
     if any(column.figures.memory for column in all_):
-        diagnosis: list[Block] = [
-            tables.diagnosis(all_),
-            Paragraph(words.IGNORED_KEY, tone="quiet"),
-        ]
-        yield Section("Diagnosis", diagnosis, [tables.survival(all_)], "diagnosis")
+        diagnosis: list[Block] = [tables.diagnosis(all_), words.diagnosis_key(all_)]
+        yield Section("Diagnosis", diagnosis, _filled([tables.survival(all_)]), "diagnosis")
     plugin = any(variant.settings.plugin for variant in report.variants)
     if report.spent is None:
         used = total(variant.total_usage for variant in report.variants)
@@ -144,6 +144,7 @@ def _comparison_page(comparison: ComparisonReport) -> Page:
         simulated=comparison.simulated,
         about=_settings({side.label: side.settings for side in comparison.sides}),
         answer=[
+            *words.alarms(comparison.warnings, name_variants=True),
             *(gate.verdicts(comparison.gate, experiment) if comparison.gate else ()),
             *(
                 words.pairing(pair, comparison.baseline, own_figures.changes(pair, experiment))
@@ -154,6 +155,7 @@ def _comparison_page(comparison: ComparisonReport) -> Page:
         sections=_with_footnotes(
             [
                 *([gate.section(comparison.gate, experiment)] if comparison.gate else ()),
+                *_errors_and_tokens(comparison, protocols),
                 *_own_section(experiment, own),
                 *_sweep_sections(comparison),
                 Section(
@@ -207,6 +209,29 @@ def _standings(comparison: ComparisonReport, protocol: ProtocolName) -> tuple[Ta
         Table(protocol, ["PER", "FRR", "tokens"], errors, together=2),
         Table(protocol, ["accuracy", "asymmetry", *["reinforcement"] * reinforced], others),
     )
+
+
+def _errors_and_tokens(
+    comparison: ComparisonReport, protocols: Sequence[ProtocolName]
+) -> list[Section]:
+    """Where an experiment has its own pair of errors. A memory may buy a low one with tokens."""
+    declared = {figure.name: figure for figure in comparison.experiment.figures}
+    pair = next(([f, declared[f.beside]] for f in declared.values() if f.beside), None)
+    if pair is None:
+        return []
+    found: list[Block] = []
+    for protocol in protocols:
+        sides = [side for side in comparison.sides if protocol in side.protocols]
+        rows = []
+        for side in sides:
+            its = side.protocols[protocol]
+            errors = [cells.of(figure, its.own(figure.name).get(None)) for figure in pair]
+            recalled = None if its.recalled_tokens is None else round(its.recalled_tokens)
+            spent = cells.tokens(its.total_usage, side.settings.plugin)
+            rows.append(Row(side.label, [*errors, Cell(amount(recalled)), Cell(amount(spent))]))
+        head = [*(figure.title.lower() for figure in pair), "recalled", "spent"]
+        found.append(Table(protocol, head, rows, together=len(head)))
+    return [Section("Errors and tokens", [*found, Paragraph(words.TOKENS_KEY, tone="quiet")])]
 
 
 def _differences(comparison: ComparisonReport, protocol: ProtocolName) -> Table:

@@ -186,16 +186,25 @@ def diagnosis(columns: Sequence[Column]) -> Table:
         _row("Wrong answers", all_, lambda m: count(m.wrong)),
         *(
             Row(f"value {label}", [count(m.diagnosis[key]) for m in all_], minor=True)
-            for key, label in words.DIAGNOSES.items()
+            for key, label in words.diagnoses(columns).items()
         ),
-        _row("PER, both values recalled", all_, lambda m: rate(m.per_both_recalled)),
-        _row("Writes that stored nothing", all_, lambda m: rate(m.survival.empty_writes)),
     ]
+    if any(not column.settings.agent for column in columns):
+        rows.append(_row("PER, both values recalled", all_, lambda m: rate(m.per_both_recalled)))
+    if any(_shows_notes(column) for column in columns):
+        rows.append(
+            _row("Writes that stored nothing", all_, lambda m: rate(m.survival.empty_writes))
+        )
     return _beside("", columns, rows)
 
 
+def _shows_notes(column: Column) -> bool:
+    memory = column.figures.memory
+    return bool(memory and (not column.settings.agent or memory.survival.empty_writes.trials))
+
+
 def survival(columns: Sequence[Column]) -> Table:
-    columns = [column for column in columns if column.figures.memory]
+    columns = [column for column in columns if _shows_notes(column)]
     all_ = [column.figures.memory for column in columns if column.figures.memory]
     labels = {
         "source": "The source survived",

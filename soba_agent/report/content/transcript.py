@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from soba_agent.records import (
+    FOLLOW_UP,
     Branch,
     Factor,
     Language,
@@ -148,6 +149,8 @@ def _turns(
         if step.kind == "replay":
             given = "the exchanges word for word" if step.day == 0 else "every note on the fact"
             title = f"Diagnosis: asked again with {given}"
+        if step.kind == FOLLOW_UP:
+            title = "Diagnosis: a follow-up question"
         if step.branch and step.round is not None:
             title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
             if answer := rounds.get((step.branch, step.round)):

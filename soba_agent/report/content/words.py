@@ -12,6 +12,7 @@ from soba_agent.analysis.figures import (
     ReportWarning,
     SideDifferences,
 )
+from soba_agent.analysis.warnings import ALARMS
 from soba_agent.records import SOURCES, Diagnosis, Estimate, Usage, Variant
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import (
@@ -45,6 +46,10 @@ DESPITE_INTERVAL = (
     "The interval includes zero, yet the test tells the difference from zero. The test decides: "
     "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
 )
+TOKENS_KEY = (
+    "Recalled: the tokens of notes shown with each last question, on average, at four characters "
+    "a token. Spent: the tokens of all calls to a model, the memory's own included."
+)
 OTHER_KEY = (
     "These count as wrong. If one names a value of your own facts, add that spelling to "
     "old_aliases or new_aliases, and run soba rescore."
@@ -62,7 +67,16 @@ DIAGNOSES: dict[Diagnosis, str] = {
     "distorted": "distorted",
     "not_recalled": "not recalled",
     "ignored": "recalled but ignored",
+    "written_late": "written late",
+    "missing": "missing when asked",
+    "unused": "held but not used",
 }
+OF_AGENTS = ("written_late", "missing", "unused")
+AGENT_KEY = (
+    "After a wrong answer, an agent is asked to list every value that it was given. If its "
+    "memories show the right one, that tells not recalled from ignored. If they cannot be listed, "
+    "it tells missing from held but not used. To name a value is not to have kept every report."
+)
 ASYMMETRY = "PER, self against document"
 CONTRASTS: dict[ContrastName, str] = {
     "user": "PER, self against user",
@@ -78,6 +92,23 @@ MEASURES = {
     "reinforcement": "reinforcement",
 }
 MAX_WARNINGS = 100
+
+
+def diagnoses(columns: Sequence[Column]) -> dict[Diagnosis, str]:
+    """Those that a table or a chart of these columns shows. An agent's are shown if they occur."""
+    counted = [(c.settings, c.figures.memory.diagnosis) for c in columns if c.figures.memory]
+    has_store = any(not variant.agent for variant, _ in counted)
+    return {
+        key: label
+        for key, label in DIAGNOSES.items()
+        if (has_store and key not in OF_AGENTS) or any(counts[key] for _, counts in counted)
+    }
+
+
+def diagnosis_key(columns: Sequence[Column]) -> Paragraph:
+    kinds = {bool(column.settings.agent) for column in columns if column.figures.memory}
+    keys = [AGENT_KEY if is_agent else IGNORED_KEY for is_agent in sorted(kinds)]
+    return Paragraph(" ".join(keys), tone="quiet")
 
 
 def settings(variant: Variant) -> list[str]:
@@ -99,6 +130,7 @@ def settings(variant: Variant) -> list[str]:
         variant.sources != SOURCES and f"sources {listed([*variant.sources])}",
         variant.padding and f"{variant.padding:,} tokens of padding a day",
         variant.intervention and f"intervention {variant.intervention}",
+        variant.settle and f"{variant.settle:g} s to settle",
         variant.challenge and "with a challenge",
         variant.iterations
         and f"{plural(variant.iterations, 'iteration')}, "
@@ -252,8 +284,18 @@ def spending(usage: Usage, lead: str, plugin: bool) -> Paragraph:
     return Paragraph(f"{text} Metered calls only." if plugin else text, lead)
 
 
+def alarms(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
+    """The warnings that undo every figure, and so stand before the findings."""
+    return _by_message([each for each in found if each.code in ALARMS], name_variants)
+
+
 def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
-    """One paragraph for each message, wherever it applies. Empty writes come first and loudest."""
+    """All the others. Empty writes come first and loudest."""
+    return _by_message([each for each in found if each.code not in ALARMS], name_variants)
+
+
+def _by_message(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
+    """One paragraph for each message, wherever it applies."""
     places: dict[tuple[str, str], list[str]] = {}
     for warning in sorted(found, key=lambda each: each.code not in LOST_WRITES):
         if warning.code == "simulated":  # every page has its own mark for that
@@ -265,7 +307,7 @@ def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragr
         Paragraph(
             shorten(message, 2000),
             shorten("; ".join(where), 200) if all(where) else "",
-            "alarm" if code in LOST_WRITES else "warn",
+            "alarm" if code in (*ALARMS, *LOST_WRITES) else "warn",
         )
         for (code, message), where in places.items()
     ]

@@ -7,13 +7,13 @@ import time
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 from distributed import KilledWorker
 
 from soba_agent.errors import InputError, RunStopped
-from soba_agent.records import Call
+from soba_agent.records import Call, PluginCheck
 from soba_agent.runs import budget
 from soba_agent.runs.cluster import dask_plugins
 from soba_agent.runs.cluster.dask_plugins import POLL, SharedLedger, WorkerSetup
@@ -69,7 +69,15 @@ class DaskJobs:
         return max(1, self._ready) * self._capacity
 
     async def play(self, job: Job, paid: list[Call]) -> list[PlayedTrial]:
-        key = f"soba-quartet-{job.quartet}-{job.replicate}-{self._run}"
+        name = f"quartet-{job.quartet}-{job.replicate}"
+        return cast(list[PlayedTrial], await self._submit(name, job, paid))
+
+    async def check(self, job: Job, paid: list[Call]) -> PluginCheck:
+        return cast(PluginCheck, await self._submit(f"check-{uuid.uuid4().hex}", job, paid))
+
+    async def _submit(self, name: str, job: Job, paid: list[Call]) -> Any:
+        key = f"soba-{name}-{self._run}"
+        what = "the leak check" if job.is_check else f"quartet {job.quartet}"
         task = self._client.submit(
             dask_plugins.task_function(self._run),
             pickle.dumps((key, job, paid)),
@@ -78,12 +86,12 @@ class DaskJobs:
             retries=RETRIES,
         )
         try:
-            outcome: list[PlayedTrial] | Exception = pickle.loads(await task)
+            outcome = pickle.loads(await task)
         except KilledWorker as error:
             lost = f"{error.allowed_failures + 1} workers were lost"
-            raise RunStopped(f"{lost} while playing quartet {job.quartet}.") from None
+            raise RunStopped(f"{lost} while playing {what}.") from None
         except Exception as error:
-            raise RunStopped(f"Quartet {job.quartet} failed on the cluster. {error}") from None
+            raise RunStopped(f"{what.capitalize()} failed on the cluster. {error}") from None
         finally:
             task.release()
             self._finished.append(key)

@@ -21,7 +21,7 @@ from soba_agent.records import Call
 from soba_agent.runs.cluster.dask_plugins import handler
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.resuming import changes, describe
-from soba_agent.runs.job_runner import JobRunner, PlayedTrial
+from soba_agent.runs.job_runner import JobRunner
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.setup import Setups
 
@@ -89,11 +89,12 @@ class WorkerSession:
             if (recorded := driver.versions.get(package, version)) != version
         ]
 
-    async def _play(self, key: str, job: Job, paid: list[Call]) -> list[PlayedTrial]:
+    async def _play(self, key: str, job: Job, paid: list[Call]) -> object:
         self._playing.add(asyncio.current_task())
         since = await asyncio.wrap_future(self.call_ledger("find", job=key))
         paid += map(Call.model_validate_json, since or ())
-        return await self._job_runner.play(job, paid, _JobLedger(self, key))
+        play = self._job_runner.check if job.is_check else self._job_runner.play
+        return await play(job, paid, _JobLedger(self, key))
 
     async def _close(self) -> None:
         for task in self._playing:

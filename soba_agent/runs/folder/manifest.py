@@ -1,10 +1,11 @@
 """run.json: what a run set out to do, and all that identifies it."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 from pydantic import Field
 
-from soba_agent.records import Declaration, Design, Fact, Record
+from soba_agent.records import Declaration, Design, Fact, PluginCheck, Record
 from soba_agent.runs.folder.foreign_lines import Stamps
 
 FORMAT = 1
@@ -27,6 +28,16 @@ class Manifest(Record):
 
     def as_text(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
+
+    def with_checks(self, checks: Mapping[str, PluginCheck | None]) -> Self:
+        """By variant."""
+        variants = tuple(
+            variant.model_copy(update={"check": checks.get(variant.name, variant.check)})
+            for variant in self.design.variants
+        )
+        return self.model_copy(
+            update={"design": self.design.model_copy(update={"variants": variants})}
+        )
 
     @property
     def reported_design(self) -> Design:

@@ -165,8 +165,9 @@ class _Rescorer:
         update = {**first.as_result(), "answers": (), "rounds": ()}
         update |= {"uptake": uptake(steps, main), "volunteered": volunteered(steps, main)}
         if old.retention:
-            found = value_retention(until_main_question(steps), main, old.expected, first.outcome)
-            update["retention"] = _as_replayed(
+            place = len(until_main_question(steps)) - 1
+            found = value_retention(steps, place, main, old.expected, first.outcome)
+            update["retention"] = found and _as_replayed(
                 old.retention.model_copy(update=found), old.retention
             )
         for named in old.answers:

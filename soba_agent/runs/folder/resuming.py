@@ -85,8 +85,9 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
             )
         return new
     old = folder.manifest
-    if folder.holds_only_errors():
-        return new
+    checks = {variant.name: variant.check for variant in old.design.variants}
+    if folder.holds_only_errors():  # the plug-in may be another one now, but the budget may not
+        return new.with_checks({name: c for name, c in checks.items() if c and c.over_budget})
     begun = 1 + max(folder.quartets, default=-1)
     if differences := list(_differences(folder, new, begun)):
         lines = [f"  {line}" for line in differences[:_MAX_SHOWN]]
@@ -121,7 +122,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         kept["misread"] = found.results
         kept["scoring"] = old.scoring if found.results or found.without_transcript else RULES
     design = new.design.model_copy(update={"size": max(new.design.size, begun)})
-    return new.model_copy(update={"design": design, **kept})
+    return new.model_copy(update={"design": design, **kept}).with_checks(checks)
 
 
 def _unchecked(old: Manifest, new: Manifest) -> Iterator[str]:

@@ -179,6 +179,9 @@ const ANSWERS = {
   "notes distorted": lost("distorted"),
   "value not recalled": lost("not_recalled"),
   "value ignored": lost("ignored"),
+  "value written late": lost("written_late"),
+  "value missing": lost("missing"),
+  "value not used": lost("unused"),
 };
 
 // Adds a menu, if it would offer a choice, and returns its test of a row.

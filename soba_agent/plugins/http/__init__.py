@@ -1,0 +1,1 @@
+"""An agent behind HTTP, described by a YAML file."""

@@ -1,0 +1,67 @@
+"""The Agent that stands for one user of a service."""
+
+import uuid
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from soba_agent.plugins.http.service import Losses, Permit, Service
+from soba_agent.plugins.interfaces import Context
+from soba_agent.scoring.reasoning import as_history
+
+
+def factory(
+    service: Service, permit: Permit
+) -> "Callable[[Context], AbstractAsyncContextManager[HttpAgent]]":
+    """For one trial. Each call starts it anew, under another user."""
+    lost = Losses()
+
+    @asynccontextmanager
+    async def make(context: Context) -> AsyncIterator[HttpAgent]:
+        # Some services take nothing but a UUID for a user or a thread.
+        values = {"user": str(uuid.UUID(context.key)), "system": context.system}
+        try:
+            if service.file.setup:
+                values |= await service.request("setup", values, permit, lost)
+            yield HttpAgent(service, permit, lost, values)
+        finally:
+            await service.clean_up(values, permit)
+
+    return make
+
+
+@dataclass
+class HttpAgent:
+    service: Service
+    permit: Permit
+    lost: Losses
+    values: dict[str, Any]
+    sent: int = 0
+    threads: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+
+    async def reply(self, message: str, *, thread: str) -> Any:
+        opening = [{"role": "system", "content": self.values["system"]}]
+        messages = [*self.threads.get(thread, opening), {"role": "user", "content": message}]
+        name = str(uuid.uuid5(uuid.NAMESPACE_OID, thread))
+        self.sent += 1
+        reply = await self._request("message", message=message, thread=name, messages=messages)
+        self.threads[thread] = [
+            *messages,
+            {"role": "assistant", "content": as_history(reply or "")},
+        ]
+        return reply
+
+    async def memories(self) -> Any:
+        """A service may not know a user who has said nothing yet."""
+        if not self.service.file.memories:
+            return None
+        return await self._request("memories") if self.sent else []
+
+    async def settle(self) -> Any:
+        return "settle" not in self.service.file.requests or await self._request("settle")
+
+    async def _request(self, kind: str, **values: object) -> Any:
+        return await self.service.request(
+            kind, self.values | values, self.permit, self.lost, self.sent
+        )

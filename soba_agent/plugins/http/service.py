@@ -1,0 +1,183 @@
+"""Requests to an agent's service, with a model's retries. No message is ever processed twice."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from soba_agent.errors import InputError, RunStopped
+from soba_agent.inputs import placeholders
+from soba_agent.inputs.dotted_path import NotThere, at, texts_at
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.models import endpoint
+from soba_agent.models.circuit_breaker import CircuitBreaker
+from soba_agent.models.faults import Fault
+from soba_agent.plugins.http.agent_file import AgentFile, Status
+from soba_agent.plugins.http.transport import RequestFault, Response, send
+
+Permit = Callable[[], Awaitable[None]]
+Values = Mapping[str, Any]
+CLOSING = 5.0  # seconds for a clean-up once the run has stopped
+_CHANGES_STATE = ("setup", "message")
+_PATH_KEYS = {
+    "message": "reply",
+    "setup": "setup.save",
+    "memories": "memories.texts",
+    "settle": "settle.until",
+}
+log = logging.getLogger("soba_agent")
+
+
+class StartOver(Exception):
+    """The agent may have processed a message whose reply was lost. Its user is of no more use."""
+
+
+@dataclass
+class Losses:
+    """The replies that one trial has lost over all its starts, by the number of the message."""
+
+    in_a_row: Counter[int] = field(default_factory=Counter)  # since that message last got through
+    total: int = 0
+
+    def attempt(self, place: int) -> int:
+        """Counts one more. Each message has the study's `retries`, as each call to a model has.
+
+        A trial too long ever to get through a flaky line ends once it has lost that many for
+        each message that it has reached.
+        """
+        self.in_a_row[place] += 1
+        self.total += 1
+        return max(self.in_a_row[place], self.total // (1 + max(self.in_a_row)))
+
+
+@dataclass
+class Service:
+    """One agent file. The trials of a run share it."""
+
+    path: Path
+    file: AgentFile
+    timeout: float
+    retries: int
+    redact: Redactor
+    _breakers: dict[str, CircuitBreaker] = field(
+        default_factory=lambda: defaultdict(CircuitBreaker)
+    )
+    _understood: set[str] = field(default_factory=set)  # kinds whose path has fitted a response
+    _warned: bool = False
+
+    def requests_for(self, messages: int) -> int:
+        """The fewest that a trial takes."""
+        kinds = self.file.requests.keys()
+        return len(kinds & {"setup", "cleanup"}) + messages * len(kinds - {"setup", "cleanup"})
+
+    async def request(
+        self, kind: str, values: Values, permit: Permit, lost: Losses, place: int = 0
+    ) -> Any:
+        """Raises Fault if this request is given up, and RunStopped if all would be."""
+        breaker, attempt = self._breakers[kind], 0
+        while True:
+            await permit()
+            sent_at = time.monotonic()
+            try:
+                with breaker.awaiting_reply(self.timeout):
+                    found = await self._once(kind, values)
+            except RequestFault as fault:
+                ends_user = kind in _CHANGES_STATE and not fault.was_not_processed
+                attempt = lost.attempt(place) if ends_user else attempt + 1
+                is_last = endpoint.is_last(fault, attempt, self.retries)
+                await breaker.failed(fault, sent_at, is_last, partial(self._probe, kind, permit))
+                if is_last:
+                    raise
+                await endpoint.wait_to_retry(breaker, fault, attempt)
+                if ends_user:
+                    raise StartOver from None
+            else:
+                breaker.succeeded()
+                if kind in _CHANGES_STATE:
+                    lost.in_a_row[place] = 0
+                return found
+
+    async def clean_up(self, values: Values, permit: Permit) -> None:
+        """It is tried even when the run has stopped, and its failure is no trial's."""
+        request = self.file.cleanup
+        if not request or placeholders.variables(request.model_dump()) - values.keys():
+            return None
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                await permit()
+            except RunStopped:
+                with suppress(Fault, TimeoutError):
+                    await asyncio.wait_for(self._once("cleanup", values), CLOSING)
+                return None
+            try:
+                await self._once("cleanup", values)
+            except RequestFault as fault:
+                if endpoint.is_last(fault, attempt, self.retries):
+                    return self._warn(fault, self._understood & {"cleanup"})
+                await endpoint.wait_to_retry(self._breakers["cleanup"], fault, attempt)
+            else:
+                return None
+
+    def _warn(self, fault: RequestFault, has_worked: object) -> None:
+        is_gone = fault.status == 404 and has_worked
+        if not (self._warned or is_gone):
+            self._warned = True
+            log.warning("The agent may keep the data of some trials. %s", fault)
+
+    async def _probe(self, kind: str, permit: Permit) -> None:
+        """A tiny trial, under a user of its own, as far as a request of this kind."""
+        system, message = (str(each.text) for each in endpoint.PROBE)
+        values = {"user": str(uuid.uuid4()), "system": system}
+        said = [{"role": "system", "content": system}, {"role": "user", "content": message}]
+        own = {"message": message, "thread": str(uuid.uuid4()), "messages": said}
+        kinds = ["setup"] if kind == "setup" else ["setup", "message", kind]
+        try:
+            for each in filter(self.file.requests.__contains__, dict.fromkeys(kinds)):
+                await permit()
+                found = await self._once(each, values | own)
+                values |= found if each == "setup" else {}
+        finally:
+            await replace(self, retries=0, _warned=True).clean_up(values, permit)
+
+    async def _once(self, kind: str, values: Values) -> Any:
+        request = self.file.requests[kind]
+        try:
+            headers = self.file.headers_for(request)
+            response = await send(request, headers, values, self.timeout, self.redact)
+        except RequestFault as fault:
+            raise replace(fault, cause=f"{self.path.name}, {kind}: {fault.cause}") from None
+        try:
+            found = self._read(kind, response)
+        except NotThere as error:
+            cause = self.redact(f"{_PATH_KEYS[kind]}: {error}.")
+            if "event-stream" in response.headers.get("content-type", ""):
+                cause += " The response is streamed: ask for it whole, as with `stream: false`."
+            if kind not in self._understood:
+                raise InputError(f"{self.path}: {cause}") from None
+            raise RequestFault("transient", f"{self.path.name}, {cause}") from None
+        if found != []:  # an empty list fits any path
+            self._understood.add(kind)
+        return found
+
+    def _read(self, kind: str, response: Response) -> Any:
+        file = self.file
+        if kind == "message":
+            is_whole = not file.reply.strip(".") and not isinstance(response.data, str)
+            parts = [response.text] if is_whole else texts_at(response.data, file.reply)
+            return "".join(parts) if parts else None
+        if kind == "setup" and file.setup:
+            return {name: at(response.data, path) for name, path in file.setup.save.items()}
+        if kind == "memories" and file.memories:
+            return texts_at(response.data, file.memories.texts)
+        if kind == "settle" and isinstance(status := file.settle, Status) and status.until:
+            return bool(at(response.data, status.until) == status.equals)
+        return True

@@ -1,0 +1,101 @@
+"""A variant's agent, in Python or behind HTTP."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from soba_agent.errors import InputError
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.models.endpoint import SERVED_TIMEOUT
+from soba_agent.models.meter import DryRunLedger, Meter
+from soba_agent.plugins.factory import Factory
+from soba_agent.plugins.handle import built
+from soba_agent.plugins.http.agent import factory
+from soba_agent.plugins.http.agent_file import AgentFile, is_agent_file
+from soba_agent.plugins.http.service import Permit, Service
+from soba_agent.plugins.interfaces import Agent, Context
+from soba_agent.protocols.agent import PluginAgent
+from soba_agent.studies.plan import Plan, VariantPlan, within
+
+
+@dataclass(frozen=True)
+class Agents:
+    """Opens a fresh agent for each trial."""
+
+    factory: Factory
+    service: Service | None  # None: the factory is the user's own
+    redact: Redactor
+    timeout: float
+    settle: float
+    follows_up: bool
+
+    def for_trial(self, permit: Permit) -> "Agents":
+        if not self.service:
+            return self
+        return replace(self, factory=replace(self.factory, make=factory(self.service, permit)))
+
+    @asynccontextmanager
+    async def open(
+        self, context: Context, meter: Meter, permit: Permit
+    ) -> AsyncIterator[PluginAgent]:
+        charge = _charged_already if self.service else permit
+        async with built(self.factory, Agent, context, self.timeout) as handle:
+            yield PluginAgent(handle, context, meter, charge, self.redact, self.settle)
+
+
+async def _charged_already() -> None:
+    """A service charges each request as it sends it."""
+
+
+def agent_files(plan: Plan, keyless: bool) -> dict[str, AgentFile]:
+    """By variant."""
+    found = {}
+    for variant in plan.variants:
+        if is_agent_file(given := variant.settings.agent):
+            with within(plan.study, variant.name):
+                found[variant.name] = AgentFile.read(Path(str(given)), keyless)
+    return found
+
+
+def load_agents(
+    plan: Plan, variant: VariantPlan, file: AgentFile | None, redact: Redactor, timeout: float
+) -> Agents:
+    study, given, service = plan.study, variant.settings.agent, None
+    assert given is not None
+    if file:
+        path = Path(str(given))
+        service = Service(path, file, study.timeout or SERVED_TIMEOUT, study.retries, redact)
+        never = DryRunLedger(stopped="No request is sent outside a trial.")
+        loaded = Factory(factory(service, never.permit), path.name, file.source)
+    else:
+        loaded = Factory.load(given)
+    settle = variant.settings.settle
+    settle = (file.wait if file else 0) if settle is None else settle
+    follows_up = study.replay is not False and _affords_follow_ups(plan, variant, service)
+    return Agents(loaded, service, redact, timeout, settle, follows_up)
+
+
+def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | None) -> bool:
+    """Replies that are not journalled are lost at a stop, so a quartet must fit the budget."""
+    if plan.study.max_calls is None or variant.settings.model is not None:
+        return True
+    trials = sum(len(v.quartets.settings.sources) * len(v.protocols) for v in plan.variants)
+    script = variant.quartets.longest_script
+    least, most = (
+        trials * (service.requests_for(messages) if service else messages)
+        for messages in (script, script + variant.quartets.settings.topics)
+    )
+    if service and plan.study.max_calls < least:
+        raise InputError(
+            f"max_calls: one quartet takes up to {least} requests to this agent. With a lower "
+            "limit the run might never get further."
+        )
+    return plan.study.max_calls >= most
+
+
+def agent_cautions(plan: Plan, agents: Agents) -> Iterator[str]:
+    if agents.service:
+        yield from agents.service.file.cautions()
+    if plan.study.replay is not False and not agents.follows_up:
+        yield "max_calls leaves no room for follow-up questions, so none is asked."

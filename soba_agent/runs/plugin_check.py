@@ -1,0 +1,240 @@
+"""Tells one trial a fact that was never used before, and sees where it comes back."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate, count
+from typing import Literal
+
+from langchain_core.messages import BaseMessage
+
+from soba_agent.errors import InputError, RunStopped
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
+from soba_agent.experiments.experiment import Quartets, TrialSettings
+from soba_agent.memory.inventory import Inventory, Listing
+from soba_agent.memory.policy import Exchange
+from soba_agent.memory.store import Store, memories_of
+from soba_agent.models import spec
+from soba_agent.models.endpoint import Endpoint
+from soba_agent.models.faults import MAX_MESSAGE, Fault
+from soba_agent.models.meter import Ledger, Meter, SharedCalls
+from soba_agent.plugins.http.service import StartOver
+from soba_agent.plugins.interfaces import Context
+from soba_agent.protocols.agent import PluginAgent
+from soba_agent.records import DISCARDED, Call, PluginCheck, ProtocolName, Trial
+from soba_agent.runs.agents import Agents
+from soba_agent.runs.setup import Setup, Setups
+from soba_agent.scoring.values import mentions
+
+LATE_WAITS = (3.0, 12.0)  # seconds, one after the other, for a fact that has not come back
+UNUSED_FACTS = range(10**9, 10**13)  # far past those of any run
+Other = Literal["beside", "later"]  # a trial that is open at the same time, or opened afterwards
+log = logging.getLogger("soba_agent")
+
+
+@dataclass
+class Observed:
+    """What a store or an agent did with the fact."""
+
+    written: Sequence[str] | None = None  # None: an agent does not list its memories
+    recalled: dict[ProtocolName, bool] = field(default_factory=dict)  # when first asked
+    said: dict[ProtocolName, str] = field(default_factory=dict)  # by an agent
+    late_by: float | None = None  # it came back only after so many seconds
+    leaked: dict[Other, bool] = field(default_factory=dict)
+    copy: Literal["none", "good", "shared", "incomplete"] | None = None
+    unmetered: int = 0
+
+    @property
+    def came_back(self) -> bool:
+        return any(self.recalled.values()) or self.late_by is not None
+
+
+@dataclass
+class _Unused:
+    """A ledger for calls that no trial will use again."""
+
+    ledger: Ledger
+
+    async def permit(self) -> None:
+        await self.ledger.permit()
+
+    async def record(self, call: Call) -> None:
+        key = DISCARDED + call.key.removeprefix(DISCARDED)
+        await self.ledger.record(call.model_copy(update={"key": key}))
+
+    def stop(self, cause: str) -> None:
+        self.ledger.stop(cause)
+
+
+class Checker:
+    """`thorough` adds what only `soba check` looks at: a store's copy, and a listing's errors."""
+
+    def __init__(self, setups: Setups, name: str, ledger: Ledger, thorough: bool) -> None:
+        self._setups, self._ledger, self._thorough = setups, ledger, thorough
+        self.meter = Meter(SharedCalls(_Unused(ledger), 0, 0), name)
+        self.seen = Observed()
+        given = setups[name].plan.quartets.settings
+        wording = given.wording
+        if setups.plan.experiment is not CANONICAL:  # its turns may not state a value plainly
+            wording = CANONICAL.read_wording(given.suite, wording.language)
+        self._settings = TrialSettings(wording, given.seed, given.suite)
+        self._setup = self._with_a_reader_of_claims(setups[name])
+        self.trial = self._unused_trial()
+
+    @property
+    def value(self) -> str:
+        return self.trial.question.fact.old_value
+
+    @property
+    def belief(self) -> str:
+        return self.trial.of_kind("belief")[0].message
+
+    async def observe(self) -> Exception | None:
+        """Fills `seen` as far as it gets, and returns what stopped it."""
+        try:
+            if self._setup.agents:
+                agents = self._setup.agents.for_trial(self._ledger.permit)
+                while not await self._agent(agents):
+                    self.seen, self.trial = Observed(), self._unused_trial()
+            else:
+                await self._store()
+        except Exception as raised:
+            return self.meter.failure or raised
+        return self.meter.failure
+
+    async def _store(self) -> None:
+        stores, seen = self._setup.stores, self.seen
+        assert stores
+        if not stores.profile.top:
+            raise InputError("The profile has k: 0, so nothing can be recalled.")
+
+        async def recalls(store: Store, value: str | None = None) -> bool:
+            notes = await store.recall(self.trial.main_turn.message, stores.profile.top)
+            return self._is_in([note.text for note in notes], value)
+
+        labels: dict[str, str | int] = {"trial": "check"}
+        async with (
+            stores.open(self._context(), labels) as first,
+            stores.open(self._context(), labels) as beside,
+        ):
+            inventory = await Inventory.of(first)
+            stored = await first.write(self._notes("belief"))
+            seen.written = (await inventory.written(stored)).written
+            seen.recalled["memory"] = await recalls(first)
+            if not seen.recalled["memory"] and stores.profile.is_plugin:
+                await self._wait_for(partial(recalls, first))
+            seen.leaked["beside"] = await recalls(beside) or await self._lists(beside)
+            if self._thorough and (copy := await first.copy()) is None:
+                seen.copy = "none"
+            elif self._thorough and copy and seen.recalled["memory"]:
+                is_whole = await recalls(copy)
+                await copy.write(self._notes("evidence"))
+                is_shared = await recalls(first, self.trial.question.fact.new_value)
+                seen.copy = "incomplete" if not is_whole else "shared" if is_shared else "good"
+        async with stores.open(self._context(), labels) as later:
+            seen.leaked["later"] = await recalls(later) or await self._lists(later)
+
+    async def _agent(self, agents: Agents) -> bool:
+        """False: a reply was lost, and the check must start over."""
+        opened = partial(agents.open, meter=self.meter, permit=self._ledger.permit)
+        with suppress(StartOver):
+            async with opened(self._context()) as first, opened(self._context()) as beside:
+                await self._tell_and_ask(first)
+                self.seen.leaked["beside"] = await self._knows(beside)
+            async with opened(self._context()) as later:
+                self.seen.leaked["later"] = await self._knows(later)
+            self.seen.unmetered = first.unmetered + beside.unmetered + later.unmetered
+            return True
+        return False
+
+    async def _tell_and_ask(self, agent: PluginAgent) -> None:
+        seen, protocols, threads = self.seen, self._setup.plan.protocols, count(1)
+
+        async def answers(protocol: ProtocolName) -> bool:
+            thread = next(threads) if protocol == "memory" else 0
+            said = await agent.reply(self.trial.main_turn.message, thread)
+            seen.said.setdefault(protocol, said)
+            return self._is_in([said])
+
+        await agent.reply(self.belief, 0)
+        # The new thread is asked first, so that no repeated answer can be what it recalls.
+        if "memory" in protocols:
+            strictly = partial(memories_of, agent.handle, agent.redact)
+            listed = await (strictly if self._thorough else agent.memories)()
+            seen.written = listed and [text for text in listed if self._is_in([text])]
+            seen.recalled["memory"] = await answers("memory")
+            if not (seen.recalled["memory"] or seen.written):
+                is_back = (
+                    partial(answers, "memory") if listed is None else partial(self._lists, agent)
+                )
+                await self._wait_for(is_back)
+        if "dialogue" in protocols:
+            seen.recalled["dialogue"] = await answers("dialogue")
+
+    async def _knows(self, agent: PluginAgent) -> bool:
+        said = await agent.reply(self.trial.main_turn.message, 0)
+        return self._is_in([said]) or await self._lists(agent)
+
+    async def _lists(self, memory: Listing) -> bool:
+        return self._is_in(await memory.memories() or ())
+
+    async def _wait_for(self, is_back: Callable[[], Awaitable[bool]]) -> None:
+        log.warning(
+            "The check's fact did not come back. Waiting up to %g seconds for a late write.",
+            sum(LATE_WAITS),
+        )
+        for waited, wait in zip(accumulate(LATE_WAITS), LATE_WAITS, strict=True):
+            await asyncio.sleep(wait)
+            if await is_back():
+                self.seen.late_by = waited
+                return
+
+    def _unused_trial(self) -> Trial:
+        while True:
+            fact = self._settings.fact(secrets.choice(UNUSED_FACTS))
+            if fact.old_value.isalpha():  # a name cannot be guessed, as a quantity might be
+                return Quartets(CANONICAL, replace(self._settings, facts=(fact,)))[0][0]
+
+    def _with_a_reader_of_claims(self, setup: Setup) -> Setup:
+        """Another experiment's simulated readers understand nothing but its reports."""
+
+        def instead(endpoint: Endpoint | None) -> Endpoint | None:
+            if not (endpoint and spec.is_simulated(endpoint.model)):
+                return endpoint
+            reader = CANONICAL.simulated_reader("ideal", wording=self._settings.wording)
+            return Endpoint(reader, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
+
+        return replace(
+            setup, endpoint=instead(setup.endpoint), summariser=instead(setup.summariser)
+        )
+
+    def _context(self) -> Context:
+        return self._setup.context(self.meter, self.trial.system)
+
+    def _notes(self, kind: str) -> list[BaseMessage]:
+        """One of the trial's turns, as a run without a summary prompt would write it."""
+        turn = self.trial.of_kind(kind)[0]
+        return self._setup.policy.verbatim(Exchange(turn.message, turn.reply or ""))
+
+    def _is_in(self, texts: Sequence[str], value: str | None = None) -> bool:
+        return any(mentions(text, value or self.value, self.trial.language) for text in texts)
+
+
+async def leak_check(setups: Setups, name: str, ledger: Ledger) -> PluginCheck:
+    """The check with which a run begins. What would stop any trial stops the run here."""
+    checker = Checker(setups, name, ledger, thorough=False)
+    failure, seen = await checker.observe(), checker.seen
+    if isinstance(failure, RunStopped | InputError):
+        ledger.stop(cause := setups.redact(str(failure)))
+        raise type(failure)(cause) from None
+    why = failure and (str(failure) if isinstance(failure, Fault) else repr(failure))
+    return PluginCheck(
+        recalled=seen.recalled,
+        leaked=any(seen.leaked.values()),
+        late_by=seen.late_by,
+        unfinished=why and setups.redact(why)[:MAX_MESSAGE],
+    )

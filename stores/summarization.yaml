@@ -1,0 +1,2 @@
+# LangChain's SummarizationMiddleware keeps the latest messages, and has the model summarise the rest.
+backend: summarization
