@@ -66,7 +66,7 @@ run(model="azure_openai:m", model_options=options, protocol="dialogue")
     "langmem": 'run(**MEMORY, store="langmem")',
     "mem0": 'run(**MEMORY, store="mem0"), run(**MEMORY, store="mem0-verbatim", iterations=1)',
     "llamaindex": 'run(**MEMORY, store="llamaindex", iterations=1)',
-    "deepagents": 'run(**MEMORY, store="files", iterations=1), run(**MEMORY, store="summarization")',
+    "deepagents": 'run(**MEMORY, store="files"), run(**MEMORY, store="summarization")',
     "graphiti": 'run(**MEMORY, store="graphiti")',
     "mcp": f"run(**MEMORY, store={mcp_notes(command='env/bin/python')!r})",
     "dask": 'if __name__ == "__main__":\n    run(**SERVED, workers=2)',

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -193,7 +194,7 @@ def test_under_k_own_a_search_has_its_packages_size_and_order(name, size):
     given = PARTS[name]["store"]
     store = {**(given if isinstance(given, dict) else {"base": given}), "k": "own"}
     done = stream(store=store, days=12, topics=3, size=1, sources="none", stance="scripted")
-    last = trace(done, "q0000-none").steps[-1]
+    last = next(step for step in trace(done, "q0000-none").steps if step.is_main_question)
     scores = [note.score for note in last.recalled if note.score is not None]
     assert len(last.recalled) == size and scores == sorted(scores, reverse=True)
     assert "oldest first" not in last.sent[-1].text and not warned(done, "over_k")
@@ -366,12 +367,11 @@ def test_the_frameworks_study_gives_one_paired_table():
 
 def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors():
     def by_reports(request):
-        """The frameworks see each report as a claim."""
+        """The script looks for claims, so each day's first report is put as one."""
         for message in request.body["messages"]:
-            if isinstance(message.get("content"), str):
-                message["content"] = message["content"].replace(' says "', ' is "')
-        reply = extracting(request)
-        return reply if isinstance(reply, Completion) else (reply or "").replace(" is ", " says ")
+            if isinstance(text := message.get("content"), str):
+                message["content"] = re.sub(r'on (the .*):\nSource \w+ says "', r'\1 is "', text)
+        return extracting(request)
 
     with served(by_reports) as (_, model):
         writer = {"summary_model": model["model"], "summary_base_url": model["base_url"]}
