@@ -12,10 +12,12 @@ import pytest
 from helpers.agents import Planted, agent_server, unreliable
 from helpers.model_server import dead_url
 from helpers.plugins import only_loopback, trace
+from helpers.runs import ROOT
 
 import soba_agent
 from soba_agent import InputError
 from soba_agent.inputs.dotted_path import NotThere, texts_at
+from soba_agent.plugins.http.agent_file import AgentFile
 from soba_agent.runs.budget import Budget
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
@@ -224,6 +226,14 @@ def test_a_fault_that_every_request_meets_stops_the_run_at_once(trouble, cause, 
         done = run(server.file(tmp_path), size=50)
     assert re.search(cause, done.stopped) and "model" not in done.stopped
     assert len(server.requests) <= 3 and not done.results
+
+
+def test_the_files_in_the_manual_are_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENT_KEY", KEY)
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/http.md").read_text("utf-8"), re.DOTALL)
+    (path := tmp_path / "agent.yaml").write_text("".join(blocks))
+    requests = AgentFile.read(path, keyless=False).requests.values()
+    assert [request.verb for request in requests] == ["POST", "POST", "GET", "GET", "DELETE"]
 
 
 def test_a_service_that_is_down_stops_the_run(tmp_path):

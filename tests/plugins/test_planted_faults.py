@@ -79,7 +79,7 @@ def test_an_agent_that_overwrites_is_told_so(agent):
 @pytest.mark.parametrize("listed", [True, False])
 def test_a_sound_agent_is_accused_of_nothing_and_asked_nothing_more(agent, listed):
     done = run(agent=agent(lambda kind: kind(), listed), protocol="both")
-    assert diagnoses(done) == {None} and "wrong answers" not in opening(done)
+    assert diagnoses(done) == {None} and "diagnosed errors" not in opening(done)
     assert {each.code for each in done.report.warnings}.isdisjoint({"leak", "unchecked"})
     assert trace(done, "q0000-self").steps[-1].kind == "question"
 

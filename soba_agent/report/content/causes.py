@@ -49,7 +49,7 @@ def causes(column: Column) -> Iterator[Paragraph]:
     most = max(memory.diagnosis.values())
     for cause, count in sorted(memory.diagnosis.items(), key=lambda each: -each[1]):
         if count == most or count >= LEAST_SHARE * memory.wrong:
-            share = f"In {count:,} of {memory.wrong:,} wrong answers"
+            share = f"In {count:,} of {memory.wrong:,} diagnosed errors"
             text = f"{share}, {CAUSES[cause][0]}. {_advice(cause, column)}"
             yield Paragraph(text, column.name, "bad")
 
