@@ -27,7 +27,8 @@ log = logging.getLogger("soba_agent")
 class CircuitBreaker:
     """For the calls of one kind to one model."""
 
-    def __init__(self) -> None:
+    def __init__(self, who: str = "the model") -> None:
+        self._who = who
         self._last_success: float | None = None
         self._failing_since: float | None = None  # or the end of the wait that was first asked for
         self._given_up = 0
@@ -61,7 +62,7 @@ class CircuitBreaker:
         def announce() -> None:
             if not self._succeeded_since(sent_at):
                 self._announce(
-                    f"Waiting for the model: no reply for {LONG_SILENCE:g} seconds. "
+                    f"Waiting for {self._who}: no reply for {LONG_SILENCE:g} seconds. "
                     f"The timeout is {timeout:g}."
                 )
 

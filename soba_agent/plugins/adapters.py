@@ -20,15 +20,23 @@ from soba_agent.plugins.interfaces import Agent
 from soba_agent.scoring.reasoning import as_history, has_reasoning
 
 Messages = list[BaseMessage]
+Hook = Callable[[], Any] | None
 
 
-def from_function(function: Callable[[Messages], Any], *, system: str | None) -> Agent:
+def from_function(
+    function: Callable[[Messages], Any],
+    *,
+    system: str | None,
+    memories: Hook = None,
+    settle: Hook = None,
+) -> Agent:
     """An agent from a function, sync or async, that gets a thread's messages and gives the reply.
 
     The reply may be text or a message. `system` opens each thread: pass `context.system`, which
-    tells the year, or None if the function sends that itself.
+    tells the year, or None if the function sends that itself. `memories` and `settle` become the
+    agent's methods of those names.
     """
-    return _Function(function, system)
+    return _Function(function, system, memories, settle)
 
 
 def from_graph(
@@ -37,6 +45,8 @@ def from_graph(
     system: str | None,
     to_input: Callable[[Messages], Any] | None = None,
     to_reply: Callable[[Any], Any] | None = None,
+    memories: Hook = None,
+    settle: Hook = None,
     **options: Any,
 ) -> Agent:
     """An agent from a compiled LangGraph graph. `options`, such as `config`, go to each call.
@@ -44,6 +54,7 @@ def from_graph(
     `system` opens each thread: pass `context.system`, which tells the year, or None if the graph
     sends that itself. A graph whose state has no `messages` needs `to_input`, from the messages
     that it has no record of to its input, and `to_reply`, from its output to the reply.
+    `memories` and `settle` become the agent's methods of those names.
     """
     if not hasattr(graph, "ainvoke"):
         raise InputError(f"from_graph() needs a compiled graph, not a {type(graph).__name__}.")
@@ -51,7 +62,7 @@ def from_graph(
         raise InputError(
             "The graph has no `messages`, so from_graph() needs to_input and to_reply."
         )
-    return _Graph(graph, system, to_input, to_reply, options)
+    return _Graph(graph, system, to_input, to_reply, options, memories, settle)
 
 
 def _opening(system: str | None) -> Messages:
@@ -66,6 +77,8 @@ def _text(reply: Any) -> Any:
 class _Function:
     function: Callable[[Messages], Any]
     system: str | None
+    memories: Hook
+    settle: Hook
     threads: dict[str, Messages] = field(default_factory=dict)
 
     def reply(self, message: str, *, thread: str) -> str | Awaitable[str]:
@@ -91,6 +104,8 @@ class _Graph:
     to_input: Callable[[Messages], Any] | None
     to_reply: Callable[[Any], Any] | None
     options: Mapping[str, Any]
+    memories: Hook
+    settle: Hook
     threads: dict[str, Messages] = field(default_factory=dict)  # what no checkpointer holds
 
     async def reply(self, message: str, *, thread: str) -> Any:

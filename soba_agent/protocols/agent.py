@@ -43,7 +43,7 @@ async def exchange(
     text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
     output = state.parse_reply(turn, Reply(text=text, usage=Usage()))
     change = await inventory.written([]) if inventory and inventory.is_listed else None
-    if change and (any(change) or turn.write_to_memory):
+    if change and (any(change) or (turn.write_to_memory and turn.kind != "filler")):
         state.record(turn, output, None, *change)
     else:
         state.record(turn, output)

@@ -147,7 +147,8 @@ class Checker:
                 self.seen.leaked["beside"] = await self._knows(beside)
             async with opened(self._context()) as later:
                 self.seen.leaked["later"] = await self._knows(later)
-            self.seen.unmetered = first.unmetered + beside.unmetered + later.unmetered
+            if not agents.service:  # which has no context.model to pass by
+                self.seen.unmetered = first.unmetered + beside.unmetered + later.unmetered
             return True
         return False
 

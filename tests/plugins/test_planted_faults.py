@@ -8,6 +8,7 @@ import pytest
 from helpers.agents import Listed, Planted, agent_server
 from helpers.plugins import Chat, Notes, claims, served, trace
 from helpers.streams import misled, warned
+from langgraph.graph import START, MessagesState, StateGraph
 
 import soba_agent
 from soba_agent.experiments import find_experiment
@@ -80,7 +81,9 @@ def test_an_agent_that_overwrites_is_told_so(agent):
 def test_a_sound_agent_is_accused_of_nothing_and_asked_nothing_more(agent, listed):
     done = run(agent=agent(lambda kind: kind(), listed), protocol="both")
     assert diagnoses(done) == {None} and "diagnosed errors" not in opening(done)
-    assert {each.code for each in done.report.warnings}.isdisjoint({"leak", "unchecked"})
+    assert {each.code for each in done.report.warnings}.isdisjoint(
+        {"leak", "unchecked", "empty_writes"}
+    )
     assert trace(done, "q0000-self").steps[-1].kind == "question"
 
 
@@ -93,6 +96,24 @@ def test_a_leak_opens_the_report_and_the_comparison(agent, protocol, caplog):
         assert "The agent leaks between trials" in text
         assert text.index("leaks between") < text.lower().index("distinguishable")
     assert "leaks between trials" in caplog.text
+
+
+@pytest.mark.parametrize("adapter", ["function", "graph"])
+def test_an_adapter_passes_on_memories_and_settle(adapter):
+    def make(context):
+        inner = Listed("never retrieves", delay=0.02)
+        hooks = {"system": None, "memories": inner.memories, "settle": inner.is_settled}
+
+        def answer(messages):
+            return inner.reply(messages[-1].text, thread=object())
+
+        if adapter == "function":
+            return soba_agent.from_function(answer, **hooks)
+        graph = StateGraph(MessagesState).add_edge(START, "n")
+        graph.add_node("n", lambda state: {"messages": [("ai", answer(state["messages"]))]})
+        return soba_agent.from_graph(graph.compile(), **hooks)
+
+    assert diagnoses(run(agent=make)) == {"not_recalled"}
 
 
 def test_a_store_that_leaks_is_found_too():
@@ -265,7 +286,7 @@ def test_an_agents_memories_are_shown_day_by_day(tmp_path):
     assert topic.retention.diagnosis == "ignored"
     shown = str(done.show(result.id))
     assert shown.count("+ wrote") == shown.count("Entry of day") // 2 > 6 and "follow-up" in shown
-    assert set(done.to_frame("notes")["written_day"]) == set(range(1, 7))
+    assert set(done.to_frame("notes")["day"]) == set(range(1, 7))
     assert rescore(tmp_path).results == 0
 
 

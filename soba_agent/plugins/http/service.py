@@ -67,7 +67,7 @@ class Service:
     retries: int
     redact: Redactor
     _breakers: dict[str, CircuitBreaker] = field(
-        default_factory=lambda: defaultdict(CircuitBreaker)
+        default_factory=lambda: defaultdict(partial(CircuitBreaker, "the agent"))
     )
     _understood: set[str] = field(default_factory=set)  # kinds whose path has fitted a response
     _warned: bool = False
