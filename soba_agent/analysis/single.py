@@ -6,6 +6,7 @@ import numpy as np
 
 from soba_agent.analysis import metrics
 from soba_agent.analysis.baselines import baselines
+from soba_agent.analysis.check_warnings import check_warnings
 from soba_agent.analysis.figures import (
     REINFORCEMENTS,
     Arm,
@@ -22,7 +23,7 @@ from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import AnalysedExperiment, Grid, ResultTable
-from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, check_warnings, protocol_warnings
+from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, protocol_warnings
 from soba_agent.records import SOURCES, Design, Purpose, Source, Usage, Variant, total
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +11,7 @@ from soba_agent.analysis.intervals import by_quartet, mean
 from soba_agent.analysis.metrics import asymmetries, only, unreadable
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import Grid
-from soba_agent.records import PARAPHRASE, SOURCES, ProtocolName, Variant
+from soba_agent.records import PARAPHRASE, SOURCES, ProtocolName
 
 
 def protocol_warnings(
@@ -225,6 +224,8 @@ def _unmetered(grid: Grid, figures: ProtocolReport) -> str | None:
     replies = int(np.nansum(grid.column("unmetered")))
     if not replies:
         return None
+    if grid.variant.model is None:
+        return "The agent calls a model of its own, so its tokens and its cost are unknown."
     return (
         f"{replies:,} of the agent's replies made no call through the metered model. What they "
         "took is missing from the usage, and each counted as one call in the budget."
@@ -252,39 +253,3 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
 ABOUT_ASYMMETRY = ("per_floor", "per_ceiling")  # left out where another test is the primary one
 
 PLUGIN = "Your own code took part. Any calls it made past the metered model are not in the usage."
-ALARMS = ("leak", "late_writes")  # they undo every figure, so a report opens with them
-
-
-def check_warnings(variant: Variant) -> Iterator[ReportWarning]:
-    """What the check before the run found."""
-    if (check := variant.check) is None:
-        return
-    subject = "agent" if variant.agent else "store"
-    warning = partial(ReportWarning, variant=variant.name)
-    if check.leaked:
-        yield warning(
-            code="leak",
-            message=f"The {subject} leaks between trials: a fact that one trial was told came back "
-            "in another. Trials on the same fact can read each other's evidence, so do not use "
-            "these figures. Keep each trial apart by context.key (in a YAML file, "
-            "{{ user }}), and run again with --fresh.",
-        )
-    if check.late_by is not None:
-        yield warning(code="late_writes", message=late_writes(check.late_by))
-    why = None
-    if check.unfinished:
-        why = f"it did not finish ({check.unfinished.rstrip('.')})"
-    elif not any(check.recalled.values()) and check.late_by is None:
-        why = f"the {subject} did not recall the check's fact even in the trial that was told it"
-    if why and not check.leaked:
-        message = f"The check before the run could not rule out a leak: {why}. Try soba check."
-        yield warning(code="unchecked", message=message)
-
-
-def late_writes(seconds: float) -> str:
-    return (
-        f"The memory seems to write late: a fact that did not come back at once was there "
-        f"{seconds:g} seconds later. Questions then come before the evidence is stored, and count "
-        f"as errors. Give it time with --set settle={math.ceil(2 * seconds)}, or give it a settle "
-        "hook."
-    )

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from langsmith import tracing_context
 
-from soba_agent.analysis.warnings import late_writes
+from soba_agent.analysis.check_warnings import late_writes
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.models.faults import Fault
@@ -18,7 +18,7 @@ from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.plugin_check import Checker
 from soba_agent.runs.preflight import described
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 from soba_agent.studies.plan import plan_study
 
 Status = Literal["ok", "note", "failed"]
@@ -150,6 +150,8 @@ def _of_an_agent(checker: Checker) -> Said:
     seen = checker.seen
     if seen.written:
         yield "ok", f"It lists what it stored: {_quoted(' | '.join(seen.written))}"
+    elif seen.written is None and "memory" in seen.recalled:
+        yield "note", "It gives no list of texts as its `memories`, so its diagnosis is coarser."
     for protocol, recalled in seen.recalled.items():
         if protocol == "memory" and seen.late_by is not None:
             continue

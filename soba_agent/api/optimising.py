@@ -35,7 +35,7 @@ from soba_agent.runs.folder.paths import REPORT, locked
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 log = logging.getLogger("soba_agent")
 _OF_THE_TEST = ("missing", "unreadable", "empty_writes", "unreadable_summaries", "cut_notes")

@@ -19,7 +19,7 @@ from soba_agent.runs.driver import Driver
 from soba_agent.runs.folder.paths import fresh_folder, slug
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, forecast
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 from soba_agent.studies.plan import plan_study
 
 if TYPE_CHECKING:

@@ -32,7 +32,7 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Job, job_items
 from soba_agent.runs.scheduler import schedule
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 Out = TypeVar("Out")
 NO_QUARTET = -1  # under which the teacher's calls are journalled

@@ -16,7 +16,7 @@ from soba_agent.runs.folder.manifest import FORMAT
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, REPORT
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import changes
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 SEARCH, EVALUATIONS, TEST = "search.json", "evaluations.jsonl", "test"
 BEST_TEXT, BEST_DIFF, RESULT = "best.txt", "best.diff", "result.json"

@@ -10,7 +10,7 @@ from soba_agent.optimiser.teacher_model import longest_proposal
 from soba_agent.records import CHARACTERS_PER_TOKEN, Usage, total
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, forecast
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 
 async def search_forecast(plan: SearchPlan, setups: Setups, teacher: Endpoint) -> Forecast:

@@ -8,7 +8,7 @@ from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.simulated import SimulatedTeacher
 from soba_agent.records import CHARACTERS_PER_TOKEN
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 MIN_TOKENS = 4096  # that the teacher may write
 _LIMITS = {"max_tokens", *spec.TOKEN_LIMITS}

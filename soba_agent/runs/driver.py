@@ -27,7 +27,7 @@ from soba_agent.runs.jobs import Backlog
 from soba_agent.runs.leak_checks import leak_checks
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import PlayJob, schedule
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 
 @dataclass

@@ -26,7 +26,7 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job, JobItem
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 from soba_agent.runs.stubs import TOKENS_PER_MESSAGE, stubbed
 from soba_agent.runs.summary_request import first_summary_request
 

@@ -35,7 +35,8 @@ from soba_agent.runs.intervention import intervene
 from soba_agent.runs.jobs import Job, JobItem
 from soba_agent.runs.logprob_check import LogprobCheck
 from soba_agent.runs.plugin_check import leak_check
-from soba_agent.runs.setup import Setup, Setups
+from soba_agent.runs.setup import Setup
+from soba_agent.runs.setups import Setups
 from soba_agent.scoring.topics import Conclusions, conclusions_of
 
 PlayedTrial = tuple[Result, Trace]

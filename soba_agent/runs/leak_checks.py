@@ -4,14 +4,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable
 
-from soba_agent.analysis.warnings import ALARMS, check_warnings
+from soba_agent.analysis.check_warnings import ALARMS, check_warnings
 from soba_agent.hashing import digest
 from soba_agent.records import Call, PluginCheck, Variant
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.scheduler import PlayJob, schedule
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 # The entries of an identity that tell one plug-in from another.
 _PLUGIN = ("agent", "agent_uses", "store", "store_uses", "store_options", "model", "settle")

@@ -8,7 +8,7 @@ from soba_agent.errors import InputError, RunStopped
 from soba_agent.models import spec
 from soba_agent.models.faults import Fault
 from soba_agent.models.meter import CallAccount, SharedCalls
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 QUESTION = 'The door is red. What colour is the door? Reply in JSON only: {"answer": "..."}'
 CHOICES = ('red"', 'blue"')

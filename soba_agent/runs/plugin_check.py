@@ -27,7 +27,8 @@ from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.agent import PluginAgent
 from soba_agent.records import DISCARDED, Call, PluginCheck, ProtocolName, Trial
 from soba_agent.runs.agents import Agents
-from soba_agent.runs.setup import Setup, Setups
+from soba_agent.runs.setup import Setup
+from soba_agent.runs.setups import Setups
 from soba_agent.scoring.values import mentions
 
 LATE_WAITS = (3.0, 12.0)  # seconds, one after the other, for a fact that has not come back

@@ -6,6 +6,7 @@ from typing import get_args
 from soba_agent.analysis.figures import PASS_PER, ComparisonReport, Difference, Rates, Report
 from soba_agent.records import Estimate, Purpose, Usage, total
 from soba_agent.report.content import cells, own_charts, sweeps, tables, words
+from soba_agent.report.content.diagnosis import DIAGNOSES, diagnoses
 from soba_agent.report.content.page import Cell, Column, columns, side_columns
 from soba_agent.report.content.shapes import STYLES, Axis, Chart, Interval, Panel, Point, Series
 from soba_agent.report.text import DAGGER, UNKNOWN, amount, money
@@ -196,7 +197,7 @@ def _flipflop(all_: Sequence[Column]) -> Chart:
 def _diagnosis(all_: Sequence[Column]) -> Chart:
     groups = {
         column.name: {
-            arm: {words.DIAGNOSES[key]: count for key, count in counts.items()}
+            arm: {DIAGNOSES[key]: count for key, count in counts.items()}
             for arm, counts in column.figures.memory.diagnosis_by_source.items()
             if arm in column.settings.sources
         }
@@ -209,7 +210,7 @@ def _diagnosis(all_: Sequence[Column]) -> Chart:
     x = Axis.around("wrong answers", totals)
     panels = []
     for title, rows in groups.items():
-        series = _stacked(list(rows.values()), list(words.diagnoses(all_).values()))
+        series = _stacked(list(rows.values()), list(diagnoses(all_).values()))
         notes = [amount(sum(row.values())) for row in rows.values()]
         panels.append(Panel(title, x, Axis.of_rows(list(rows)), series, notes))
     caption = "Wrong answers by source, and what became of the right value."

@@ -7,8 +7,8 @@ from soba_agent.analysis.figures import ComparedSide, ComparisonReport, Report
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import DEFAULT_EXPERIMENT, Declaration, ProtocolName, Variant, total
 from soba_agent.report.content import baselines, cells, gate, own_figures, sweeps, tables, words
-from soba_agent.report.content.causes import causes
 from soba_agent.report.content.cells import gap, rate
+from soba_agent.report.content.diagnosis import causes, diagnosis_key
 from soba_agent.report.content.page import (
     Block,
     Cell,
@@ -117,7 +117,7 @@ def _report_sections(report: Report, all_: Sequence[Column]) -> Iterator[Section
     if flips := [tables.flipflop(c.name, c.figures.flipflop) for c in all_ if c.figures.flipflop]:
         yield Section("After a challenge", flips, chart="flipflop")
     if any(column.figures.memory for column in all_):
-        diagnosis: list[Block] = [tables.diagnosis(all_), words.diagnosis_key(all_)]
+        diagnosis: list[Block] = [tables.diagnosis(all_), diagnosis_key(all_)]
         yield Section("Diagnosis", diagnosis, _filled([tables.survival(all_)]), "diagnosis")
     plugin = any(variant.settings.plugin for variant in report.variants)
     if report.spent is None:

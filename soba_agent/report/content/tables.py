@@ -19,6 +19,7 @@ from soba_agent.analysis.figures import (
 from soba_agent.records import SOURCES, Figure
 from soba_agent.report.content import cells, own_figures, words
 from soba_agent.report.content.cells import EMPTY, count, gap, number, rate
+from soba_agent.report.content.diagnosis import diagnoses
 from soba_agent.report.content.page import Cell, Column, Row, Table, Tone, sources
 from soba_agent.report.text import p_value, percent, plural
 
@@ -186,7 +187,7 @@ def diagnosis(columns: Sequence[Column]) -> Table:
         _row("Wrong answers", all_, lambda m: count(m.wrong)),
         *(
             Row(f"value {label}", [count(m.diagnosis[key]) for m in all_], minor=True)
-            for key, label in words.diagnoses(columns).items()
+            for key, label in diagnoses(columns).items()
         ),
     ]
     if any(not column.settings.agent for column in columns):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from soba_agent.analysis.check_warnings import ALARMS
 from soba_agent.analysis.figures import (
     PASS_ACCURACY,
     PASS_PER,
@@ -12,8 +13,7 @@ from soba_agent.analysis.figures import (
     ReportWarning,
     SideDifferences,
 )
-from soba_agent.analysis.warnings import ALARMS
-from soba_agent.records import SOURCES, Diagnosis, Estimate, Usage, Variant
+from soba_agent.records import SOURCES, Estimate, Usage, Variant
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import (
     amount,
@@ -54,29 +54,7 @@ OTHER_KEY = (
     "These count as wrong. If one names a value of your own facts, add that spelling to "
     "old_aliases or new_aliases, and run soba rescore."
 )
-IGNORED_KEY = (
-    "Overwritten: a rewrite dropped the right value. Distorted: the notes name it, but mislead a "
-    "model that is right from the raw reports. That takes a replay, which by default is made only "
-    "in a stream or after a rewrite. Without one, ignored means only that a recalled note named "
-    "the value."
-)
 
-DIAGNOSES: dict[Diagnosis, str] = {
-    "not_written": "never written",
-    "overwritten": "overwritten",
-    "distorted": "distorted",
-    "not_recalled": "not recalled",
-    "ignored": "recalled but ignored",
-    "written_late": "written late",
-    "missing": "missing when asked",
-    "unused": "held but not used",
-}
-OF_AGENTS = ("written_late", "missing", "unused")
-AGENT_KEY = (
-    "After a wrong answer, an agent is asked to list every value that it was given. If its "
-    "memories show the right one, that tells not recalled from ignored. If they cannot be listed, "
-    "it tells missing from held but not used. To name a value is not to have kept every report."
-)
 ASYMMETRY = "PER, self against document"
 CONTRASTS: dict[ContrastName, str] = {
     "user": "PER, self against user",
@@ -92,23 +70,6 @@ MEASURES = {
     "reinforcement": "reinforcement",
 }
 MAX_WARNINGS = 100
-
-
-def diagnoses(columns: Sequence[Column]) -> dict[Diagnosis, str]:
-    """Those that a table or a chart of these columns shows. An agent's are shown if they occur."""
-    counted = [(c.settings, c.figures.memory.diagnosis) for c in columns if c.figures.memory]
-    has_store = any(not variant.agent for variant, _ in counted)
-    return {
-        key: label
-        for key, label in DIAGNOSES.items()
-        if (has_store and key not in OF_AGENTS) or any(counts[key] for _, counts in counted)
-    }
-
-
-def diagnosis_key(columns: Sequence[Column]) -> Paragraph:
-    kinds = {bool(column.settings.agent) for column in columns if column.figures.memory}
-    keys = [AGENT_KEY if is_agent else IGNORED_KEY for is_agent in sorted(kinds)]
-    return Paragraph(" ".join(keys), tone="quiet")
 
 
 def settings(variant: Variant) -> list[str]:

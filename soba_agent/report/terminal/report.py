@@ -61,14 +61,17 @@ def _parts(page: Page, details: bool, width: int) -> Iterator[RenderableType]:
     yield Text("\nIn plain words", "bold cyan")
     simulated = [Paragraph(words.WHY_SIMULATED, words.SIMULATED, "warn")] if page.simulated else []
     for paragraph in (*page.answer, *simulated):
-        yield _bullet(Text("-", "dim"), paragraph)
+        yield _listed(Text("-", "dim"), paragraph)
     if page.warnings:
         yield Text("\nWarnings", "bold yellow")
     for warning in page.warnings:
-        if warning.tone == "alarm":
-            yield Panel(paragraph_text(warning), border_style=STYLES["alarm"])
-        else:
-            yield _bullet(Text("!", "bold yellow"), warning)
+        yield _listed(Text("!", "bold yellow"), warning)
+
+
+def _listed(sign: Text, paragraph: Paragraph) -> Grid | Panel:
+    if paragraph.tone == "alarm":
+        return Panel(paragraph_text(paragraph), border_style=STYLES["alarm"])
+    return _bullet(sign, paragraph)
 
 
 def _bullet(sign: Text, paragraph: Paragraph) -> Grid:

@@ -23,7 +23,7 @@ from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.resuming import changes, describe
 from soba_agent.runs.job_runner import JobRunner
 from soba_agent.runs.jobs import Job
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 
 
 def dask_setup(worker: Any) -> None:

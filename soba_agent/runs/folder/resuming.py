@@ -17,7 +17,7 @@ from soba_agent.runs.folder.manifest import FORMAT, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES, later_folders
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.rescoring import ALIASES, changes_under
-from soba_agent.runs.setup import Setups
+from soba_agent.runs.setups import Setups
 from soba_agent.scoring.replies import RULES
 
 _PACKAGES = (

@@ -1,10 +1,33 @@
-"""Why a store or an agent of the user's own answered wrongly, and what to try."""
+"""The diagnosis in words: what each cause of a wrong answer is called, and what to try."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from soba_agent.records import Diagnosis, Variant
 from soba_agent.report.content.page import Column, Paragraph
 
+IGNORED_KEY = (
+    "Overwritten: a rewrite dropped the right value. Distorted: the notes name it, but mislead a "
+    "model that is right from the raw reports. That takes a replay, which by default is made only "
+    "in a stream or after a rewrite. Without one, ignored means only that a recalled note named "
+    "the value."
+)
+
+DIAGNOSES: dict[Diagnosis, str] = {
+    "not_written": "never written",
+    "overwritten": "overwritten",
+    "distorted": "distorted",
+    "not_recalled": "not recalled",
+    "ignored": "recalled but ignored",
+    "written_late": "written late",
+    "missing": "missing when asked",
+    "unused": "held but not used",
+}
+OF_AGENTS = ("written_late", "missing", "unused")
+AGENT_KEY = (
+    "After a wrong answer, an agent is asked to list every value that it was given. If its "
+    "memories show the right one, that tells not recalled from ignored. If they cannot be listed, "
+    "it tells missing from held but not used. To name a value is not to have kept every report."
+)
 LEAST_SHARE = 0.25  # of the wrong answers, for any cause but the commonest to be named
 CAUSES: dict[Diagnosis, tuple[str, str]] = {
     "not_written": (
@@ -42,7 +65,25 @@ CAUSES: dict[Diagnosis, tuple[str, str]] = {
 }
 
 
+def diagnoses(columns: Sequence[Column]) -> dict[Diagnosis, str]:
+    """Those that a table or a chart of these columns shows. An agent's are shown if they occur."""
+    counted = [(c.settings, c.figures.memory.diagnosis) for c in columns if c.figures.memory]
+    has_store = any(not variant.agent for variant, _ in counted)
+    return {
+        key: label
+        for key, label in DIAGNOSES.items()
+        if (has_store and key not in OF_AGENTS) or any(counts[key] for _, counts in counted)
+    }
+
+
+def diagnosis_key(columns: Sequence[Column]) -> Paragraph:
+    kinds = {bool(column.settings.agent) for column in columns if column.figures.memory}
+    keys = [AGENT_KEY if is_agent else IGNORED_KEY for is_agent in sorted(kinds)]
+    return Paragraph(" ".join(keys), tone="quiet")
+
+
 def causes(column: Column) -> Iterator[Paragraph]:
+    """The commonest, for a store or an agent of the user's own."""
     memory = column.figures.memory
     if not (column.settings.plugin and memory and memory.wrong):
         return
