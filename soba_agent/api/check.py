@@ -159,6 +159,8 @@ def _of_an_agent(checker: Checker) -> Said:
         advice = " For an agent with no long-term memory, give --protocol dialogue."
         if seen.written:
             advice = " The fact is among its memories, so look at how it retrieves them."
+        elif seen.written is not None:
+            advice = " The fact is not among its memories, so look at what it stores."
         yield _judged(
             recalled,
             f"It recalls {where}",
