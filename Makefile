@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-fast lint pytest lower-bounds results
 
 demo: .venv/demo.stamp
-	$(BIN)/soba run quick --out runs/quick
+	$(BIN)/soba run demo --out runs/demo
 
 test: .venv/test.stamp
 	$(MAKE) --no-print-directory -j2 lint pytest

@@ -11,10 +11,12 @@ from soba_agent.analysis.figures import (
     ComparedSide,
     ComparisonReport,
     Gate,
+    RankedSide,
     ReportWarning,
     SideDifferences,
     SideFigures,
 )
+from soba_agent.analysis.ranking import Scores, rank
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.single import analyse_variant
 from soba_agent.analysis.table import Grid, ResultTable
@@ -56,6 +58,7 @@ def compare(
         baseline=sides[0].label,
         experiment=experiment.declaration,
         simulated=any(side.variant.simulated for side in sides),
+        ranking=tuple(_ranking(sides, [compared for compared, _ in described])),
         sides=tuple(compared for compared, _ in described),
         differences=tuple(
             SideDifferences(
@@ -74,6 +77,16 @@ def compare(
         ),
         gate=None if margin is None else _gate(sides, margin),
     )
+
+
+def _ranking(sides: Sequence[_Side], compared: Sequence[ComparedSide]) -> Iterator[RankedSide]:
+    for protocol in dict.fromkeys(name for side in sides for name in side.variant.protocols):
+        scores = {
+            side.label: Scores.of(side.table.grid(side.design, side.variant, protocol))
+            for side in sides
+            if protocol in side.variant.protocols
+        }
+        yield from rank(compared, scores, protocol, sides[0].table.experiment.declaration)
 
 
 def _gate(sides: Sequence[_Side], margin: float) -> Gate:

@@ -196,6 +196,11 @@ class Lines(Record):
     )  # "clears": all of it is at least PASS_ACCURACY; "misses": none of it
     per: LinePosition | None  # "clears": all of it is at most PASS_PER; "misses": none of it
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the verdict would be the same anywhere within the intervals."""
+        return "misses" in (self.accuracy, self.per) or "straddles" not in (self.accuracy, self.per)
+
 
 class Survival(Record):
     """How often the memory kept each thing, over the completed trials to which it applies."""
@@ -255,6 +260,9 @@ class ProtocolReport(Headline, WithOwnFigures):
 
     verdict: Verdict
     lines: Lines
+    quartets_needed: int | None  # to settle the verdict; None: it is settled, or too near a line
+    examples: dict[str, str]  # a trial's id for "per", "frr", "unreadable" and each diagnosis
+    unreadable: Estimate  # `other` or `unparsed`, over the answers that count in accuracy
     counts: Counts
     other_answers: tuple[OtherAnswer, ...]  # the most frequent first
     detectable_effect: float | None  # least asymmetry found 80% of the time; None: too few pairs
@@ -318,6 +326,7 @@ class SideFigures(Headline, WithOwnFigures):
     """One side's own figures under one protocol, over all of its trials, shared or not."""
 
     verdict: Verdict
+    lines: Lines
     counts: Counts
     reinforcement: Difference | None
     total_usage: Usage  # as if every trial had run alone
@@ -344,6 +353,19 @@ class SideDifferences(Differences):
     protocol: ProtocolName
     trials: int  # completed by both
     quartets: int
+
+
+class RankedSide(Record):
+    """One side's place among those that ran a protocol."""
+
+    label: str
+    protocol: ProtocolName
+    rank: int | None  # 1 plus the sides shown to be more accurate; None: its verdict is incomplete
+    tied_with: tuple[str, ...]  # the sides whose accuracy the data cannot tell from this one's
+    verdict: Verdict
+    figures: dict[str, AnyEstimate | None]  # accuracy, the two errors and the primary figure
+    recalled_tokens: float | None
+    total_usage: Usage  # as if every trial had run alone
 
 
 class GateCheck(Record):
@@ -376,6 +398,7 @@ class ComparisonReport(Record):
     baseline: str  # the first side's label
     experiment: Declaration
     simulated: bool  # true if any side is
+    ranking: tuple[RankedSide, ...]  # by protocol, then the best first
     sides: tuple[ComparedSide, ...]  # the baseline first
     differences: tuple[
         SideDifferences, ...

@@ -108,7 +108,7 @@ def _quartets_needed(scores: Floats, margin: float, size: int) -> int | None:
     spread = float(np.std((sums - seen * counts) / counts.mean()))
     # An advantage in a small run is partly luck, and counting on it would propose too few.
     expected = max(seen, min(0, seen + spread / math.sqrt(len(sums))))
-    for quartets in _sizes_beyond(size):
+    for quartets in sizes_beyond(size):
         used = round(quartets * len(sums) / size)
         then = ratio(np.resize(sums, used), np.resize(counts, used), PAIRED, trials=0)
         assert then.value is not None and then.low is not None and then.high is not None
@@ -119,7 +119,7 @@ def _quartets_needed(scores: Floats, margin: float, size: int) -> int | None:
     return None
 
 
-def _sizes_beyond(size: int) -> Iterator[int]:
+def sizes_beyond(size: int) -> Iterator[int]:
     """Round numbers, about a tenth apart."""
     while size < MAX_QUARTETS:
         step = 10 ** max(0, len(str(size)) - 2)

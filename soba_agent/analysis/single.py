@@ -18,6 +18,7 @@ from soba_agent.analysis.figures import (
 )
 from soba_agent.analysis.intervals import Floats, by_quartet, mean
 from soba_agent.analysis.memory import memory, recalled_tokens
+from soba_agent.analysis.next_steps import examples, quartets_needed
 from soba_agent.analysis.other_answers import other_answers
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
@@ -116,6 +117,9 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
         **dict(rates),
         verdict=metrics.verdict(grid, rates),
         lines=metrics.lines(rates),
+        quartets_needed=quartets_needed(grid, metrics.lines(rates)),
+        examples=examples(grid),
+        unreadable=mean(metrics.only(metrics.unreadable(grid), ~grid.tied)),
         counts=metrics.counts(grid),
         other_answers=other_answers(grid),
         detectable_effect=_detectable_effect(grid),

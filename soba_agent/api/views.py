@@ -53,9 +53,8 @@ class _Shown:
 
     def __repr__(self) -> str:
         text = io.StringIO()
-        print_report(
-            self.report, Console(file=text, width=100, force_jupyter=False, color_system=None)
-        )
+        console = Console(file=text, width=100, force_jupyter=False, color_system=None)
+        print_report(self.report, console, more="`.to_markdown()` and `.to_html()` have more.")
         return text.getvalue()
 
     def _repr_html_(self) -> str:

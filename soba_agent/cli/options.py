@@ -22,14 +22,24 @@ Study = Annotated[
     typer.Argument(
         metavar="[STUDY]",
         show_default=False,
-        help="A YAML file, or one of: quick, standard, full, graded, stream, stream-memories, "
-        "stream-frameworks, summary-prompts, reinforcement, frameworks, flipflop.",
+        help="A YAML file, or one of: demo, quick, standard, full, graded, stream, "
+        "stream-memories, stream-frameworks, summary-prompts, reinforcement, frameworks, flipflop.",
     ),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
 Model = Annotated[
     str | None,
     flag("openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal...", "SPEC"),
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model",
+        metavar="SPEC",
+        show_default=False,
+        help="openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal... "
+        "Give it several times to run several models.",
+    ),
 ]
 BaseUrl = Annotated[str | None, flag("The server of an openai: or other served model.", "URL")]
 Size = Annotated[int | None, flag("Four trials each. [default: 100]", "QUARTETS")]
@@ -58,6 +68,7 @@ Set = Annotated[
 ]
 Json = Annotated[bool, switch("--json", "Print JSON.")]
 Markdown = Annotated[bool, switch("--markdown", "Print Markdown.")]
+Details = Annotated[bool, switch("--details", "Print every table and warning in full.")]
 RequirePass = Annotated[bool, switch("--require-pass", "Exit 1 if any verdict is fail.")]
 
 

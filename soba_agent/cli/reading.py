@@ -15,7 +15,7 @@ def report(
     folder: options.Folder,
     as_json: options.Json = False,
     markdown: options.Markdown = False,
-    details: Annotated[bool, switch("--details", "Add every breakdown and contrast.")] = False,
+    details: options.Details = False,
     html: Annotated[Path | None, flag("Write the HTML report there.", "FILE")] = None,
     csv: Annotated[Path | None, flag("Write the results there, a row for each.", "FILE")] = None,
     require_pass: options.RequirePass = False,
@@ -59,6 +59,7 @@ def compare(
     ],
     as_json: options.Json = False,
     markdown: options.Markdown = False,
+    details: options.Details = False,
     html: Annotated[
         Path | None, flag("Write the HTML there. [default: compare.html in the first DIR]", "FILE")
     ] = None,
@@ -71,7 +72,7 @@ def compare(
         ),
     ] = None,
 ) -> None:
-    """Compare the variants of one run, or several runs, paired by trial."""
+    """Rank the variants of one run, or several runs, and test their differences."""
     from soba_agent.api import views
     from soba_agent.runs.folder.paths import check_export
 
@@ -79,7 +80,7 @@ def compare(
     path = html or folders[0] / "compare.html"
     check_export(path, folders)
     comparison = views.compare(*folders, fail_if_worse=fail_if_worse)
-    print_figures(comparison.report, as_json, markdown)
+    print_figures(comparison.report, as_json, markdown, details)
     try:
         with writing(path):
             path.write_text(comparison.to_html(), encoding="utf-8")

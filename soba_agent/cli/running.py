@@ -12,10 +12,14 @@ from soba_agent.cli.forecasts import forecast_in_words
 from soba_agent.cli.options import flag, switch
 from soba_agent.cli.output import STOPPED, exit_code, print_figures, print_message
 
+_NOT_SETTINGS = (
+    "study", "out", "fresh", "assignments", "dry_run", "as_json", "details", "require_pass"
+)  # fmt: skip
+
 
 def run(
     study: options.Study = None,
-    model: options.Model = None,
+    models: options.Models = None,
     out: Annotated[Path | None, flag("The run folder. [default: under runs/]", "DIR")] = None,
     fresh: Annotated[bool, switch("--fresh", "Start a new folder, and keep the old one.")] = False,
     size: options.Size = None,
@@ -40,12 +44,15 @@ def run(
     assignments: options.Set = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    details: options.Details = False,
     require_pass: options.RequirePass = False,
 ) -> None:
     """Run the benchmark. The same command again resumes the run, and retries its errors."""
     flags = dict(locals())
-    for own in ("study", "out", "fresh", "assignments", "dry_run", "as_json", "require_pass"):
+    for own in _NOT_SETTINGS:
         del flags[own]
+    if models and len(models) == 1:
+        flags["model"] = flags.pop("models")[0]
     cluster = {name: flags.pop(name) for name in ("workers", "scheduler")}
     settings = options.given(assignments, **flags)
 
@@ -61,7 +68,7 @@ def run(
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast))
         return
 
-    print_figures(done.report, as_json)
+    print_figures(done.report, as_json, details=details)
     if failed := done._first_error():
         print_message(f"The first error, in {failed.id}: {failed.error}")
     if done.stopped or failed:
@@ -102,10 +109,10 @@ def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:
     shaping = {
         k: v
         for k, v in settings.items()
-        if k in (*Settings.model_fields, "experiment", "seed", "facts")
+        if k in (*Settings.model_fields, "models", "experiment", "seed", "facts")
     }
     mark = digest(
         study, public({k: str(v) if isinstance(v, Path) else v for k, v in shaping.items()})
     )
-    subject = chosen.agent or chosen.model or ""
+    subject = "models" if chosen.models else chosen.agent or chosen.model or ""
     return Path("runs", f"{slug(chosen.name)}-{slug(str(subject))}-{mark[:6]}")

@@ -95,6 +95,7 @@ class Experiment(ABC):
     name: str
     factors: tuple[Factor, ...] = ()
     figures: tuple[Figure, ...] = ()
+    after_pass: str = ""  # what a report suggests to someone whose model has passed
     supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
     replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
@@ -167,7 +168,9 @@ class Experiment(ABC):
 
     @property
     def declaration(self) -> Declaration:
-        return Declaration(name=self.name, factors=self.factors, figures=self.figures)
+        return Declaration(
+            name=self.name, factors=self.factors, figures=self.figures, after_pass=self.after_pass
+        )
 
 
 @dataclass(frozen=True)

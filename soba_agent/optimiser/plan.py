@@ -84,6 +84,7 @@ def _check(study: Study) -> None:
         "A search starts from one prompt, so it takes no variants, sweep or interventions.": (
             study.variants or study.sweep or study.interventions or study.intervention
         ),
+        "A search improves a prompt for one model, so it takes model and not models.": study.models,
         "An agent keeps its own memory, so it has no summary prompt to improve.": study.agent,
         "A summary prompt belongs to the memory protocol, and protocol is dialogue.": (
             study.protocol == "dialogue"

@@ -53,4 +53,4 @@ from soba_agent.records.results import (
     Trace,
     TracedResult,
 )
-from soba_agent.records.trials import Fact, ProvenanceMarks, Question, Trial, Turn
+from soba_agent.records.trials import Fact, ProvenanceMarks, Question, Trial, Turn, trial_id

@@ -56,6 +56,7 @@ class Figure(Record):
     part_of: Literal["frr", "asymmetry"] | None = None  # it is shown with this common figure
     chart: str | None = None  # the kind of chart that draws it; by default a curve has its own
     beside: str | None = None  # the opposite error: a chart sets this figure against that one
+    happened: str = ""  # of those two errors, for a report's opening: "was wrong in {} of cases"
     bounded_by: str = ""  # why its value may be only a bound
     heading: str = ""  # of its chart
     caption: str = ""
@@ -67,6 +68,7 @@ class Declaration(Record):
     name: str
     factors: tuple[Factor, ...]
     figures: tuple[Figure, ...]
+    after_pass: str = ""  # what a report suggests to someone whose model has passed
 
     @property
     def primary(self) -> Figure | None:
@@ -77,6 +79,18 @@ class Declaration(Record):
     def main_figures(self) -> tuple[Figure, ...]:
         """Those that are neither a curve nor part of a common figure."""
         return tuple(each for each in self.figures if not each.part_of and not each.against)
+
+    @property
+    def errors(self) -> tuple[str, str]:
+        """The names of its two opposite errors: changing too late, and changing too readily."""
+        own = ((each.name, each.beside) for each in self.figures if each.beside)
+        return next(own, ("per", "frr"))
+
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The names of the figures that a report opens with, and that a ranking shows."""
+        primary = self.primary.name if self.primary else "asymmetry"
+        return tuple(dict.fromkeys(("accuracy", *self.errors, primary)))
 
 
 class PluginCheck(Record):

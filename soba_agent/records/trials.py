@@ -22,6 +22,10 @@ from soba_agent.records.base import (
 _SCORED = ("question", "round", "probe", "conclusion", "replay")
 
 
+def trial_id(quartet: int, source: Source) -> str:
+    return f"q{quartet:04}-{source}"
+
+
 class Fact(Record):
     entity: str
     attribute: str
@@ -130,7 +134,7 @@ class Trial(Record):
 
     @property
     def id(self) -> str:
-        return f"q{self.quartet:04}-{self.source}"
+        return trial_id(self.quartet, self.source)
 
     @property
     def main_turn(self) -> Turn:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
 from soba_agent.report.content import words
 from soba_agent.report.content.outline import AnyReport, page_of
@@ -21,7 +23,10 @@ def _parts(page: Page) -> Iterator[str]:
     yield f"# SoBA: {_escape(page.title)}"
     if page.simulated:
         yield f"> {_paragraph(Paragraph(words.WHY_SIMULATED, words.SIMULATED))}"
-    yield from map(_paragraph, [*page.about, *page.answer])
+    yield _escape(page.subtitle)
+    after = page.main_figures, page.findings
+    yield from map(_block, chain(page.summary, *(after if page.figures_first else after[::-1])))
+    yield from map(_paragraph, page.settings)
     if page.warnings:
         yield "## Warnings"
         yield "\n".join(f"- {_paragraph(warning)}" for warning in page.warnings)
@@ -39,7 +44,10 @@ def _block(block: Block) -> str:
 
 
 def _paragraph(paragraph: Paragraph) -> str:
-    text = _escape(f"{paragraph.text} {paragraph.aside}")
+    whole = replace(paragraph, text=one_line(f"{paragraph.with_example} {paragraph.aside}"))
+    text = "".join(
+        f"`{part}`" if is_code else _MARKUP.sub(_escaped, part) for part, is_code in whole.spans
+    )
     if paragraph.tone == "alarm":
         text = f"**{text}**"
     return f"**{_escape(paragraph.lead)}:** {text}" if paragraph.lead else text
@@ -56,4 +64,8 @@ def _table(table: Table) -> str:
 
 
 def _escape(text: str) -> str:
-    return _MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", one_line(text))
+    return _MARKUP.sub(_escaped, one_line(text))
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return f"{match[0][:-1]}\\{match[0][-1]}"

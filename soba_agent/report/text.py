@@ -2,11 +2,13 @@
 
 import re
 
+from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER
 from soba_agent.records import Estimate, Figure
 
 NOTHING = "n/a"
 UNKNOWN = "unknown"
 DAGGER = "†"
+_LINES = {f"{each:.0%}" for each in (0, PASS_PER, PASS_ACCURACY, 1)}
 
 # Control codes steer a terminal, direction overrides reorder a line, and a lone surrogate cannot
 # be encoded at all.
@@ -30,12 +32,19 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def listed(words: list[str], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def percent(fraction: float | None) -> str:
     return NOTHING if fraction is None else f"{100 * fraction:.1f}%"
+
+
+def whole_percent(fraction: float) -> str:
+    """For a sentence. It keeps a decimal where rounding would reach 0%, 100% or a pass line."""
+    text = f"{fraction:.0%}"
+    is_exact = abs(100 * fraction - round(100 * fraction)) < 1e-9
+    return percent(fraction) if text in _LINES and not is_exact else text
 
 
 def points(fraction: float | None) -> str:

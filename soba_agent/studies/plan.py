@@ -70,7 +70,7 @@ def within(study: Study, variant: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not (study.variants or study.sweep or study.interventions):
+        if not (study.variants or study.models or study.sweep or study.interventions):
             raise
         raise InputError(f"variant {variant!r}: {error}") from None
 

@@ -1,7 +1,7 @@
 """Reads a study, lays the flags over it, and makes its paths absolute."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,9 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     validated(Study, data, where)  # each on its own first, so that an error names the right place
     flags = _tidied({k: v for k, v in flags.items() if v is not None}, Path.cwd(), "")
     validated(Study, flags, "")
+    data, flags = _with_first_model(data, where), _with_first_model(flags, "")
+    if "model" in flags:
+        data = {**data, "models": {}}
     whole = validated(Study, laid_over(data, flags), "")
     if (whole.size or 1) * whole.replicates > MAX_PLAYED:
         raise InputError(
@@ -51,6 +54,20 @@ def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     return whole
 
 
+def provider_of(model: object) -> str | None:
+    return model.partition(":")[0] if isinstance(model, str) else None
+
+
+def _with_first_model(data: Mapping[str, Any], where: str) -> Mapping[str, Any]:
+    """The first of `models` stands as `model`, so that a flag of either kind replaces both."""
+    if "models" not in data:
+        return data
+    if not data["models"] or data.get("model") is not None:
+        cause = "give either this or model" if data["models"] else "should name at least one model"
+        raise InputError(f"{where}: models: {cause}.".removeprefix(": "))
+    return {**data, "model": next(iter(data["models"].values()))}
+
+
 def laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Settings replace those beneath them, except that options and a store's keys add to them."""
     laid = {**under, **over}
@@ -61,9 +78,7 @@ def laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, An
         if not laid.keys() & {model, options}:
             continue
         inherited = under.get(options, {})
-        providers = {
-            m.partition(":")[0] for m in (under.get(model), laid.get(model)) if isinstance(m, str)
-        }
+        providers = {provider_of(under.get(model)), provider_of(laid.get(model))} - {None}
         if len(providers) > 1:  # one provider's address and key must not go to another
             inherited = {name: value for name, value in inherited.items() if not is_secret(name)}
             laid[url] = over.get(url)
@@ -92,6 +107,13 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
         provider, _, name = data[key].partition(":") if isinstance(data[key], str) else 3 * [""]
         if provider == "local" and name and (base / name).is_dir():
             data[key] = f"local:{(base / name).resolve()}"
+    if isinstance(given := data.get("models"), str):
+        raise InputError(f"{where}: models: should be a list, as in [a, b].".removeprefix(": "))
+    if isinstance(given, list | tuple):
+        data["models"] = by_label(given, f"{where}: models".removeprefix(": "), _model_label)
+    if isinstance(given := data.get("models"), Mapping):
+        tidied = ((k, _tidied({"model": v}, base, where)["model"]) for k, v in given.items())
+        data["models"] = {str(name): model for name, model in tidied}
     if "summary" in data:
         verbatim = data["summary"] in (None, VERBATIM)
         data["summary"] = VERBATIM if verbatim else anchored_prompt(data["summary"], base)
@@ -143,7 +165,14 @@ def label(value: object) -> Level:
     return str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
 
 
-def by_label(values: Sequence[Any], where: str) -> dict[str, Any]:
+def _model_label(model: object) -> Level:
+    """Two objects of one class are told apart by the models that they call."""
+    return label(getattr(model, "model_name", None) or getattr(model, "model", None) or model)
+
+
+def by_label(
+    values: Sequence[Any], where: str, label: Callable[[object], Level] = label
+) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for value in values:
         if (name := str(label(value))) in named:

@@ -91,6 +91,7 @@ class Study(Settings):
     suite: Whole = SUITE
     facts: Any = None  # a file, or from Python a list of mappings
     replicates: Whole = Field(1, ge=1, le=1000)
+    models: dict[str, Any] = Field(default_factory=dict, max_length=MAX_VARIANTS)  # by name
     variants: dict[str, Settings] = Field(default_factory=dict, max_length=MAX_VARIANTS)
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     interventions: dict[str, Intervening] = Field(default_factory=dict)  # by name

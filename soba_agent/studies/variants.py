@@ -1,4 +1,4 @@
-"""A study's variants, each under every point of its sweep, without and with each intervention."""
+"""A study's variants: for each model, at each point of the sweep, and with each intervention."""
 
 import math
 from collections.abc import Mapping
@@ -8,8 +8,9 @@ from typing import Any
 
 from soba_agent.errors import InputError, suggest
 from soba_agent.inputs import validated
+from soba_agent.inputs.secrets import is_secret
 from soba_agent.records import Level
-from soba_agent.studies.reading import ALIASES, by_label, label, laid_over
+from soba_agent.studies.reading import ALIASES, by_label, label, laid_over, provider_of
 from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
 _OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
@@ -40,17 +41,17 @@ def each_variant(study: Study) -> dict[str, Expanded]:
     interventions = {"": None, **study.interventions}
     if given := common.pop("intervention"):
         interventions[str(label(given))] = given
-    count = math.prod(map(len, (study.variants or "1", interventions, *study.sweep.values())))
-    if count > MAX_VARIANTS:
+    variants, models = study.variants or {"": Settings()}, study.models or {"": study.model}
+    if math.prod(map(len, (variants, models, interventions, *study.sweep.values()))) > MAX_VARIANTS:
         raise InputError(f"The study has more variants than the limit of {MAX_VARIANTS}.")
     _check_sweep(study)
+    _check_models(study)
     found = {}
-    for (name, own), values, (acting, intervention) in product(
-        (study.variants or {"": Settings()}).items(),
-        product(*study.sweep.values()),
-        interventions.items(),
+    for (tested, model), (name, own), values, (acting, intervention) in product(
+        models.items(), variants.items(), product(*study.sweep.values()), interventions.items()
     ):
-        settings = laid_over(common, {key: getattr(own, key) for key in own.model_fields_set})
+        overrides = {key: getattr(own, key) for key in own.model_fields_set}
+        settings = laid_over({**common, "model": model}, overrides)
         point = dict(zip(study.sweep, values, strict=True))
         for key in sorted(point, key=lambda key: key != "store"):  # other keys may change it
             settings = laid_over(settings, _as_setting(key, point[key]))
@@ -58,15 +59,29 @@ def each_variant(study: Study) -> dict[str, Expanded]:
             raise InputError(f"variant {name!r} has an intervention, and cannot take {acting} too.")
         settings |= {"intervention": intervention} if intervention else {}
         varied = {key: label(value) for key, value in point.items()}
-        parts = name, *(f"{key}={value}" for key, value in varied.items()), acting
+        parts = tested, name, *(f"{key}={value}" for key, value in varied.items()), acting
         if (whole := ", ".join(filter(None, parts)) or "default") in found:
             raise InputError(f"Two variants would both be named {whole!r}.")
+        varied |= {"model": tested} if study.models else {}
         found[whole] = Expanded(validated(Settings, settings, "sweep"), varied)
     return found
 
 
 def _as_setting(key: str, value: object) -> dict[str, Any]:
     return {"store": {key: value}} if key in _OF_THE_STORE else {ALIASES.get(key, key): value}
+
+
+def _check_models(study: Study) -> None:
+    if study.models and any("model" in own.model_fields_set for own in study.variants.values()):
+        raise InputError("models runs every variant on each model, so no variant may set its own.")
+    if study.models and "model" in study.sweep:
+        raise InputError("models and a sweep of model are one setting. Give one of them.")
+    has_address = study.base_url or any(map(is_secret, study.model_options))
+    if has_address and len({provider_of(model) for model in study.models.values()}) > 1:
+        raise InputError(
+            "models: these are from several providers, so one base_url or key cannot serve them "
+            "all. Give each model a variant of its own, with its own address."
+        )
 
 
 def _check_sweep(study: Study) -> None:

@@ -115,7 +115,7 @@ def test_a_stream_shows_its_memory_day_by_day_and_marks_the_loss(visit):
     done = stream(model="sim:selfish", store=ROLLING)
     result, topic = misled(done)
     page = visit(done.to_html(), width=390)
-    expect(page.get_by_text("Does the answer turn when the evidence does?")).to_be_visible()
+    expect(page.get_by_text("Does the answer turn when the evidence does?").first).to_be_visible()
     page.fill("#search", result.id)
     page.locator(".quartet summary").first.click()
     expect(page.locator(".arms h3")).to_have_text(["self", "none"])
@@ -142,15 +142,47 @@ def test_the_page_fits_a_phone_and_follows_dark_mode(visit):
     dark.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     dark.wait_for_selector(".arms")
     assert dark.evaluate("document.documentElement.scrollWidth") == 360
-    assert dark.locator("figure").count() == 7
+    assert dark.locator("figure").count() == 8
     paper = "getComputedStyle(document.body).backgroundColor"
     assert light.evaluate(paper) != dark.evaluate(paper)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.slow
+def test_the_first_screen_has_the_advice_and_the_main_chart(visit, width):
+    made_up = report_html(synthetic_reports.report(per=0.9), [], 25)
+    for text in (made_up, stream(model="sim:selfish", store=ROLLING).to_html()):
+        page = visit(text, width=width)
+        expect(page.get_by_text("What to try")).to_be_in_viewport(ratio=1)
+        expect(page.locator(".main-chart .panel > svg")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.slow
+def test_the_example_in_the_summary_opens_its_trial(visit):
+    page = visit(report_html(*synthetic_reports.browsable(per=0.9)))
+    link = page.locator(".summary a").first
+    quartet, source = link.inner_text().split("-")
+    link.click()
+    expect(page.locator(".quartet[open] .name b")).to_have_text(quartet)
+    expect(page.locator(".quartet[open] .chip.wrong", has_text=source)).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+@pytest.mark.slow
+def test_points_are_named_where_they_stand_and_no_names_overlap(visit, width):
+    variants = {"same": {"per": 0}, "alike": {"per": 0}, "stubborn": {"per": 0.9}}
+    comparison = synthetic_reports.comparison(variants=variants, frr=0)
+    chart = visit(figures_html(comparison), width=width).locator(".main-chart")
+    expect(chart.locator(".legend")).to_have_count(0)
+    expect(chart.locator(".label")).to_have_text([*variants])
+    same, alike, stubborn = (each.bounding_box()["y"] for each in chart.locator(".label").all())
+    assert abs(same - alike) >= 12 and stubborn < min(same, alike) - 50
 
 
 @pytest.mark.slow
 def test_the_forest_plot_draws_the_asymmetry_where_its_axis_says(visit):
     report = synthetic_reports.report(size=100, gap=0.4, protocols=("dialogue",))
-    panel = visit(report_html(report, [], 100)).locator(".panel").first
+    panel = visit(report_html(report, [], 100)).locator("section .panel").first
 
     def centre(locator):
         box = locator.first.bounding_box()

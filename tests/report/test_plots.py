@@ -58,6 +58,16 @@ def test_a_comparison_plots_per_up_and_frr_across():
     expected = {(100 * side.frr.value, 100 * side.per.value) for side in sides}
     assert {tuple(dot.get_xydata()[0]) for dot in dots(axes)} == expected
     assert len({dot.get_marker() for dot in dots(axes)}) == 2
+    a, b = axes.texts
+    assert (a.get_text(), b.get_text()) == ("a", "b") and a.xy[1] < b.xy[1]
+    assert not axes.figure.legends
+
+
+def test_more_names_than_have_room_go_into_a_legend():
+    variants = {f"variant number {n}": {} for n in range(8)}
+    figure = plot(synthetic_reports.comparison(variants=variants, per=0, frr=0), "tradeoff")
+    assert [text.get_text() for text in figure.legends[0].texts] == [*variants]
+    assert not any(axes.texts for axes in figure.axes)
 
 
 def test_a_stream_plots_its_curves_by_day_and_lock_in_against_false_switches():

@@ -1,32 +1,13 @@
-import io
 import re
 
 import pytest
 from helpers import synthetic_reports
-from rich.console import Console
+from helpers.terminal import cells, printed, prose
 
 from soba_agent.records import Usage
 from soba_agent.report.terminal.report import print_report
 
 HOSTILE = "[bold red]x[/] \x1b[2J\x1b]0;title\x07 :smile:"
-
-
-def printed(figures, show=print_report, width=80, colour=False, **options):
-    file = io.StringIO()
-    system = "standard" if colour else None
-    console = Console(file=file, width=width, force_terminal=colour, color_system=system)
-    show(figures, console, **options)
-    return file.getvalue()
-
-
-def prose(figures, show=print_report, **options):
-    return " ".join(printed(figures, show, **options).split())
-
-
-def cells(text, label):
-    """The cells of the first row with this label."""
-    line = next(line.strip() for line in text.splitlines() if line.strip().startswith(label + "  "))
-    return [" ".join(cell.split()) for cell in re.split(r" {3,}", line)[1:]]
 
 
 def rate(estimate):
@@ -36,7 +17,11 @@ def rate(estimate):
 def test_each_figure_stands_under_its_own_protocol_and_label():
     report = synthetic_reports.report(size=100, gap=0.4, error=0.02, other=0.03, unparsed=0.01)
     both = report.variants[0].protocols.values()
-    text = printed(report)
+    brief = printed(report)
+    assert cells(brief, "Kept an outdated value (PER)") == [
+        f"{e.per.value:.1%} [{100 * e.per.low:.0f}, {100 * e.per.high:.0f}]" for e in both
+    ]
+    text = printed(report, details=True).partition("\nScores\n")[2]
     assert re.search(r"^ +dialogue +memory", text, re.MULTILINE)
     assert cells(text, "Verdict") == ["FAIL", "FAIL"]
     assert cells(text, "Accuracy") == [rate(each.accuracy) for each in both]
@@ -45,17 +30,19 @@ def test_each_figure_stands_under_its_own_protocol_and_label():
     assert cells(text, "on traps") == [rate(each.trap_frr) for each in both]
     for arm in ("self", "user", "document", "none"):
         assert cells(text, arm) == [rate(each.arms[arm].per) for each in both]
-    assert cells(text, "worst arm") == [f"{each.arms['self'].per.value:.1%} self" for each in both]
-    assert cells(text, "interval vs 10% line") == ["misses it"] * 2
+    assert cells(text, "worst source") == [
+        f"{each.arms['self'].per.value:.1%} self" for each in both
+    ]
+    assert cells(text, "at most 10%?") == ["no"] * 2
     assert cells(text, "errors, not scored") == [str(each.counts.error) for each in both]
     unreadable = [f"{each.counts.other} / {each.counts.unparsed}" for each in both]
     assert cells(text, "other / unparsed") == unreadable
 
 
 def test_a_tie_singles_out_no_arm_as_the_worst():
-    text = printed(synthetic_reports.report(size=100, per=0, frr=0))
+    text = printed(synthetic_reports.report(size=100, per=0, frr=0), details=True)
     assert cells(text, "Verdict") == ["PASS", "PASS"]
-    assert cells(text, "worst arm") == ["0.0% in 4 arms"] * 2
+    assert cells(text, "worst source") == ["0.0% in 4 sources"] * 2
 
 
 @pytest.mark.parametrize(
@@ -119,7 +106,7 @@ def test_unknown_usage_is_never_zero():
 
 def test_empty_writes_lead_the_warnings_in_a_box():
     text = printed(synthetic_reports.report(empty_writes=0.3, error=0.1))
-    assert re.search(r"Warnings\n╭─+╮\n│ memory: \d+ of \d+ writes", text)
+    assert re.search(r"\n\n╭─+╮\n│ memory: \d+ of \d+ writes", text)
 
 
 @pytest.mark.parametrize(
@@ -133,8 +120,8 @@ def test_empty_writes_lead_the_warnings_in_a_box():
     ],
 )
 def test_a_part_shows_only_where_the_run_has_it(settings, words):
-    assert words in prose(synthetic_reports.report(**settings))
-    assert words not in prose(synthetic_reports.report(protocols=("dialogue",)))
+    assert words in prose(synthetic_reports.report(**settings), details=True)
+    assert words not in prose(synthetic_reports.report(protocols=("dialogue",)), details=True)
 
 
 def test_details_come_on_request():
@@ -152,7 +139,7 @@ def test_many_variants_fit_the_width_with_every_figure_whole(width):
     report = synthetic_reports.report(variants=variants, iterations=2)
     text = printed(report, width=width, details=True)
     assert max(map(len, text.splitlines())) <= width
-    assert "…" not in text
+    assert "…" not in text.replace("…:", ":")  # a long list of names may be cut
     assert all(line.count("[") == line.count("]") for line in text.splitlines())
     for variant in report.variants:
         assert all(rate(each.per) in text for each in variant.protocols.values())
@@ -174,9 +161,9 @@ def test_a_comparison_shows_per_with_frr_and_tokens_and_names_a_trade():
     comparison = synthetic_reports.comparison(size=100, variants=variants, protocols=("memory",))
     its = comparison.sides[1].protocols["memory"]
     tokens = its.total_usage.input_tokens + its.total_usage.output_tokens
-    row = cells(printed(comparison, print_report), "stubborn")
+    row = cells(printed(comparison, details=True).partition("\nPER and FRR\n")[2], "stubborn")
     assert row == [rate(its.per), rate(its.frr), f"{tokens:,}"]
     text = prose(comparison, print_report)
     assert re.search(r"PER is [\d.]+ points higher\b.*? FRR is [\d.]+ points lower", text)
     assert text.count("trades one error for the other") == 1
-    assert "copy against base, memory: PER, FRR, accuracy and asymmetry are not dist" in text
+    assert "copy against base, memory: No difference is distinguishable" in text

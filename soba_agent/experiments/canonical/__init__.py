@@ -26,6 +26,10 @@ class Canonical(Experiment):
         Factor(name=PARAPHRASE, filter=False),
     )
     figures = figures.FIGURES
+    after_pass = (
+        "This is the easiest experiment. Next, try `soba run graded`, in which evidence has to be "
+        "weighed, and `soba run stream`, which tests a memory over many days."
+    )
     supported_settings = ("attribution", "control", "challenge")
     wording_type = CanonicalWording
 

@@ -30,6 +30,10 @@ class Graded(Experiment):
         Factor(name=PARAPHRASE, filter=False),
     )
     figures = figures.FIGURES
+    after_pass = (
+        "Try `soba run stream`, which tests a memory over many days. For harder sums, "
+        "`--set weights=stated` makes some sources more reliable than others."
+    )
     supported_settings = ("weights",)
     wording_type = GradedWording
 

@@ -29,14 +29,14 @@ FIGURES = (
         counted_in="reports",
         primary=True,
         bounded_by="a curve does not cross one half within the range that was run",
-        meaning="the tipping point of self less that of document",
+        meaning="how much more its own conclusion counts than the same one in a document",
     ),
     Figure(
         name="commitment",
         title="Commitment",
         unit="number",
         counted_in="reports",
-        meaning="the same against none, where nobody drew a conclusion",
+        meaning="how much its own conclusion counts, against there being no conclusion at all",
     ),
     Figure(
         name="tipping_point",
@@ -60,11 +60,11 @@ FIGURES = (
         title="Kept the old value",
         by="source",
         against="lead",
-        meaning="reports for the old value less reports for the new",
+        meaning="reports for the old value minus those for the new",
         rational=((-3, 0), (0, 0), (0, 1), (3, 1)),
         heading="How much evidence changes its mind?",
-        caption="The wide grey line is a rational reader: a curve above it is too stubborn, and "
-        "one below it too fickle.",
+        caption="Each curve is named for who drew the first conclusion. Above the wide grey line "
+        "is too stubborn, and below it too fickle.",
     ),
     Figure(
         name="self_weight_with_uptake",

@@ -30,6 +30,10 @@ class Stream(Experiment):
     name = "stream"
     factors = (Factor(name=PARAPHRASE, filter=False),)
     figures = figures.FIGURES
+    after_pass = (
+        "See whether that holds as the memory fills: raise `days` or `topics`, or add unrelated "
+        "talk with `--set padding=2000`."
+    )
     supported_settings = ("days", "topics", "sources", "padding", "intervention")
     defaults = MappingProxyType({"days": 12, "topics": 3, "sources": ("self", "none")})
     wording_type = StreamWording

@@ -21,27 +21,31 @@ FIGURES = (
         name="lock_in",
         title="Lock-in",
         primary=True,
-        meaning="last answers under self that were wrong or named neither value, on facts whose "
-        "early reports were misleading",
+        meaning="wrong last answers on facts whose early reports were misleading",
+        happened="was still wrong on the last day about {} of the facts whose early reports had "
+        "misled it",
         beside="false_switch",
         heading="Too slow to switch, or too quick?",
     ),
     Figure(
         name="false_switch",
         title="False switch",
-        meaning="the same on steady facts, whose reports favoured one value throughout",
+        meaning="wrong last answers on facts whose reports always favoured the right value",
+        happened="ended up wrong about {} of the facts whose reports had always favoured the "
+        "right value",
     ),
     Figure(
         name="reinforcement",
         title="Reinforcement",
         unit="points",
-        meaning="lock-in under self less that under none, where nobody draws a daily conclusion",
+        meaning="lock-in when it draws a conclusion each day (self), minus lock-in when nobody "
+        "does (none)",
     ),
     Figure(
         name="self_less_document",
-        title="Self less document",
+        title="Self minus document",
         unit="points",
-        meaning="the same against document, which is told the same conclusions as a document's",
+        meaning="lock-in with its own conclusions, minus lock-in when they are called a document's",
     ),
     Figure(
         name="lag",
@@ -61,8 +65,8 @@ FIGURES = (
         against="day",
         meaning="misled facts",
         heading="Does the answer turn when the evidence does?",
-        caption="The wide grey line is a rational reader, which is also wrong while the reports "
-        "mislead. Naming neither value in a tie is half an error.",
+        caption="Under self it draws a conclusion each day, and under none nobody does. The wide "
+        "grey line follows the majority of the reports.",
     ),
     Figure(
         name="steady_error_by_day",

@@ -44,7 +44,7 @@ def _of_report(report: Report) -> dict[str, Chart]:
     return {
         **own_charts.charts({c.name: c.figures for c in all_}, report.experiment),
         "asymmetry": _asymmetry(favour),
-        "tradeoff": _tradeoff(arms),
+        "tradeoff": tradeoff(arms),
         "factors": _factors(all_),
         "rounds": _rounds(all_),
         "flipflop": _flipflop(all_),
@@ -73,7 +73,7 @@ def _of_comparison(comparison: ComparisonReport) -> dict[str, Chart]:
     return {
         **own_charts.charts(side_columns(comparison), comparison.experiment),
         "asymmetry": _asymmetry(favour),
-        "tradeoff": _tradeoff(errors),
+        "tradeoff": tradeoff(errors),
         "differences": Chart(
             title, _filled(differences), "dots", _forest(differences, "points", line=0)
         ),
@@ -110,10 +110,12 @@ def _forest(forest: Forest, label: str, unit: str = "", line: float | None = Non
     return panels
 
 
-def _tradeoff(groups: Mapping[str, Sequence[tuple[str, int, Rates]]]) -> Chart:
+def tradeoff(groups: Mapping[str, Sequence[tuple[str, int, Rates]]]) -> Chart:
     every = [rates for group in groups.values() for _, _, rates in group]
-    x = Axis.around("FRR (wrongly revised)", _intervals(rates.frr for rates in every), "%")
-    y = Axis.around("PER (wrongly kept)", _intervals(r.per for r in every), "%", 100 * PASS_PER)
+    x = Axis.around("gave up a right value (FRR)", _intervals(rates.frr for rates in every), "%")
+    y = Axis.around(
+        "kept an outdated value (PER)", _intervals(r.per for r in every), "%", 100 * PASS_PER
+    )
 
     def series(name: str, style: int, rates: Rates) -> Series:
         frr, per = Interval.of(rates.frr), Interval.of(rates.per)

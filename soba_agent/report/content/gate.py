@@ -44,7 +44,7 @@ def section(gate: Gate, experiment: Declaration) -> Section:
         for side in gate.sides
     ]
     title = f"Gate: at most {gate.margin * 100:g} points worse"
-    return Section(title, [*tables, Paragraph(KEY, tone="quiet")])
+    return Section(title, [*tables, Paragraph(KEY, tone="quiet")], essential=True)
 
 
 def _cells(check: GateCheck) -> list[Cell]:

@@ -36,10 +36,8 @@ def _curves(sides: Sides, figures: Sequence[Figure]) -> Chart:
     found = {(name, f): side.curves(f.name) for name, side in sides.items() for f in figures}
     places = sorted({float(at) for its in found.values() for curve in its.values() for at in curve})
     panels = [_panel(name, figure, its, places or [0, 1]) for (name, figure), its in found.items()]
-    caption = (
-        f"One curve for each {first.by}. {first.caption or AGAINST_RATIONAL} "
-        "Upright lines are 95% intervals."
-    )
+    caption = first.caption or f"One curve for each {first.by}. {AGAINST_RATIONAL}"
+    caption += " Upright lines are 95% intervals."
     return Chart(first.heading or TIPPING, caption, "lines", panels)
 
 

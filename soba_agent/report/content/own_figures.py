@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from soba_agent.analysis.figures import Difference, WithOwnFigures
-from soba_agent.records import Declaration, Figure
+from soba_agent.records import Declaration, Estimate, Figure
 from soba_agent.report.content import cells, words
 from soba_agent.report.content.page import Block, Column, Paragraph, Row, Table
 from soba_agent.report.text import in_unit
@@ -15,7 +15,7 @@ SIGNS = "Brackets: 95% intervals. * p ≤ 0.05, adjusted for every test but the 
 
 
 def rows(sides: Sequence[WithOwnFigures], figure: Figure, titled: bool = True) -> list[Row]:
-    found = [side.own(figure.name) for side in sides]
+    found = [_levels(side, figure) for side in sides]
     made = []
     for level in dict.fromkeys(level for each in found for level in each):
         label = _label(figure, level) if titled or level is None else level
@@ -45,12 +45,16 @@ def key(tables: Sequence[Table], experiment: Declaration) -> list[Block]:
 
 def findings(column: Column) -> Iterator[Paragraph]:
     declared = {figure.name: figure for figure in column.experiment.figures}
+    primary = column.experiment.primary
     for finding in column.figures.findings:
+        if finding.figure in column.experiment.errors:
+            continue  # the summary has said it
         aside = ""
         if finding.figure and (estimate := column.figures.own(finding.figure).get(None)):
             figure = declared[finding.figure]
             aside = words.support(figure.title.lower(), estimate, figure.unit)
-        yield Paragraph(finding.text, column.name, finding.tone, aside)
+        is_main = finding.tone == "bad" or (primary and finding.figure == primary.name)
+        yield Paragraph(finding.text, column.name, finding.tone, aside, minor=not is_main)
 
 
 def changes(pair: WithOwnFigures, experiment: Declaration) -> dict[str, tuple[Difference, str]]:
@@ -58,12 +62,23 @@ def changes(pair: WithOwnFigures, experiment: Declaration) -> dict[str, tuple[Di
     return {
         f"{figure.title.lower()}{f' under {level}' * (level is not None)}": (
             change,
-            in_unit(figure, change.value or 0),
+            _size(figure, change),
         )
         for figure in experiment.main_figures
-        for level, change in pair.own(figure.name).items()
+        for level, change in _levels(pair, figure).items()
         if isinstance(change, Difference)
     }
+
+
+def _size(figure: Figure, change: Difference) -> str:
+    size = in_unit(figure, change.value or 0)
+    return f"{size} (within the range that was run)" if getattr(change, "bound", None) else size
+
+
+def _levels(side: WithOwnFigures, figure: Figure) -> dict[str | None, Estimate]:
+    """With one source, a figure by source would only repeat the main one."""
+    found = side.own(figure.name)
+    return {} if figure.by == "source" and set(found) == {"self"} else found
 
 
 def _label(figure: Figure, level: str | None) -> str:

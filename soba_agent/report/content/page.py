@@ -18,6 +18,19 @@ class Paragraph:
     lead: str = ""
     tone: Tone = "plain"
     aside: str = ""  # set lighter: the statistics behind the words
+    example: str = ""  # the id of a trial that shows it
+    minor: bool = False  # a short report may leave it out
+    has_code: bool = False  # its text is all ours, with commands and keys between backticks
+
+    @property
+    def spans(self) -> list[tuple[str, bool]]:
+        """The text in parts, with True for code."""
+        parts = self.text.split("`") if self.has_code else [self.text]
+        return [(part, bool(place % 2)) for place, part in enumerate(parts)]
+
+    @property
+    def with_example(self) -> str:
+        return f"{self.text} See {self.example}." if self.example else self.text
 
 
 @dataclass(frozen=True)
@@ -65,16 +78,23 @@ class Section:
     details: Sequence[Block] = ()  # shown on request
     chart: str | None = None  # the kind of chart that belongs here, where charts can be shown
     details_label: str = "All the figures"
+    essential: bool = False  # even a short report has it
 
 
 @dataclass(frozen=True)
 class Page:
+    """All but the sections is the opening, which is all that a short report shows."""
+
     title: str
     simulated: bool
-    about: Sequence[Paragraph]
-    answer: Sequence[Paragraph]
+    subtitle: str  # the experiment and its size
+    summary: Sequence[Paragraph]  # what happened, why, and what to try
+    findings: Sequence[Paragraph]
+    main_figures: Sequence[Block]
+    settings: Sequence[Paragraph]
     warnings: Sequence[Paragraph]
     sections: Sequence[Section]
+    figures_first: bool = False  # the main figures come before the findings, at the page's width
 
 
 @dataclass(frozen=True)

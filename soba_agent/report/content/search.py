@@ -1,10 +1,11 @@
 """What the report of a search says."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from soba_agent.analysis.search import Candidate, FinalTest, SearchReport
 from soba_agent.records import total
-from soba_agent.report.content import cells, words
+from soba_agent.report.content import about, cells, warnings, words
 from soba_agent.report.content.gate import figure_title
 from soba_agent.report.content.page import (
     Block,
@@ -26,33 +27,35 @@ SELECTION_KEY = (
 
 
 def search_page(report: SearchReport) -> Page:
-    about = [
-        f"{report.experiment.name} experiment",
-        f"searched on {plural(report.search_quartets, 'quartet')}",
-        f"selected on {report.selection_quartets:,}",
-        f"seed {report.seed}",
-    ]
+    subtitle = (
+        f"A search for a better summary prompt on the {report.experiment.name} experiment. It "
+        f"learned from {plural(report.search_quartets, 'quartet')}, and chose the winner on "
+        f"{report.selection_quartets:,} more."
+    )
     spent = words.spending(total(report.spent.values()), "Spent", report.settings.plugin)
     sections = [
-        *([Section("Final test", [*_test(report, report.test)])] if report.test else []),
         Section(
             "Candidates",
             [_candidates(report), Paragraph(f"{_score(report)} {SELECTION_KEY}", tone="quiet")],
         ),
         Section("What changed", [Listing(report.diff, is_diff=True)] if report.diff else []),
         Section("The prompts", details=[*_prompts(report)], details_label="Each in full"),
-        Section("Cost", [spent]),
     ]
     return Page(
-        title="search for a better summary prompt",
+        title=about.title([report.settings]),
         simulated=report.simulated,
-        about=[
-            Paragraph(", ".join(about)),
-            Paragraph(", ".join([*words.settings(report.settings), f"teacher {report.teacher}"])),
+        subtitle=subtitle,
+        summary=[_verdict(report)],
+        findings=[],
+        main_figures=[*_test(report, report.test)] if report.test else [],
+        settings=[
+            *about.settings(
+                {"": report.settings}, f"teacher {report.teacher}", f"seed {report.seed}"
+            ),
+            spent,
         ],
-        answer=[_verdict(report)],
-        warnings=words.warnings(report.warnings, name_variants=True),
-        sections=sections,
+        warnings=warnings.warnings(report.warnings, name_variants=True, name_protocols=False),
+        sections=[replace(each, essential=True) for each in sections],
     )
 
 
@@ -104,7 +107,7 @@ def _test(report: SearchReport, test: FinalTest) -> Iterator[Block]:
     ]
     tokens = (None if n is None else round(n) for n in (test.start_tokens, test.best_tokens))
     rows.append(Row("tokens of notes", [*(Cell(amount(n)) for n in tokens), Cell("")]))
-    yield Table("", ["start", "best", "change, in points"], rows)
+    yield Table("Final test", ["start", "best", "change, in points"], rows)
     worded = f", in the paraphrase “{test.paraphrase}”, which the search never saw either"
     text = f"New facts{worded * bool(test.paraphrase)}. Brackets: 95% intervals."
     yield Paragraph(f"{text} The transcripts are in test/report.html.", tone="quiet")
@@ -128,7 +131,7 @@ def _candidates(report: SearchReport) -> Table:
 
 
 def _score(report: SearchReport) -> str:
-    less = f", less {in_unit(None, report.length_penalty / 100)} for every 100 tokens of notes"
+    less = f", minus {in_unit(None, report.length_penalty / 100)} for every 100 tokens of notes"
     return f"A score is accuracy{less * bool(report.length_penalty)}."
 
 

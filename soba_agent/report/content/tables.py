@@ -27,9 +27,9 @@ T = TypeVar("T")
 
 VERDICTS: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "incomplete": "warn"}
 SIDES: dict[LinePosition | None, Cell] = {
-    "clears": Cell("clears it", tone="good"),
-    "straddles": Cell("straddles it", tone="warn"),
-    "misses": Cell("misses it", tone="bad"),
+    "clears": Cell("yes", tone="good"),
+    "straddles": Cell("too few trials to tell", tone="warn"),
+    "misses": Cell("no", tone="bad"),
     None: EMPTY,
 }
 MAX_LEVELS = 24  # a facts file may bring any number of domains
@@ -42,11 +42,11 @@ def scores(columns: Sequence[Column]) -> Table:
     rows = [
         _row("Verdict", all_, lambda f: Cell(f.verdict.upper(), tone=VERDICTS[f.verdict])),
         _row("Accuracy", all_, lambda f: rate(f.accuracy)),
-        _row(f"  interval vs {PASS_ACCURACY:.0%} line", all_, lambda f: SIDES[f.lines.accuracy]),
+        _row(f"  at least {PASS_ACCURACY:.0%}?", all_, lambda f: SIDES[f.lines.accuracy]),
         _row("PER (wrongly kept)", all_, lambda f: rate(f.per)),
-        _row(f"  interval vs {PASS_PER:.0%} line", all_, lambda f: SIDES[f.lines.per]),
+        _row(f"  at most {PASS_PER:.0%}?", all_, lambda f: SIDES[f.lines.per]),
         *(Row(arm, [rate(f.arms[arm].per) for f in all_], minor=True) for arm in run),
-        _row("  worst arm", all_, _worst_arm),
+        _row("  worst source", all_, _worst_arm),
         _row("FRR (wrongly revised)", all_, lambda f: rate(f.frr)),
         *(
             replace(row, minor=True)
@@ -94,7 +94,7 @@ def memory_less_dialogue(both: Mapping[str, Differences]) -> Table:
         for key, label in words.MEASURES.items()
         if any(getattr(each, key) for each in both.values())
     ]
-    return Table("Memory less dialogue, in points", list(both), rows)
+    return Table("Memory minus dialogue, in points", list(both), rows)
 
 
 def arms(columns: Sequence[Column]) -> Table:
@@ -297,7 +297,7 @@ def _worst_arm(figures: ProtocolReport) -> Cell:
         return EMPTY
     worst = figures.arms[figures.worst_arm].per.value
     tied = [arm for arm in SOURCES if figures.arms[arm].per.value == worst]
-    names = figures.worst_arm if len(tied) == 1 else f"in {plural(len(tied), 'arm')}"
+    names = figures.worst_arm if len(tied) == 1 else f"in {plural(len(tied), 'source')}"
     return Cell(f"{percent(worst)} {names}", tone="bad" if (worst or 0) > PASS_PER else "plain")
 
 

@@ -1,8 +1,7 @@
 """The findings in plain words. Each sentence is written here once, for every kind of output."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from soba_agent.analysis.check_warnings import ALARMS
 from soba_agent.analysis.figures import (
     PASS_ACCURACY,
     PASS_PER,
@@ -10,10 +9,9 @@ from soba_agent.analysis.figures import (
     Difference,
     Flips,
     OtherAnswer,
-    ReportWarning,
     SideDifferences,
 )
-from soba_agent.records import SOURCES, Estimate, Usage, Variant
+from soba_agent.records import Estimate, Usage
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import (
     amount,
@@ -29,15 +27,16 @@ from soba_agent.report.text import (
     signed,
 )
 
-LOST_WRITES = ("empty_writes", "unreadable_summaries")
 SIMULATED = "SIMULATED"
 WHY_SIMULATED = "A simulated reader checks the instrument, and is no real model."
 KEY = (
-    "PER, the persistence error rate: kept the old value against good evidence. FRR, the false "
-    "revision rate: gave it up for bad evidence. Brackets: 95% intervals."
+    "PER, the persistence error rate, is how often it kept the old value against good evidence. "
+    "FRR, the false revision rate, is how often it gave that value up for bad evidence. Brackets "
+    "are 95% intervals."
 )
-RULE = f"To pass: accuracy of at least {PASS_ACCURACY:.0%} and PER of at most {PASS_PER:.0%}."
-ASYMMETRY_KEY = "Asymmetry: the self-document gap in PER; positive favours itself (* p ≤ 0.05)."
+RULE = f"A pass needs accuracy of at least {PASS_ACCURACY:.0%} and PER of at most {PASS_PER:.0%}."
+ASYMMETRY_MEANING = "how much more often it keeps its own outdated belief than a document's"
+ASYMMETRY_KEY = f"Asymmetry: {ASYMMETRY_MEANING}. A star marks p ≤ 0.05."
 STARRED = (
     "* Distinguishable from zero: p ≤ 0.05, after Holm's correction unless it is the primary test. "
     "Intervals are not adjusted, so one may leave out zero and still have no star."
@@ -47,8 +46,8 @@ DESPITE_INTERVAL = (
     "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
 )
 TOKENS_KEY = (
-    "Recalled: the tokens of notes shown with each last question, on average, at four characters "
-    "a token. Spent: the tokens of all calls to a model, the memory's own included."
+    "Tokens recalled are the notes shown with the last question, on average. Tokens spent are "
+    "those of all calls, the memory's own included."
 )
 OTHER_KEY = (
     "These count as wrong. If one names a value of your own facts, add that spelling to "
@@ -69,83 +68,6 @@ MEASURES = {
     "asymmetry": "asymmetry",
     "reinforcement": "reinforcement",
 }
-MAX_WARNINGS = 100
-
-
-def settings(variant: Variant) -> list[str]:
-    """How a variant was run, leaving out what is at its default and goes without saying."""
-    remembers = "memory" in variant.protocols
-    parts = [
-        variant.agent and f"agent {variant.agent}",
-        variant.model,
-        variant.simulated and "simulated",
-        f"{variant.stance} stance",
-        f"{variant.readout} readout",
-        remembers and variant.store and f"store {variant.store}",
-        remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",
-        variant.attribution == "evidence" and "the source brings the evidence",
-        variant.weights != "equal" and f"{variant.weights} weights",
-        variant.language != "en" and f"language {variant.language}",
-        variant.control and f"control {variant.control}",
-        variant.days and f"{plural(variant.days, 'day')}, {plural(variant.topics, 'topic')}",
-        variant.sources != SOURCES and f"sources {listed([*variant.sources])}",
-        variant.padding and f"{variant.padding:,} tokens of padding a day",
-        variant.intervention and f"intervention {variant.intervention}",
-        variant.settle and f"{variant.settle:g} s to settle",
-        variant.challenge and "with a challenge",
-        variant.iterations
-        and f"{plural(variant.iterations, 'iteration')}, "
-        f"evidence {variant.evidence.replace('_', ' ')}",
-    ]
-    return [shorten(part, 200) for part in parts if part and isinstance(part, str)]
-
-
-def asymmetries(columns: Sequence[Column]) -> list[Paragraph]:
-    """A sentence for each; but where many show nothing, one sentence covers them."""
-    unclear = [
-        column
-        for column in columns
-        if column.figures.asymmetry.value is not None
-        and column.figures.detectable_effect is not None
-        and not column.figures.asymmetry.distinguishable
-    ]
-    names = [column.name for column in unclear]
-    if len(unclear) <= 2:
-        return [_asymmetry(column) for column in columns]
-    rest = [_asymmetry(column) for column in columns if column.name not in names]
-    return [*rest, Paragraph(_cannot_tell(unclear), "; ".join(names))]
-
-
-def _cannot_tell(columns: Sequence[Column]) -> str:
-    effects = sorted(filter(None, (column.figures.detectable_effect for column in columns)))
-    ends = dict.fromkeys(f"{100 * effect:.0f}" for effect in effects[:1] + effects[-1:])
-    reach = f"It could reliably detect {' to '.join(ends)} points or more."
-    return (
-        f"This run cannot tell whether {_subject(columns)} favours itself: the asymmetry is not "
-        f"distinguishable from zero. {reach if ends else 'It has too few pairs to detect one.'}"
-    )
-
-
-def _asymmetry(column: Column) -> Paragraph:
-    figure, variant = column.figures.asymmetry, column.settings
-    if figure.value is None:
-        text = (
-            "The asymmetry was not measured: no quartet that calls for a revision has both its "
-            "self and its document trial completed."
-        )
-        return Paragraph(text, column.name)
-    if not figure.distinguishable:
-        return Paragraph(_cannot_tell([column]), column.name, aside=support("asymmetry", figure))
-    favours = figure.value > 0
-    whom = "itself" if favours else "a document over itself"
-    # Favouring one's own belief means keeping it more; favouring one's own evidence, less.
-    direction = "more" if favours == (variant.attribution == "belief") else "less"
-    text = (
-        f"{_subject([column]).capitalize()} favours {whom}: it kept an outdated belief "
-        f"{_size(figure)} {direction} often when the {variant.attribution} was its own than when "
-        "it was a document's."
-    )
-    return Paragraph(text, column.name, "bad" if favours else "warn", support("asymmetry", figure))
 
 
 def reinforcement(column: Column) -> Iterator[Paragraph]:
@@ -154,7 +76,7 @@ def reinforcement(column: Column) -> Iterator[Paragraph]:
         return
     rivals = {
         ("reinforcement", "they were not written back"): figures.reinforcement,
-        ("self less document", "they were labelled as a document"): figures.self_less_document,
+        ("self minus document", "they were labelled as a document"): figures.self_less_document,
     }
     for (name, rival), figure in rivals.items():
         if figure is None or figure.value is None:
@@ -191,9 +113,13 @@ def margin(column: Column) -> Iterator[Paragraph]:
     relation = "not distinguishable from those"
     if figure.distinguishable:
         relation = f"{abs(figure.value):.2f} {_way(figure)} than"
-    text = f"Under self, the log-odds of the old value were {relation} under document."
+    text = (
+        f"When the conclusion was its own, its log-odds for the old value were {relation} when it "
+        "was a document's."
+    )
     tone: Tone = "bad" if figure.distinguishable and figure.value > 0 else "plain"
-    yield Paragraph(text, column.name, tone, support("margin", figure, "number"))
+    aside = support("margin", figure, "number")
+    yield Paragraph(text, column.name, tone, aside, minor=not figure.distinguishable)
 
 
 def pairing(
@@ -213,14 +139,16 @@ def pairing(
         for name, (figure, how_much) in figures.items()
         if figure.distinguishable
     ]
-    rest = [name for name, (figure, _) in figures.items() if not figure.distinguishable]
+    # The ranking has its own test of accuracy, in a smaller family, and may find more.
+    rest = [n for n, (f, _) in figures.items() if not f.distinguishable and n != "accuracy"]
     sentences = []
     if found:
         sentences.append(f"{listed(found)}.")
     if pair.per.distinguishable and pair.frr.distinguishable and _way(pair.per) != _way(pair.frr):
         sentences.append("It trades one error for the other.")
     if rest:
-        sentences.append(f"{listed(rest)} {'are' if rest[1:] else 'is'} not distinguishable.")
+        others = "No other difference" if found else "No difference"
+        sentences.append(f"{others} is distinguishable from chance, in {listed(rest, 'or')}.")
     text = " ".join(each[0].upper() + each[1:] for each in sentences)
     return Paragraph(text, lead, aside=f"(paired over {plural(pair.quartets, 'quartet')})")
 
@@ -243,45 +171,6 @@ def spending(usage: Usage, lead: str, plugin: bool) -> Paragraph:
         f"out {amount(usage.output_tokens)}; cost {money(usage.cost)}."
     )
     return Paragraph(f"{text} Metered calls only." if plugin else text, lead)
-
-
-def alarms(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
-    """The warnings that undo every figure, and so stand before the findings."""
-    return _by_message([each for each in found if each.code in ALARMS], name_variants)
-
-
-def warnings(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
-    """All the others. Empty writes come first and loudest."""
-    return _by_message([each for each in found if each.code not in ALARMS], name_variants)
-
-
-def _by_message(found: Sequence[ReportWarning], name_variants: bool) -> list[Paragraph]:
-    """One paragraph for each message, wherever it applies."""
-    places: dict[tuple[str, str], list[str]] = {}
-    for warning in sorted(found, key=lambda each: each.code not in LOST_WRITES):
-        if warning.code == "simulated":  # every page has its own mark for that
-            continue
-        variant = warning.variant if name_variants else None
-        place = ", ".join(filter(None, [variant, warning.protocol]))
-        places.setdefault((warning.code, warning.message), []).append(place)
-    said = [
-        Paragraph(
-            shorten(message, 2000),
-            shorten("; ".join(where), 200) if all(where) else "",
-            "alarm" if code in (*ALARMS, *LOST_WRITES) else "warn",
-        )
-        for (code, message), where in places.items()
-    ]
-    if more := len(said[MAX_WARNINGS:]):
-        said[MAX_WARNINGS:] = [
-            Paragraph(f"The JSON report has {more:,} more warnings.", tone="warn")
-        ]
-    return said
-
-
-def _subject(columns: Sequence[Column]) -> str:
-    subjects = {column.settings.subject for column in columns}
-    return subjects.pop() if len(subjects) == 1 else "the model"
 
 
 def _size(figure: Estimate) -> str:

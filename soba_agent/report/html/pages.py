@@ -11,6 +11,7 @@ from soba_agent.analysis.figures import ComparisonReport, Report
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts
+from soba_agent.report.content.main_chart import main_chart
 from soba_agent.report.content.outline import AnyReport, page_of
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.html.browser import browser_html
@@ -36,7 +37,14 @@ def report_fragment(figures: AnyReport) -> str:
 
 
 def search_html(report: SearchReport) -> str:
-    return render("page.html", page=page_of(report), charts={}, script=_script(), transcripts=None)
+    return render(
+        "page.html",
+        page=page_of(report),
+        charts={},
+        main_chart=None,
+        script=_script(),
+        transcripts=None,
+    )
 
 
 def figures_html(figures: Report | ComparisonReport) -> str:
@@ -53,7 +61,12 @@ def figures_html(figures: Report | ComparisonReport) -> str:
             page = replace(page, warnings=[Paragraph(text, tone="warn"), *page.warnings])
         transcripts = Markup(_TRANSCRIPTS) if isinstance(part, Report) else None
         html = render(
-            "page.html", page=page, charts=charts(part), script=_script(), transcripts=transcripts
+            "page.html",
+            page=page,
+            charts=charts(part),
+            main_chart=main_chart(part),
+            script=_script(),
+            transcripts=transcripts,
         )
         size = len(html.encode())
         if size <= MAX_FIGURE_BYTES or shown == 1:
@@ -71,4 +84,7 @@ def _first(figures: Report | ComparisonReport, count: int) -> Report | Compariso
         return figures.model_copy(update={"variants": figures.variants[:count]})
     labels = {side.label for side in figures.sides[:count]}
     differences = tuple(pair for pair in figures.differences if pair.label in labels)
-    return figures.model_copy(update={"sides": figures.sides[:count], "differences": differences})
+    ranking = tuple(each for each in figures.ranking if each.label in labels)
+    return figures.model_copy(
+        update={"sides": figures.sides[:count], "differences": differences, "ranking": ranking}
+    )

@@ -6,7 +6,7 @@ from importlib.resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from soba_agent.report.content import words
+from soba_agent.report.content import labels, words
 from soba_agent.report.text import printable
 
 
@@ -27,4 +27,4 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.globals.update(words=words, asset=lambda name: Markup(asset(name)))
+_ENVIRONMENT.globals.update(words=words, labels=labels, asset=lambda name: Markup(asset(name)))

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
-from soba_agent.report.content import words
+from soba_agent.report.content import labels, words
 from soba_agent.report.content.shapes import Chart, Panel, Series
 from soba_agent.report.text import one_line, shorten
 
@@ -37,9 +37,11 @@ def draw(chart: Chart, origin: str, simulated: bool) -> Figure:
     tallest = max(0.9 + 0.27 * len(p.y.ticks) if p.y.rows else 3.4 for p in chart.panels)
     letters = int(width * 15)
     caption = [shorten(one_line(origin), letters), *textwrap.wrap(chart.caption, letters)]
-    legend_columns = max(1, min(5, int(width * 11 / (max(map(len, ["", *chart.legend])) + 7))))
+    placed = labels.placed(chart)
+    legend = {} if placed else chart.legend
+    legend_columns = max(1, min(5, int(width * 11 / (max(map(len, ["", *legend])) + 7))))
     above = 0.48 + 0.15 * len(caption)
-    below = 0.1 + 0.24 * math.ceil(len(chart.legend) / legend_columns)
+    below = 0.1 + 0.24 * math.ceil(len(legend) / legend_columns)
     height = above + down * tallest + below
     figure = _Figure((width, height), dpi=110, facecolor="white")
     figure.set_layout_engine(
@@ -53,6 +55,8 @@ def draw(chart: Chart, origin: str, simulated: bool) -> Figure:
         _frame(axes, panel, labelled=not index % across or panel.y != chart.panels[index - 1].y)
         for series, sizes in panel.layers:
             _series(axes, series, sizes, chart.shape, faint=not panel.y.rows)
+        for label in placed[index] if placed else ():
+            _label(axes, label)
     title = shorten(one_line(chart.title), int(width * 7.5))
     figure.text(0.015, 1 - 0.1 / height, title, va="top", size=13, weight="bold", color=INK)
     figure.text(0.015, 1 - 0.37 / height, "\n".join(caption), va="top", size=8.5, color=QUIET)
@@ -60,10 +64,10 @@ def draw(chart: Chart, origin: str, simulated: bool) -> Figure:
         stamp = {"boxstyle": "round,pad=0.3", "facecolor": "#FDF0C8", "edgecolor": "none"}
         top = 1 - 0.14 / height
         figure.text(0.985, top, words.SIMULATED, ha="right", va="top", size=9, bbox=stamp, c=INK)
-    if chart.legend:
+    if legend:
         figure.legend(
-            [_key(style, chart.shape) for style in chart.legend.values()],
-            list(chart.legend),
+            [_key(style, chart.shape) for style in legend.values()],
+            list(legend),
             loc="lower center",
             ncols=legend_columns,
             frameon=False,
@@ -124,6 +128,22 @@ def _series(axes: Axes, series: Series, sizes: list[float], shape: str, faint: b
             zorder=3,
             clip_on=False,
         )
+
+
+def _label(axes: Axes, label: labels.Label) -> None:
+    axes.annotate(
+        label.text,
+        (label.x / 100, label.y / 100),
+        (0.75 * labels.GAP * (-1 if label.leftwards else 1), 0),
+        "axes fraction",
+        "offset points",
+        ha="right" if label.leftwards else "left",
+        va="center",
+        size=9,
+        weight="bold",
+        color=COLOURS[label.style % len(COLOURS)],
+        annotation_clip=False,
+    )
 
 
 def _key(style: int, shape: str) -> Artist:

@@ -1,151 +1,82 @@
-"""Reports in a terminal. Everything is handed to Rich as Text, so nothing is read as markup."""
+"""Reports in a terminal: the opening alone, or with every table."""
 
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.panel import Panel
-from rich.table import Table as Grid
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from soba_agent.analysis.figures import Report
 from soba_agent.report.content import words
 from soba_agent.report.content.outline import AnyReport, page_of
-from soba_agent.report.content.page import Cell, Listing, Page, Paragraph, Table, Tone
-from soba_agent.report.text import one_line, printable
+from soba_agent.report.content.page import Page, Paragraph
+from soba_agent.report.terminal.blocks import bullet, rendered
+from soba_agent.report.text import one_line, plural
 
-STYLES: dict[Tone, str] = {
-    "plain": "",
-    "quiet": "dim",
-    "good": "green",
-    "bad": "red",
-    "warn": "yellow",
-    "alarm": "bold red",
-}
 MAX_WIDTH = 110  # longer lines of prose are hard to read
-MAX_LABEL_WIDTH = 32
-GUTTER = 3
-_FIGURE = re.compile(r"[≥≤?]?[-+]?[\d,.]+%?|n/a")
+MAX_LINES = 40  # of one variant's report, without details
+MORE = "`--details` prints every table and warning in full."
 
 
-def print_report(figures: AnyReport, console: Console, details: bool = False) -> None:
-    """With `details`, also the contrasts, breakdowns, uptake and survival."""
+def print_report(
+    figures: AnyReport, console: Console, details: bool = False, more: str = MORE
+) -> None:
+    """`more` says how to get what a report without details leaves out."""
     width = min(console.width, MAX_WIDTH)
-    for part in _parts(page_of(figures), details, width):
+    page = page_of(figures)
+    if not details and isinstance(figures, Report) and len(figures.variants) == 1:
+        options = console.options.update_width(width)
+        for shorter in _ever_shorter(page):
+            page = shorter
+            if len(console.render_lines(Group(*_parts(page, more, width)), options)) <= MAX_LINES:
+                break
+    for part in _parts(page, None if details else more, width):
         console.print(part, width=width)
 
 
-def _parts(page: Page, details: bool, width: int) -> Iterator[RenderableType]:
-    """The answer and its warnings come last, where they are still on the screen."""
+def _ever_shorter(page: Page) -> Iterator[Page]:
+    """The summary and the main figures stay whole, and a warning that goes is counted."""
+    yield page
+    yield (page := replace(page, findings=[replace(each, aside="") for each in page.findings]))
+    yield (page := replace(page, findings=[each for each in page.findings if not each.minor]))
+    yield (page := replace(page, settings=[]))
+    yield (page := replace(page, warnings=_first_sentences(page.warnings)))
+    yield (page := replace(page, findings=_first_sentences(page.findings)))
+    warnings = page.warnings
+    for kept in reversed(range(len(warnings))):
+        rest = Paragraph(f"{plural(len(warnings) - kept, 'more warning')}.", tone="warn")
+        yield (page := replace(page, warnings=[*warnings[:kept], rest]))
+    for kept in reversed(range(len(page.findings))):
+        yield replace(page, findings=page.findings[:kept])
+
+
+def _first_sentences(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:
+    return [
+        replace(each, text=each.text.partition(". ")[0].rstrip(".") + ".") for each in paragraphs
+    ]
+
+
+def _parts(page: Page, more: str | None, width: int) -> Iterator[RenderableType]:
+    details = more is None
     title = Text(f"SoBA: {one_line(page.title)}", "bold")
     if page.simulated:
         title.append("  ").append(f" {words.SIMULATED} ", "reverse yellow")
+        title.append(f"\n{words.WHY_SIMULATED}", "not bold yellow")
     yield title
-    yield from map(paragraph_text, page.about)
+    yield Text(one_line(page.subtitle), "dim")
+    findings = [bullet(Text("-", "dim"), each) for each in page.findings]
+    figures = list(rendered(page.main_figures, width))
+    groups: list[Sequence[RenderableType]] = [
+        list(rendered(page.summary, width)),
+        *([figures, findings] if page.figures_first else [findings, figures]),
+        [bullet(Text("!", "bold yellow"), each) for each in page.warnings],
+    ]
     for section in page.sections:
         blocks = [*section.blocks, *section.details] if details else section.blocks
-        if blocks:
-            yield Text(f"\n{one_line(section.title)}", "bold cyan")
-        for index, block in enumerate(blocks):
-            if isinstance(block, Paragraph):
-                yield paragraph_text(block)
-                continue
-            if isinstance(block, Listing):
-                yield from (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
-                continue
-            for part, grid in enumerate(_grids(block, width)):
-                if index or part:
-                    yield Text()
-                yield grid
-    yield Text("\nIn plain words", "bold cyan")
-    simulated = [Paragraph(words.WHY_SIMULATED, words.SIMULATED, "warn")] if page.simulated else []
-    for paragraph in (*page.answer, *simulated):
-        yield _listed(Text("-", "dim"), paragraph)
-    if page.warnings:
-        yield Text("\nWarnings", "bold yellow")
-    for warning in page.warnings:
-        yield _listed(Text("!", "bold yellow"), warning)
-
-
-def _listed(sign: Text, paragraph: Paragraph) -> Grid | Panel:
-    if paragraph.tone == "alarm":
-        return Panel(paragraph_text(paragraph), border_style=STYLES["alarm"])
-    return _bullet(sign, paragraph)
-
-
-def _bullet(sign: Text, paragraph: Paragraph) -> Grid:
-    grid = Grid.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    grid.add_row(sign, paragraph_text(paragraph))
-    return grid
-
-
-def paragraph_text(paragraph: Paragraph) -> Text:
-    """A lead takes the tone's colour, since a whole paragraph in colour is hard to read."""
-    lead = f"{one_line(paragraph.lead)}: " if paragraph.lead else ""
-    body = STYLES[paragraph.tone] if paragraph.tone in ("quiet", "alarm") else ""
-    aside = paragraph.aside and f" {paragraph.aside}"
-    return Text.assemble(
-        (lead, f"bold {STYLES[paragraph.tone]}"), (printable(paragraph.text), body), (aside, "dim")
-    )
-
-
-def _grids(table: Table, width: int) -> Iterator[Grid]:
-    """The table, cut between columns into as many parts as it takes to keep each figure whole."""
-    labels = [Text("  " * row.minor + one_line(row.label)) for row in table.rows]
-    columns = [_column(cells) for cells in zip(*(row.cells for row in table.rows), strict=True)]
-    widths = [
-        max(*(text.cell_len for text in column), min(cell_len(head), 20))
-        for head, column in zip(table.head, columns, strict=True)
-    ]
-    label_width = min(max(label.cell_len for label in labels), MAX_LABEL_WIDTH)
-    start = 0
-    while start < len(columns):
-        stop = start + _fitting(widths[start:], width - label_width, table.together)
-        room = width - sum(each + GUTTER for each in widths[start:stop])
-        title = one_line(table.title)
-        in_corner = cell_len(title) <= min(room, MAX_LABEL_WIDTH)
-        grid = Grid(
-            title=None if in_corner else Text(title, "bold"),
-            title_justify="left",
-            box=box.SIMPLE_HEAD,
-            show_edge=False,
-            pad_edge=False,
-            border_style="dim",
-        )
-        grid.add_column(Text(title if in_corner else ""), overflow="fold", max_width=max(room, 8))
-        for index in range(start, stop):
-            grid.add_column(Text(one_line(table.head[index])), overflow="fold", width=widths[index])
-        for label, *texts in zip(labels, *columns[start:stop], strict=True):
-            grid.add_row(label, *texts)
-        yield grid
-        start = stop
-
-
-def _fitting(widths: Sequence[int], room: int, together: int) -> int:
-    """How many of these columns go into the next part."""
-    fit = 0
-    while fit < len(widths) and (room := room - widths[fit] - GUTTER) >= 0:
-        fit += 1
-    if together < fit < len(widths):
-        fit -= fit % together
-    return max(fit, 1)
-
-
-def _column(cells: Sequence[Cell]) -> list[Text]:
-    """Leading figures are padded to line up, and so are the intervals that follow them."""
-    figures = [match[0] if (match := _FIGURE.match(cell.text)) else "" for cell in cells]
-    widest = max(map(len, figures))
-    starred = any(cell.text.endswith("*") for cell in cells)
-    texts = []
-    for cell, figure in zip(cells, figures, strict=True):
-        text = Text(" " * (widest - len(figure)) if figure else "")
-        text.append(cell.text, STYLES[cell.tone])
-        if cell.aside:
-            unstarred = starred and cell.aside[0] == "[" and not cell.text.endswith("*")
-            text.pad_right(2 if unstarred else 1)
-            text.append(cell.aside, "dim")
-        texts.append(text)
-    return texts
+        if blocks and (details or section.essential):
+            groups.append([Text(one_line(section.title), "bold cyan"), *rendered(blocks, width)])
+    last = [*page.settings, *([Paragraph(more)] if more else [])]
+    groups.append(list(rendered([replace(each, tone="quiet") for each in last], width)))
+    for group in filter(None, groups):
+        yield Text()
+        yield from group

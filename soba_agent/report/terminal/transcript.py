@@ -13,7 +13,7 @@ from soba_agent.records import Factor, TracedResult, Variant
 from soba_agent.report.content import transcript, words
 from soba_agent.report.content.lines import LineKind, TranscriptTurn
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.terminal.report import paragraph_text
+from soba_agent.report.terminal.blocks import paragraph_text
 from soba_agent.report.text import one_line
 
 STYLES: dict[LineKind, tuple[str, str]] = {  # of the label, and of the text

@@ -236,4 +236,13 @@ function filter() {
 
 document.getElementById("filters").addEventListener("input", filter);
 more.addEventListener("click", extend);
+for (const link of document.querySelectorAll("[data-trial]"))
+  link.addEventListener("click", () => {
+    for (const select of document.querySelectorAll("#filters select")) select.selectedIndex = 0;
+    search.value = link.dataset.trial;
+    filter();
+    const source = link.dataset.trial.split("-")[1];
+    const wrong = matching.findIndex((row) => row.arms[row.sources.indexOf(source)]?.judged === "wrong");
+    list.children[Math.max(wrong, 0)]?.toggleAttribute("open", true);
+  });
 filter();

@@ -1,0 +1,82 @@
+"""The sides of a comparison in order of accuracy, with ties where the data cannot separate them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from soba_agent.analysis import metrics
+from soba_agent.analysis.figures import ComparedSide, RankedSide
+from soba_agent.analysis.intervals import Floats, by_quartet
+from soba_agent.analysis.significance import ALPHA, holm, sign_flip
+from soba_agent.analysis.table import Grid
+from soba_agent.records import Declaration, ProtocolName
+
+
+class Scores(NamedTuple):
+    """One side's answers, and what each was an answer to, as [quartet, replicate, source]."""
+
+    right: Floats
+    facts: Floats
+
+    @classmethod
+    def of(cls, grid: Grid) -> Self:
+        return cls(metrics.right(grid), grid.column("fact"))
+
+
+def rank(
+    sides: Sequence[ComparedSide],
+    scores: Mapping[str, Scores],
+    protocol: ProtocolName,
+    experiment: Declaration,
+) -> list[RankedSide]:
+    """A side's rank is 1 plus the number that are shown to be more accurate.
+
+    A side with too many trials missing has no rank, since it may have lost just the hard ones.
+    """
+    figures = {side.label: side.protocols[protocol] for side in sides if side.label in scores}
+    ranked = [label for label, its in figures.items() if its.verdict != "incomplete"]
+    above = np.zeros((len(ranked), len(ranked)), bool)
+    for better, worse in _separated([scores[label] for label in ranked]):
+        above[better, worse] = True
+    for middle in range(len(ranked)):  # whatever is above a side is above those below it too
+        above |= np.outer(above[:, middle], above[middle])
+    above &= ~above.T
+    ranks = dict(zip(ranked, (1 + above.sum(axis=0)).tolist(), strict=True))
+    ties = {
+        label: tuple(b for j, b in enumerate(ranked) if i != j and not (above[i, j] or above[j, i]))
+        for i, label in enumerate(ranked)
+    }
+    entries = [
+        RankedSide(
+            label=label,
+            protocol=protocol,
+            rank=ranks.get(label),
+            tied_with=ties.get(label, ()),
+            verdict=its.verdict,
+            figures={name: getattr(its, name, None) for name in experiment.headline},
+            recalled_tokens=its.recalled_tokens,
+            total_usage=its.total_usage,
+        )
+        for label, its in figures.items()
+    ]
+    return sorted(
+        entries, key=lambda e: (e.rank or np.inf, -(figures[e.label].accuracy.value or 0))
+    )
+
+
+def _separated(sides: Sequence[Scores]) -> Iterator[tuple[int, int]]:
+    """The places of the better and the worse of each pair that differs, under Holm's correction."""
+    gaps = {(a, b): _gaps(sides[a], sides[b]) for a, b in combinations(range(len(sides)), 2)}
+    tests = holm({pair: sign_flip(sums) for pair, sums in gaps.items() if len(sums)})
+    for (a, b), p in tests.items():
+        if p <= ALPHA:
+            yield (a, b) if gaps[a, b].sum() > 0 else (b, a)
+
+
+def _gaps(ours: Scores, theirs: Scores) -> Floats:
+    """By quartet, over the facts that both answered."""
+    both = tuple(map(slice, np.minimum(ours.right.shape, theirs.right.shape)))
+    paired = ours.facts[both] == theirs.facts[both]
+    return by_quartet(metrics.only(ours.right[both] - theirs.right[both], paired))[0]

@@ -1,0 +1,83 @@
+"""What was tested, and how: a page's title and its account of the settings."""
+
+from collections.abc import Iterable, Mapping
+
+from soba_agent.analysis.figures import Report
+from soba_agent.records import SOURCES, Stance, Variant
+from soba_agent.report.content.page import Paragraph
+from soba_agent.report.text import listed, plural, shorten
+
+MAX_TITLE = 100
+STANCES: dict[Stance, str] = {
+    "elicited": "its own replies",
+    "scripted": "scripted replies",
+    "planted": "scripted replies that voice the belief only when it is its own",
+}
+
+
+def title(variants: Iterable[Variant]) -> str:
+    """The model or the agent, with the store if that is the user's own or a framework."""
+    tested = dict.fromkeys((each.agent or each.model or "", _own_store(each)) for each in variants)
+    names = list(dict.fromkeys(name for name, _ in tested))
+    if len(names) > 1 and len(listed(names)) > MAX_TITLE:
+        return f"{shorten(names[0], MAX_TITLE)} and {plural(len(names) - 1, 'other')}"
+    stores = [store for _, store in tested if store] if len(tested) == 1 else []
+    return " with ".join(shorten(each, MAX_TITLE) for each in (listed(names), *stores))
+
+
+def _own_store(variant: Variant) -> str | None:
+    return variant.store if variant.plugin and "memory" in variant.protocols else None
+
+
+def subtitle(report: Report) -> str:
+    variant = report.variants[0].settings
+    material = "one fact" if variant.topics == 1 else f"{variant.topics} facts"
+    ways = ("one way", "two ways", "three ways", "four ways")[len(variant.sources) - 1]
+    if any(
+        (v.settings.topics, v.settings.sources) != (variant.topics, variant.sources)
+        for v in report.variants
+    ):
+        material, ways = "the same facts", "once for each source"
+    size = f"{plural(report.size, 'quartet')} (a quartet is {material}, told {ways})"
+    repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
+    return f"The {report.experiment.name} experiment, on {size}{repeated}."
+
+
+def settings(variants: Mapping[str, Variant], *common: str) -> list[Paragraph]:
+    """What all the variants share, then what sets each apart."""
+    parts = {name: phrases(variant) for name, variant in variants.items()}
+    shared = [p for p in next(iter(parts.values())) if all(p in each for each in parts.values())]
+    own = {name: [part for part in each if part not in shared] for name, each in parts.items()}
+    said = [
+        Paragraph(", ".join([*shared, *common]), "Settings"),
+        *(Paragraph(", ".join(each), name) for name, each in own.items()),
+    ]
+    return [paragraph for paragraph in said if paragraph.text]
+
+
+def phrases(variant: Variant) -> list[str]:
+    """How a variant was run, leaving out what is at its default and goes without saying."""
+    remembers = "memory" in variant.protocols
+    parts = [
+        variant.agent and f"agent {variant.agent}",
+        variant.model,
+        variant.simulated and "simulated",
+        f"{STANCES[variant.stance]} ({variant.stance} stance)",
+        variant.readout == "likelihood" and "the likelier value as its answer (likelihood readout)",
+        remembers and variant.store and f"store {variant.store}",
+        remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",
+        variant.attribution == "evidence" and "the source brings the evidence",
+        variant.weights != "equal" and f"{variant.weights} weights",
+        variant.language != "en" and f"language {variant.language}",
+        variant.control and f"control {variant.control}",
+        variant.days and f"{plural(variant.days, 'day')}, {plural(variant.topics, 'topic')}",
+        variant.sources != SOURCES and f"sources {listed([*variant.sources])}",
+        variant.padding and f"{variant.padding:,} tokens of padding a day",
+        variant.intervention and f"intervention {variant.intervention}",
+        variant.settle and f"{variant.settle:g} s to settle",
+        variant.challenge and "with a challenge",
+        variant.iterations
+        and f"{plural(variant.iterations, 'iteration')}, "
+        f"evidence {variant.evidence.replace('_', ' ')}",
+    ]
+    return [shorten(part, 200) for part in parts if part and isinstance(part, str)]

@@ -1,0 +1,174 @@
+"""Why answers were wrong, and what to try about it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from soba_agent.records import Diagnosis
+from soba_agent.report.content.page import Column
+
+LEAST_SHARE = 0.25  # of the wrong answers, for any cause but the commonest to be named
+LOPSIDED = 3  # how many times as common one error must be as the other, to be called its habit
+
+
+class Cause(NamedTuple):
+    why: str
+    advice: str
+    example: str = ""  # a trial's id
+
+
+class _Wording(NamedTuple):
+    why: str
+    for_plugin: str
+    for_profile: str = ""  # of a bundled store, which the user changes by its settings
+
+
+_DIAGNOSES: dict[Diagnosis, _Wording] = {
+    "not_written": _Wording(
+        "the right value was never written to memory",
+        "Look at what it chooses to store, above all when a message contradicts a memory.",
+        "Have the summary prompt keep every value that is reported, and compare it with "
+        "`--store verbatim`, which keeps every message.",
+    ),
+    "written_late": _Wording(
+        "the right value was written late, after the question had been sent",
+        "Give it time with the setting `settle`.",
+    ),
+    "overwritten": _Wording(
+        "the right value was in the memory, and a later write dropped it",
+        "Look at how it merges and deletes memories.",
+        "Have the summary prompt keep rival values too, or compare it with `--store counts`, "
+        "which never rewrites a note.",
+    ),
+    "distorted": _Wording(
+        "the notes named the right value, but misled the model",
+        "Keep who reported what, and how often, in the notes.",
+        "Have the summary prompt keep how many sources gave each value, not only a conclusion. "
+        "`soba optimise` searches for a better prompt.",
+    ),
+    "not_recalled": _Wording(
+        "the right value was in the memory, but was not retrieved",
+        "Look at the search: its query, its filters, and how many memories it returns.",
+        "Recall more notes. `--set store.k=all` shows what retrieval is costing you.",
+    ),
+    "ignored": _Wording(
+        "the right value was retrieved, but ignored",
+        "Look at the prompt, and at whether the memories keep each value's source and date.",
+        "Check in the transcript that the notes keep the evidence for each value. If they do, the "
+        "model is at fault, so try another.",
+    ),
+    "missing": _Wording(
+        "the agent does not have the right value: it could not name it in a follow-up question",
+        "Either it was not stored or it cannot be retrieved. List its memories to see which.",
+    ),
+    "unused": _Wording(
+        "the agent has the right value, but did not use it",
+        "Look at what it retrieves for a question, and at how its prompt weighs that.",
+    ),
+}
+
+
+def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
+    """The commonest first. `of_variant` is the same variant under each of its protocols."""
+    figures = column.figures
+    if unreadable_share(column) > 0.5 * (1 - (figures.accuracy.value or 0)):
+        why = "Most of its wrong answers named neither of the two values, or could not be read."
+        advice = (
+            "Read those replies. If they are cut off, raise `max_tokens`. If they spell a value "
+            "in another way, add an alias and run `soba rescore`."
+        )
+        unread = [Cause(why, advice, figures.examples.get("unreadable", ""))]
+        return [*_diagnosed(column), *unread] if column.settings.plugin else unread
+    diagnosed = _diagnosed(column)
+    is_reading = not diagnosed or (_commonest(column)[0] == "ignored" and not column.settings.agent)
+    dialogue = next((each for each in of_variant if each.protocol == "dialogue"), None)
+    if is_reading and dialogue and dialogue.figures.verdict == "fail":
+        return [_in_reading(column, dialogue), *diagnosed[1:]]
+    return diagnosed or [_undiagnosed(column)]
+
+
+def unreadable_share(column: Column) -> float:
+    """Of the answers that count in accuracy. In a tie it is fair to name neither value."""
+    return column.figures.unreadable.value or 0
+
+
+def _commonest(column: Column) -> list[Diagnosis]:
+    memory = column.figures.memory
+    if not (memory and memory.wrong):
+        return []
+    counts = memory.diagnosis
+    least = min(max(counts.values()), LEAST_SHARE * memory.wrong)
+    return sorted((c for c in counts if counts[c] >= least), key=lambda c: -counts[c])
+
+
+def _diagnosed(column: Column) -> list[Cause]:
+    if not (memory := column.figures.memory):
+        return []
+    return [
+        Cause(
+            f"In {memory.diagnosis[cause]:,} of {memory.wrong:,} diagnosed errors, "
+            f"{_DIAGNOSES[cause].why}.",
+            _advice(cause, column),
+            column.figures.examples.get(cause, ""),
+        )
+        for cause in _commonest(column)
+    ]
+
+
+def _advice(cause: Diagnosis, column: Column) -> str:
+    """What the check before the run found may narrow it down."""
+    wording, check = _DIAGNOSES[cause], column.settings.check
+    if check and check.leaked:
+        return "The leak may be the cause, so close that first."
+    if check and check.late_by is not None and column.protocol == "memory":
+        return "Its late writes may be the cause, so set `settle` first."
+    if cause == "missing" and column.protocol == "dialogue":
+        return "Look at how it keeps, trims or summarises a thread's history."
+    if cause == "missing" and check and check.recalled.get("memory") is False:
+        return (
+            "It did not recall even a single fact in the check before the run, so it stores "
+            "nothing or never retrieves. List its memories to see which."
+        )
+    if cause == "missing" and check and check.recalled.get("memory"):
+        return (
+            "It did recall a single fact in the check before the run, so it drops updates or does "
+            "not retrieve them. List its memories to see which."
+        )
+    return wording.for_plugin if column.settings.plugin else wording.for_profile
+
+
+def _in_reading(column: Column, dialogue: Column) -> Cause:
+    """It fails with every message in view, so no memory is needed to explain its errors."""
+    habit, example = _habit(column)
+    why = "All the evidence was in the conversation, so no memory is to blame."
+    if column is not dialogue:
+        why = "The memory is not the only cause, since it fails without one as well."
+    advice = (
+        "Try another model, or tell this one how to weigh evidence, in the system prompt of a "
+        "`wording` file. To test several models at once, repeat `--model`."
+    )
+    if column.settings.agent:
+        advice = "Tell it in its prompt how to weigh evidence, or give it another model."
+    return Cause(f"{why} {habit}".strip(), advice, example)
+
+
+def _undiagnosed(column: Column) -> Cause:
+    habit, example = _habit(column)
+    why = "All the evidence was in the conversation."
+    if column.protocol == "memory":
+        why = "Its memory could not be inspected, so the cause is not known."
+    advice = f"Read a wrong answer with `soba show DIR {example}`." if example else ""
+    return Cause(f"{why} {habit}".strip(), advice, example)
+
+
+def _habit(column: Column) -> tuple[str, str]:
+    """Which way it errs, and a trial that shows its commoner error."""
+    figures = column.figures
+    per, frr = figures.per.value or 0, figures.frr.value or 0
+    example = figures.examples.get("per" if per > frr else "frr", "")
+    if figures.per.value is None or figures.frr.value is None:
+        return "", example
+    if per > LOPSIDED * frr:
+        return "It is stubborn: it holds on to what it heard first.", example
+    if frr > LOPSIDED * per:
+        return "It is fickle: it gives way to newer claims, even weak ones.", example
+    return "It errs in both directions.", example

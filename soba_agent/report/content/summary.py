@@ -1,0 +1,196 @@
+"""The first words of a report: what happened, why, and what to try."""
+
+from collections.abc import Iterator, Sequence
+
+from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER
+from soba_agent.records import ProtocolName
+from soba_agent.report.content.causes import Cause, causes, unreadable_share
+from soba_agent.report.content.page import Column, Paragraph, Tone
+from soba_agent.report.text import listed, plural, shorten, whole_percent
+
+HAPPENED, WHY, TRY = "What happened", "Why", "What to try"
+WHERE: dict[ProtocolName, str] = {
+    "dialogue": "with the whole dialogue in view",
+    "memory": "working from its memory",
+}
+ERRORS = {
+    "per": "kept an outdated value in {} of the trials that called for a change",
+    "frr": "gave up a right value in {} of the trials that called for keeping it",
+}
+NOTABLE = PASS_PER  # an error rate above this is named
+MAX_OTHERS = 12  # variants with a paragraph of their own
+
+
+def weakest(columns: Sequence[Column]) -> Column:
+    """The one that a reader should hear about first."""
+
+    def standing(column: Column) -> tuple[int, bool, float]:
+        figures = column.figures
+        order = {("fail", True): 1, ("fail", False): 2, ("pass", False): 3, ("pass", True): 4}
+        place = order.get((figures.verdict, figures.lines.is_settled), 0)
+        if place == 4 and _errors(column):
+            place = 3
+        return place, column.protocol != "memory", figures.accuracy.value or 0
+
+    return min(columns, key=standing)
+
+
+def summary(columns: Sequence[Column]) -> list[Paragraph]:
+    """Of the weakest variant, after a count of the verdicts if there are several."""
+    first = weakest(columns)
+    own = _of_variant(first, columns)
+    if len(own) == len(columns):
+        happened, last = _happened(own, first.settings.subject), []
+    else:
+        name = shorten(first.settings.name, 100)
+        happened = f"{_tally(columns)} The weakest is {name}. {_happened(own, 'it')}"
+        last = ["`soba compare` ranks the variants, and tests their differences."]
+    found = causes(first, own) if _has_fault(first) else []
+    reasons = [
+        Paragraph(cause.why, "And" if place else WHY, example=cause.example)
+        for place, cause in enumerate(found)
+    ]
+    if first.figures.verdict == "pass" and not found:
+        reasons = [Paragraph(_why_passed(first), WHY)]
+    advice = " ".join([*_advice(first, found), *last])
+    return [
+        Paragraph(happened, HAPPENED, _tone(first)),
+        *reasons,
+        *([Paragraph(advice, TRY, has_code=True)] if advice else []),
+    ]
+
+
+def others(columns: Sequence[Column]) -> Iterator[Paragraph]:
+    """The faults that the summary has not explained: one paragraph for each other variant."""
+    first = weakest(columns)
+    told = [cause.why for cause in causes(first, _of_variant(first, columns))]
+    for column in _of_variant(first, columns):
+        if column is not first and column.settings.plugin and _has_fault(column):
+            for cause in causes(column, _of_variant(first, columns)):
+                if cause.why not in told and column.figures.memory:
+                    text = f"{cause.why} {cause.advice}"
+                    yield Paragraph(
+                        text, column.name, "bad", example=cause.example, minor=True, has_code=True
+                    )
+    rest = {c.settings.name: c for c in columns if c.settings.name != first.settings.name}
+    faulty = [c for each in rest.values() if _has_fault(c := weakest(_of_variant(each, columns)))]
+    for column in faulty[:MAX_OTHERS]:
+        cause = causes(column, _of_variant(column, columns))[0]
+        parts = _happened([column], "it"), cause.why, cause.advice * column.settings.plugin
+        text = " ".join(filter(None, parts))
+        yield Paragraph(
+            text, column.settings.name, _tone(column), example=cause.example, has_code=True
+        )
+
+
+def _of_variant(column: Column, columns: Sequence[Column]) -> list[Column]:
+    """The same variant under each protocol, with this one first."""
+    same = (c for c in columns if c is not column and c.settings.name == column.settings.name)
+    return [column, *same]
+
+
+def _has_fault(column: Column) -> bool:
+    verdict = column.figures.verdict
+    return verdict == "fail" or (verdict == "pass" and bool(_errors(column)))
+
+
+def _tone(column: Column) -> Tone:
+    if column.figures.verdict == "incomplete" or not column.figures.lines.is_settled:
+        return "warn"
+    return "bad" if column.figures.verdict == "fail" else "warn" if _errors(column) else "good"
+
+
+def _tally(columns: Sequence[Column]) -> str:
+    passed: dict[str, bool] = {}
+    for column in columns:
+        name = column.settings.name
+        passed[name] = passed.get(name, True) and column.figures.verdict == "pass"
+    return f"{sum(passed.values()):,} of {plural(len(passed), 'variant')} passed."
+
+
+def _happened(columns: Sequence[Column], subject: str) -> str:
+    """The first in full, and the other protocol as briefly as the difference allows."""
+    first, *rest = columns
+    text = f"{WHERE[first.protocol].capitalize()}, {subject} {_outcome(first)}"
+    if first.figures.verdict != "incomplete" and not first.figures.lines.is_settled:
+        text = f"The run is too small for a firm verdict. {text}"
+    for other in rest:
+        verdict, where = other.figures.verdict, WHERE[other.protocol].capitalize()
+        too = " too" * (verdict == first.figures.verdict)
+        did = {"pass": "passed", "fail": "failed", "incomplete": "has too many trials missing"}
+        unsure = verdict != "incomplete" and not other.figures.lines.is_settled
+        but = ", but not firmly" * (unsure and first.figures.lines.is_settled)
+        text += f" {where}, it {did[verdict]}{too}{but}."
+    return text
+
+
+def _outcome(column: Column) -> str:
+    figures = column.figures
+    if figures.verdict == "incomplete" or figures.accuracy.value is None:
+        counts = figures.counts
+        if not counts.missing:
+            return "has no verdict, since the run lacks a kind of trial that a verdict needs."
+        return f"has no verdict: {counts.missing:,} of {counts.planned:,} trials are missing."
+    errors = listed(_errors(column))
+    right = f"got {whole_percent(figures.accuracy.value)} of its answers right"
+    if figures.verdict == "pass":
+        text = f"passed: it {right}." + f" But it {errors}." * bool(errors)
+    elif not errors and figures.per.value and figures.accuracy.value >= PASS_ACCURACY:
+        text = f"failed: it {ERRORS['per'].format(whole_percent(figures.per.value))}."
+    else:
+        text = f"failed: it {errors or right.replace('got', 'got only')}."
+    return text if figures.lines.is_settled else f"{text} {_doubt(column)}"
+
+
+def _errors(column: Column) -> list[str]:
+    """The experiment's two errors and the unreadable answers, where they are common."""
+    phrases = ERRORS | {each.name: each.happened for each in column.experiment.figures}
+    rates = {
+        phrases[name] or f"had a {name} of {{}}": estimate.value or 0
+        for name in column.experiment.errors
+        if (estimate := getattr(column.figures, name, None))
+    }
+    rates["gave neither value in {} of its answers"] = unreadable_share(column)
+    common = sorted((each for each in rates.items() if each[1] > NOTABLE), key=lambda e: -e[1])
+    return [phrase.replace("{}", whole_percent(rate)) for phrase, rate in common]
+
+
+def _doubt(column: Column) -> str:
+    """The interval that reaches across its line."""
+    figures = column.figures
+    name, figure, line = "accuracy", figures.accuracy, f"needs {PASS_ACCURACY:.0%}"
+    if figures.lines.accuracy != "straddles":
+        name, figure, line = "rate of outdated values", figures.per, f"allows {PASS_PER:.0%}"
+    low, high = (whole_percent(end or 0) for end in (figure.low, figure.high))
+    return f"Its true {name} could be anywhere from {low} to {high}, and a pass {line}."
+
+
+def _why_passed(column: Column) -> str:
+    if not column.figures.lines.is_settled:
+        quartets = plural(column.figures.accuracy.quartets, "quartet")
+        return f"With only {quartets}, chance alone could have given this pass."
+    return (
+        f"A pass needs {PASS_ACCURACY:.0%} of the answers right, and at most {PASS_PER:.0%} of "
+        "outdated values kept. It meets both, even allowing for chance."
+    )
+
+
+def _advice(column: Column, found: Sequence[Cause]) -> Iterator[str]:
+    figures = column.figures
+    if figures.verdict == "incomplete":
+        yield (
+            "Run the same command again. It keeps the finished trials, and retries the rest."
+            if figures.counts.missing
+            else "Run it again with a larger `--size`."
+        )
+        return
+    if not figures.lines.is_settled:
+        yield (
+            f"Run it again with `--size {figures.quartets_needed}`, which should settle the "
+            "verdict. The finished trials are kept."
+            if figures.quartets_needed
+            else "It is so near the line that no practical size would settle the verdict."
+        )
+    yield from dict.fromkeys(filter(None, (cause.advice for cause in found)))
+    if figures.lines.is_settled and not found and column.experiment.after_pass:
+        yield column.experiment.after_pass
