@@ -41,8 +41,13 @@ def shrunk(words):
         words = words[:at] + words[at + 2 :]
     if "study.yaml" in words and "model: sim:" in Path("study.yaml").read_text():
         return [*words, "--size", "2"]
-    model = words[words.index("--model") + 1] if "--model" in words else ""
-    return [*words, "--size", "2", "--model", model if model.startswith("sim:") else "sim:ideal"]
+    places = [at + 1 for at, word in enumerate(words) if word == "--model"]
+    readers = iter(["sim:ideal", "sim:stubborn", "sim:credulous"])
+    words = [
+        next(readers) if at in places and not word.startswith("sim:") else word
+        for at, word in enumerate(words)
+    ]
+    return [*words, "--size", "2", *([] if places else ["--model", "sim:ideal"])]
 
 
 @pytest.mark.parametrize("page", PAGES)

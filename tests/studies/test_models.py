@@ -13,7 +13,7 @@ TWO = ["sim:ideal", "sim:stubborn"]
 
 
 def models(study, **flags):
-    return {v.name: v.model for v in plan_study(study, flags).design.variants}
+    return {v.name: v.settings.model for v in plan_study(study, flags).variants}
 
 
 def test_each_variant_runs_on_each_model():
