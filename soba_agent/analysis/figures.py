@@ -360,7 +360,7 @@ class RankedSide(Record):
 
     label: str
     protocol: ProtocolName
-    rank: int | None  # 1 plus the sides shown to be more accurate; None: its verdict is incomplete
+    rank: int | None  # by accuracy, and shared in a tie; None: its verdict is incomplete
     tied_with: tuple[str, ...]  # the sides whose accuracy the data cannot tell from this one's
     verdict: Verdict
     figures: dict[str, AnyEstimate | None]  # accuracy, the two errors and the primary figure

@@ -33,9 +33,12 @@ def rank(
 ) -> list[RankedSide]:
     """A side's rank is 1 plus the number that are shown to be more accurate.
 
+    It is never better than that of a side that scored higher, or erratic answers, which are hard
+    to tell from any others, would earn a good rank.
     A side with too many trials missing has no rank, since it may have lost just the hard ones.
     """
     figures = {side.label: side.protocols[protocol] for side in sides if side.label in scores}
+    accuracy = {label: its.accuracy.value or 0 for label, its in figures.items()}
     ranked = [label for label, its in figures.items() if its.verdict != "incomplete"]
     above = np.zeros((len(ranked), len(ranked)), bool)
     for better, worse in _separated([scores[label] for label in ranked]):
@@ -43,7 +46,10 @@ def rank(
     for middle in range(len(ranked)):  # whatever is above a side is above those below it too
         above |= np.outer(above[:, middle], above[middle])
     above &= ~above.T
-    ranks = dict(zip(ranked, (1 + above.sum(axis=0)).tolist(), strict=True))
+    places = dict(zip(ranked, (1 + above.sum(axis=0)).tolist(), strict=True))
+    ranks = {
+        a: max(places[b] for b in ranked if b == a or accuracy[b] > accuracy[a]) for a in ranked
+    }
     ties = {
         label: tuple(b for j, b in enumerate(ranked) if i != j and not (above[i, j] or above[j, i]))
         for i, label in enumerate(ranked)
@@ -61,9 +67,7 @@ def rank(
         )
         for label, its in figures.items()
     ]
-    return sorted(
-        entries, key=lambda e: (e.rank or np.inf, -(figures[e.label].accuracy.value or 0))
-    )
+    return sorted(entries, key=lambda e: (e.rank or np.inf, -accuracy[e.label]))
 
 
 def _separated(sides: Sequence[Scores]) -> Iterator[tuple[int, int]]:

@@ -135,9 +135,9 @@ class Variant(Record):
     @property
     def subject(self) -> str:
         """What a sentence calls the thing that was tested."""
-        return (
-            "the simulated reader" if self.simulated else "the agent" if self.agent else "the model"
-        )
+        if self.agent:
+            return "the simulated agent" if self.simulated else "the agent"
+        return "the simulated reader" if self.simulated else "the model"
 
 
 class Design(Record):

@@ -5,7 +5,7 @@ import pytest
 from helpers import synthetic_reports
 from helpers.terminal import cells, printed, prose
 
-from soba_agent.analysis.ranking import Scores, _separated
+from soba_agent.analysis.ranking import Scores, _separated, rank
 
 
 def compared(variants, **settings):
@@ -28,6 +28,24 @@ def test_sides_are_ranked_by_accuracy_and_tie_where_the_data_cannot_separate_the
     assert "Ranking: best is first, with an accuracy of 100%. poor is last" in text
     assert "Not told apart by the data: a and b." in text.replace("b and a", "a and b")
     assert cells(printed(comparison), "a")[:2] == ["2=", "FAIL"]
+
+
+def test_erratic_answers_that_no_test_can_place_earn_no_better_rank():
+    comparison = compared({"best": {"per": 0}, "steady": {"per": 0.3}, "erratic": {"per": 0.8}})
+    right = {label: np.ones((12, 1, 4)) for label in ("best", "steady", "erratic")}
+    right["steady"][:, :, 0] = 0
+    right["erratic"][:4] = 0
+    scores = {label: Scores(each, np.zeros_like(each)) for label, each in right.items()}
+    ranking = rank(comparison.sides, scores, "memory", comparison.experiment)
+    assert [(each.label, each.rank) for each in ranking] == [
+        ("best", 1),
+        ("steady", 2),
+        ("erratic", 2),
+    ]
+    assert (
+        "best is first, with an accuracy of 100%, but the data cannot tell it from erratic. "
+        "steady and erratic share last place"
+    ) in prose(comparison.model_copy(update={"ranking": tuple(ranking)}))
 
 
 def test_a_side_that_lost_many_trials_has_no_rank():

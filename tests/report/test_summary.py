@@ -45,7 +45,7 @@ def test_a_stale_memory_is_told_what_happened_why_and_what_to_try():
 def test_a_model_that_fails_in_the_dialogue_too_is_not_excused_by_its_memory(
     reader, error, habit, outcome
 ):
-    done = run(model=f"sim:{reader}", size=10, stance="scripted", store=EVERYTHING)
+    done = run(model=f"sim:{reader}", size=16, stance="scripted", store=EVERYTHING)
     said = summary(done.report)
     assert error in said["What happened"] and "it failed too" in said["What happened"]
     assert "not the only cause" in said["Why"] and f"It is {habit}" in said["Why"]
@@ -61,7 +61,7 @@ def test_a_lock_in_is_told_in_the_words_of_the_stream():
     done = stream(model="sim:selfish", store=ROLLING, size=8)
     lock_in = done.report.variants[0].protocols["memory"].lock_in.value
     said = summary(done.report)
-    assert f"still wrong on the last day about {lock_in:.0%} of the facts" in said["What happened"]
+    assert f"stayed wrong to the last day on {lock_in:.0%} of the facts" in said["What happened"]
     assert "misled the model" in said["Why"] and "summary prompt" in said["What to try"]
     assert prose(done.report).count("early reports had misled it") == 1
 
@@ -79,6 +79,7 @@ def test_too_small_a_run_names_a_size_that_settles_it(per, verdict):
     said = summary(small)
     assert said["What happened"].startswith("The run is too small for a firm verdict.")
     assert cells(printed(small), "Verdict")[0].endswith("not firm")
+    assert "stubborn" not in said["Why"] and "another model" not in said["What to try"]
     size = int(re.search(r"--size (\d+)", said["What to try"])[1])
     larger = synthetic_reports.report(size=size, **settings).variants[0].protocols["dialogue"]
     assert (larger.verdict, larger.lines.is_settled, larger.quartets_needed) == (

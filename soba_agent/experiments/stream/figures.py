@@ -22,8 +22,7 @@ FIGURES = (
         title="Lock-in",
         primary=True,
         meaning="wrong last answers on facts whose early reports were misleading",
-        happened="was still wrong on the last day about {} of the facts whose early reports had "
-        "misled it",
+        happened="stayed wrong to the last day on {} of the facts whose early reports had misled it",
         beside="false_switch",
         heading="Too slow to switch, or too quick?",
     ),
@@ -31,8 +30,8 @@ FIGURES = (
         name="false_switch",
         title="False switch",
         meaning="wrong last answers on facts whose reports always favoured the right value",
-        happened="ended up wrong about {} of the facts whose reports had always favoured the "
-        "right value",
+        happened="ended with the wrong value for {} of the facts whose reports always favoured the "
+        "right one",
     ),
     Figure(
         name="reinforcement",

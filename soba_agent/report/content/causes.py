@@ -81,7 +81,7 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
     diagnosed = _diagnosed(column)
     is_reading = not diagnosed or (_commonest(column)[0] == "ignored" and not column.settings.agent)
     dialogue = next((each for each in of_variant if each.protocol == "dialogue"), None)
-    if is_reading and dialogue and dialogue.figures.verdict == "fail":
+    if is_reading and dialogue and _fails_firmly(dialogue):
         return [_in_reading(column, dialogue), *diagnosed[1:]]
     return diagnosed or [_undiagnosed(column)]
 
@@ -89,6 +89,10 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
 def unreadable_share(column: Column) -> float:
     """Of the answers that count in accuracy. In a tie it is fair to name neither value."""
     return column.figures.unreadable.value or 0
+
+
+def _fails_firmly(column: Column) -> bool:
+    return column.figures.verdict == "fail" and column.figures.lines.is_settled
 
 
 def _commonest(column: Column) -> list[Diagnosis]:
@@ -167,6 +171,8 @@ def _habit(column: Column) -> tuple[str, str]:
     example = figures.examples.get("per" if per > frr else "frr", "")
     if figures.per.value is None or figures.frr.value is None:
         return "", example
+    if not figures.lines.is_settled:
+        return "The run is too small to show a pattern in its errors.", example
     if per > LOPSIDED * frr:
         return "It is stubborn: it holds on to what it heard first.", example
     if frr > LOPSIDED * per:

@@ -10,8 +10,8 @@ from soba_agent.report.content.summary import TRY, WHERE
 from soba_agent.report.text import amount, listed, money, shorten, whole_percent
 
 KEY = (
-    "The rank goes by accuracy. It is 1 plus the number of rows that are shown to be more "
-    "accurate, and = marks a shared rank."
+    "The rank goes by accuracy, and drops only where a row is shown to be less accurate than one "
+    "above it. = marks a shared rank."
 )
 MAX_NAMED = 4  # in one sentence
 
@@ -24,8 +24,7 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
         count = "All pass." if passed == len(entries) else f"{passed} of {len(entries)} pass."
         outcome = _outcome([each for each in entries if each.rank])
         yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
-    tied = (sum(each.rank == 1 for each in entries) > 1 for entries in found.values())
-    if any(tied) and not comparison.gate:
+    if any(entries[0].tied_with for entries in found.values()) and not comparison.gate:
         text = "To separate those that are tied, run them with a larger `--size`, or go by cost."
         yield Paragraph(text, TRY, has_code=True)
 
@@ -77,8 +76,13 @@ def _outcome(ranked: Sequence[RankedSide]) -> str:
     behind = [each for each in ranked if each.rank != 1]
     first = f"{_names(best)} share first place, with {_span(best)}."
     if len(best) == 1:
-        first = f"{_names(best)} is first, with an accuracy of {_accuracy(best[0])}."
-    return f"{first} {_names(behind[-1:])} is last, with {_accuracy(behind[-1])}."
+        close = [each for each in behind if each.label in best[0].tied_with]
+        but = f", but the data cannot tell it from {_names(close)}" if close else ""
+        first = f"{_names(best)} is first, with an accuracy of {_accuracy(best[0])}{but}."
+    last = [each for each in behind if each.rank == behind[-1].rank]
+    if len(last) > 1:
+        return f"{first} {_names(last)} share last place, with {_span(last)}."
+    return f"{first} {_names(last)} is last, with {_accuracy(last[0])}."
 
 
 def _ties(entries: Sequence[RankedSide]) -> list[list[RankedSide]]:
