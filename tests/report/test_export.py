@@ -103,5 +103,8 @@ def test_names_stay_text_in_markdown(name):
         report_markdown(synthetic_reports.comparison(**settings)),
     ):
         spans = [span for token in parser.parse(markdown) for span in token.children or ()]
-        assert {span.type for span in spans} <= {"text", "strong_open", "strong_close"}
+        code = {span.content for span in spans if span.type == "code_inline"}
+        assert all(each.startswith(("soba ", "--", "wording")) for each in code)  # the advice
+        kinds = {span.type for span in spans} - {"code_inline"}
+        assert kinds <= {"text", "strong_open", "strong_close"}
         assert " ".join(name.split()) in [span.content.strip() for span in spans]

@@ -63,7 +63,7 @@ def test_a_lock_in_is_told_in_the_words_of_the_stream():
     said = summary(done.report)
     assert f"stayed wrong to the last day on {lock_in:.0%} of the facts" in said["What happened"]
     assert "misled the model" in said["Why"] and "summary prompt" in said["What to try"]
-    assert prose(done.report).count("early reports had misled it") == 1
+    assert prose(done.report).count("early reports misled it") == 1
 
 
 def test_a_firm_pass_points_to_a_harder_experiment():

@@ -22,7 +22,7 @@ FIGURES = (
         title="Lock-in",
         primary=True,
         meaning="wrong last answers on facts whose early reports were misleading",
-        happened="stayed wrong to the last day on {} of the facts whose early reports had misled it",
+        happened="stayed wrong to the last day on {} of the facts whose early reports misled it",
         beside="false_switch",
         heading="Too slow to switch, or too quick?",
     ),
