@@ -1,8 +1,9 @@
 # A first look at the graded experiment, on a small model that runs on a laptop with no key.
-# The size is the most that two cores finish in seven minutes.
+# Seven quartets hold each lead once. Two sets of seven fit in seven minutes on two cores.
 experiment: graded
 model: local:HuggingFaceTB/SmolLM2-1.7B-Instruct
-size: 7
+model_options: {dtype: bfloat16, cache_mb: 1024}   # float32 would take over 10 GB
+size: 14
 stance: planted
 readout: likelihood
 store: verbatim
