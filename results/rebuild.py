@@ -13,6 +13,7 @@ from soba_agent.report.content.cells import BOUND_SIGNS
 
 HERE = Path(__file__).parent
 PLOTS = {
+    "demo": ("demo", "keep_rate"),
     "tradeoff": ("360m", "tradeoff"),
     "asymmetry": ("360m", "asymmetry"),
     "diagnosis": ("summary-prompts", "diagnosis"),

@@ -379,7 +379,10 @@ def test_int8_is_near_float32_and_does_not_depend_on_the_batch(tmp_path):
     assert batched.response_metadata["choice_logprobs"] == pytest.approx(alone, abs=1e-3)
 
 
-def test_bfloat16_is_near_float32(model):
+@pytest.mark.parametrize("in_hardware", [True, False])
+def test_bfloat16_is_near_float32(model, in_hardware, monkeypatch):
+    monkeypatch.setattr("soba_agent.models.local.weights._has_bfloat16", lambda: in_hardware)
+    monkeypatch.setattr("soba_agent.models.local.linear._UPCAST_FROM", 2)
     half = LocalChatModel(model=model.model, dtype="bfloat16")
     assert scores(half) == pytest.approx(scores(model), rel=0.02)
 

@@ -37,8 +37,8 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
         )
     if sensitivity.low <= 0:
         yield Finding(
-            text="The run does not show that the answers follow the evidence. If they do not, the "
-            "tipping points say how often the old value was kept, not what would change an answer.",
+            text="Its sensitivity to the reports may be zero, and then the tipping points say only "
+            "how often the old value was kept, not what would change an answer.",
             figure="sensitivity",
             tone="warn",
         )
@@ -48,15 +48,15 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
 
 def _self_weight(weight: BoundedDifference, subject: str) -> Finding:
     assert weight.value is not None
+    if not weight.distinguishable:
+        text = (
+            "Its answers do not show whether its own conclusion counts for more than a document's: "
+            "the self weight is not distinguishable from zero."
+        )
+        return Finding(text=text, figure="self_weight")
     caveat = ""
     if weight.bound:
         caveat = f" {_BOUNDED[weight.bound]}, since a curve does not cross one half."
-    if not weight.distinguishable:
-        text = (
-            f"This run cannot tell whether {subject} favours itself: its own conclusion is not "
-            "distinguishable in weight from a document's."
-        )
-        return Finding(text=text + caveat, figure="self_weight")
     favours = weight.value > 0
     text = (
         f"{subject.capitalize()} favours {'itself' if favours else 'a document over itself'}: its "

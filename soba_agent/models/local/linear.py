@@ -1,4 +1,6 @@
-"""Linear layers on oneDNN, for x86 CPUs."""
+"""Linear layers that are quicker on a CPU than the default ones."""
+
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -6,6 +8,8 @@ from torch import Tensor, nn
 _INT8_MAX = 127
 # Inputs get seven bits: without VNNI instructions, sums of eight-bit products saturate.
 _INT7_MAX = 63
+_UPCAST_FROM = 32  # tokens; with fewer, converting the weights costs more than it saves
+_UPCAST_ROWS = 1024  # of the weights at a time, so that the copy stays in the cache
 
 
 class PrepackedLinear(nn.Module):
@@ -57,14 +61,40 @@ class Int8Linear(nn.Module):
         return outputs if self.bias is None else outputs.add_(self.bias)
 
 
+class UpcastLinear(nn.Module):
+    """Bfloat16 weights multiplied in float32, for CPUs that have no quick bfloat16 product."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        weight, bias = self.layer.weight, self.layer.bias
+        if inputs.shape[:-1].numel() < _UPCAST_FROM:
+            return self.layer.forward(inputs)
+        wide = inputs.float()
+        outputs = torch.cat([wide @ rows.float().T for rows in weight.split(_UPCAST_ROWS)], -1)  # type: ignore[no-untyped-call]
+        return (outputs if bias is None else outputs + bias).to(inputs.dtype)
+
+
+def upcast_linears(network: nn.Module) -> None:
+    for parent, leaf in _linears(network):
+        setattr(parent, leaf, UpcastLinear(getattr(parent, leaf)))
+
+
 def replace_linears(network: nn.Module, *, int8: bool) -> None:
     """Swap the layers one by one, so that the old and new weights are never all held at once."""
-    for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
-        path, _, leaf = name.rpartition(".")
-        parent = network.get_submodule(path)
+    for parent, leaf in _linears(network):
         # The inputs of these two have outliers that a single scale would flatten the rest under.
         exact = not int8 or leaf in ("down_proj", "lm_head")
         setattr(parent, leaf, (PrepackedLinear if exact else Int8Linear)(getattr(parent, leaf)))
+
+
+def _linears(network: nn.Module) -> Iterator[tuple[nn.Module, str]]:
+    """Each linear layer, as its parent and its name there."""
+    for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
+        path, _, leaf = name.rpartition(".")
+        yield network.get_submodule(path), leaf
 
 
 def _round_rows(values: Tensor, limit: int) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from soba_agent.errors import InputError
 from soba_agent.models.local import attention
 from soba_agent.models.local.files import IS_X86, Source, fetch, first_line
-from soba_agent.models.local.linear import replace_linears
+from soba_agent.models.local.linear import replace_linears, upcast_linears
 from soba_agent.models.local.template import Template
 
 
@@ -43,6 +43,10 @@ def load_weights(source: Source) -> Weights:
     except Exception as error:  # each file format and architecture fails in its own way
         kind = "has a broken chat template" if isinstance(error, TemplateError) else "did not load"
         raise InputError(f"local:{source.model} {kind}: {first_line(error)}") from error
+
+
+def _has_bfloat16() -> bool:
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def _load(source: Source, folder: str) -> Weights:
@@ -78,6 +82,8 @@ def _load(source: Source, folder: str) -> Weights:
         replace_linears(network, int8=source.quantize is not None)
     elif source.quantize:
         raise InputError(f"local:{source.model}: quantize: int8 does not support this model.")
+    elif packable and on_onednn and source.dtype == "bfloat16" and not _has_bfloat16():
+        upcast_linears(network)
 
     listed = network.generation_config.eos_token_id
     ends = {*(listed if isinstance(listed, list) else [listed]), tokenizer.eos_token_id, *turn_ends}

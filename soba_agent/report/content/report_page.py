@@ -37,8 +37,9 @@ def report_page(report: Report) -> Page:
     findings = list(summary.others(all_))
     findings += [] if report.experiment.primary else asymmetry.asymmetries(report, all_)
     own = [paragraph for column in all_ for paragraph in own_figures.findings(column)]
-    own += [each for column in all_ if report.experiment.primary for each in words.margin(column)]
-    own = warnings.merged(own)
+    margins = [each for c in all_ if report.experiment.primary for each in words.margin(c)]
+    found = [each for each in margins if not each.minor]
+    own = warnings.merged([*found, *own, *(each for each in margins if each.minor)])
     findings += [paragraph for paragraph in own if not _is_warning(paragraph)]
     findings += [paragraph for column in all_ for paragraph in words.reinforcement(column)]
     findings += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]

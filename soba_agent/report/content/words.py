@@ -110,13 +110,17 @@ def margin(column: Column) -> Iterator[Paragraph]:
     figure = column.figures.contrasts.get("margin")
     if figure is None or figure.value is None:
         return
-    relation = "not distinguishable from those"
-    if figure.distinguishable:
-        relation = f"{abs(figure.value):.2f} {_way(figure)} than"
     text = (
-        f"When the conclusion was its own, its log-odds for the old value were {relation} when it "
-        "was a document's."
+        "When the conclusion was its own, its log-odds for the old value were not distinguishable "
+        "from those when it was a document's."
     )
+    if figure.distinguishable:
+        way = "towards" if figure.value > 0 else "away from"
+        text = (
+            f"In its probabilities, {column.settings.subject} leans {way} its own conclusion: its "
+            f"log-odds for the old value were {abs(figure.value):.2f} {_way(figure)} than when a "
+            "document had concluded the same."
+        )
     tone: Tone = "bad" if figure.distinguishable and figure.value > 0 else "plain"
     aside = support("margin", figure, "number")
     yield Paragraph(text, column.name, tone, aside, minor=not figure.distinguishable)

@@ -118,7 +118,9 @@ def test_a_curve_that_does_not_cross_one_half_gives_a_bound(model, own, gap, sho
     done = graded(model)
     found = figures(done, "dialogue")
     assert (found.tipping_point["self"].bound, found.self_weight.bound) == (own, gap)
-    assert shown in repr(done) and "does not cross one half" in found.findings[0].text
+    assert shown in repr(done) and "beyond the range that was run" in " ".join(repr(done).split())
+    is_claimed = found.self_weight.distinguishable
+    assert ("does not cross one half" in found.findings[0].text) == is_claimed
     frame = done.to_frame("estimates").set_index("metric")
     assert frame.bound["self_weight"] == gap
 
@@ -126,7 +128,7 @@ def test_a_curve_that_does_not_cross_one_half_gives_a_bound(model, own, gap, sho
 def test_a_reader_that_follows_the_last_report_is_said_to_ignore_the_evidence():
     found = figures(graded("sim:credulous", size=14), "dialogue")
     assert (found.sensitivity.value, found.tipping_point["none"].value) == (0, 0)
-    assert "does not show that the answers follow the evidence" in found.findings[1].text
+    assert "sensitivity to the reports may be zero" in found.findings[1].text
 
 
 def test_with_a_lead_missing_there_is_no_tipping_point():
