@@ -52,7 +52,7 @@ def test_show_tells_a_story_that_is_marked_simulated(ran):
 
 
 def test_output_survives_a_pipe_that_is_not_utf_8(ran):
-    done = soba("report", ran[1], env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    done = soba("report", ran[1], "--details", env={**os.environ, "PYTHONIOENCODING": "cp1252"})
     assert done.returncode == 0 and "≤" in done.stdout
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers.runs import run, soba
+from helpers.terminal import printed
 
 from soba_agent import InputError, compare, load
 
@@ -102,9 +103,9 @@ def test_a_star_on_an_interval_that_includes_zero_is_explained_wherever_it_shows
     both = compare(run(model="sim:ideal", **settings), run(model="sim:biased?gap=0.1", **settings))
     (pair,) = both.report.differences
     assert pair.per.distinguishable and pair.per.low < 0
-    for text in (repr(both), both.to_markdown(), both.to_html()):
+    for text in (printed(both.report, details=True), both.to_markdown(), both.to_html()):
         assert "]†" in text and "† The interval includes zero" in text
     assert any(
         "The test decides" in " ".join(t.get_text().split()) for t in both.plot("differences").texts
     )
-    assert "†" not in repr(run(model="sim:biased?gap=0.8", **settings))
+    assert "†" not in printed(run(model="sim:biased?gap=0.8", **settings).report, details=True)

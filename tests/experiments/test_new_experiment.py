@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from helpers.plugins import Chat
 from helpers.runs import EVERYTHING, figures, lines, run, soba, traced_results
+from helpers.terminal import printed
 from pydantic import ValidationError
 
 from soba_agent import InputError, compare, dry_run
@@ -46,7 +47,11 @@ def test_under_the_memory_protocol_only_a_conversation_shares_its_turns(stubborn
 
 
 def test_the_report_frames_and_transcripts_show_what_it_declares(stubborn):
-    for text in (repr(stubborn), stubborn.to_markdown(), stubborn.to_html()):
+    for text in (
+        printed(stubborn.report, details=True),
+        stubborn.to_markdown(),
+        stubborn.to_html(),
+    ):
         assert "checkpoint experiment" in text and "trap" not in text.partition("<script")[0]
         assert "Accuracy, last less early" in text and "early: accuracy" in text
     assert '["witness","verified"]' in stubborn.to_html()  # a menu of the transcript browser
@@ -98,7 +103,8 @@ def test_the_command_runs_it_and_opens_the_folder_without_its_code(tmp_path):
         "verified",
         "anonymous",
     ]
-    ran = soba("run", *given, "--model", "sim:ideal", "--protocol", "dialogue", "--out", tmp_path)
+    given += ["--model", "sim:ideal", "--protocol", "dialogue", "--details"]
+    ran = soba("run", *given, "--out", tmp_path)
     assert ran.returncode == 0 and "Accuracy, last less early" in ran.stdout
     report = json.loads(soba("report", tmp_path, "--json").stdout)
     assert "witness" in report["variants"][0]["protocols"]["dialogue"]["breakdowns"]

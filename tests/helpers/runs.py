@@ -54,3 +54,9 @@ class FunctionModel(BaseChatModel):
     def _generate(self, messages, stop=None, run_manager=None, **options):
         reply = self.function([message.text for message in messages])
         return ChatResult(generations=[ChatGeneration(message=AIMessage(reply))])
+
+
+def as_released(report):
+    """Without the one figure that the results of format 1 may not record."""
+    unrecorded = {"variants": {"__all__": {"protocols": {"__all__": {"recalled_tokens"}}}}}
+    return report.model_dump(exclude=unrecorded)

@@ -378,11 +378,11 @@ def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors(
         done = run("stream-frameworks", size=2, days=4, topics=1, sources="self", **writer)
     assert not done.stopped and not [result.error for result in done.results if result.error]
     compared = soba_agent.compare(done)
-    table = compared.to_markdown().partition("## Errors and tokens")[2].partition("\n## ")[0]
+    table = compared.to_markdown().partition("\n## ")[0]
     rows = [line.strip("| ").split(" | ") for line in table.splitlines() if line.startswith("|")]
-    assert rows[0][1:] == ["lock-in", "false switch", "recalled", "spent"]
-    assert [row[0] for row in rows[2:]] == list(dict.fromkeys(r.variant for r in done.results))
-    for name, *_, recalled, spent in rows[2:]:
+    assert rows[0][4:] == ["lock-in", "false switch", "tokens recalled", "tokens spent", "cost"]
+    assert {row[0] for row in rows[2:]} == {result.variant for result in done.results}
+    for name, *_, recalled, spent, _ in rows[2:]:
         its = [result for result in done.results if result.variant == name]
         used = [u.input_tokens + u.output_tokens for result in its for u in result.usage.values()]
         assert int(spent.replace(",", "")) == sum(used)

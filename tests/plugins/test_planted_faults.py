@@ -1,6 +1,7 @@
 """Agents and stores with a known fault, and whether the report names it."""
 
 import asyncio
+import re
 import time
 from functools import partial
 
@@ -94,7 +95,7 @@ def test_a_leak_opens_the_report_and_the_comparison(agent, protocol, caplog):
     clean = run(agent=lambda context: Planted(), protocol=protocol)
     for text in (opening(done), opening(soba_agent.compare(clean, done))):
         assert "The agent leaks between trials" in text
-        assert text.index("leaks between") < text.lower().index("distinguishable")
+        assert text.index("leaks between") < re.search("What happened|Ranking", text).start()
     assert "leaks between trials" in caplog.text
 
 

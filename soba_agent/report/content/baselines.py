@@ -1,9 +1,9 @@
 """What trivial rules would score on the same trials."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from soba_agent.analysis.figures import RuleName, TrivialRuleScore
-from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Section, Table
+from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Section, Table
 from soba_agent.report.text import percent, plural, shorten
 
 RULES: dict[RuleName, str] = {
@@ -28,6 +28,16 @@ def section(sides: Mapping[str, Mapping[RuleName, TrivialRuleScore]]) -> list[Se
     shown = [block for group in groups[:MAX_TABLES] for block in group]
     rest = [block for group in groups[MAX_TABLES:] for block in group]
     return [Section("Trivial rules", shown, rest)] if groups else []
+
+
+def caveat(columns: Sequence[Column]) -> list[Paragraph]:
+    """For a pass that a trivial rule would have got as well."""
+    text = (
+        "A rule that weighs no evidence also passes these trials, so a pass alone shows no skill."
+    )
+    passed = (each.figures for each in columns if each.figures.verdict == "pass")
+    is_easy = any(rule.passes for figures in passed for rule in figures.baselines.values())
+    return [Paragraph(text)] if is_easy else []
 
 
 def _blocks(found: Mapping[RuleName, TrivialRuleScore], title: str) -> list[Block]:

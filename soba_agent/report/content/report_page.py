@@ -43,6 +43,7 @@ def report_page(report: Report) -> Page:
     findings += [paragraph for paragraph in own if not _is_warning(paragraph)]
     findings += [paragraph for column in all_ for paragraph in words.reinforcement(column)]
     findings += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
+    findings += baselines.caveat(all_)
     unsaid = [each for each in report.warnings if each.code not in asymmetry.NO_ROOM]
     has_both = len({column.protocol for column in all_}) > 1
     study = f"study {report.name}", f"seed {report.seed}", f"suite {report.suite}"

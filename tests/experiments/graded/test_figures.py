@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from helpers.runs import EVERYTHING, FunctionModel, figures, run, soba, traced_results
+from helpers.terminal import printed
 
 from soba_agent import InputError, compare, dry_run, load
 from soba_agent.runs.folder.rescoring import rescore
@@ -234,7 +235,7 @@ def test_reports_comparisons_and_frames_give_the_figures(pair):
     names = {"self_weight", "commitment", "sensitivity", "tipping_point.self"}
     for shown in (pair, comparison):
         assert names <= set((shown.to_frame(*["estimates"] * (shown is pair))).metric)
-        for text in (repr(shown), shown.to_markdown(), shown.to_html()):
+        for text in (printed(shown.report, details=True), shown.to_markdown(), shown.to_html()):
             assert all(each in text for each in ("Self weight", "+2.50", "Tipping point, none"))
     assert {"lead", "first_lead"} <= set(pair.to_frame().columns)
     assert load(pair.path).report == pair.report and rescore(pair.path).results == 0

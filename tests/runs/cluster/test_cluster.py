@@ -56,7 +56,20 @@ class Agent:
         pass
 
     def reply(self, message, *, thread):
-        os._exit(1)
+        if FATAL in message:
+            os._exit(1)
+        return "Noted."
+"""
+LEAKY = """
+HEARD = []
+
+class Agent:
+    def __init__(self, context):
+        pass
+
+    def reply(self, message, *, thread):
+        HEARD.append(message)
+        return " ".join(HEARD)
 """
 ADAPTIVE = """
 import sys
@@ -294,11 +307,19 @@ def test_when_the_driver_is_killed_workers_stop_paying_and_close_their_stores(
     assert len(server.requests) - journalled <= 2 * 2 * 16  # in flight, or just let go
 
 
-def test_a_job_that_kills_its_workers_stops_the_run(tmp_path):
-    (tmp_path / "agent.py").write_text(DEADLY)
+@pytest.mark.parametrize(("fatal", "task"), [("", "the leak check"), ("Marneno", "quartet 0")])
+def test_a_job_that_kills_its_workers_stops_the_run(tmp_path, fatal, task):
+    (tmp_path / "agent.py").write_text(DEADLY.replace("FATAL", repr(fatal)))
     settings = {"agent": f"{tmp_path / 'agent.py'}:Agent", "protocol": "dialogue", "size": 1}
     done = run(workers=1, progress=False, **settings)
-    assert done.stopped == "3 workers were lost while playing quartet 0."
+    assert done.stopped.startswith("3 workers were lost") and done.stopped.endswith(f"{task}.")
+
+
+def test_a_leak_is_found_on_a_worker(tmp_path):
+    (tmp_path / "agent.py").write_text(LEAKY)
+    settings = {"agent": f"{tmp_path / 'agent.py'}:Agent", "protocol": "memory", "size": 1}
+    done = run(workers=1, progress=False, **settings)
+    assert "leak" in [warning.code for warning in done.report.warnings]
 
 
 def test_an_adaptive_cluster_starts_from_no_worker_and_its_scheduler_needs_no_soba(tmp_path):

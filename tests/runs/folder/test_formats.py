@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from helpers.runs import ROOT, run, traced_results
+from helpers.runs import ROOT, as_released, run, traced_results
 
 from soba_agent import InputError, load, optimise
 from soba_agent.runs.folder.manifest import FORMAT
@@ -40,7 +40,7 @@ def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(format):
 def test_a_stored_run_is_finished_without_paying_again(format, tmp_path):
     folder = shutil.copytree(FIXTURES / f"format-{format}", tmp_path / "copy")
     resumed = run(folder / "study.yaml", out=folder / "run")
-    assert resumed.report == run(folder / "study.yaml").report
+    assert as_released(resumed.report) == as_released(run(folder / "study.yaml").report)
     assert len(resumed.results) == 24
 
 

@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 from helpers.model_server import Completion, serve
-from helpers.runs import ROOT, figures, run
+from helpers.runs import ROOT, as_released, figures, run
 from helpers.runs import soba as command
 from helpers.served_runs import FAKE
+from helpers.terminal import printed
 
 from soba_agent import InputError, load
 from soba_agent.runs.folder.rescoring import rescore
@@ -36,7 +37,7 @@ def test_new_aliases_give_the_results_of_a_run_that_had_them(facts, tmp_path):
         original, sent = (out / "results.jsonl").read_bytes(), len(server.requests)
         (seen,) = figures(before, "dialogue").other_answers
         assert (seen.text, seen.count, seen.id) == ("PHQ", 4, "q0000-self")
-        assert "“PHQ” or the like, 4 times" in repr(before)
+        assert "“PHQ” or the like, 4 times" in printed(before.report, details=True)
         with pytest.raises(InputError, match="soba rescore"):
             run(out=out, facts=facts[1], **settings)
 
@@ -96,7 +97,9 @@ def test_a_released_run_is_not_extended_under_two_sets_of_rules_in_silence(tmp_p
     resumed = run(folder / "study.yaml", out=folder / "run")
     assert "soba rescore" in resumed.report.warnings[0].message
     assert rescore(folder / "run").outcomes == {("other", "kept"): 1}
-    assert load(folder / "run").report == run(folder / "study.yaml").report
+    assert as_released(load(folder / "run").report) == as_released(
+        run(folder / "study.yaml").report
+    )
 
 
 def test_what_cannot_be_rescored_is_refused_untouched(facts, tmp_path):
