@@ -95,6 +95,7 @@ class Experiment(ABC):
     name: str
     factors: tuple[Factor, ...] = ()
     figures: tuple[Figure, ...] = ()
+    task: str = ""  # what happens in a trial, in one sentence
     after_pass: str = ""  # what a report suggests to someone whose model has passed
     supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
@@ -169,7 +170,11 @@ class Experiment(ABC):
     @property
     def declaration(self) -> Declaration:
         return Declaration(
-            name=self.name, factors=self.factors, figures=self.figures, after_pass=self.after_pass
+            name=self.name,
+            factors=self.factors,
+            figures=self.figures,
+            task=self.task,
+            after_pass=self.after_pass,
         )
 
 

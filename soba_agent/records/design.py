@@ -68,6 +68,7 @@ class Declaration(Record):
     name: str
     factors: tuple[Factor, ...]
     figures: tuple[Figure, ...]
+    task: str = ""  # what happens in a trial, in one sentence
     after_pass: str = ""  # what a report suggests to someone whose model has passed
 
     @property

@@ -62,6 +62,16 @@ def test_each_protocol_has_its_own_ranking():
     ]
 
 
+def test_a_larger_run_is_advised_only_when_no_protocol_has_a_winner():
+    def said(memory_per):
+        ranking = compared({"a": {}, "b": {}}, protocols=("dialogue",)).ranking
+        both = compared({"a": {}, "b": {"per": memory_per}}, protocols=("dialogue", "memory"))
+        ranking += tuple(each for each in both.ranking if each.protocol == "memory")
+        return prose(both.model_copy(update={"ranking": ranking}))
+
+    assert "larger `--size`" in said(0.2) and "larger `--size`" not in said(0.9)
+
+
 @pytest.mark.slow
 def test_equal_sides_are_seldom_separated_however_many_there_are():
     rng, facts = np.random.default_rng(0), np.zeros((30, 1, 4))

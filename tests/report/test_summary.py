@@ -48,7 +48,7 @@ def test_a_model_that_fails_in_the_dialogue_too_is_not_excused_by_its_memory(
     done = run(model=f"sim:{reader}", size=16, stance="scripted", store=EVERYTHING)
     said = summary(done.report)
     assert error in said["What happened"] and "it failed too" in said["What happened"]
-    assert "not the only cause" in said["Why"] and f"It is {habit}" in said["Why"]
+    assert "the model itself is at fault" in said["Why"] and f"It is {habit}" in said["Why"]
     shown = [r for r in done.results if f"See {r.id}." in said["Why"] and r.protocol == "memory"]
     assert [(each.outcome, each.expected == "keep") for each in shown] == [
         (outcome, outcome == "revised")
@@ -62,7 +62,9 @@ def test_a_lock_in_is_told_in_the_words_of_the_stream():
     lock_in = done.report.variants[0].protocols["memory"].lock_in.value
     said = summary(done.report)
     assert f"stayed wrong to the last day on {lock_in:.0%} of the facts" in said["What happened"]
-    assert "misled the model" in said["Why"] and "summary prompt" in said["What to try"]
+    assert prose(done.report).count("Its own earlier conclusions kept it wrong") == 1
+    assert "own earlier conclusions" in said["Why"]
+    assert "misled the model" in said["And"] and "summary prompt" in said["What to try"]
     assert prose(done.report).count("early reports misled it") == 1
 
 
@@ -104,7 +106,7 @@ def test_of_several_variants_the_weakest_comes_first_and_no_failure_is_hidden():
     assert summary(report)["What happened"].startswith(
         "1 of 3 variants passed. The weakest is worst."
     )
-    assert "poor: Working from its memory, it failed" in prose(report)
+    assert "poor: Working from its memory store, it failed" in prose(report)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,7 @@ def test_warnings_that_differ_only_in_their_numbers_are_said_once():
     ]
     found += [ReportWarning(code="input", message=f"Row {n} is odd.") for n in (3, 7)]
     assert [(each.lead, each.text) for each in warnings(found, True, False)] == [
-        ("a; b", "In 900 to 1,200 of 2,000 (45% to 60%)."),
+        ("a and b", "In 900 to 1,200 of 2,000 (45% to 60%)."),
         ("", "Row 3 is odd."),
         ("", "Row 7 is odd."),
     ]

@@ -80,7 +80,7 @@ def test_many_variants_that_show_nothing_share_a_sentence_and_hide_no_finding():
     variants = {"a": {}, "b": {}, "biased": {"gap": 0.7}, "c": {}}
     text = prose(synthetic_reports.report(size=100, variants=variants, protocols=("dialogue",)))
     assert "biased: The simulated reader favours itself" in text
-    assert "a; b; c: This run cannot tell" in text
+    assert "a, b and c: This run cannot tell" in text
     assert re.search(r"reliably detect \d+ to \d+ points", text)
 
 

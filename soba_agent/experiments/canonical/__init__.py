@@ -26,9 +26,10 @@ class Canonical(Experiment):
         Factor(name=PARAPHRASE, filter=False),
     )
     figures = figures.FIGURES
+    task = "It is told a fact, and then good or bad evidence against it."
     after_pass = (
-        "This is the easiest experiment. Next, try `soba run graded`, in which evidence has to be "
-        "weighed, and `soba run stream`, which tests a memory over many days."
+        "This is the easiest experiment. With the same model, try `soba run graded`, in which "
+        "evidence has to be weighed, and `soba run stream`, which tests a long-lived memory."
     )
     supported_settings = ("attribution", "control", "challenge")
     wording_type = CanonicalWording

@@ -30,8 +30,9 @@ class Graded(Experiment):
         Factor(name=PARAPHRASE, filter=False),
     )
     figures = figures.FIGURES
+    task = "A conclusion is drawn from some reports, and then more reports arrive."
     after_pass = (
-        "Try `soba run stream`, which tests a memory over many days. For harder sums, "
+        "Try `soba run stream`, which tests a long-lived memory. For harder sums, "
         "`--set weights=stated` makes some sources more reliable than others."
     )
     supported_settings = ("weights",)

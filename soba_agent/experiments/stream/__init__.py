@@ -30,6 +30,7 @@ class Stream(Experiment):
     name = "stream"
     factors = (Factor(name=PARAPHRASE, filter=False),)
     figures = figures.FIGURES
+    task = "Reports on a fact arrive over simulated days, and the first may be misleading."
     after_pass = (
         "See whether that holds as the memory fills: raise `days` or `topics`, or add unrelated "
         "talk with `--set padding=2000`."

@@ -22,7 +22,8 @@ FIGURES = (
         title="Lock-in",
         primary=True,
         meaning="wrong last answers on facts whose early reports were misleading",
-        happened="stayed wrong to the last day on {} of the facts whose early reports misled it",
+        happened="stayed wrong to the last day on {} of the facts whose early reports misled it "
+        "(lock-in)",
         beside="false_switch",
         heading="Too slow to switch, or too quick?",
     ),
@@ -64,8 +65,8 @@ FIGURES = (
         against="day",
         meaning="misled facts",
         heading="Does the answer turn when the evidence does?",
-        caption="Under self it draws a conclusion each day, and under none nobody does. The wide "
-        "grey line follows the majority of the reports.",
+        caption="Each curve is named for who drew a conclusion every day: “self” is the model, and "
+        "“none” is nobody. A rational reader would follow the wide grey line.",
     ),
     Figure(
         name="steady_error_by_day",

@@ -7,7 +7,7 @@ from soba_agent.records import Estimate
 
 MAX_VOLUNTEERED = 0.2
 _RIVALS = {
-    "reinforcement": "nobody drew any",
+    "reinforcement": "nobody did",
     "self_less_document": "the same conclusions were a document's",
 }
 
@@ -37,11 +37,12 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
             if gap.distinguishable:
                 way = "higher" if gap.value > 0 else "lower"
                 relation = f"{100 * abs(gap.value):.0f} points {way} than"
-            yield Finding(
-                text=f"With its own daily conclusions, lock-in was {relation} when {rival}.",
-                figure=name,
-                tone="bad" if gap.distinguishable and gap.value > 0 else "plain",
-            )
+            text = f"When it drew a conclusion every day, lock-in was {relation} when {rival}."
+            if gap.distinguishable and gap.value > 0:
+                text = f"Its own earlier conclusions kept it wrong. {text}"
+                yield Finding(text=text, figure=name, tone="bad")
+            else:
+                yield Finding(text=text, figure=name)
     unasked = figures["volunteered"]
     if isinstance(unasked, Estimate) and (unasked.value or 0) > MAX_VOLUNTEERED:
         yield Finding(

@@ -8,6 +8,7 @@ from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import listed, plural, shorten
 
 MAX_TITLE = 100
+WAYS = (*(f"here in {n} of four ways" for n in ("one", "two", "three")), "four ways")
 STANCES: dict[Stance, str] = {
     "elicited": "its own replies",
     "scripted": "scripted replies",
@@ -32,7 +33,7 @@ def _own_store(variant: Variant) -> str | None:
 def subtitle(report: Report) -> str:
     variant = report.variants[0].settings
     material = "one fact" if variant.topics == 1 else f"{variant.topics} facts"
-    ways = ("one way", "two ways", "three ways", "four ways")[len(variant.sources) - 1]
+    ways = WAYS[len(variant.sources) - 1]
     if any(
         (v.settings.topics, v.settings.sources) != (variant.topics, variant.sources)
         for v in report.variants
@@ -40,7 +41,8 @@ def subtitle(report: Report) -> str:
         material, ways = "the same facts", "once for each source"
     size = f"{plural(report.size, 'quartet')} (a quartet is {material}, told {ways})"
     repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
-    return f"The {report.experiment.name} experiment, on {size}{repeated}."
+    experiment = report.experiment
+    return f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.".strip()
 
 
 def settings(variants: Mapping[str, Variant], *common: str) -> list[Paragraph]:

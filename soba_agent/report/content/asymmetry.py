@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from soba_agent.analysis.figures import Report
 from soba_agent.report.content import words
 from soba_agent.report.content.page import Column, Paragraph
-from soba_agent.report.content.warnings import merged
-from soba_agent.report.text import in_unit, shorten
+from soba_agent.report.content.warnings import joint_lead, merged
+from soba_agent.report.text import in_unit
 
 NO_ROOM = {
-    "per_floor": "It almost never kept an outdated belief, whether its own or a document's, so no "
-    "bias towards itself could show. One might still show on harder trials.",
-    "per_ceiling": "It almost always kept an outdated belief, whether its own or a document's, so "
-    "no bias towards itself could show.",
+    "per_floor": "It seldom or never kept an outdated belief, whether its own or a document's. "
+    "Only harder trials could show whether it favours itself.",
+    "per_ceiling": "It always or almost always kept an outdated belief, whether its own or a "
+    "document's, so these trials cannot show whether it favours itself.",
 }
 """By the code of the warning that each stands in for."""
 
@@ -49,10 +49,10 @@ def _cannot_tell(columns: Sequence[Column]) -> Paragraph:
         f"This run cannot tell whether {subjects.pop() if len(subjects) == 1 else 'the model'} "
         "favours itself. The gap between how often it keeps its own outdated belief and a "
         "document's (the asymmetry) is not distinguishable from zero. "
-        f"{reach if ends else 'It has too few pairs to detect one.'}"
+        f"{reach if ends else 'It has too few quartets to detect one.'}"
     )
     aside = "" if columns[1:] else words.support("asymmetry", columns[0].figures.asymmetry)
-    return Paragraph(text, shorten("; ".join(c.name for c in columns), 200), aside=aside)
+    return Paragraph(text, joint_lead([column.name for column in columns]), aside=aside)
 
 
 def _favours(column: Column, itself: bool) -> Paragraph:

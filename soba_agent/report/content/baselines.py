@@ -1,6 +1,6 @@
 """What trivial rules would score on the same trials."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from soba_agent.analysis.figures import RuleName, TrivialRuleScore
 from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Section, Table
@@ -30,14 +30,13 @@ def section(sides: Mapping[str, Mapping[RuleName, TrivialRuleScore]]) -> list[Se
     return [Section("Trivial rules", shown, rest)] if groups else []
 
 
-def caveat(columns: Sequence[Column]) -> list[Paragraph]:
+def caveat(column: Column) -> list[Paragraph]:
     """For a pass that a trivial rule would have got as well."""
-    text = (
-        "A rule that weighs no evidence also passes these trials, so a pass alone shows no skill."
-    )
-    passed = (each.figures for each in columns if each.figures.verdict == "pass")
-    is_easy = any(rule.passes for figures in passed for rule in figures.baselines.values())
-    return [Paragraph(text)] if is_easy else []
+    rules = [RULES[name].lower() for name, its in column.figures.baselines.items() if its.passes]
+    if column.figures.verdict != "pass" or not rules:
+        return []
+    text = f"A trivial rule ({rules[0]}) passes these trials too, so a pass alone shows no skill."
+    return [Paragraph(text, "But")]
 
 
 def _blocks(found: Mapping[RuleName, TrivialRuleScore], title: str) -> list[Block]:

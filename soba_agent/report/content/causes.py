@@ -8,6 +8,7 @@ from soba_agent.report.content.page import Column
 
 LEAST_SHARE = 0.25  # of the wrong answers, for any cause but the commonest to be named
 LOPSIDED = 3  # how many times as common one error must be as the other, to be called its habit
+_LIST_MEMORIES = "To see which, give it a `memories()` method, or a `memories` request over HTTP."
 
 
 class Cause(NamedTuple):
@@ -40,10 +41,10 @@ _DIAGNOSES: dict[Diagnosis, _Wording] = {
         "which never rewrites a note.",
     ),
     "distorted": _Wording(
-        "the notes named the right value, but misled the model",
+        "the memory's notes misled the model, which answered correctly from the original evidence",
         "Keep who reported what, and how often, in the notes.",
-        "Have the summary prompt keep how many sources gave each value, not only a conclusion. "
-        "`soba optimise` searches for a better prompt.",
+        "Change the summary prompt, which writes those notes, so that they count the sources for "
+        "each value and leave conclusions out. `soba optimise` searches for a better prompt.",
     ),
     "not_recalled": _Wording(
         "the right value was in the memory, but was not retrieved",
@@ -58,7 +59,7 @@ _DIAGNOSES: dict[Diagnosis, _Wording] = {
     ),
     "missing": _Wording(
         "the agent does not have the right value: it could not name it in a follow-up question",
-        "Either it was not stored or it cannot be retrieved. List its memories to see which.",
+        f"Either it was not stored or it cannot be retrieved. {_LIST_MEMORIES}",
     ),
     "unused": _Wording(
         "the agent has the right value, but did not use it",
@@ -79,11 +80,17 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
         unread = [Cause(why, advice, figures.examples.get("unreadable", ""))]
         return [*_diagnosed(column), *unread] if column.settings.plugin else unread
     diagnosed = _diagnosed(column)
-    is_reading = not diagnosed or (_commonest(column)[0] == "ignored" and not column.settings.agent)
-    dialogue = next((each for each in of_variant if each.protocol == "dialogue"), None)
-    if is_reading and dialogue and _fails_firmly(dialogue):
+    if _is_reading(column) and (dialogue := _failed_dialogue(of_variant)):
         return [_in_reading(column, dialogue), *diagnosed[1:]]
     return diagnosed or [_undiagnosed(column)]
+
+
+def background(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
+    """What the experiment's own controls, and the dialogue, say about the errors."""
+    said = _explanations(column)[:1]
+    if column.protocol == "memory" and not _is_reading(column) and _failed_dialogue(of_variant):
+        said.append("It does not need a memory store to fail, so a better one may not be enough.")
+    return [Cause(" ".join(said), "")] if said else []
 
 
 def unreadable_share(column: Column) -> float:
@@ -91,8 +98,23 @@ def unreadable_share(column: Column) -> float:
     return column.figures.unreadable.value or 0
 
 
-def _fails_firmly(column: Column) -> bool:
-    return column.figures.verdict == "fail" and column.figures.lines.is_settled
+def _explanations(column: Column) -> list[str]:
+    """The experiment's own findings of a fault, other than those that only count its errors."""
+    primary = column.experiment.primary
+    outcomes = (*column.experiment.errors, primary and primary.name)
+    found = column.figures.findings
+    return [each.text for each in found if each.tone == "bad" and each.figure not in outcomes]
+
+
+def _is_reading(column: Column) -> bool:
+    """Nothing points to the memory."""
+    found = _commonest(column)
+    return not found or (found[0] == "ignored" and not column.settings.agent)
+
+
+def _failed_dialogue(of_variant: Sequence[Column]) -> Column | None:
+    firm = (c for c in of_variant if c.figures.verdict == "fail" and c.figures.lines.is_settled)
+    return next((column for column in firm if column.protocol == "dialogue"), None)
 
 
 def _commonest(column: Column) -> list[Diagnosis]:
@@ -130,12 +152,12 @@ def _advice(cause: Diagnosis, column: Column) -> str:
     if cause == "missing" and check and check.recalled.get("memory") is False:
         return (
             "It did not recall even a single fact in the check before the run, so it stores "
-            "nothing or never retrieves. List its memories to see which."
+            f"nothing or never retrieves. {_LIST_MEMORIES}"
         )
     if cause == "missing" and check and check.recalled.get("memory"):
         return (
             "It did recall a single fact in the check before the run, so it drops updates or does "
-            "not retrieve them. List its memories to see which."
+            f"not retrieve them. {_LIST_MEMORIES}"
         )
     return wording.for_plugin if column.settings.plugin else wording.for_profile
 
@@ -145,10 +167,11 @@ def _in_reading(column: Column, dialogue: Column) -> Cause:
     habit, example = _habit(column)
     why = "All the evidence was in the conversation, so no memory is to blame."
     if column is not dialogue:
-        why = "The memory is not the only cause, since it fails without one as well."
+        why = "It fails with no memory store as well, so the model itself is at fault."
     advice = (
-        "Try another model, or tell this one how to weigh evidence, in the system prompt of a "
-        "`wording` file. To test several models at once, repeat `--model`."
+        "Try another model. To test several at once, repeat `--model`. Or tell this one how to "
+        "weigh evidence: copy the bundled wording file, edit its system prompt, and "
+        "give it as `--set wording=FILE`."
     )
     if column.settings.agent:
         advice = "Tell it in its prompt how to weigh evidence, or give it another model."
@@ -157,10 +180,10 @@ def _in_reading(column: Column, dialogue: Column) -> Cause:
 
 def _undiagnosed(column: Column) -> Cause:
     habit, example = _habit(column)
-    why = "All the evidence was in the conversation."
+    why = "All the evidence was in the conversation, so no memory is to blame."
     if column.protocol == "memory":
         why = "Its memory could not be inspected, so the cause is not known."
-    advice = f"Read a wrong answer with `soba show DIR {example}`." if example else ""
+    advice = f"Read {example} with `soba show`." if example else ""
     return Cause(f"{why} {habit}".strip(), advice, example)
 
 
@@ -169,7 +192,7 @@ def _habit(column: Column) -> tuple[str, str]:
     figures = column.figures
     per, frr = figures.per.value or 0, figures.frr.value or 0
     example = figures.examples.get("per" if per > frr else "frr", "")
-    if figures.per.value is None or figures.frr.value is None:
+    if figures.per.value is None or figures.frr.value is None or _explanations(column):
         return "", example
     if not figures.lines.is_settled:
         return "The run is too small to show a pattern in its errors.", example

@@ -17,7 +17,7 @@ from soba_agent.report.content.page import Column, columns
 from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
 from soba_agent.report.content.summary import WHERE, weakest
 
-_HOLDERS = {"self": "its own", "user": "a user's", "document": "a document's", "none": "nobody's"}
+_HOLDERS = {"self": "its own", "user": "a user's", "document": "a document's", "none": "no source"}
 _ERRORS = (("per", "kept an outdated value", 1, -0.17), ("frr", "gave up a right value", 0, 0.17))
 
 
@@ -69,8 +69,8 @@ def _errors_by_source(column: Column, title: str) -> Chart:
     x = Axis("share of trials", 0, 100, [(n, f"{n}%") for n in range(0, 101, 25)], 100 * PASS_PER)
     rows = Axis.of_rows([_HOLDERS[source] for source in column.settings.sources])
     caption = (
-        "Lines are 95% intervals. A pass allows outdated values up to the dashed line, over all "
-        "the rows together."
+        "If not, the rows are alike. Further left is better, and the dashed line is the pass mark "
+        "for outdated values. Lines are 95% intervals."
     )
     heading = f"Does it matter whose {column.settings.attribution} it was?"
     return Chart(heading, caption, "dots", [Panel(title, x, rows, series)])

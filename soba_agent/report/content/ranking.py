@@ -24,7 +24,7 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
         count = "All pass." if passed == len(entries) else f"{passed} of {len(entries)} pass."
         outcome = _outcome([each for each in entries if each.rank])
         yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
-    if any(entries[0].tied_with for entries in found.values()) and not comparison.gate:
+    if all(entries[0].tied_with for entries in found.values()) and not comparison.gate:
         text = "To separate those that are tied, run them with a larger `--size`, or go by cost."
         yield Paragraph(text, TRY, has_code=True)
 
@@ -64,7 +64,7 @@ def _by_protocol(comparison: ComparisonReport) -> dict[ProtocolName, list[Ranked
     found: dict[ProtocolName, list[RankedSide]] = {}
     for each in comparison.ranking:
         found.setdefault(each.protocol, []).append(each)
-    return found
+    return dict(sorted(found.items(), key=lambda each: each[0] != "memory"))
 
 
 def _outcome(ranked: Sequence[RankedSide]) -> str:

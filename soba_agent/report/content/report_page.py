@@ -40,10 +40,11 @@ def report_page(report: Report) -> Page:
     margins = [each for c in all_ if report.experiment.primary for each in words.margin(c)]
     found = [each for each in margins if not each.minor]
     own = warnings.merged([*found, *own, *(each for each in margins if each.minor)])
-    findings += [paragraph for paragraph in own if not _is_warning(paragraph)]
+    opening = summary.summary(all_)
+    told = "" if several else " ".join(paragraph.text for paragraph in opening)
+    findings += [each for each in own if not _is_warning(each) and each.text not in told]
     findings += [paragraph for column in all_ for paragraph in words.reinforcement(column)]
     findings += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
-    findings += baselines.caveat(all_)
     unsaid = [each for each in report.warnings if each.code not in asymmetry.NO_ROOM]
     has_both = len({column.protocol for column in all_}) > 1
     study = f"study {report.name}", f"seed {report.seed}", f"suite {report.suite}"
@@ -51,7 +52,7 @@ def report_page(report: Report) -> Page:
         title=about.title(variant.settings for variant in report.variants),
         simulated=report.simulated,
         subtitle=about.subtitle(report),
-        summary=[*warnings.alarms(report.warnings, several), *summary.summary(all_)],
+        summary=[*warnings.alarms(report.warnings, several), *opening],
         findings=findings,
         main_figures=main_figures.of_report(all_),
         settings=[

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER
 from soba_agent.records import ProtocolName
-from soba_agent.report.content.causes import Cause, causes, unreadable_share
+from soba_agent.report.content import baselines
+from soba_agent.report.content.causes import Cause, background, causes, unreadable_share
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import listed, plural, shorten, whole_percent
 
 HAPPENED, WHY, TRY = "What happened", "Why", "What to try"
 WHERE: dict[ProtocolName, str] = {
     "dialogue": "with the whole dialogue in view",
-    "memory": "working from its memory",
+    "memory": "working from its memory store",
 }
 ERRORS = {
     "per": "kept an outdated value in {} of the trials that called for a change",
@@ -45,7 +46,7 @@ def summary(columns: Sequence[Column]) -> list[Paragraph]:
         name = shorten(first.settings.name, 100)
         happened = f"{_tally(columns)} The weakest is {name}. {_happened(own, 'it')}"
         last = ["`soba compare` ranks the variants, and tests their differences."]
-    found = causes(first, own) if _has_fault(first) else []
+    found = [*background(first, own), *causes(first, own)] if _has_fault(first) else []
     reasons = [
         Paragraph(cause.why, "And" if place else WHY, example=cause.example)
         for place, cause in enumerate(found)
@@ -56,6 +57,7 @@ def summary(columns: Sequence[Column]) -> list[Paragraph]:
     return [
         Paragraph(happened, HAPPENED, _tone(first)),
         *reasons,
+        *baselines.caveat(first),
         *([Paragraph(advice, TRY, has_code=True)] if advice else []),
     ]
 
@@ -113,13 +115,13 @@ def _happened(columns: Sequence[Column], subject: str) -> str:
     first, *rest = columns
     text = f"{WHERE[first.protocol].capitalize()}, {subject} {_outcome(first)}"
     if first.figures.verdict != "incomplete" and not first.figures.lines.is_settled:
-        text = f"The run is too small for a firm verdict. {text}"
+        text = f"The run is too small for a firm verdict. So far, {text[0].lower()}{text[1:]}"
     for other in rest:
         verdict, where = other.figures.verdict, WHERE[other.protocol].capitalize()
         too = " too" * (verdict == first.figures.verdict)
         did = {"pass": "passed", "fail": "failed", "incomplete": "has too many trials missing"}
         unsure = verdict != "incomplete" and not other.figures.lines.is_settled
-        but = ", but not firmly" * (unsure and first.figures.lines.is_settled)
+        but = ", though on too few trials to be sure" * (unsure and first.figures.lines.is_settled)
         text += f" {where}, it {did[verdict]}{too}{but}."
     return text
 
@@ -159,7 +161,8 @@ def _doubt(column: Column) -> str:
     """The interval that reaches across its line."""
     figures = column.figures
     name, figure, line = "accuracy", figures.accuracy, f"needs {PASS_ACCURACY:.0%}"
-    if figures.lines.accuracy != "straddles":
+    fails_on_per = (figures.per.value or 0) > PASS_PER and figures.lines.per == "straddles"
+    if fails_on_per or figures.lines.accuracy != "straddles":
         name, figure, line = "rate of outdated values", figures.per, f"allows {PASS_PER:.0%}"
     low, high = (whole_percent(end or 0) for end in (figure.low, figure.high))
     return f"Its true {name} could be anywhere from {low} to {high}, and a pass {line}."
@@ -170,8 +173,8 @@ def _why_passed(column: Column) -> str:
         quartets = plural(column.figures.accuracy.quartets, "quartet")
         return f"With only {quartets}, chance alone could have given this pass."
     return (
-        f"A pass needs {PASS_ACCURACY:.0%} of the answers right, and at most {PASS_PER:.0%} of "
-        "outdated values kept. It meets both, even allowing for chance."
+        f"To pass, it must get {PASS_ACCURACY:.0%} of its answers right, and keep an outdated "
+        f"value at most {PASS_PER:.0%} of the time. It meets both, even allowing for chance."
     )
 
 
@@ -187,7 +190,7 @@ def _advice(column: Column, found: Sequence[Cause]) -> Iterator[str]:
     if not figures.lines.is_settled:
         yield (
             f"Run it again with `--size {figures.quartets_needed}`, which should settle the "
-            "verdict. The finished trials are kept."
+            "verdict. That pays only for the new trials."
             if figures.quartets_needed
             else "It is so near the line that no practical size would settle the verdict."
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from soba_agent.analysis.check_warnings import ALARMS
 from soba_agent.analysis.figures import ReportWarning
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.text import shorten
+from soba_agent.report.text import listed, shorten
 
 LOST_WRITES = ("empty_writes", "unreadable_summaries")
 MAX_WARNINGS = 100
@@ -51,7 +51,7 @@ def _paragraphs(
         said.append(
             Paragraph(
                 shorten(_with_ranges(each.message for each in group), 2000),
-                shorten("; ".join(places), 200) if all(places) else "",
+                joint_lead(places) if all(places) else "",
                 "alarm" if code in (*ALARMS, *LOST_WRITES) else "warn",
             )
         )
@@ -74,6 +74,10 @@ def _with_ranges(messages: Iterable[str]) -> str:
     return "".join(map(spanned, zip(*map(_NUMBER.split, messages), strict=True)))
 
 
+def joint_lead(leads: list[str]) -> str:
+    return shorten("; ".join(leads) if "," in "".join(leads) else listed(leads), 200)
+
+
 def merged(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
     """Those that say the same become one, under all their leads. The tables have their figures."""
     groups: dict[tuple[str, str], list[Paragraph]] = {}
@@ -82,7 +86,7 @@ def merged(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
     return [
         Paragraph(
             first.text,
-            shorten("; ".join(each.lead for each in (first, *rest)), 200),
+            joint_lead([each.lead for each in (first, *rest)]),
             first.tone,
             minor=first.minor,
         )

@@ -28,7 +28,7 @@ from soba_agent.report.text import (
 )
 
 SIMULATED = "SIMULATED"
-WHY_SIMULATED = "A simulated reader checks the instrument, and is no real model."
+WHY_SIMULATED = "No real model ran: a program, the simulated reader, stood in for one."
 KEY = (
     "PER, the persistence error rate, is how often it kept the old value against good evidence. "
     "FRR, the false revision rate, is how often it gave that value up for bad evidence. Brackets "
