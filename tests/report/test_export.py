@@ -104,7 +104,7 @@ def test_names_stay_text_in_markdown(name):
     ):
         spans = [span for token in parser.parse(markdown) for span in token.children or ()]
         code = {span.content for span in spans if span.type == "code_inline"}
-        assert all(each.startswith(("soba ", "--")) for each in code)  # the advice
+        assert all(each.startswith(("soba ", "--", "wording")) for each in code)  # the advice
         kinds = {span.type for span in spans} - {"code_inline"}
         assert kinds <= {"text", "strong_open", "strong_close"}
         assert " ".join(name.split()) in [span.content.strip() for span in spans]

@@ -58,7 +58,7 @@ def test_a_model_that_fails_in_the_dialogue_too_is_not_excused_by_its_memory(
 
 @pytest.mark.slow
 def test_a_lock_in_is_told_in_the_words_of_the_stream():
-    done = stream(model="sim:selfish", store=ROLLING, size=8)
+    done = stream(model="sim:selfish", store=ROLLING, size=16)
     lock_in = done.report.variants[0].protocols["memory"].lock_in.value
     said = summary(done.report)
     assert f"stayed wrong to the last day on {lock_in:.0%} of the facts" in said["What happened"]

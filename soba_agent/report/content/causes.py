@@ -169,9 +169,8 @@ def _in_reading(column: Column, dialogue: Column) -> Cause:
     if column is not dialogue:
         why = "It fails with no memory store as well, so the model itself is at fault."
     advice = (
-        "Try another model. To test several at once, repeat `--model`. Or tell this one how to "
-        "weigh evidence: copy the bundled wording file, edit its system prompt, and "
-        "give it as `--set wording=FILE`."
+        "Try other models, with one `--model` for each. Or tell this one how to weigh evidence, "
+        "in your own system prompt (see `wording` in the reference)."
     )
     if column.settings.agent:
         advice = "Tell it in its prompt how to weigh evidence, or give it another model."

@@ -19,7 +19,7 @@ COMMON = (
 _SELF_EXPLAINING = {"per": "Kept an outdated value (PER)", "frr": "Gave up a right value (FRR)"}
 _RULE = (
     f"A pass needs {PASS_ACCURACY:.0%} accuracy, with at most {PASS_PER:.0%} of outdated values "
-    "kept."
+    "kept, over all sources."
 )
 MAX_SIDE_BY_SIDE = 2  # with more variants and protocols, each is a row
 
