@@ -69,8 +69,8 @@ def _errors_by_source(column: Column, title: str) -> Chart:
     x = Axis("share of trials", 0, 100, [(n, f"{n}%") for n in range(0, 101, 25)], 100 * PASS_PER)
     rows = Axis.of_rows([_HOLDERS[source] for source in column.settings.sources])
     caption = (
-        "If not, the rows are alike. Further left is better, and the dashed line is the pass mark "
-        "for outdated values. Lines are 95% intervals."
+        "Each row is one source. Further left is better, and the dashed line is the pass "
+        "mark for outdated values. Lines are 95% intervals."
     )
     heading = f"Does it matter whose {column.settings.attribution} it was?"
     return Chart(heading, caption, "dots", [Panel(title, x, rows, series)])
