@@ -1,4 +1,4 @@
-# The same for SmolLM2-1.7B, on the first 16 of the same quartets.
+# The canonical experiment with scripted replies, under both protocols.
 model: local:HuggingFaceTB/SmolLM2-1.7B-Instruct
 size: 16
 stance: scripted

@@ -84,14 +84,14 @@ def test_only_completed_trials_count():
 
 def test_a_released_run_has_them_without_its_transcripts(tmp_path):
     for name in ("run.json", "results.jsonl"):
-        shutil.copy(ROOT / "results/360m" / name, tmp_path)
+        shutil.copy(ROOT / "results/1.7b" / name, tmp_path)
     keep = figures(load(tmp_path), "memory").baselines["always_keep"]
     expected = [r.expected for r in load(tmp_path).results if r.protocol == "memory"]
-    assert (keep.accuracy, keep.trials) == (expected.count("keep") / 200, 200)
+    assert (keep.accuracy, keep.trials) == (expected.count("keep") / 64, 64)
 
 
 def test_trials_that_cannot_be_written_again_get_none(tmp_path):
-    shutil.copytree(ROOT / "results/360m", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "results/1.7b", tmp_path, dirs_exist_ok=True)
     stored = (tmp_path / "run.json").read_text()
     (tmp_path / "run.json").write_text(stored.replace("Reply in JSON only", "Say it"))
     assert figures(load(tmp_path), "memory").baselines == {}

@@ -112,10 +112,10 @@ def test_variants_meet_their_namesakes(ideal):
 
 def test_a_simulated_candidate_is_no_match_for_a_real_baseline():
     simulated = run(
-        ROOT / "results/studies/360m.yaml", model="sim:ideal", size=1, protocol="dialogue"
+        ROOT / "results/studies/1.7b.yaml", model="sim:ideal", size=1, protocol="dialogue"
     )
     with pytest.raises(InputError, match="only one is simulated"):
-        gate(ROOT / "results/360m", simulated, points=50)
+        gate(ROOT / "results/1.7b", simulated, points=50)
 
 
 @pytest.mark.parametrize("points", [0, -1, 100, float("nan"), "5"])
