@@ -12,16 +12,7 @@ from soba_agent.records import Estimate
 from soba_agent.report.content.cells import BOUND_SIGNS
 
 HERE = Path(__file__).parent
-PLOTS = {
-    "demo": ("demo", "keep_rate"),
-    "tradeoff": ("360m", "tradeoff"),
-    "asymmetry": ("360m", "asymmetry"),
-    "diagnosis": ("summary-prompts", "diagnosis"),
-    "rounds": ("reinforcement", "rounds"),
-    "graded-elicited": ("graded-1.7b", "keep_rate"),
-    "graded-planted": ("graded-planted", "keep_rate"),
-    "stream": ("stream", "error_by_day"),
-}
+GRADED = {"granite": "Granite 3.3 2B", "smollm3": "SmolLM3-3B", "smollm2": "SmolLM2-1.7B"}
 
 
 def _shown(estimate: Estimate, form: str, scale: float, unit: str = "") -> str:
@@ -33,9 +24,20 @@ def _shown(estimate: Estimate, form: str, scale: float, unit: str = "") -> str:
     return f"{value}{unit} [{low}, {high}]"
 
 
-def _tested(difference: Any) -> str:
+def _p(difference: Any) -> str:
     p = difference.p_adjusted
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _precision(rounded: Any, exact: Any) -> dict[str, float]:
+    """How a run in bfloat16 differs from one of the same trials in float32."""
+    theirs = {(each.id, each.protocol): each for each in exact.results}
+    pairs = [(each, theirs[each.id, each.protocol]) for each in rounded.results]
+    return {
+        "trials": len(pairs),
+        "changed": sum(a.outcome != b.outcome for a, b in pairs),
+        "margin": sum(abs(a.margin - b.margin) for a, b in pairs) / len(pairs),
+    }
 
 
 def rebuild(docs: Path) -> None:
@@ -48,19 +50,22 @@ def rebuild(docs: Path) -> None:
         "gap": lambda estimate: _shown(estimate, "+z.0f", 100),
         "odds": lambda estimate: _shown(estimate, "+z.2f", 1),
         "reports": lambda each: BOUND_SIGNS.get(each.bound, "") + _shown(each, "+z.1f", 1),
-        "tested": _tested,
+        "p": _p,
         "score": "{:.0%}".format,
     }
+    memories = soba_agent.compare(runs["stream-more"], runs["stream"])
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},
-        prompts=soba_agent.compare(runs["summary-prompts"]).report,
-        rewriting=soba_agent.compare(runs["stream"]).report,
+        graded={name: runs[f"graded-{key}"].report for key, name in GRADED.items()},
+        memories=memories.report,
+        precision=_precision(runs["demo"], runs["graded-planted"]),
         search=SearchReport.model_validate_json((HERE / "search/result.json").read_bytes()),
     )
     (docs / "plots").mkdir(exist_ok=True)
     (docs / "results.md").write_text(page, encoding="utf-8")
-    for name, (run, kind) in PLOTS.items():
-        runs[run].plot(kind).savefig(docs / "plots" / f"{name}.png", dpi=110)
+    plots = {name: runs[name].plot("keep_rate") for name in ("demo", "graded-granite")}
+    for name, figure in (plots | {"stream": memories.plot("lock_in")}).items():
+        figure.savefig(docs / "plots" / f"{name}.png", dpi=110)
 
 
 if __name__ == "__main__":

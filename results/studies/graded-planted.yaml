@@ -1,4 +1,4 @@
-# The same reports with scripted replies, so that only under `self` does the assistant conclude.
+# The trials of the demo and seven more, in float32, to show what bfloat16 changes.
 experiment: graded
 model: local:HuggingFaceTB/SmolLM2-1.7B-Instruct
 size: 21
