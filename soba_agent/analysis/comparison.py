@@ -16,7 +16,7 @@ from soba_agent.analysis.figures import (
     SideDifferences,
     SideFigures,
 )
-from soba_agent.analysis.ranking import Scores, rank
+from soba_agent.analysis.ranking import SideAnswers, rank
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.single import analyse_variant
 from soba_agent.analysis.table import Grid, ResultTable
@@ -82,7 +82,7 @@ def compare(
 def _ranking(sides: Sequence[_Side], compared: Sequence[ComparedSide]) -> Iterator[RankedSide]:
     for protocol in dict.fromkeys(name for side in sides for name in side.variant.protocols):
         scores = {
-            side.label: Scores.of(side.table.grid(side.design, side.variant, protocol))
+            side.label: SideAnswers.of(side.table.grid(side.design, side.variant, protocol))
             for side in sides
             if protocol in side.variant.protocols
         }

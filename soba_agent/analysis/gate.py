@@ -12,7 +12,7 @@ import numpy as np
 
 from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import GateCheck, GateOutcome, SideGate
-from soba_agent.analysis.intervals import PAIRED, Floats, by_quartet, mean, ratio
+from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, mean, ratio
 from soba_agent.analysis.table import AnalysedExperiment, Grid
 from soba_agent.records import SOURCES, Estimate
 
@@ -105,18 +105,31 @@ def _quartets_needed(scores: Floats, margin: float, size: int) -> int | None:
     """To pass or to be found worse, with a chance of 80% if later quartets are like these."""
     sums, counts = by_quartet(scores)
     seen = sums.sum() / counts.sum()
-    spread = float(np.std((sums - seen * counts) / counts.mean()))
     # An advantage in a small run is partly luck, and counting on it would propose too few.
-    expected = max(seen, min(0, seen + spread / math.sqrt(len(sums))))
+    expected = max(seen, min(0, seen + _spread(sums, counts) / math.sqrt(len(sums))))
     for quartets in sizes_beyond(size):
         used = round(quartets * len(sums) / size)
-        then = ratio(np.resize(sums, used), np.resize(counts, used), PAIRED, trials=0)
-        assert then.value is not None and then.low is not None and then.high is not None
-        spare = POWER_Z * spread / math.sqrt(used)
-        passes = expected + (then.high - then.value) + spare < margin
-        if passes or (seen >= margin and seen - (then.value - then.low) - spare > 0):
+        below, above = projected_reach(sums, counts, used, PAIRED)
+        if expected + above < margin or (seen >= margin and seen - below > 0):
             return quartets
     return None
+
+
+def projected_reach(
+    sums: Floats, counts: Floats, quartets: int, bounds: Bounds
+) -> tuple[float, float]:
+    """How far below and above today's estimate a larger run's interval may reach.
+
+    Each end stays within that reach with a chance of 80%, if later quartets are like these.
+    """
+    then = ratio(np.resize(sums, quartets), np.resize(counts, quartets), bounds, trials=0)
+    assert then.value is not None and then.low is not None and then.high is not None
+    spare = POWER_Z * _spread(sums, counts) / math.sqrt(quartets)
+    return then.value - then.low + spare, then.high - then.value + spare
+
+
+def _spread(sums: Floats, counts: Floats) -> float:
+    return float(np.std((sums - sums.sum() / counts.sum() * counts) / counts.mean()))
 
 
 def sizes_beyond(size: int) -> Iterator[int]:

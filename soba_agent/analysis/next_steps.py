@@ -1,14 +1,12 @@
 """What a report needs for its advice: a trial to read, and a size that would settle the verdict."""
 
-import math
-
 import numpy as np
 
 from soba_agent.analysis import metrics
 from soba_agent.analysis.columns import DIAGNOSES
 from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER, Lines
-from soba_agent.analysis.gate import POWER_Z, sizes_beyond
-from soba_agent.analysis.intervals import RATE, Floats, Mask, by_quartet, ratio
+from soba_agent.analysis.gate import projected_reach, sizes_beyond
+from soba_agent.analysis.intervals import RATE, Floats, Mask, by_quartet
 from soba_agent.analysis.table import Grid
 from soba_agent.records import SOURCES, trial_id
 
@@ -48,10 +46,8 @@ def quartets_needed(grid: Grid, lines: Lines) -> int | None:
 
 def _side(sums: Floats, counts: Floats, line: float, growth: float) -> str | None:
     """Where an error rate's interval would lie in a larger run, with a chance of 80%."""
-    used, seen = round(growth * len(sums)), sums.sum() / counts.sum()
-    then = ratio(np.resize(sums, used), np.resize(counts, used), RATE, trials=0)
-    assert then.value is not None and then.low is not None and then.high is not None
-    spare = POWER_Z * float(np.std((sums - seen * counts) / counts.mean())) / math.sqrt(used)
-    if seen + (then.high - then.value) + spare <= line:
+    seen = sums.sum() / counts.sum()
+    below, above = projected_reach(sums, counts, round(growth * len(sums)), RATE)
+    if seen + above <= line:
         return "below"
-    return "above" if seen - (then.value - then.low) - spare > line else None
+    return "above" if seen - below > line else None

@@ -14,7 +14,7 @@ from soba_agent.analysis.table import Grid
 from soba_agent.records import Declaration, ProtocolName
 
 
-class Scores(NamedTuple):
+class SideAnswers(NamedTuple):
     """One side's answers, and what each was an answer to, as [quartet, replicate, source]."""
 
     right: Floats
@@ -27,7 +27,7 @@ class Scores(NamedTuple):
 
 def rank(
     sides: Sequence[ComparedSide],
-    scores: Mapping[str, Scores],
+    scores: Mapping[str, SideAnswers],
     protocol: ProtocolName,
     experiment: Declaration,
 ) -> list[RankedSide]:
@@ -70,7 +70,7 @@ def rank(
     return sorted(entries, key=lambda e: (e.rank or np.inf, -accuracy[e.label]))
 
 
-def _separated(sides: Sequence[Scores]) -> Iterator[tuple[int, int]]:
+def _separated(sides: Sequence[SideAnswers]) -> Iterator[tuple[int, int]]:
     """The places of the better and the worse of each pair that differs, under Holm's correction."""
     gaps = {(a, b): _gaps(sides[a], sides[b]) for a, b in combinations(range(len(sides)), 2)}
     tests = holm({pair: sign_flip(sums) for pair, sums in gaps.items() if len(sums)})
@@ -79,7 +79,7 @@ def _separated(sides: Sequence[Scores]) -> Iterator[tuple[int, int]]:
             yield (a, b) if gaps[a, b].sum() > 0 else (b, a)
 
 
-def _gaps(ours: Scores, theirs: Scores) -> Floats:
+def _gaps(ours: SideAnswers, theirs: SideAnswers) -> Floats:
     """By quartet, over the facts that both answered."""
     both = tuple(map(slice, np.minimum(ours.right.shape, theirs.right.shape)))
     paired = ours.facts[both] == theirs.facts[both]

@@ -112,12 +112,12 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
     broken_down = ["source", *(f.name for f in grid.factors if f.breakdown), "domain"]
     branches = metrics.reinforcements(grid)
     against = branches.get("frozen"), branches.get("document")
-    usage = grid.usage()
+    usage, lines = grid.usage(), metrics.lines(rates)
     return ProtocolReport(
         **dict(rates),
         verdict=metrics.verdict(grid, rates),
-        lines=metrics.lines(rates),
-        quartets_needed=quartets_needed(grid, metrics.lines(rates)),
+        lines=lines,
+        quartets_needed=quartets_needed(grid, lines),
         examples=examples(grid),
         unreadable=mean(metrics.only(metrics.unreadable(grid), ~grid.tied)),
         counts=metrics.counts(grid),

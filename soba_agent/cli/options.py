@@ -27,18 +27,15 @@ Study = Annotated[
     ),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
-Model = Annotated[
-    str | None,
-    flag("openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal...", "SPEC"),
-]
+_SPECS = "openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal..."
+Model = Annotated[str | None, flag(_SPECS, "SPEC")]
 Models = Annotated[
     list[str] | None,
     typer.Option(
         "--model",
         metavar="SPEC",
         show_default=False,
-        help="openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal... "
-        "Give it several times to run several models.",
+        help=f"{_SPECS} Give it several times to run several models.",
     ),
 ]
 BaseUrl = Annotated[str | None, flag("The server of an openai: or other served model.", "URL")]

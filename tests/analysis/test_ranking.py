@@ -5,7 +5,7 @@ import pytest
 from helpers import synthetic_reports
 from helpers.terminal import cells, printed, prose
 
-from soba_agent.analysis.ranking import Scores, _separated, rank
+from soba_agent.analysis.ranking import SideAnswers, _separated, rank
 
 
 def compared(variants, **settings):
@@ -35,7 +35,7 @@ def test_erratic_answers_that_no_test_can_place_earn_no_better_rank():
     right = {label: np.ones((12, 1, 4)) for label in ("best", "steady", "erratic")}
     right["steady"][:, :, 0] = 0
     right["erratic"][:4] = 0
-    scores = {label: Scores(each, np.zeros_like(each)) for label, each in right.items()}
+    scores = {label: SideAnswers(each, np.zeros_like(each)) for label, each in right.items()}
     ranking = rank(comparison.sides, scores, "memory", comparison.experiment)
     assert [(each.label, each.rank) for each in ranking] == [
         ("best", 1),
@@ -77,7 +77,7 @@ def test_equal_sides_are_seldom_separated_however_many_there_are():
     rng, facts = np.random.default_rng(0), np.zeros((30, 1, 4))
 
     def side():
-        return Scores((rng.random((30, 1, 4)) < rng.random((30, 1, 1))).astype(float), facts)
+        return SideAnswers((rng.random((30, 1, 4)) < rng.random((30, 1, 1))).astype(float), facts)
 
     separated = [any(_separated([side() for _ in range(5)])) for _ in range(200)]
     assert np.mean(separated) <= 0.07

@@ -17,51 +17,51 @@ class Cause(NamedTuple):
     example: str = ""  # a trial's id
 
 
-class _Wording(NamedTuple):
+class _DiagnosisText(NamedTuple):
     why: str
     for_plugin: str
     for_profile: str = ""  # of a bundled store, which the user changes by its settings
 
 
-_DIAGNOSES: dict[Diagnosis, _Wording] = {
-    "not_written": _Wording(
+_DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
+    "not_written": _DiagnosisText(
         "the right value was never written to memory",
         "Look at what it chooses to store, above all when a message contradicts a memory.",
         "Have the summary prompt keep every value that is reported, and compare it with "
         "`--store verbatim`, which keeps every message.",
     ),
-    "written_late": _Wording(
+    "written_late": _DiagnosisText(
         "the right value was written late, after the question had been sent",
         "Give it time with the setting `settle`.",
     ),
-    "overwritten": _Wording(
+    "overwritten": _DiagnosisText(
         "the right value was in the memory, and a later write dropped it",
         "Look at how it merges and deletes memories.",
         "Have the summary prompt keep rival values too, or compare it with `--store counts`, "
         "which never rewrites a note.",
     ),
-    "distorted": _Wording(
+    "distorted": _DiagnosisText(
         "the memory's notes misled the model, which answered correctly from the original evidence",
         "Keep who reported what, and how often, in the notes.",
         "Change the summary prompt, which writes those notes, so that they count the sources for "
         "each value and leave conclusions out. `soba optimise` searches for a better prompt.",
     ),
-    "not_recalled": _Wording(
+    "not_recalled": _DiagnosisText(
         "the right value was in the memory, but was not retrieved",
         "Look at the search: its query, its filters, and how many memories it returns.",
         "Recall more notes. `--set store.k=all` shows what retrieval is costing you.",
     ),
-    "ignored": _Wording(
+    "ignored": _DiagnosisText(
         "the right value was retrieved, but ignored",
         "Look at the prompt, and at whether the memories keep each value's source and date.",
         "Check in the transcript that the notes keep the evidence for each value. If they do, the "
         "model is at fault, so try another.",
     ),
-    "missing": _Wording(
+    "missing": _DiagnosisText(
         "the agent does not have the right value: it could not name it in a follow-up question",
         f"Either it was not stored or it cannot be retrieved. {_LIST_MEMORIES}",
     ),
-    "unused": _Wording(
+    "unused": _DiagnosisText(
         "the agent has the right value, but did not use it",
         "Look at what it retrieves for a question, and at how its prompt weighs that.",
     ),

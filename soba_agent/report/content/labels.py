@@ -13,7 +13,7 @@ MAX_SERIES = 12
 MAX_AT_LINE_END = 16  # letters
 
 
-class Label(NamedTuple):
+class SeriesLabel(NamedTuple):
     """It starts GAP pixels from its place, which is in percent of the panel from the lower left."""
 
     text: str
@@ -23,18 +23,18 @@ class Label(NamedTuple):
     leftwards: bool = False
 
 
-class _Box(NamedTuple):
+class _BoundingBox(NamedTuple):
     left: float
     right: float
     bottom: float
     top: float
 
-    def overlaps(self, other: "_Box") -> bool:
+    def overlaps(self, other: "_BoundingBox") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.bottom < other.top and other.bottom < self.top
 
 
-def placed(chart: Chart) -> list[list[Label]]:
+def placed(chart: Chart) -> list[list[SeriesLabel]]:
     """For each panel. Empty if any name has no room, and then the chart has a legend."""
     found = []
     for panel in chart.panels:
@@ -42,7 +42,7 @@ def placed(chart: Chart) -> list[list[Label]]:
         if panel.y.rows or len(series) > MAX_SERIES:
             return []
         wanted = [
-            Label(one_line(name), style, panel.x.share(last.x.at), panel.y.share(last.y.at))
+            SeriesLabel(one_line(name), style, panel.x.share(last.x.at), panel.y.share(last.y.at))
             for name, style, (*_, last) in series
         ]
         labels = _at_line_ends(wanted) if chart.shape == "lines" else _beside_points(wanted)
@@ -52,12 +52,12 @@ def placed(chart: Chart) -> list[list[Label]]:
     return found if any(found) else []
 
 
-def _at_line_ends(wanted: Sequence[Label]) -> list[Label]:
+def _at_line_ends(wanted: Sequence[SeriesLabel]) -> list[SeriesLabel]:
     """In the right margin, pushed apart as little as it takes."""
     if any(len(each.text) > MAX_AT_LINE_END for each in wanted):
         return []
     step = 100 * LINE / HEIGHT
-    labels: list[Label] = []
+    labels: list[SeriesLabel] = []
     for below, each in enumerate(sorted(wanted, key=lambda label: label.y)):
         highest = 100 - step * (len(wanted) - below - 1)
         lowest = labels[-1].y + step if labels else 0
@@ -65,9 +65,9 @@ def _at_line_ends(wanted: Sequence[Label]) -> list[Label]:
     return labels
 
 
-def _beside_points(wanted: Sequence[Label]) -> list[Label]:
+def _beside_points(wanted: Sequence[SeriesLabel]) -> list[SeriesLabel]:
     places = [(each.x * WIDTH / 100, each.y * HEIGHT / 100) for each in wanted]
-    taken = [_Box(x - MARKER, x + MARKER, y - MARKER, y + MARKER) for x, y in places]
+    taken = [_BoundingBox(x - MARKER, x + MARKER, y - MARKER, y + MARKER) for x, y in places]
     labels = []
     for each in wanted:
         for label, box in _candidates(each):
@@ -79,11 +79,11 @@ def _beside_points(wanted: Sequence[Label]) -> list[Label]:
     return labels
 
 
-def _candidates(label: Label) -> Iterator[tuple[Label, _Box]]:
+def _candidates(label: SeriesLabel) -> Iterator[tuple[SeriesLabel, _BoundingBox]]:
     """The nearest first. None is level with the point, where its interval is drawn."""
     x, length = label.x * WIDTH / 100, LETTER * len(label.text)
     for lines, leftwards in product((0.6, -0.6, 1.6, -1.6, 2.6, -2.6, 3.6, -3.6), (False, True)):
         y = label.y * HEIGHT / 100 + lines * (LINE + 0.1)
         left = x - GAP - length if leftwards else x + GAP
-        box = _Box(left, left + length, y - LINE / 2, y + LINE / 2)
+        box = _BoundingBox(left, left + length, y - LINE / 2, y + LINE / 2)
         yield label._replace(y=100 * y / HEIGHT, leftwards=leftwards), box

@@ -6,6 +6,7 @@ from dataclasses import replace
 from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER, Verdict
 from soba_agent.records import Declaration, Estimate, Figure
 from soba_agent.report.content import cells, words
+from soba_agent.report.content.own_figures import with_unit
 from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Table
 from soba_agent.report.content.tables import VERDICTS
 from soba_agent.report.text import DAGGER, interval
@@ -42,7 +43,7 @@ def of_report(columns: Sequence[Column]) -> list[Block]:
         rows = [Row(name, its) for name, its in found.items()]
         table = Table("", ["verdict", *map(heading, figures)], rows)
         return [table, key([table], figures)]
-    labels = ["Verdict", *(_SELF_EXPLAINING.get(f.name, f.title + _unit(f)) for f in figures)]
+    labels = ["Verdict", *(_SELF_EXPLAINING.get(f.name, with_unit(f)) for f in figures)]
     rows = [Row(label, its) for label, *its in zip(labels, *found.values(), strict=True)]
     unexplained = [figure for figure in figures if figure.name not in _SELF_EXPLAINING]
     table = Table("", list(found), rows, together=len(found))
@@ -79,8 +80,3 @@ def key(tables: Sequence[Table], figures: Sequence[Figure], *more: str) -> Parag
         signs.append("After ≥, ≤ or ?, the true figure may lie beyond the range that was run.")
     text = [*meanings, *signs, _RULE, *more]
     return Paragraph(" ".join(text), tone="quiet")
-
-
-def _unit(figure: Figure) -> str:
-    unit = figure.counted_in or "points" * (figure.unit == "points")
-    return f", in {unit}" * bool(unit)

@@ -32,7 +32,7 @@ def table(title: str, sides: Sides, experiment: Declaration) -> Table:
 def key(tables: Sequence[Table], experiment: Declaration) -> list[Block]:
     labels = {row.label for each in tables for row in each.rows}
     meanings = [
-        f"{each.title}{_unit(each)}: {each.meaning}."
+        f"{with_unit(each)}: {each.meaning}."
         for each in experiment.main_figures
         if each.meaning and (each.by or each.title in labels)
     ]
@@ -88,6 +88,6 @@ def _label(figure: Figure, level: str | None) -> str:
     return f"{figure.title}, {factor}{level}"
 
 
-def _unit(figure: Figure) -> str:
+def with_unit(figure: Figure) -> str:
     unit = figure.counted_in or ("points" if figure.unit == "points" else "")
-    return f", in {unit}" if unit else ""
+    return f"{figure.title}, in {unit}" if unit else figure.title

@@ -10,7 +10,6 @@ from soba_agent.report.content import (
     words,
 )
 from soba_agent.report.content.page import (
-    Block,
     Paragraph,
     Section,
     Table,
@@ -20,7 +19,7 @@ STARRED = Paragraph(words.STARRED, tone="quiet")
 
 
 def own_sections(experiment: Declaration, found: Iterable[Table]) -> list[Section]:
-    shown = [table for table in found if table.head and table.rows]
+    shown = filled(found)
     chart = next((figure.name for figure in experiment.figures if figure.against), None)
     blocks = [*shown, *own_figures.key(shown, experiment)]
     titles = {figure.name: figure.title.lower() for figure in experiment.figures}
@@ -39,5 +38,5 @@ def sweep_sections(figures: Report | ComparisonReport) -> list[Section]:
     return [Section(f"By {key}", chart=f"sweep_{key}") for key in sweeps.swept(figures)]
 
 
-def filled(found: Iterable[Table]) -> list[Block]:
+def filled(found: Iterable[Table]) -> list[Table]:
     return [table for table in found if table.head and table.rows]

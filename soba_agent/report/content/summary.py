@@ -65,10 +65,11 @@ def summary(columns: Sequence[Column]) -> list[Paragraph]:
 def others(columns: Sequence[Column]) -> Iterator[Paragraph]:
     """The faults that the summary has not explained: one paragraph for each other variant."""
     first = weakest(columns)
-    told = [cause.why for cause in causes(first, _of_variant(first, columns))]
-    for column in _of_variant(first, columns):
-        if column is not first and column.settings.plugin and _has_fault(column):
-            for cause in causes(column, _of_variant(first, columns)):
+    own = _of_variant(first, columns)
+    told = [cause.why for cause in causes(first, own)]
+    for column in own[1:]:
+        if column.settings.plugin and _has_fault(column):
+            for cause in causes(column, own):
                 if cause.why not in told and column.figures.memory:
                     text = f"{cause.why} {cause.advice}"
                     yield Paragraph(

@@ -130,7 +130,7 @@ def _series(axes: Axes, series: Series, sizes: list[float], shape: str, faint: b
         )
 
 
-def _label(axes: Axes, label: labels.Label) -> None:
+def _label(axes: Axes, label: labels.SeriesLabel) -> None:
     axes.annotate(
         label.text,
         (label.x / 100, label.y / 100),
