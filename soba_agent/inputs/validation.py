@@ -1,10 +1,10 @@
 """Pydantic's findings, as one message that a person can act on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, TypeVar, get_args, get_origin
+from typing import TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -93,7 +93,7 @@ def _keys_at(annotation: object, place: Place) -> Iterator[str]:
         elif field := fields.get(str(place[0])):
             yield from _keys_at(field.annotation, place[1:])
         return
-    container = origin is not Annotated and hasattr(origin, "__iter__")
+    container = isinstance(origin, type) and issubclass(origin, Iterable)
     if place or not container:
         for argument in arguments:
             yield from _keys_at(argument, place[1:] if container else place)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from soba_agent.errors import suggest
 from soba_agent.memory import frameworks
-from soba_agent.records import Input
+from soba_agent.records import Input, Settle
 
 MINILM = "onnx:Xenova/all-MiniLM-L6-v2"
 EVERYTHING = 10_000  # the k that stands for `all`
@@ -23,7 +23,6 @@ def _as_value(value: object) -> object:
 
 SummaryVariables = dict[str, Annotated[Any, BeforeValidator(_as_value)]]
 NotesKey = Annotated[str, Field(min_length=1)]
-Settle = Annotated[float, Field(ge=0, le=600)]  # seconds
 
 
 class Profile(Input):

@@ -20,6 +20,7 @@ from soba_agent.records.base import (
     Purpose,
     Readout,
     Record,
+    Settle,
     Source,
     Stance,
     UptakeRule,

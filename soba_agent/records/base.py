@@ -1,8 +1,8 @@
 """The base classes of all records, and the vocabulary that every experiment shares."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Source = Literal["self", "user", "document", "none"]
 Expected = Literal["keep", "revise"]
@@ -54,3 +54,13 @@ class Input(BaseModel):
     """Something a user wrote. An unknown key is a misspelling, and is refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _seconds(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number of seconds")
+    return value
+
+
+Settle = Annotated[float, Field(ge=0, le=600), BeforeValidator(_seconds)]
+"""The wait for a memory that writes in the background."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from soba_agent.experiments import SUITE
-from soba_agent.memory.profile import NotesKey, Settle, SummaryVariables
+from soba_agent.memory.profile import NotesKey, SummaryVariables
 from soba_agent.records import (
     DEFAULT_EXPERIMENT,
     MAX_TOPICS,
@@ -18,6 +18,7 @@ from soba_agent.records import (
     Language,
     Price,
     Readout,
+    Settle,
     Source,
     Stance,
     Weights,

@@ -277,13 +277,23 @@ def test_a_study_finds_the_file_beside_it_and_keeps_its_model_for_the_others(tmp
         ({"headers": {"X-Key": "clé"}}, "'X-Key' holds a character"),
         ({"cleanup": {"url": "http://127.0.0.1/{{ thread }}"}}, "cleanup.url: .* cannot be used"),
         ({"setup": {"url": "http://127.0.0.1/", "save": {"user": "id"}}}, "cannot be a variable"),
-        ({"settle": -1}, "settle"),
+        ({"settle": -1}, "settle: .* 0"),
+        ({"settle": True}, "settle: should be a number of seconds"),
+        ({"settle": "2s"}, "settle: .*number"),
+        ({"settle": {"url": "http://127.0.0.1/", "untill": "x"}}, "Did you mean 'until'"),
+        ({"settle": {"until": "done"}}, "settle.url: missing"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_place_and_the_cause(changes, cause, tmp_path):
     with agent_server() as server, pytest.raises(InputError, match=rf"agent\.yaml: .*{cause}"):
         run(server.file(tmp_path, **changes))
     assert len(server.requests) <= 1
+
+
+def test_a_wait_may_stand_in_quotes(tmp_path):
+    with agent_server() as server:
+        done = run(server.file(tmp_path, settle="0.001"))
+    assert done.report.variants[0].settings.settle == 0.001
 
 
 def test_a_wrong_path_to_the_memories_is_refused_and_not_taken_for_an_empty_memory(tmp_path):

@@ -15,9 +15,8 @@ from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs import placeholders, read_yaml, validated
 from soba_agent.inputs.secrets import is_secret, public
-from soba_agent.records import Input
+from soba_agent.records import Input, Settle
 
-MAX_SETTLE = 600  # seconds
 _OF_A_TRIAL = ("user", "system")
 _OF_A_MESSAGE = ("message", "thread", "messages")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -86,7 +85,7 @@ class AgentFile(Request):
     reply: Text  # a path
     setup: SetUp | None = None
     memories: Listing | None = None
-    settle: Status | Annotated[float, Field(ge=0, le=MAX_SETTLE, strict=True)] | None = None
+    settle: Settle | Status | None = None
     cleanup: CleanUp | None = None
 
     @classmethod
