@@ -81,7 +81,7 @@ class Driver:
                 self.manifest = self.manifest.with_checks(checks)
                 self._write_manifest()
             advance = resources.enter_context(
-                progress_bar(backlog.planned, backlog.done, self.progress)
+                progress_bar(backlog.planned, backlog.done, window(), self.progress)
             )
 
             def save_results(played: list[PlayedTrial]) -> None:

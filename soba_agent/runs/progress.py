@@ -13,8 +13,11 @@ Advance = Callable[[int], None]
 
 
 @contextmanager
-def progress_bar(total: int, done: int, shown: bool) -> Iterator[Advance]:
-    """Yields a function that takes the number of trials just finished."""
+def progress_bar(total: int, done: int, at_once: int, shown: bool) -> Iterator[Advance]:
+    """Yields a function that takes the number of trials just finished.
+
+    The first `at_once` trials run side by side, so their pace says little until all have ended.
+    """
     console = Console(stderr=True)
     started, resumed_at = time.monotonic(), done
     told = started
@@ -25,6 +28,8 @@ def progress_bar(total: int, done: int, shown: bool) -> Iterator[Advance]:
         elapsed = time.monotonic() - started
         if done == total:
             return f"took {timedelta(seconds=round(elapsed))}"
+        if done - resumed_at < at_once:
+            return f"{timedelta(seconds=round(elapsed))} so far"
         return f"{timedelta(seconds=round(elapsed / (done - resumed_at) * (total - done)))} left"
 
     def advance(trials: int) -> None:
