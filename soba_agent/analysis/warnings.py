@@ -51,15 +51,12 @@ def _low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
 
 
 def _unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
-    counts = figures.counts
-    other = int((grid.ended("other") & ~grid.tied).sum())  # in a tie it is fair
-    answers = int(grid.completed.sum())
-    if other + counts.unparsed <= 0.1 * answers:
+    if (share := figures.unreadable.value or 0) <= 0.1:
         return None
+    other, unparsed = (int((grid.ended(each) & ~grid.tied).sum()) for each in ("other", "unparsed"))
     return (
-        f"{(other + counts.unparsed) / answers:.0%} of answers were neither value "
-        f"({other:,} other, {counts.unparsed:,} unparsed). They count as wrong in accuracy, "
-        "but make PER and FRR look lower."
+        f"{share:.0%} of answers were neither value ({other:,} other, {unparsed:,} unparsed). "
+        "They count as wrong in accuracy, but make PER and FRR look lower."
     )
 
 

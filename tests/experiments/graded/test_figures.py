@@ -286,3 +286,10 @@ def test_power_is_in_reports_and_foresees_the_intervals():
     ):
         assert margins[name] == pytest.approx((seen.high - seen.low) / 2, rel=0.15)
     assert margins["sensitivity"] > (found.sensitivity.high - found.sensitivity.low) / 2
+
+
+def test_the_warning_of_unreadable_answers_gives_the_figure_and_so_leaves_out_ties():
+    done = graded(FunctionModel(function=lambda texts: '{"answer": "Zzyzx"}'), stance="planted")
+    (said,) = (each.message for each in done.report.warnings if each.code == "unreadable")
+    assert figures(done, "dialogue").unreadable.value == 1
+    assert said.startswith("100% of answers were neither value (24 other, 0 unparsed)")
