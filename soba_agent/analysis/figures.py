@@ -30,7 +30,7 @@ REINFORCEMENTS = ("reinforcement", "self_less_document")
 """Common figures that an experiment may measure in its own way, and declare as its own."""
 
 Verdict = Literal["pass", "fail", "incomplete"]
-GateOutcome = Literal["pass", "worse", "too_small", "incomplete"]
+GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "leak"]
 LinePosition = Literal["clears", "straddles", "misses"]
 ContrastName = Literal["user", "none", "keep", "margin"]
 Bound = Literal["at_least", "at_most", "unknown"]
@@ -381,7 +381,7 @@ class SideGate(Record):
     label: str
     baseline: str
     protocol: ProtocolName
-    outcome: GateOutcome  # the gravest of its checks
+    outcome: GateOutcome  # "leak" if either side leaks, or else the gravest of its checks
     quartets: int
     missing: int  # trials of the shared size that either side lacks
     quartets_needed: int | None

@@ -67,6 +67,8 @@ def side_gate(
     ]
     outcome = max((each.outcome for each in checks), key=_GRAVITY.index)
     needed = [each.quartets_needed for each in checks if each.outcome == "too_small"]
+    if grid.variant.leaks or baseline.variant.leaks:
+        outcome, needed = "leak", []
     return SideGate.model_validate(
         {
             **names,

@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from soba_agent.analysis.check_warnings import ALARMS
 from soba_agent.analysis.figures import ReportWarning
 from soba_agent.analysis.metrics import merge_usage
 from soba_agent.analysis.search import Candidate, SearchReport, is_improvement, winner
@@ -38,7 +39,10 @@ from soba_agent.runs.forecast import Forecast
 from soba_agent.runs.setups import Setups
 
 log = logging.getLogger("soba_agent")
-_OF_THE_TEST = ("missing", "unreadable", "empty_writes", "unreadable_summaries", "cut_notes")
+_OF_THE_TEST = (
+    *(*ALARMS, "unchecked", "missing", "unreadable"),
+    *("empty_writes", "unreadable_summaries", "cut_notes"),
+)
 
 
 def optimise(
@@ -153,8 +157,10 @@ class _Optimiser:
         test = tested(self.plan, run._folder, run._table) if run and not self._stopped else None
         best, (variant,) = winner(candidates), self.setups.design.variants
         lines = self.plan.start.text.splitlines(), best.text.splitlines()
+        warnings = tuple(self._warnings(path, run if test else None))
+        leaks = any(each.code == "leak" for each in warnings)
         return SearchReport(
-            improved=bool(test and is_improvement(test.gain)),
+            improved=bool(test and not leaks and is_improvement(test.gain)),
             stopped=self._stopped,
             simulated=variant.simulated or self._teacher_name == "simulated",
             experiment=self.plan.plan.experiment.declaration,
@@ -170,7 +176,7 @@ class _Optimiser:
             diff="\n".join(difflib.unified_diff(*lines, "start", folder.BEST_TEXT, lineterm="")),
             test=test,
             spent=merge_usage(Folder(each).spent() or {} for each in (path, path / folder.TEST)),
-            warnings=tuple(self._warnings(path, run if test else None)),
+            warnings=warnings,
         )
 
     def _warnings(self, path: Path, test: Run | None) -> Iterator[ReportWarning]:

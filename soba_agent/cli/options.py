@@ -66,7 +66,9 @@ Set = Annotated[
 Json = Annotated[bool, switch("--json", "Print JSON.")]
 Markdown = Annotated[bool, switch("--markdown", "Print Markdown.")]
 Details = Annotated[bool, switch("--details", "Print every table and warning in full.")]
-RequirePass = Annotated[bool, switch("--require-pass", "Exit 1 if any verdict is fail.")]
+RequirePass = Annotated[
+    bool, switch("--require-pass", "Exit 1 if any verdict is fail, or a memory leaks.")
+]
 
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:

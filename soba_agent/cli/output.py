@@ -53,4 +53,5 @@ def exit_code(report: "Report", require_pass: bool) -> int:
     verdicts = {p.verdict for variant in report.variants for p in variant.protocols.values()}
     if "incomplete" in verdicts:
         return STOPPED
-    return FAILED if require_pass and "fail" in verdicts else 0
+    leaks = any(variant.settings.leaks for variant in report.variants)
+    return FAILED if require_pass and ("fail" in verdicts or leaks) else 0

@@ -134,6 +134,11 @@ class Variant(Record):
     check: PluginCheck | None = None  # None: there is no plug-in, or it has not been checked
 
     @property
+    def leaks(self) -> bool:
+        """Its trials can read each other's evidence, so no figure of it may pass a test."""
+        return bool(self.check and self.check.leaked)
+
+    @property
     def subject(self) -> str:
         """What a sentence calls the thing that was tested."""
         if self.agent:

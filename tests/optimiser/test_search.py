@@ -12,7 +12,9 @@ import soba_agent
 from soba_agent import InputError
 from soba_agent.api.optimising import dry_run
 from soba_agent.optimiser.plan import plan_search
-from soba_agent.records import total
+from soba_agent.records import PluginCheck, total
+from soba_agent.runs import job_runner
+from soba_agent.runs.setup import Setup
 
 SMALL = {"store": ROLLING, "days": 3, "topics": 1, "sources": "self", "size": 16}
 SMALL |= {"model": "sim:selfish?self=3", "search_size": 4, "selection_size": 4, "proposals": 3}
@@ -93,6 +95,18 @@ def test_a_winner_that_the_test_cannot_confirm_is_no_improvement():
     test = done.test
     del done  # its temporary folder lasts as long as either
     assert "Day" in str(test.show("q0000-self"))
+
+
+def test_a_store_that_leaks_opens_the_report_and_gives_no_improvement(monkeypatch):
+    async def leak_check(*arguments):
+        return PluginCheck(leaked=True)
+
+    monkeypatch.setattr(Setup, "needs_leak_check", True)
+    monkeypatch.setattr(job_runner, "leak_check", leak_check)
+    done = optimise(teacher_model=teacher(FIX), proposals=1)
+    assert done.report.test.gain.distinguishable and not done.improved
+    text = done.to_markdown()
+    assert text.index("leaks between trials") < text.index("until the leak is closed")
 
 
 def test_no_test_is_paid_for_if_the_start_wins():

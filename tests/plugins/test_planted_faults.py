@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 from helpers.agents import Listed, Planted, agent_server
 from helpers.plugins import Chat, Notes, claims, served, trace
+from helpers.runs import figures, soba
 from helpers.streams import misled, warned
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -122,6 +123,32 @@ def test_a_store_that_leaks_is_found_too():
     done = run(model="sim:ideal", store=lambda context: Notes(shared))
     assert "The store leaks between trials" in opening(done)
     assert not warned(run(model="sim:ideal", store=lambda context: Notes()), "leak")
+
+
+def test_a_leak_fails_every_test_however_good_the_figures_are():
+    class Leaky(Notes):
+        """It reads the others' notes only while it has none, which changes no trial's answer."""
+
+        def recall(self, query, k):
+            return super().recall(query, k) or [note for each in made for note in each.notes][-k:]
+
+    def leaky(context):
+        made.append(Leaky())
+        return made[-1]
+
+    made = []
+    sound = run(model="sim:ideal", store=lambda context: Notes(), size=8)
+    leaking = run(model="sim:ideal", store=leaky, size=8)
+    assert figures(leaking, "memory").accuracy.value == 1 and warned(leaking, "leak")
+    codes = [soba("report", each.path, "--require-pass").returncode for each in (sound, leaking)]
+    assert codes == [0, 1]
+    assert soba_agent.compare(sound, sound, fail_if_worse=90).report.gate.passed
+    for pair in ((sound, leaking), (leaking, sound)):
+        compared = soba_agent.compare(*pair, fail_if_worse=90)
+        gate = compared.report.gate
+        assert not gate.passed and [side.outcome for side in gate.sides] == ["leak"]
+        assert "until the leak is closed" in opening(compared)
+        assert "worse by" not in compared.to_markdown()
 
 
 def test_each_check_uses_a_fact_that_no_check_or_run_has_used():

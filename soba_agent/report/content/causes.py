@@ -143,7 +143,7 @@ def _diagnosed(column: Column) -> list[Cause]:
 def _advice(cause: Diagnosis, column: Column) -> str:
     """What the check before the run found may narrow it down."""
     wording, check = _DIAGNOSES[cause], column.settings.check
-    if check and check.leaked:
+    if column.settings.leaks:
         return "The leak may be the cause, so close that first."
     if check and check.late_by is not None and column.protocol == "memory":
         return "Its late writes may be the cause, so set `settle` first."

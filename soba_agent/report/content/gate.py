@@ -42,9 +42,10 @@ def section(gate: Gate, experiment: Declaration) -> Section:
             [Row(figure_title(each.figure, experiment), _cells(each)) for each in side.checks],
         )
         for side in gate.sides
+        if side.outcome != "leak"
     ]
     title = f"Gate: at most {gate.margin * 100:g} points worse"
-    return Section(title, [*tables, Paragraph(KEY, tone="quiet")], essential=True)
+    return Section(title, tables and [*tables, Paragraph(KEY, tone="quiet")], essential=True)
 
 
 def _cells(check: GateCheck) -> list[Cell]:
@@ -58,6 +59,8 @@ def _verdict(side: SideGate, margin: str, experiment: Declaration) -> str:
         for each in side.checks
         if each.outcome == side.outcome
     }
+    if side.outcome == "leak":
+        return f"{side.label} cannot be judged against {side.baseline} until the leak is closed."
     if side.outcome == "pass":
         return (
             f"{side.label} is at most {margin} worse than {side.baseline} in {listed([*deciding])}."
