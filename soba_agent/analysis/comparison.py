@@ -7,15 +7,15 @@ from itertools import chain, count
 import numpy as np
 
 from soba_agent.analysis import gate, metrics
-from soba_agent.analysis.figures import (
+from soba_agent.analysis.comparison_figures import (
     ComparedSide,
     ComparisonReport,
     Gate,
     RankedSide,
-    ReportWarning,
     SideDifferences,
     SideFigures,
 )
+from soba_agent.analysis.figures import ReportWarning
 from soba_agent.analysis.ranking import SideAnswers, rank
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.single import analyse_variant

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from soba_agent.analysis import metrics
-from soba_agent.analysis.figures import GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.comparison_figures import GateCheck, GateOutcome, SideGate
 from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, mean, ratio
 from soba_agent.analysis.table import AnalysedExperiment, Grid
 from soba_agent.records import SOURCES, Estimate

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from soba_agent.analysis import metrics
-from soba_agent.analysis.figures import ComparedSide, RankedSide
+from soba_agent.analysis.comparison_figures import ComparedSide, RankedSide
 from soba_agent.analysis.intervals import Floats, by_quartet
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import Grid

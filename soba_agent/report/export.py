@@ -6,7 +6,8 @@ from typing import TextIO
 
 from pydantic import BaseModel
 
-from soba_agent.analysis.figures import ComparisonReport, Difference, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Difference, Report
 from soba_agent.records import (
     Estimate,
     Factor,

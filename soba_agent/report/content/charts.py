@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
-from soba_agent.analysis.figures import PASS_PER, ComparisonReport, Difference, Rates, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import PASS_PER, Difference, Rates, Report
 from soba_agent.records import Estimate, Purpose, Usage, total
 from soba_agent.report.content import cells, own_charts, sweeps, tables, words
 from soba_agent.report.content.diagnosis import DIAGNOSES, diagnoses

@@ -1,6 +1,6 @@
 """What a comparison says, and in what order."""
 
-from soba_agent.analysis.figures import ComparedSide, ComparisonReport
+from soba_agent.analysis.comparison_figures import ComparedSide, ComparisonReport
 from soba_agent.records import ProtocolName
 from soba_agent.report.content import (
     about,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from soba_agent.analysis.figures import Gate, GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.comparison_figures import Gate, GateCheck, GateOutcome, SideGate
 from soba_agent.analysis.gate import MAX_QUARTETS
 from soba_agent.records import Declaration
 from soba_agent.report.content import cells, words

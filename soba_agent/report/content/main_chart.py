@@ -3,13 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from soba_agent.analysis.figures import (
-    PASS_PER,
-    ComparisonReport,
-    ProtocolReport,
-    Report,
-    SideFigures,
-)
+from soba_agent.analysis.comparison_figures import ComparisonReport, SideFigures
+from soba_agent.analysis.figures import PASS_PER, ProtocolReport, Report
 from soba_agent.records import Declaration, ProtocolName
 from soba_agent.report.content import cells, own_charts
 from soba_agent.report.content.charts import tradeoff

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Report
 from soba_agent.analysis.search import SearchReport
 from soba_agent.report.content import words
 from soba_agent.report.content.comparison_page import comparison_page

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from soba_agent.analysis.figures import ComparisonReport, ProtocolReport, Report, SideFigures
+from soba_agent.analysis.comparison_figures import ComparisonReport, SideFigures
+from soba_agent.analysis.figures import ProtocolReport, Report
 from soba_agent.records import SOURCES, Declaration, ProtocolName, Source, Variant
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "alarm"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from soba_agent.analysis.figures import ComparisonReport, RankedSide
+from soba_agent.analysis.comparison_figures import ComparisonReport, RankedSide
 from soba_agent.records import ProtocolName
 from soba_agent.report.content import cells, main_figures, words
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Table

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Report
 from soba_agent.records import Declaration
 from soba_agent.report.content import (
     own_figures,

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from soba_agent.analysis.figures import ComparisonReport, ProtocolReport, Report, SideFigures
+from soba_agent.analysis.comparison_figures import ComparisonReport, SideFigures
+from soba_agent.analysis.figures import ProtocolReport, Report
 from soba_agent.errors import InputError, suggest
 from soba_agent.records import Declaration, Estimate, Figure, Level, Variant
 from soba_agent.report.content import cells, words

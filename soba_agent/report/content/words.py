@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from soba_agent.analysis.comparison_figures import SideDifferences
 from soba_agent.analysis.figures import (
     PASS_ACCURACY,
     PASS_PER,
@@ -9,7 +10,6 @@ from soba_agent.analysis.figures import (
     Difference,
     Flips,
     OtherAnswer,
-    SideDifferences,
 )
 from soba_agent.records import Estimate, Usage
 from soba_agent.report.content.page import Column, Paragraph, Tone

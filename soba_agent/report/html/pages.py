@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Report
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from soba_agent.analysis.figures import ComparisonReport, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Report
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.report.content.charts import charts
 from soba_agent.report.content.shapes import Chart

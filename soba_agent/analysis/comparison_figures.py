@@ -1,0 +1,105 @@
+"""What a comparison returns. `ComparisonReport` is `soba compare --json`."""
+
+from typing import Literal
+
+from soba_agent.analysis.figures import (
+    AnyEstimate,
+    Counts,
+    Difference,
+    Differences,
+    Headline,
+    Lines,
+    ReportWarning,
+    RuleName,
+    TrivialRuleScore,
+    Verdict,
+    WithOwnFigures,
+)
+from soba_agent.records import Declaration, Estimate, ProtocolName, Purpose, Record, Usage, Variant
+
+GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "leak"]
+
+
+class SideFigures(Headline, WithOwnFigures):
+    """One side's own figures under one protocol, over all of its trials, shared or not."""
+
+    verdict: Verdict
+    lines: Lines
+    counts: Counts
+    reinforcement: Difference | None
+    total_usage: Usage  # as if every trial had run alone
+    recalled_tokens: float | None = None
+    baselines: dict[RuleName, TrivialRuleScore]
+
+
+class ComparedSide(Record):
+    """One side of a comparison: a variant of a run."""
+
+    label: str  # unique: the variant's name, the run's label, or "run/variant"
+    run: str
+    simulated: bool
+    settings: Variant
+    protocols: dict[ProtocolName, SideFigures]
+    usage: dict[Purpose, Usage]  # over its protocols, as if every trial had run alone
+    total_usage: Usage
+
+
+class SideDifferences(Differences):
+    """One side less the baseline, under one protocol."""
+
+    label: str
+    protocol: ProtocolName
+    trials: int  # completed by both
+    quartets: int
+
+
+class RankedSide(Record):
+    """One side's place among those that ran a protocol."""
+
+    label: str
+    protocol: ProtocolName
+    rank: int | None  # by accuracy, and shared in a tie; None: its verdict is incomplete
+    tied_with: tuple[str, ...]  # the sides whose accuracy the data cannot tell from this one's
+    verdict: Verdict
+    figures: dict[str, AnyEstimate | None]  # accuracy, the two errors and the primary figure
+    recalled_tokens: float | None
+    total_usage: Usage  # as if every trial had run alone
+
+
+class GateCheck(Record):
+    figure: str  # accuracy, or one of the experiment's main error rates
+    worse_by: Estimate  # paired. Positive: less accuracy, or more errors
+    outcome: GateOutcome
+    quartets_needed: int | None  # if too small; None also if no run of a sane size would do
+
+
+class SideGate(Record):
+    """One candidate against its baseline, under one protocol."""
+
+    label: str
+    baseline: str
+    protocol: ProtocolName
+    outcome: GateOutcome  # "leak" if either side leaks, or else the gravest of its checks
+    quartets: int
+    missing: int  # trials of the shared size that either side lacks
+    quartets_needed: int | None
+    checks: tuple[GateCheck, ...]
+
+
+class Gate(Record):
+    margin: float  # a fraction, like the differences
+    passed: bool
+    sides: tuple[SideGate, ...]
+
+
+class ComparisonReport(Record):
+    baseline: str  # the first side's label
+    experiment: Declaration
+    simulated: bool  # true if any side is
+    ranking: tuple[RankedSide, ...]  # by protocol, then the best first
+    sides: tuple[ComparedSide, ...]  # the baseline first
+    differences: tuple[
+        SideDifferences, ...
+    ]  # by side, then protocol; all of them are one Holm family
+    warnings: tuple[ReportWarning, ...]  # those of the comparison, then each side's own
+    gate: Gate | None = None  # with --fail-if-worse
