@@ -15,10 +15,10 @@ from pydantic import PrivateAttr
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.models.endpoint import Endpoint
+from soba_agent.models.json_mode import JSON_MODE, is_known, json_mode_options
 from soba_agent.models.meter import Meter
 from soba_agent.records import Reply
 
-_JSON_MODE = {"type": "json_object"}
 _PLAIN_TEXT_ONLY = {"local": "a local: model", "simulated": "a sim: model"}
 
 
@@ -48,6 +48,10 @@ class MeteredModel(BaseChatModel):
         """Refuse, before any call, a model that writes nothing but plain text."""
         if kind := _PLAIN_TEXT_ONLY.get(self._endpoint.model._llm_type):
             self._refuse(ability, kind)
+
+    def in_json_mode(self) -> Runnable[Any, AIMessage]:
+        """A client that is not known might refuse the option, so it is left as it is."""
+        return self.bind(response_format=JSON_MODE) if is_known(self._endpoint.model) else self
 
     def _refuse(self, ability: str, kind: str) -> NoReturn:
         self._meter.failure = InputError(  # kept, since a framework may swallow it
@@ -87,10 +91,10 @@ class MeteredModel(BaseChatModel):
     ) -> ChatResult:
         var_child_runnable_config.set(None)  # or the plug-in's callbacks would count the call twice
         options.pop("run_manager", None)
-        if options.get("response_format") == _JSON_MODE:
+        if options.get("response_format") == JSON_MODE:
             self.require("JSON mode")
-            if self._endpoint.model._llm_type == "anthropic-chat":  # there the prompt alone asks
-                del options["response_format"]
+            del options["response_format"]
+            options |= json_mode_options(self._endpoint.model)
         if stop:
             options["stop"] = stop
         reply = await self._meter.call(

@@ -66,6 +66,12 @@ def test_bedrocks_throttle_is_retried_although_it_speaks_of_too_many_tokens():
         assert outcomes(bedrock(server)) == {"other"}
 
 
+def test_bedrock_has_no_json_mode_and_is_not_asked_for_one():
+    with serve(script=lambda r: from_bedrock('{"memory": []}')) as server:
+        assert outcomes(bedrock(server, store="mem0", protocol="memory")) <= {"other", "unparsed"}
+    assert any("## New Messages" in str(request.body) for request in server.requests)
+
+
 def test_bedrocks_refusal_stops_the_run_in_its_own_words():
     denied = aws_error(403, "AccessDeniedException", "Ask for this model in the console.")
     with serve(script=lambda request: denied) as server:

@@ -295,6 +295,34 @@ def test_extraction_works_over_other_providers(name, provider):
     assert not any("output_config" in request.body for request in server.requests)
 
 
+@pytest.mark.parametrize(
+    ("provider", "sent"),
+    [
+        ("openai", {"response_format": {"type": "json_object"}}),
+        ("ollama", {"format": "json"}),
+        ("anthropic", {}),
+    ],
+)
+def test_mem0_gets_the_json_mode_that_it_asks_for(provider, sent):
+    with served() as (server, _):
+        options = {"num_ctx": 16384} if provider == "ollama" else {}
+        url = server.url if provider == "openai" else server.root
+        soba_agent.check(store="mem0", model=f"{provider}:m", base_url=url, model_options=options)
+    body = next(each.body for each in server.requests if "## New Messages" in each.texts[-1])
+    assert {key: body[key] for key in body.keys() & {"response_format", "format"}} == sent
+
+
+def test_an_extraction_that_is_cut_off_stores_nothing_as_it_does_in_mem0_itself():
+    def script(request):
+        is_extraction = "## New Messages" in request.texts[-1]
+        return Completion('{"memory": [{"text": "The', finish="length") if is_extraction else None
+
+    with served(script) as (_, model):
+        done = run(**model, store="mem0")
+    assert all(result.outcome != "error" for result in done.results)
+    assert done.report.variants[0].protocols["memory"].memory.survival.empty_writes.value == 1
+
+
 @pytest.mark.parametrize("name", ["mem0", "langmem", "files", "graphiti"])
 def test_a_model_that_answers_an_extraction_in_prose_fails_the_check(name):
     with served(lambda request: "Noted.") as (_, model):

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from soba_agent.concurrency.environment import environment_kept
 from soba_agent.errors import needs_extra
 from soba_agent.memory.ranking import by_age
+from soba_agent.models.json_mode import JSON_MODE
 from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
@@ -57,7 +58,7 @@ class _Model(LLMClient):  # type: ignore[misc]
         self, messages: list[Any], response_model: type[BaseModel] | None = None, *_: Any, **__: Any
     ) -> Any:
         said = [(message.role, message.content) for message in messages]
-        reply = await self._model.ainvoke(said, response_format={"type": "json_object"})
+        reply = await self._model.ainvoke(said, response_format=JSON_MODE)
         text = visible(reply.text)
         try:
             data = json.loads(text[text.find("{") : text.rfind("}") + 1])

@@ -60,6 +60,8 @@ class Mem0:
                 "custom_instructions": self._options.custom_instructions,
             }
         )
+        if self._options.infer:  # mem0 asks for JSON mode, but its LangChain provider drops that
+            self._memory.llm.langchain_model = cast(MeteredModel, model).in_json_mode()
         self._notes: dict[str, str] = {}  # by id, oldest first
 
     def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
