@@ -31,7 +31,7 @@ def test_each_committed_result_is_its_whole_study(study):
     assert not run.report.simulated and all(r.outcome != "error" for r in run.results)
 
 
-@pytest.mark.parametrize("study", sorted(ROOT.glob("results/planned/*")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("study", sorted(ROOT.glob("results/planned/*.yaml")), ids=lambda p: p.stem)
 def test_a_planned_study_is_valid_and_has_no_result(study):
     from soba_agent.studies.plan import plan_study
 
