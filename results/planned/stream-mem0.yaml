@@ -1,5 +1,8 @@
-# The trials of stream.yaml through mem0. It needs a JSON mode, so the notes are written by the
-# same model in 4 bits, served with: llama-server -m granite-q4_0.gguf --jinja -np 1 -c 16384
+# The trials of stream.yaml through mem0. It needs a JSON mode, so the notes are written by the same
+# model, quantised to Q8_0 and from there to Q4_0. The server is
+#   llama-server --jinja --port 8080 -np 1 -c 16384 -fa off -ctk q8_0
+#     --spec-type ngram-simple --spec-ngram-simple-size-n 4 --spec-ngram-simple-size-m 7 --spec-draft-n-max 7
+# On a CPU, flash attention is several times slower with mem0's prompt of 9,000 tokens.
 experiment: stream
 model: local:ibm-granite/granite-3.3-2b-instruct
 model_options: {dtype: bfloat16, max_tokens: 160}
@@ -11,6 +14,7 @@ topics: 1
 sources: [self]
 protocol: memory
 stance: scripted
-store: mem0
 concurrency: 1
 timeout: 3600
+variants:
+  mem0: {store: mem0}
