@@ -56,6 +56,18 @@ def test_a_model_that_fails_in_the_dialogue_too_is_not_excused_by_its_memory(
     assert page_of(done.report).title == f"sim:{reader}"
 
 
+@pytest.mark.parametrize(
+    ("summaries", "replay", "is_advised"),
+    [({"summary": "facts"}, None, True), ({"summary": "facts"}, True, False), ({}, None, False)],
+)
+def test_summaries_are_not_cleared_of_blame_without_a_replay(summaries, replay, is_advised):
+    store = EVERYTHING | summaries
+    done = run(model="sim:credulous", size=8, protocol="memory", store=store, replay=replay)
+    said = summary(done.report)
+    assert "retrieved, but ignored" in said["Why"]
+    assert ("--set replay=true" in said["What to try"]) == is_advised
+
+
 @pytest.mark.slow
 def test_a_lock_in_is_told_in_the_words_of_the_stream():
     done = stream(model="sim:selfish", store=ROLLING, size=16)

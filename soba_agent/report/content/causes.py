@@ -147,6 +147,11 @@ def _advice(cause: Diagnosis, column: Column) -> str:
         return "The leak may be the cause, so close that first."
     if check and check.late_by is not None and column.protocol == "memory":
         return "Its late writes may be the cause, so set `settle` first."
+    if cause == "ignored" and _has_untested_summaries(column):
+        return (
+            "The summaries may still have misled it, by losing a value's source or date. To test "
+            "that, run it with `--set replay=true` and another `--out`."
+        )
     if cause == "missing" and column.protocol == "dialogue":
         return "Look at how it keeps, trims or summarises a thread's history."
     if cause == "missing" and check and check.recalled.get("memory") is False:
@@ -160,6 +165,12 @@ def _advice(cause: Diagnosis, column: Column) -> str:
             f"not retrieve them. {_LIST_MEMORIES}"
         )
     return wording.for_plugin if column.settings.plugin else wording.for_profile
+
+
+def _has_untested_summaries(column: Column) -> bool:
+    """No replay has told the summaries' faults from the reader's, and one would."""
+    is_replayed = "diagnosis" in column.figures.usage
+    return column.settings.summary is not None and not (column.settings.plugin or is_replayed)
 
 
 def _in_reading(column: Column, dialogue: Column) -> Cause:
