@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -7,6 +8,10 @@ import pytest
 from soba_agent.models import endpoint
 from soba_agent.runs import plugin_check
 from soba_agent.runs.setup import Setup
+
+# With every framework imported, the default spends about a tenth of the time collecting garbage.
+# The value differs from the command's, so that a test can see if the library sets that one.
+gc.set_threshold(60_000)
 
 
 @pytest.fixture
