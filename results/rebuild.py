@@ -53,7 +53,7 @@ def rebuild(docs: Path) -> None:
         "p": _p,
         "score": "{:.0%}".format,
     }
-    memories = soba_agent.compare(runs["stream-more"], runs["stream"])
+    memories = soba_agent.compare(runs["stream-more"], runs["stream"], runs["stream-mem0"])
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},
         graded={name: runs[f"graded-{key}"].report for key, name in GRADED.items()},

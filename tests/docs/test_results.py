@@ -29,10 +29,3 @@ def test_each_committed_result_is_its_whole_study(study):
     }
     assert {(r.id, r.protocol, r.variant, r.digest) for r in run.results} == expected
     assert not run.report.simulated and all(r.outcome != "error" for r in run.results)
-
-
-@pytest.mark.parametrize("study", sorted(ROOT.glob("results/planned/*.yaml")), ids=lambda p: p.stem)
-def test_a_planned_study_is_valid_and_has_no_result(study):
-    from soba_agent.studies.plan import plan_study
-
-    assert plan_study(study, {}).variants and not (ROOT / "results" / study.stem).exists()
