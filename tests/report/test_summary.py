@@ -5,10 +5,11 @@ import re
 import pytest
 from helpers import synthetic_reports
 from helpers.agents import Listed
-from helpers.runs import EVERYTHING, run
+from helpers.runs import EVERYTHING, ROOT, run
 from helpers.streams import ROLLING, stream
 from helpers.terminal import cells, printed, prose
 
+import soba_agent
 from soba_agent.analysis.figures import ReportWarning
 from soba_agent.records import PluginCheck
 from soba_agent.report.content.outline import page_of
@@ -78,6 +79,12 @@ def test_a_lock_in_is_told_in_the_words_of_the_stream():
     assert "own earlier conclusions" in said["Why"]
     assert "misled the model" in said["And"] and "summary prompt" in said["What to try"]
     assert prose(done.report).count("early reports misled it") == 1
+
+
+def test_a_store_with_no_summary_prompt_is_not_told_to_change_one():
+    said = summary(soba_agent.load(ROOT / "results/stream-mem0").report)
+    assert "notes misled the model" in said["Why"] and "--store counts" in said["What to try"]
+    assert not re.search("summary prompt|soba optimise", said["What to try"])
 
 
 def test_a_firm_pass_points_to_a_harder_experiment():

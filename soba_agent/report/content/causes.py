@@ -21,6 +21,7 @@ class _DiagnosisText(NamedTuple):
     why: str
     for_plugin: str
     for_profile: str = ""  # of a bundled store, which the user changes by its settings
+    without_prompt: str = ""  # in place of that, when the profile has no summary prompt to change
 
 
 _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
@@ -29,6 +30,8 @@ _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
         "Look at what it chooses to store, above all when a message contradicts a memory.",
         "Have the summary prompt keep every value that is reported, and compare it with "
         "`--store verbatim`, which keeps every message.",
+        "Read what the store wrote, and compare it with one that keeps every message, such as "
+        "`--store everything`.",
     ),
     "written_late": _DiagnosisText(
         "the right value was written late, after the question had been sent",
@@ -39,12 +42,15 @@ _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
         "Look at how it merges and deletes memories.",
         "Have the summary prompt keep rival values too, or compare it with `--store counts`, "
         "which never rewrites a note.",
+        "Compare it with `--store counts`, which never rewrites a note.",
     ),
     "distorted": _DiagnosisText(
         "the memory's notes misled the model, which answered correctly from the original evidence",
         "Keep who reported what, and how often, in the notes.",
         "Change the summary prompt, which writes those notes, so that they count the sources for "
         "each value and leave conclusions out. `soba optimise` searches for a better prompt.",
+        "Read those notes, and compare the store with `--store counts`, whose notes count the "
+        "sources for each value and leave conclusions out.",
     ),
     "not_recalled": _DiagnosisText(
         "the right value was in the memory, but was not retrieved",
@@ -164,7 +170,11 @@ def _advice(cause: Diagnosis, column: Column) -> str:
             "It did recall a single fact in the check before the run, so it drops updates or does "
             f"not retrieve them. {_LIST_MEMORIES}"
         )
-    return wording.for_plugin if column.settings.plugin else wording.for_profile
+    if column.settings.plugin:
+        return wording.for_plugin
+    if column.settings.summary is None and wording.without_prompt:
+        return wording.without_prompt
+    return wording.for_profile
 
 
 def _has_untested_summaries(column: Column) -> bool:
