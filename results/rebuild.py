@@ -13,6 +13,7 @@ from soba_agent.report.content.cells import BOUND_SIGNS
 
 HERE = Path(__file__).parent
 GRADED = {"granite": "Granite 3.3 2B", "smollm3": "SmolLM3-3B", "smollm2": "SmolLM2-1.7B"}
+STREAMS = ("stream-more", "stream", "stream-mem0")  # the first one's first variant is the baseline
 
 
 def _shown(estimate: Estimate, form: str, scale: float, unit: str = "") -> str:
@@ -53,10 +54,12 @@ def rebuild(docs: Path) -> None:
         "p": _p,
         "score": "{:.0%}".format,
     }
-    memories = soba_agent.compare(runs["stream-more"], runs["stream"], runs["stream-mem0"])
+    streams = [runs[name] for name in STREAMS]
+    memories = soba_agent.compare(*streams)
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},
         graded={name: runs[f"graded-{key}"].report for key, name in GRADED.items()},
+        streams=[variant for run in streams for variant in run.report.variants],
         memories=memories.report,
         precision=_precision(runs["demo"], runs["graded-planted"]),
         search=SearchReport.model_validate_json((HERE / "search/result.json").read_bytes()),
