@@ -14,7 +14,7 @@ from soba_agent.inputs.yaml_file import Place, read_yaml_with_lines
 
 M = TypeVar("M", bound=BaseModel)
 
-_SECRET_PLACE = re.compile(r"options|key|url|secret|password|token\b|header|auth", re.IGNORECASE)
+_SECRET_PLACE = re.compile(r"options|key|url|secret|password|token\b|header|auth|args|env", re.I)
 _HARMLESS = re.compile(r"[\w .,%+-]{0,24}")  # too short and too plain to be a key or a URL
 _EXPECTED = {
     "model_type": "should be a mapping of keys to values",

@@ -14,7 +14,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from soba_agent.hashing import digest
-from soba_agent.inputs.secrets import public, withheld
+from soba_agent.inputs.key_scan import Scan, without_named_keys
+from soba_agent.inputs.secrets import slow_digest
 from soba_agent.plugins.user_modules import is_library, module_digests
 
 
@@ -27,11 +28,13 @@ def fingerprint(make: object) -> tuple[str, dict[str, str]]:
     walk.visit("", make)
     # A variable that the code itself assigns to, such as a counter, is state and not a setting.
     settings = [{name: value} for name, value in walk.constants if name not in walk.state]
-    others = module_digests(walk.modules - {walk.home})
+    withheld: dict[str, str] = {}
     for setting in (*settings, *walk.arguments):
-        for name, value in withheld(setting).items():
-            others[name] = digest(others.get(name), value, length=8)
-    return digest(walk.code, public(settings)), others
+        for name, value in Scan(setting).digests.items():
+            withheld[name] = digest(withheld.get(name), value, length=8)
+    others = module_digests(walk.modules - {walk.home})
+    others |= {name: slow_digest(value) for name, value in withheld.items()}
+    return digest(walk.code, without_named_keys(settings)), others
 
 
 class _Walk:
@@ -54,7 +57,7 @@ class _Walk:
 
     def _parts(self, value: Any) -> Iterator[tuple[str, object]]:
         if isinstance(value, partial):
-            self.code.append(public([value.args, value.keywords]))
+            self.code.append(without_named_keys([value.args, value.keywords]))
             self.arguments += [value.args, value.keywords]
             yield from (("", each) for each in (value.func, *value.args))
             yield from value.keywords.items()

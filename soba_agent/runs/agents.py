@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from soba_agent.errors import InputError
-from soba_agent.inputs.secrets import Redactor
+from soba_agent.hashing import digest
+from soba_agent.inputs.secrets import Redactor, public, withheld
 from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.meter import DryRunLedger, Meter
 from soba_agent.plugins.factory import Factory
@@ -67,7 +68,8 @@ def load_agents(
         path = Path(str(given))
         service = Service(path, file, study.timeout or SERVED_TIMEOUT, study.retries, redact)
         never = DryRunLedger(stopped="No request is sent outside a trial.")
-        loaded = Factory(factory(service, never.permit), path.name, file.source)
+        source, uses = digest(public(file.settings)), withheld(file.settings)
+        loaded = Factory(factory(service, never.permit), path.name, source, uses)
     else:
         loaded = Factory.load(given)
     settle = variant.settings.settle

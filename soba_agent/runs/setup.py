@@ -1,6 +1,7 @@
 """One variant's live parts, and what a run records of them."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,14 @@ from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Variant
 from soba_agent.runs.agents import Agents
 from soba_agent.studies.plan import VariantPlan
+
+WITHHELD_RULE = 2  # the first release recorded fewer settings, in digests that were quick to guess
+# The attributes of LangChain's clients that go into a request, beside the sampling settings.
+_SENT = (
+    *("base_url", "openai_api_base", "anthropic_api_url", "azure_endpoint", "default_query"),
+    *("default_headers", "headers", "client_kwargs", "async_client_kwargs"),
+    *("model_kwargs", "extra_body"),
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,8 @@ class Setup:
             "agent": self.agent and {"name": self.agent.name, "source": self.agent.source},
             # Entries of their own, since a folder is compared on the entries that it has.
             "agent_uses": self.agent and self.agent.depends_on,
-            "model_options": withheld(self.plan.settings.model_options),
+            "model_options": withheld_of(self.endpoint, self.plan.settings.model_options),
+            "withheld": WITHHELD_RULE,
         }
         if self.agents or (self.stores and self.stores.factory):
             found["settle"] = self.settle
@@ -130,6 +140,16 @@ class Setup:
             found["store_uses"] = self.stores.factory and self.stores.factory.depends_on
             found["embedder_uses"] = self.embedder.factory and self.embedder.factory.depends_on
             found["store_options"] = withheld(store.profile.options)
-            found["embedder_options"] = withheld(store.profile.embedder_options)
-            found["summary_model_options"] = withheld(self.plan.settings.summary_model_options)
+            found["embedder_options"] = withheld_of(self.embedder, store.profile.embedder_options)
+            own = self.summariser if self.summariser is not self.endpoint else None
+            options = self.plan.settings.summary_model_options
+            found["summary_model_options"] = withheld_of(own, options)
         return found
+
+
+def withheld_of(part: Endpoint | Embedder | None, options: Mapping[str, Any]) -> dict[str, str]:
+    """Of a client's options, and of what it adds to its requests if it came as an object."""
+    client = part.model if isinstance(part, Endpoint) else part and part.inner
+    found = withheld(options)
+    held = withheld({name: getattr(client, name, None) for name in _SENT if name not in options})
+    return found | {place if "]" in place else f"[{place}]": each for place, each in held.items()}

@@ -13,8 +13,7 @@ from soba_agent.errors import InputError, suggest
 from soba_agent.experiments.unrelated import unrelated_notes
 from soba_agent.experiments.wording import Wording
 from soba_agent.hashing import digest
-from soba_agent.inputs import placeholders
-from soba_agent.inputs.secrets import Redactor, public
+from soba_agent.inputs.secrets import public
 from soba_agent.memory.embedder import Embedder
 from soba_agent.memory.profile import MINILM
 from soba_agent.memory.stores import Stores
@@ -27,6 +26,7 @@ from soba_agent.records import Design, Price
 from soba_agent.runs.agents import agent_cautions, agent_files, load_agents
 from soba_agent.runs.intervention import load_intervention
 from soba_agent.runs.preflight import preflight
+from soba_agent.runs.redaction import redactor
 from soba_agent.runs.setup import Setup
 from soba_agent.studies.plan import Plan, VariantPlan, within
 
@@ -48,20 +48,8 @@ class Setups(dict[str, Setup]):
         """
         self.plan, self._keyless, self._modelless = plan, keyless, modelless
         study = plan.study
-        given = [dict(variant.settings) for variant in plan.variants]
-        profiles = [dict(variant.store.profile) for variant in plan.variants if variant.store]
-        objects = [
-            vars(model)
-            for settings in given
-            for model in (settings["model"], settings["summary_model"], study.teacher_model)
-            if isinstance(model, BaseChatModel)
-        ]
-        self._agent_files = agent_files(plan, keyless)
-        self.redact = Redactor(
-            [given, profiles, objects, study.teacher_model_options, study.teacher_base_url],
-            [placeholders.filled(profile["options"], {}) for profile in profiles],
-            [file.secrets for file in self._agent_files.values()],
-        )
+        self.agent_files = agent_files(plan, keyless)
+        self.redact = redactor(plan, self.agent_files.values())
         # One call to a plug-in may hold several calls to the model, each with its retries.
         self.plugin_timeout = TIMEOUT_FACTOR * (study.timeout or SERVED_TIMEOUT)
         # While the event loop is blocked no reply is read, so every call in flight times out.
@@ -134,7 +122,7 @@ class Setups(dict[str, Setup]):
             if s.summary_model is not None:
                 options, url = s.summary_model_options, s.summary_base_url
                 summariser = self.endpoint(s.summary_model, options, url, wording, tested=False)
-        agents, file = None, self._agent_files.get(variant.name)
+        agents, file = None, self.agent_files.get(variant.name)
         if s.agent is not None:
             agents = load_agents(self.plan, variant, file, self.redact, self.plugin_timeout)
             self.cautions += agent_cautions(self.plan, agents)

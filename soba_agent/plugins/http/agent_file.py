@@ -1,9 +1,8 @@
 """The keys of an agent's YAML file, read and checked before any request is sent."""
 
 import json
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,7 +13,8 @@ from pydantic import BeforeValidator, Field
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs import placeholders, read_yaml, validated
-from soba_agent.inputs.secrets import is_secret, public
+from soba_agent.inputs.key_scan import without_named_keys
+from soba_agent.inputs.secrets import is_secret
 from soba_agent.records import Input, Settle
 
 _OF_A_TRIAL = ("user", "system")
@@ -119,6 +119,15 @@ class AgentFile(Request):
         """The fixed time that `settle` gives."""
         return self.settle if isinstance(self.settle, float | int) else 0
 
+    def paths(self, kind: str) -> list[str]:
+        """Those that are read in the response to a request."""
+        match self.requests[kind]:
+            case SetUp(save=saved):
+                return [*saved.values()]
+            case Listing(texts=path) | Status(until=str(path)):
+                return [path]
+        return [self.reply] * (kind == "message")
+
     def uses(self, *names: str) -> bool:
         """Whether the request that sends a message has any of these variables."""
         return bool(placeholders.variables([self.url, self.headers, self.body]) & set(names))
@@ -139,36 +148,27 @@ class AgentFile(Request):
             )
 
     @property
-    def secrets(self) -> list[object]:
-        """For a Redactor. Any environment variable in a header is taken for a key."""
-        found: list[object] = []
-        for request in self.requests.values():
-            names = placeholders.environment_variables(request.headers)
-            found += [{"key": os.environ.get(name, "")} for name in names]
-            found += placeholders.filled([request.url, request.headers, request.body], {})
-        return found
+    def settings(self) -> dict[str, Any]:
+        """All that may change an answer, keys included. The message's request is at the top."""
+        found = {
+            kind: request.model_dump(mode="json") | {"method": request.verb}
+            for kind, request in self.requests.items()
+        }
+        return found.pop("message") | found | {"reply": self.reply}
 
     @property
-    def source(self) -> str:
-        """A digest of all that may change an answer, and of no key."""
-        with_values = {kind: _without_keys(request) for kind, request in self.requests.items()}
-        return digest(self.reply, with_values)
+    def earlier_source(self) -> str:
+        """The digest by which the first release knew this file. It is compared, never stored."""
+        return digest(
+            self.reply, {kind: _as_first_digested(r) for kind, r in self.requests.items()}
+        )
 
 
-def _without_keys(request: Request) -> object:
-    data = request.model_dump(mode="json", exclude={"headers", "method"})
-    keys = {name for name in placeholders.environment_variables(data) if is_secret(name)}
-
-    def resolved(item: Any) -> Any:
-        if isinstance(item, Mapping):
-            return {name: resolved(value) for name, value in item.items()}
-        if isinstance(item, list):
-            return [resolved(value) for value in item]
-        for name in keys if isinstance(item, str) else ():
-            item = item.replace(f"${{{name}}}", name)
-        return placeholders.filled(item, {})
-
-    return [request.verb, public(request.headers), public(resolved(data))]
+def _as_first_digested(request: Request) -> object:
+    text = json.dumps(request.model_dump(mode="json", exclude={"headers", "method"}))
+    text = re.sub(r"\$\{(\w+)\}", lambda name: name[1] if is_secret(name[1]) else name[0], text)
+    parts = request.verb, request.headers, placeholders.filled(json.loads(text), {})
+    return without_named_keys(parts)
 
 
 def _check(request: Request, known: list[str], where: str, keyless: bool) -> None:

@@ -57,6 +57,7 @@ def resume(original, tmp_path):
         ({"model_options": {"max_tokens": 9}}, "model.max_tokens: was 1024, is now 9"),
         ({"model_options": {"extra_body": {"top_k": 3}}}, "model.extra_body: was null"),
         ({"model_options": {"fold_system": True}}, "model.fold_system: was null, is now true"),
+        ({"model_options": {"default_headers": {"X-Model": "b"}}}, "default_headers[x-model]: has"),
         ({"protocol": "memory"}, "protocol: was dialogue and memory, is now memory"),
         ({"replicates": 1}, "replicates: was 2, is now 1"),
         ({"variants": {"other": {}}}, "variant 'default' is in the folder"),
@@ -74,9 +75,9 @@ def test_what_changes_answers_is_refused_with_the_difference(resume, change, dif
     assert difference in str(refusal.value)
 
 
-@pytest.mark.parametrize("ending", ["2", "?deployment=b"])
+@pytest.mark.parametrize("ending", ["2", "?deployment=b", "?deployment=mini-2024-07-18-sweden"])
 def test_another_endpoint_is_refused(resume, original, ending):
-    with pytest.raises(InputError, match=r"model\.(openai_api_base|default_query): was"):
+    with pytest.raises(InputError, match=r"model(_options)?\.(openai_api_base|default_query)"):
         resume(base_url=original[0].url + ending)
 
 
@@ -94,7 +95,7 @@ def test_a_prompt_counts_by_its_contents_and_not_by_its_name(resume, tmp_path):
         {"name": "renamed", "concurrency": 2, "timeout": 9, "retries": 0},
         {"requests_per_minute": 5, "max_calls": 0},
         {"max_cost": 1, "prices": {"input": 1, "output": 2}},
-        {"model_options": {"api_key": "a-new-key", "default_headers": {"x-team": "b"}}},
+        {"model_options": {"api_key": "a-new-key", "default_headers": {"x-api-key": "b"}}},
         {"model_options": {"timeout": 5, "streaming": True, "max_retries": 0}},
         {"model_options": {"temperature": 0, "max_tokens": 1024, "fold_system": False}},
     ],
@@ -141,6 +142,8 @@ def test_a_model_object_is_known_by_its_settings(tmp_path):
         assert resume().report == resume(api_key="another", timeout=9, max_retries=5).report
         with pytest.raises(InputError, match=r"model\.top_p: was null, is now 0\.5"):
             resume(top_p=0.5)
+        with pytest.raises(InputError, match=r"default_headers\[x-model\]: has changed"):
+            resume(default_headers={"X-Model": "b"})
 
 
 def test_a_folder_in_which_nothing_was_paid_for_takes_a_corrected_study(tmp_path):
