@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 MAX_KEYS_SHOWN = 12
+_MORE = re.compile(r"next(_?(cursor|page|(page_?)?token))?|has_?(more|next)", re.I)
 
 
 class NotThere(LookupError):
@@ -54,6 +55,14 @@ def texts_at(data: Any, path: str) -> list[str]:
         if not isinstance(item, str):
             raise NotThere(f"it leads to {described(item)}, and not to text")
     return items
+
+
+def only_page(data: Any) -> Any:
+    """A listing, unless it says that it goes on. A note on a later page would seem to be lost."""
+    for key, value in data.items() if isinstance(data, dict) else ():
+        if value and _MORE.fullmatch(key):
+            raise NotThere(f"its {key!r} says that there are more pages. Ask for all in one")
+    return data
 
 
 def described(data: object) -> str:

@@ -125,10 +125,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.connection.recv(1)
         if trouble in ("drop", "hang"):
             return
-        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        data = body if isinstance(body, str | bytes) else json.dumps(body)
+        data = data.encode() if isinstance(data, str) else data
         self.send_response(status)
-        for name, value in dict(*headers, **{"content-length": len(data)}).items():
-            self.send_header(name, value)
+        for name, value in ({"content-length": len(data)} | dict(*headers)).items():
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 

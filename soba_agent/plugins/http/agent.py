@@ -46,10 +46,7 @@ class HttpAgent:
         name = str(uuid.uuid5(uuid.NAMESPACE_OID, thread))
         self.sent += 1
         reply = await self._request("message", message=message, thread=name, messages=messages)
-        self.threads[thread] = [
-            *messages,
-            {"role": "assistant", "content": as_history(reply or "")},
-        ]
+        self.threads[thread] = [*messages, {"role": "assistant", "content": as_history(reply)}]
         return reply
 
     async def memories(self) -> Any:

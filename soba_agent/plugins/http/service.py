@@ -14,7 +14,7 @@ from typing import Any
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs import placeholders
-from soba_agent.inputs.dotted_path import NotThere, at, texts_at
+from soba_agent.inputs.dotted_path import NotThere, at, only_page, texts_at
 from soba_agent.inputs.secrets import Redactor
 from soba_agent.models import endpoint
 from soba_agent.models.circuit_breaker import CircuitBreaker
@@ -150,17 +150,17 @@ class Service:
 
     async def _once(self, kind: str, values: Values) -> Any:
         request = self.file.requests[kind]
+        headers, paths = self.file.headers_for(request), self.file.paths(kind)
+        redact = self._redactor(headers, values)
         try:
-            headers = self.file.headers_for(request)
-            response = await send(request, headers, values, self.timeout, self.redact)
+            response = await send(request, headers, values, self.timeout, redact, bool(paths))
+            self._check_complete(kind, response, paths)
         except RequestFault as fault:
             raise replace(fault, cause=f"{self.path.name}, {kind}: {fault.cause}") from None
         try:
-            found = self._read(kind, response)
+            found = self._read(kind, response, redact)
         except NotThere as error:
-            cause = self.redact(f"{_PATH_KEYS[kind]}: {error}.")
-            if "event-stream" in response.headers.get("content-type", ""):
-                cause += " The response is streamed: ask for it whole, as with `stream: false`."
+            cause = redact(f"{_PATH_KEYS[kind]}: {error}.")
             if kind not in self._understood:
                 raise InputError(f"{self.path}: {cause}") from None
             raise RequestFault("transient", f"{self.path.name}, {cause}") from None
@@ -168,16 +168,35 @@ class Service:
             self._understood.add(kind)
         return found
 
-    def _read(self, kind: str, response: Response) -> Any:
-        file = self.file
+    def _redactor(self, headers: Mapping[str, str], values: Values) -> Redactor:
+        """What the setup saved may be a key of this trial's own."""
+        names = self.file.setup.save.keys() & values.keys() if self.file.setup else ()
+        if not (saved := {name: values[name] for name in names}):
+            return self.redact
+        return self.redact.including(saved, {"headers": placeholders.filled(headers, saved)})
+
+    def _check_complete(self, kind: str, response: Response, paths: list[str]) -> None:
+        if kind == "message" and response.status_code == 202:
+            raise RequestFault(
+                "transient" if kind in self._understood else "fatal",
+                "HTTP 202: the service only accepted the message, so its response is no reply",
+                advice="Give the `url` of an endpoint that waits for the agent's reply.",
+            )
+        if paths and response.is_cut_off(must_be_json=any(path.strip(".") for path in paths)):
+            raise RequestFault("transient", "The response broke off before the end of its JSON")
+
+    def _read(self, kind: str, response: Response, redact: Redactor) -> Any:
+        """A reply of null is an empty one, as it is from a model."""
+        file, data = self.file, response.data
         if kind == "message":
-            is_whole = not file.reply.strip(".") and not isinstance(response.data, str)
-            parts = [response.text] if is_whole else texts_at(response.data, file.reply)
-            return "".join(parts) if parts else None
+            is_whole = not file.reply.strip(".") and not isinstance(data, str | None)
+            return redact.content(
+                "".join([response.text] if is_whole else texts_at(data, file.reply))
+            )
         if kind == "setup" and file.setup:
-            return {name: at(response.data, path) for name, path in file.setup.save.items()}
+            return {name: at(data, path) for name, path in file.setup.save.items()}
         if kind == "memories" and file.memories:
-            return texts_at(response.data, file.memories.texts)
+            return [redact.content(text) for text in texts_at(only_page(data), file.memories.texts)]
         if kind == "settle" and isinstance(status := file.settle, Status) and status.until:
-            return bool(at(response.data, status.until) == status.equals)
+            return bool(at(data, status.until) == status.equals)
         return True

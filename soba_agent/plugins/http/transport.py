@@ -1,7 +1,9 @@
 """Sends one request to an agent, once, and says what a failure means."""
 
 import asyncio
+import codecs
 import json
+import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +18,11 @@ from soba_agent.inputs.secrets import Redactor
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.plugins.http.agent_file import Request
 
-MAX_CHARACTERS = 10_000_000  # of a response
+MAX_BYTES = 10_000_000  # of a response
+_STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl|json-seq", re.I)
+_EVENT_LINE = re.compile(r"(?:data|event|id|retry)?:")
+# A byte order mark is no part of the text, and says more than the declared charset.
+_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_LE: "utf-16", codecs.BOM_BE: "utf-16"}
 _ADVICE = {
     401: "The key was refused.",
     403: "The key has no access.",
@@ -39,6 +45,21 @@ class Response:
         except (ValueError, RecursionError):
             return self.text
 
+    @property
+    def is_stream(self) -> bool:
+        """Of events or of JSON lines, whatever type the service gave it."""
+        lines = [line for line in re.split(r"[\r\n]+", self.text) if line.strip()]
+        has_event = re.search(r"^data:(.*\r?\n\r?\n| ?\{)", self.text, re.M)
+        if has_event and all(map(_EVENT_LINE.match, lines)):
+            return True
+        return len(lines) > 1 and all(isinstance(replace(self, text=x).data, dict) for x in lines)
+
+    def is_cut_off(self, must_be_json: bool) -> bool:
+        """Where a response states no length, only its JSON shows that the end is missing."""
+        is_json = must_be_json or "json" in self.headers.get("content-type", "")
+        begins_as_json = self.text.lstrip()[:1] in ("{", "[", '"', "") and self.status_code != 204
+        return is_json and begins_as_json and self.data is self.text
+
 
 class HTTPError(Exception):
     def __init__(self, response: Response) -> None:
@@ -56,17 +77,23 @@ class RequestFault(Fault):
         return self.status == 429 or self.kind == "unreachable"
 
 
+def streamed() -> RequestFault:
+    advice = "Ask the service for one whole response, as with `stream: false` in the `body`."
+    return RequestFault("fatal", "The response is streamed, which SoBA cannot read", advice=advice)
+
+
 async def send(
     request: Request,
     headers: Mapping[str, str],
     values: Mapping[str, Any],
     timeout: float,
     redact: Redactor,
+    is_read: bool,
 ) -> Response:
-    """Raises RequestFault for anything but success."""
+    """Raises RequestFault for anything but success. `is_read`: the caller needs the body."""
     try:
         async with asyncio.timeout(timeout) as limit:
-            response = await _exchange(request, headers, values)
+            response = await _exchange(request, headers, values, is_read)
         if response.status_code >= 400:
             raise HTTPError(response)
     except RequestFault:
@@ -83,11 +110,13 @@ async def send(
     if response.status_code >= 300:  # following it could take the headers to another host
         place = redact(response.headers.get("location", "nowhere"))
         raise RequestFault("fatal", f"It redirects to {place}", advice="Give the final `url`.")
+    if is_read and response.is_stream:
+        raise streamed()
     return response
 
 
 async def _exchange(
-    request: Request, headers: Mapping[str, str], values: Mapping[str, Any]
+    request: Request, headers: Mapping[str, str], values: Mapping[str, Any], is_read: bool
 ) -> Response:
     """On a connection of its own: one that a server has let lapse would look like a lost reply."""
     url = placeholders.filled_text(request.url, values, partial(quote, safe=""))
@@ -97,14 +126,16 @@ async def _exchange(
         httpx.AsyncClient(verify=_certificates(), timeout=None) as client,
         client.stream(request.verb, url, headers=sent, json=body) as response,
     ):
-        parts, size = [], 0
-        async for part in response.aiter_text():
-            if (size := size + len(part)) > MAX_CHARACTERS:
-                raise RequestFault(
-                    "overlong", f"The response is over {MAX_CHARACTERS:,} characters"
-                )
-            parts.append(part)
-    return Response(response.status_code, response.headers, "".join(parts))
+        kind, data = response.headers.get("content-type", ""), bytearray()
+        if is_read and response.is_success and _STREAM_TYPE.search(kind):  # it may never end
+            raise streamed()
+        async for part in response.aiter_bytes():
+            data += part
+            if len(data) > MAX_BYTES:
+                raise RequestFault("overlong", f"The response is over {MAX_BYTES:,} bytes")
+    marked = (encoding for mark, encoding in _MARKS.items() if data.startswith(mark))
+    text = data.decode(next(marked, response.encoding or "utf-8"), errors="replace")
+    return Response(response.status_code, response.headers, text)
 
 
 @cache
