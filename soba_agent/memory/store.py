@@ -12,6 +12,7 @@ from soba_agent.plugins.handle import PluginHandle, conform, takes_no_argument
 from soba_agent.plugins.interfaces import Memory
 from soba_agent.records import Recalled
 
+MAX_CHARACTERS = 1_000_000  # of what one recall returns, all of which may go into a prompt
 _NOT_A_STORES_COPY = ("builtins", "collections", "pydantic")
 
 
@@ -58,6 +59,8 @@ class PluginStore(Store):
         found = await self.handle.call(self.handle.value.recall, query, k)
         notes = _listed(found, (Recalled, str), "recall() must return a list of Recalled or str")
         notes = [Recalled(text=note) if isinstance(note, str) else note for note in notes]
+        if sum(len(note.text) for note in notes) > MAX_CHARACTERS:
+            raise InputError(f"The store's recall() returned over {MAX_CHARACTERS:,} characters.")
         return [Recalled(text=self.redact.content(n.text), score=n.score) for n in notes]
 
     async def memories(self) -> Sequence[str] | None:

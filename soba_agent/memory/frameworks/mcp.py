@@ -1,11 +1,10 @@
 """Any memory that is reached through MCP: a server that each trial starts, or one at a URL."""
 
-import json
+import logging
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from itertools import product
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import IO, Any, Self
 
 from langchain_core.messages import BaseMessage
@@ -14,8 +13,8 @@ from pydantic import Field, model_validator
 
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.inputs import placeholders
-from soba_agent.inputs.dotted_path import NotThere, at, texts_at
-from soba_agent.inputs.secrets import public
+from soba_agent.inputs.dotted_path import NotThere
+from soba_agent.inputs.secrets import Redactor, public
 from soba_agent.memory.ranking import by_age, nearest
 from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
@@ -24,10 +23,15 @@ with needs_extra("mcp", "The mcp store"):
     from mcp import Client, StdioServerParameters, stdio_client
     from mcp.client.streamable_http import create_mcp_http_client, streamable_http_client
 
+    from soba_agent.memory.mcp_results import NotesAt, Unreadable, as_text, notes_of, texts_of
     from soba_agent.memory.tool_writer import ToolWriter
 
 OF_A_TRIAL = ("user", "folder")
 STDERR_SHOWN = 600  # characters
+
+# The client logs whatever it cannot parse, keys included. Without a handler Python would print it.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
 class Call(Input):
@@ -35,9 +39,8 @@ class Call(Input):
     arguments: dict[str, Any] = Field(default_factory=dict)
 
 
-class Reading(Call):
-    texts: str = "."  # a dotted path into the result
-    note: str | None = None  # if the path leads to objects: a note, made of their keys
+class Reading(Call, NotesAt):
+    pass
 
 
 class Options(Input):
@@ -76,32 +79,44 @@ class Server:
     def __init__(self, client: Any, values: Mapping[str, object]) -> None:
         self._client, self._values = client, values
 
+    async def tools(self) -> dict[str, Any]:
+        """By name, from every page of the listing."""
+        found: dict[str, Any] = {}
+        cursor, asked = None, set[str | None]()
+        while cursor not in asked:
+            asked.add(cursor)
+            page = await self._client.list_tools(cursor=cursor)
+            found |= {tool.name: tool for tool in page.tools}
+            cursor = page.next_cursor
+        return found
+
     async def call(self, call: Call, **values: object) -> Any:
         arguments = placeholders.filled(call.arguments, {**self._values, **values})
         result = await self._client.call_tool(call.tool, arguments)
         if result.is_error:
-            raise RuntimeError(f"The MCP tool {call.tool} failed: {' '.join(_texts(result))}")
+            raise RuntimeError(f"The MCP tool {call.tool} failed: {as_text(result)}")
         return result
 
     async def read(self, key: str, reading: Reading, **values: object) -> list[str]:
-        """Under the path `.`, each block of text in the result is a note."""
         result = await self.call(reading, **values)
-        if not reading.texts.strip("."):
-            return _texts(result)
-        data = result.structured_content
-        if data is None:
-            data = "".join(_texts(result)) or "[]"
-            with suppress(ValueError):
-                data = json.loads(data)
         try:
-            return [] if data == [] else _notes(data, reading)
+            texts = await texts_of(result, self._client)
+            return notes_of(texts, result.structured_content, reading, is_listing=key == "memories")
         except NotThere as error:
             raise InputError(f"store: options: {key}.texts: {error}.") from None
+        except Unreadable as error:
+            raise InputError(f"store: the result of the MCP tool {reading.tool} {error}.") from None
 
     def as_tool(self, tool: Any) -> StructuredTool:
         async def call(**arguments: Any) -> str:
             """A tool's error goes to the model, which may put its arguments right."""
-            return "\n".join(_texts(await self._client.call_tool(tool.name, arguments)))
+            result = await self._client.call_tool(tool.name, arguments)
+            try:
+                return "\n".join(await texts_of(result, self._client)) or as_text(result)
+            except Unreadable as error:
+                raise InputError(
+                    f"store: the result of the MCP tool {tool.name} {error}."
+                ) from None
 
         return StructuredTool(
             name=tool.name,
@@ -109,25 +124,6 @@ class Server:
             args_schema=tool.input_schema,
             coroutine=call,
         )
-
-
-def _notes(data: Any, reading: Reading) -> list[str]:
-    """A key that holds a list gives a note for each of its items."""
-    if reading.note is None:
-        return texts_at(data, reading.texts)
-    found, names = at(data, reading.texts), sorted(placeholders.variables(reading.note))
-    notes = []
-    for item in found if isinstance(found, list) else [found]:
-        values = (each if isinstance(each := at(item, name), list) else [each] for name in names)
-        for some in product(*values):
-            notes.append(
-                placeholders.filled_text(reading.note, dict(zip(names, some, strict=True)))
-            )
-    return notes
-
-
-def _texts(result: Any) -> list[str]:
-    return [block.text for block in result.content if block.type == "text"]
 
 
 class McpMemory:
@@ -193,8 +189,8 @@ async def make(context: Context) -> AsyncIterator[McpMemory]:
         values, memory = {"user": context.key, "folder": folder}, None
         try:
             async with _connected(options, values, stderr) as client:
-                tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-                yield (memory := McpMemory(context, server := Server(client, values), tools))
+                server = Server(client, values)
+                yield (memory := McpMemory(context, server, await server.tools()))
                 if options.cleanup:
                     await server.call(options.cleanup)
         except Exception as error:
@@ -226,7 +222,8 @@ def _not_started(options: Options, error: Exception, stderr: IO[str]) -> Excepti
     if options.url:
         return ConnectionError(f"The MCP server at {public(options.url)} did not answer: {error!r}")
     stderr.seek(0)
-    said = " ".join(stderr.read().split())[-STDERR_SHOWN:]
+    # Keys are hidden first: half of one, left by the cut, would not be recognised.
+    said = " ".join(Redactor(options.model_dump())(stderr.read()).split())[-STDERR_SHOWN:]
     return OSError(
         f"The MCP server {options.command!r} did not start. {error}."
         + f" It wrote: {said}" * bool(said)
