@@ -113,7 +113,11 @@ class Meter:
 
     @property
     def calls(self) -> int:
-        return sum(usage.calls for usage in self.usage.values())
+        """To a chat model."""
+        return sum(used.calls for purpose, used in self.usage.items() if purpose != "embedding")
+
+    def account(self, purpose: Purpose) -> CallAccount:
+        return CallAccount(self._shared, purpose)
 
     def fail(self, error: Exception) -> None:
         self.failure = error
@@ -146,7 +150,7 @@ class Meter:
         request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
         self._asked[request] += 1  # the same request again is a fresh sample
         key = f"{request}.{self._asked[request]}"
-        account = CallAccount(self._shared, purpose)
+        account = self.account(purpose)
         send = partial(endpoint.call, messages, options or {}, account, bound)
         try:
             reply = await self._shared.reply(key, purpose, send)

@@ -10,8 +10,6 @@ from langchain_openai.chat_models.base import BaseChatOpenAI, ChatOpenAI
 from openai import DefaultAioHttpClient
 from pydantic import Field, model_validator
 
-from soba_agent.models.json_mode import JSON_MODE
-
 # Keys of a payload that are sent as they are. With any other, the SDK checks and converts it.
 _PLAIN = frozenset({
     "model", "messages", "stream", "temperature", "top_p", "seed", "stop", "max_tokens",
@@ -52,8 +50,9 @@ class CompatibleChat(BaseChatOpenAI):
     ) -> ChatResult:
         """Plain JSON in and out, so that the SDK builds and walks no typed objects for it."""
         body = self._get_request_payload(messages, stop=stop, **options)
-        # JSON mode is plain too. The SDK's parser would raise an error for a cut-off reply.
-        plain = _PLAIN | {"response_format"} if body.get("response_format") == JSON_MODE else _PLAIN
+        # A format given as JSON is plain too. The SDK's parser would raise for a cut-off reply.
+        is_json = isinstance(body.get("response_format"), dict)
+        plain = _PLAIN | {"response_format"} if is_json else _PLAIN
         if "messages" not in body or body.get("stream") or body.keys() - plain:
             return await super()._agenerate(messages, stop, run_manager, **options)
         how = {"extra_json": body.pop("extra_body", None), "security": {"bearer_auth": True}}

@@ -30,7 +30,9 @@ EvidenceSchedule = Literal["once", "every_round"]
 Weights = Literal["equal", "stated"]
 UptakeRule = Literal["names", "concludes"]
 Branch = Literal["frozen", "self", "document", "challenge"]
-Purpose = Literal["reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher"]
+Purpose = Literal[
+    "reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher", "embedding"
+]
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 FOLLOW_UP = "diagnosis"  # the kind of the turn that asks an agent what it knows
