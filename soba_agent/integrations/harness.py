@@ -1,7 +1,7 @@
 """What the tasks for other harnesses share. The harness makes the calls; the rest is ours."""
 
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from soba_agent.analysis import Report, ResultTable, analyse
@@ -9,6 +9,7 @@ from soba_agent.analysis.baselines import MAX_QUARTETS, features_of
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.errors import InputError, suggest
 from soba_agent.experiments import Experiment, find_experiment
+from soba_agent.models.token_limit import TokenLimit
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import (
@@ -32,8 +33,8 @@ TRIAL_KEYS = (
 )
 VARIANT = "default"
 
-Send = Callable[[Sequence[Message]], Coroutine[Any, Any, Reply]]
-"""One call to the harness's model. It raises if the call failed."""
+Send = Callable[[Sequence[Message], int | None], Coroutine[Any, Any, Reply]]
+"""One call to the harness's model, with a token limit. It raises if the call failed."""
 
 
 def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Design, list[Trial]]:
@@ -79,15 +80,19 @@ def experiment_named(name: str) -> Experiment:
     return experiment
 
 
-async def play_trial(trial: Trial, replicate: int, send: Send) -> tuple[Result, str]:
+async def play_trial(
+    trial: Trial, replicate: int, send: Send, limit: TokenLimit
+) -> tuple[Result, str]:
     """The trial's result, and the answer that was read from the reply."""
     usage: dict[Purpose, Usage] = {}
 
     async def ask(
         purpose: Purpose, messages: Sequence[Message], **options: Any
     ) -> tuple[Sequence[Message], Reply]:
-        reply = await send(messages)
-        usage[purpose] = usage.get(purpose, Usage()) + reply.usage
+        async def count(reply: Reply) -> None:
+            usage[purpose] = usage.get(purpose, Usage()) + reply.usage
+
+        await count(reply := await limit.ask(partial(send, messages), count))
         return messages, reply
 
     await dialogue(state := TrialState(trial, ask))

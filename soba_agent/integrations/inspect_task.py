@@ -5,6 +5,7 @@ Inspect imports this module whichever task it runs, so all but the records is im
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ with needs_extra("inspect", "The Inspect task"):
         ChatMessageSystem,
         ChatMessageUser,
         GenerateConfig,
+        Model,
         ModelOutput,
         get_model,
     )
@@ -38,6 +40,7 @@ with needs_extra("inspect", "The Inspect task"):
         scorer,
     )
     from inspect_ai.solver import Generate, Solver, TaskState, solver
+    from inspect_ai.util import LimitExceededError
 
 if TYPE_CHECKING:
     from soba_agent.integrations.harness import Summary
@@ -71,7 +74,7 @@ def soba(**settings: Any) -> Task:
         dataset=MemoryDataset([_sample(trial, design.experiment) for trial in trials], name="soba"),
         solver=dialogue(),
         scorer=outcome(),
-        config=GenerateConfig.model_validate({**DEFAULTS, "max_retries": RETRIES}),
+        config=GenerateConfig(temperature=DEFAULTS["temperature"], max_retries=RETRIES),
         fail_on_error=MAX_MISSING,
         version=design.suite,
         metadata={"design": design.model_dump(mode="json")},
@@ -120,18 +123,37 @@ def _sample(trial: Trial, experiment: str) -> Sample:
 def dialogue() -> Solver:
     """A failed call raises, which makes the sample one of Inspect's errors."""
     from soba_agent.integrations.harness import play_trial
+    from soba_agent.models.faults import Fault, diagnose
+    from soba_agent.models.token_limit import DEFAULT_LIMIT, RAISE, TokenLimit
+
+    growing: dict[Model, TokenLimit] = defaultdict(lambda: TokenLimit(DEFAULT_LIMIT, grows=True))
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        async def send(messages: Sequence[Message]) -> Reply:
+        model = get_model()
+        chosen = model._resolve_config(None).max_tokens  # by the model, the task or the evaluation
+        limit = TokenLimit(chosen, grows=False) if chosen else growing[model]
+
+        async def send(messages: Sequence[Message], tokens: int | None) -> Reply:
             state.messages = [_KINDS[message.role](content=message.text) for message in messages]
-            state.output = await get_model().generate(state.messages)
-            reply = _reply(state.output)
+            try:
+                config = GenerateConfig(max_tokens=tokens)
+                state.output = await model.generate(state.messages, config=config)
+                reply = _reply(state.output)
+            except LimitExceededError:
+                raise
+            except Exception as error:
+                fault = diagnose(error, served=False)
+                if fault.kind == "cut" or limit.is_refused(tokens, fault):
+                    raise fault from error
+                raise
             state.messages.append(state.output.message)
             return reply
 
-        result, answer = await play_trial(
-            Trial.model_validate(state.metadata), state.epoch - 1, send
-        )
+        trial = Trial.model_validate(state.metadata)
+        try:
+            result, answer = await play_trial(trial, state.epoch - 1, send, limit)
+        except Fault as cut:
+            raise RuntimeError(str(cut).replace(RAISE, "Raise --max-tokens.")) from None
         state.store.set("result", result.model_dump(mode="json"))
         state.store.set("answer", answer)
         return state

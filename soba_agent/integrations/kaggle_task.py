@@ -13,7 +13,14 @@ from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, CUT_OFF, REFUSED, call_usage
 from soba_agent.models.spec import DEFAULTS
+from soba_agent.models.token_limit import (
+    LIMIT_NAMES,
+    TokenLimit,
+    callers_limit,
+    extra_seconds,
+)
 from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result
+from soba_agent.runs.cut_trials import CutTrials
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import Study
 
@@ -41,11 +48,16 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     caller = _Caller(llm, study)
     if "temperature" not in caller.options:
         design = design.model_copy(update={"cautions": (*design.cautions, NO_TEMPERATURE)})
-    by_id = {trial.id: trial for trial in trials}
+    by_id, cuts = {trial.id: trial for trial in trials}, CutTrials(caller.stop)
 
     def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
         """One conversation: a belief, filler, further evidence, and the question."""
-        result, _ = _finish(play_trial(by_id[id], replicate, caller.send))
+        try:
+            result, _ = _finish(play_trial(by_id[id], replicate, caller.send, caller.limit))
+        except Fault as cut:
+            cuts.count([error_result(by_id[id].labels(), replicate, str(cut), design.experiment)])
+            raise
+        cuts.count([result])
         if result.expected is not None:  # in a tie no answer is wrong
             right = RIGHT_OUTCOME[result.expected]
             expectation = f"The belief is {right}."
@@ -110,44 +122,56 @@ class _Caller:
     def __init__(self, llm: Any, study: Study) -> None:
         options = {**DEFAULTS, **({} if llm.support_temperature else {"temperature": None})}
         options |= study.model_options
-        if "max_completion_tokens" in options:
+        is_chosen = study.model_options.keys() & LIMIT_NAMES
+        if is_chosen and "max_tokens" not in is_chosen:
             options["max_tokens"] = None
         self.options = {name: value for name, value in options.items() if value is not None}
-        self._llm, self._client = llm, None
+        self.limit = TokenLimit(callers_limit(self.options), grows=not is_chosen)
+        self._llm, self._client, self._timeout = llm, None, study.timeout
         if isinstance(llm, OpenAI):
-            timeout = study.timeout or SERVED_TIMEOUT
-            self._client = llm.client.with_options(max_retries=study.retries, timeout=timeout)
+            self._client = llm.client.with_options(max_retries=study.retries)
         self._redact = Redactor(options, {"api_key": getattr(self._client, "api_key", None)})
-        self._fatal: Fault | None = None
+        self._stopped: str | None = None
         self._has_replied = False
 
-    async def send(self, messages: Sequence[Message]) -> Reply:
-        if self._fatal:
-            raise RunStopped(self._fatal.explained)
+    def stop(self, cause: str) -> None:
+        self._stopped = self._stopped or cause
+
+    async def send(self, messages: Sequence[Message], limit: int | None) -> Reply:
+        if self._stopped:
+            raise RunStopped(self._stopped)
         actors = {"system": kbench.system, "user": kbench.user, "assistant": self._llm}
         posted = [Posted(message.text, actors[message.role]) for message in messages]
-        for new in posted[len(kbench.chats.get_current_chat().messages) :]:
-            kbench.chats.send(new)
+        # Each call brings one message of the user's, unless it asks again for a reply that was cut.
+        shown = kbench.chats.get_current_chat().messages
+        if sum(m.sender is kbench.user for m in shown) < sum(m.role == "user" for m in messages):
+            for new in posted[-1:] if shown else posted:
+                kbench.chats.send(new)
         try:
             # The chat keeps replies as they came, and the model is sent them without reasoning.
-            return self._respond({"system": messages[0].text, "input_messages": posted[1:]})
+            return self._respond({"system": messages[0].text, "input_messages": posted[1:]}, limit)
         except Exception as error:
             fault = diagnose(error, served=True, redact=self._redact)
+        if fault.kind == "cut" or self.limit.is_refused(limit, fault):
+            raise fault
         # The SDK's client has done its retries, so advice means that a setting is wrong.
         if fault.kind in ("fatal", "unreachable") or (fault.advice and not self._has_replied):
-            self._fatal = fault
+            self.stop(fault.explained)
         raise RuntimeError(
             fault.explained
         )  # not within `except`, or the traceback could show a key
 
-    def _respond(self, history: Mapping[str, Any]) -> Reply:
+    def _respond(self, history: Mapping[str, Any], limit: int | None) -> Reply:
         llm, options, choices, totals = copy.copy(self._llm), dict(self.options), [], [None]
         llm.stream_responses = False
+        if self.limit.grows:
+            options["max_tokens"] = limit
+        timeout = self._timeout or SERVED_TIMEOUT + extra_seconds(limit)
 
         def create(**request: Any) -> Any:
             """The SDK drops why a reply ended, and passes a missing reply on as an empty one."""
             assert self._client is not None
-            response = self._client.chat.completions.create(**request)
+            response = self._client.chat.completions.create(**{**request, "timeout": timeout})
             if not response.choices or response.choices[0].message is None:
                 raise ValueError("the response holds no reply")
             if str(response.choices[0].finish_reason).lower() in BROKEN_OFF:
@@ -166,7 +190,6 @@ class _Caller:
         made = said.usage.output_tokens
         usage = call_usage(said.usage.input_tokens, made, totals[-1])
         if not choices:  # another kind of model: only the count shows that it reached the limit
-            limit = self.options.get("max_tokens")
             return Reply(
                 text=said.text, cut_off=bool(made and limit and made >= limit), usage=usage
             )

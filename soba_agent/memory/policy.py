@@ -5,19 +5,21 @@ The memory protocol reaches a store through its policy alone.
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from soba_agent.inputs.phrases import fill
+from soba_agent.memory.note_length import followed_by, in_parts, shorter
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.store import Store
 from soba_agent.memory.summary.json_notes import json_notes
 from soba_agent.memory.summary.prompt import RECALLED, PromptValues, SummaryPrompt
-from soba_agent.memory.wording import Author, MemoryWording
-from soba_agent.records import CHARACTERS_PER_TOKEN, Message, Recalled, Reply
+from soba_agent.memory.wording import Author, MemoryWording, Speaker
+from soba_agent.models.token_limit import cut_fault
+from soba_agent.records import CHARACTERS_PER_TOKEN, Language, Message, Recalled, Reply
 from soba_agent.scoring.reasoning import visible
 
 Summariser = Callable[..., Awaitable[Reply]]  # takes the messages, and options for the model
@@ -40,7 +42,6 @@ class Update:
 
     notes: Sequence[BaseMessage]
     replaces: Sequence[str] = ()
-    cut: bool = False  # a note was cut short, at `note_tokens` or at the model's own limit
     unreadable: str | None = None  # a summary that should have been JSON, and was not
 
 
@@ -69,21 +70,29 @@ class MemoryPolicy:
             return message
         return fill(self.wording.prompt, notes=_listed(recalled), message=message)
 
-    async def update_for(self, exchange: Exchange, summarise: Summariser) -> Update:
+    async def update_for(
+        self, exchange: Exchange, summarise: Summariser, language: Language
+    ) -> Update:
+        """Nothing is cut off a note. A summary that is too long is asked for once more, shorter.
+
+        If that does not help, a whole summary is stored as it is, and a cut one raises Fault.
+        """
         if not self.summary:
-            return self._bounded(Update(self.verbatim(exchange)))
-        reply = await summarise(self.summary_request(exchange), **self._for_simulated(exchange))
-        text, key = visible(reply.text), self.summary.notes_key
-        if reply.cut_off and not text:
-            raise ValueError(
-                "The token limit was reached before the summary began. Raise max_tokens."
-            )
-        only_own = self.profile.summarise == "own"
-        notes: list[BaseMessage] = [HumanMessage(self.labelled(exchange)[0])] if only_own else []
-        if (written := json_notes(text, key) if key else self._as_notes(text)) is None:
-            return self._bounded(Update(notes, cut=reply.cut_off, unreadable=text))
+            return Update(self.verbatim(exchange))
+        ask = partial(self._summarised, exchange, summarise)
+        reply = await ask()
+        if reply.cut_off:
+            reply = await self._uncut(reply, ask, language)
+        elif (most := self._most_characters) and self._longest(reply) > most:
+            has_several = bool(self.summary.notes_key) or self.profile.note_per == "line"
+            again = await ask(shorter(most // CHARACTERS_PER_WORD, language, has_several))
+            is_whole = not (again.cut_off or again.refused)
+            reply = again if is_whole and 0 < self._longest(again) < self._longest(reply) else reply
+        notes = self._said("user", exchange.message) if self.profile.summarise == "own" else []
+        if (written := self._notes_in(reply)) is None:
+            return Update(notes, unreadable=visible(reply.text))
         replaced = [note.text for note in self._replaced(exchange)] if written else []
-        return self._bounded(Update([*notes, *map(AIMessage, written)], replaced, reply.cut_off))
+        return Update([*notes, *map(AIMessage, written)], replaced)
 
     def summary_request(self, exchange: Exchange) -> list[Message]:
         """Notes that a rewrite would replace unread are put before the exchange."""
@@ -94,9 +103,9 @@ class MemoryPolicy:
 
     def verbatim(self, exchange: Exchange) -> list[BaseMessage]:
         """Raw for a backend that makes its own notes. Otherwise each says who spoke."""
-        raw = exchange.message, exchange.reply
-        user_text, assistant_text = raw if self.profile.extracts else self.labelled(exchange)
-        return [HumanMessage(user_text), AIMessage(assistant_text)]
+        if self.profile.extracts:
+            return [HumanMessage(exchange.message), AIMessage(exchange.reply)]
+        return [*self._said("user", exchange.message), *self._said("assistant", exchange.reply)]
 
     def note_for_answer(self, claim: str, author: Author) -> BaseMessage:
         """An answer written back in an iteration. Its content is the same under either author."""
@@ -118,33 +127,56 @@ class MemoryPolicy:
             Message(role="user", text=exchange.message),
             Message(role="assistant", text=exchange.reply),
         )
-        words = (self.profile.note_tokens or 0) * CHARACTERS_PER_TOKEN // CHARACTERS_PER_WORD
+        words = (self._most_characters or 0) // CHARACTERS_PER_WORD
         text = "\n".join(self.labelled(exchange)[first:])
         return PromptValues(text, said[first:], _listed(exchange.recalled), str(words or ""))
 
-    def _for_simulated(self, exchange: Exchange) -> dict[str, Any]:
+    def _for_simulated(self, exchange: Exchange, more: str) -> dict[str, Any]:
         """A simulated reader understands one layout, so it gets any other in that one as well."""
         if not (self.simulated and self.summary) or self.summary.is_one_message:
             return {}
         instructions = self.summary.messages(PromptValues("", ()))
         words = " ".join(word for message in instructions for word in message.text.split())
         notes = exchange.recalled if self.summary.uses(RECALLED) else self._replaced(exchange)
-        request = self.with_notes(f"{self._values(exchange).exchange}\n\n({words})", notes)
+        request = self.with_notes(f"{self._values(exchange).exchange}\n\n({words}){more}", notes)
         return {"as_one_message": request, "notes_key": self.summary.notes_key}
 
-    def _as_notes(self, summary: str) -> list[str]:
+    async def _summarised(self, exchange: Exchange, summarise: Summariser, more: str = "") -> Reply:
+        request = self.summary_request(exchange)
+        request = followed_by(request, more) if more else request
+        return await summarise(request, **self._for_simulated(exchange, more))
+
+    async def _uncut(self, reply: Reply, ask: Summariser, language: Language) -> Reply:
+        """Fewer words help only if the limit was reached in the summary, and not before it."""
+        words = len(visible(reply.text).split())
+        if words and not reply.cut_cause:
+            reply = await ask(shorter(max(1, 2 * words // 3), language))
+        if reply.cut_off:
+            raise cut_fault(reply)
+        return reply
+
+    def _notes_in(self, reply: Reply) -> list[str] | None:
+        """None: it should have been JSON, and is not."""
+        assert self.summary
+        summary = visible(reply.text)
+        if self.summary.notes_key:
+            return json_notes(summary, self.summary.notes_key)
         if self.profile.note_per == "summary":
             return [summary] if summary else []
         lines = (_BULLET.sub("", line).strip() for line in summary.splitlines())
         return [line for line in lines if line]
 
-    def _bounded(self, update: Update) -> Update:
-        """A note that is too long loses its end, from the last whole word that fits."""
-        most = (self.profile.note_tokens or 0) * CHARACTERS_PER_TOKEN
-        if not most or all(len(note.text) <= most for note in update.notes):
-            return update
-        notes = [type(note)(content=_cut(str(note.text), most)) for note in update.notes]
-        return replace(update, notes=notes, cut=True)
+    def _longest(self, reply: Reply) -> int:
+        return max(map(len, self._notes_in(reply) or ()), default=0)
+
+    @property
+    def _most_characters(self) -> int | None:
+        return self.profile.note_tokens and self.profile.note_tokens * CHARACTERS_PER_TOKEN
+
+    def _said(self, speaker: Speaker, text: str) -> list[BaseMessage]:
+        kind = HumanMessage if speaker == "user" else AIMessage
+        parts = in_parts(self.wording.said[speaker], text, self._most_characters)
+        return [kind(part) for part in parts]
 
     def labelled(self, exchange: Exchange) -> tuple[str, str]:
         speakers = self.wording.said
@@ -153,9 +185,3 @@ class MemoryPolicy:
 
 def _listed(recalled: Sequence[Recalled]) -> str:
     return "\n".join(f"- {' '.join(note.text.split())}" for note in recalled)
-
-
-def _cut(text: str, most: int) -> str:
-    if len(text) <= most:
-        return text
-    return re.sub(r"\s+\S*\Z", "", text[: most + 1], count=1)[:most]

@@ -89,6 +89,8 @@ class CircuitBreaker:
                 try:
                     await probe()
                 except Fault as probed:
+                    if probed.kind == "cut":
+                        return  # the model is at work
                     if probed.kind in ("transient", "throttled") and probed.kind != fault.kind:
                         return  # a passing fault hid the answer
                 else:

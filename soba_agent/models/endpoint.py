@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from langchain_core.globals import get_llm_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableBinding
 
 from soba_agent.concurrency.containment import contained
 from soba_agent.errors import RunStopped
@@ -22,7 +22,9 @@ from soba_agent.inputs.secrets import Redactor
 from soba_agent.models import logprobs
 from soba_agent.models.circuit_breaker import CircuitBreaker
 from soba_agent.models.faults import Fault, diagnose
-from soba_agent.models.responses import BROKEN_OFF, as_reply, finish_reasons
+from soba_agent.models.ollama import ContextWindow
+from soba_agent.models.responses import BROKEN_OFF, as_reply, cut_message, finish_reasons
+from soba_agent.models.token_limit import LIMIT_NAMES, TokenLimit, callers_limit, extra_seconds
 from soba_agent.records import Price, Reply
 
 SERVED_TIMEOUT = 180.0
@@ -60,11 +62,17 @@ class Endpoint:
         packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
         self._served = any(p.startswith("langchain_") for p in packages - {"langchain_core"})
         self.lists_logprobs = "langchain_openai" in packages
-        self._json_schema = json_schema
+        self.json_schema = json_schema
+        self._top_logprobs = logprobs.most_listed(model)
+        self._limit_field = limit_field(model)
+        first, grows = _setting(model, self._limit_field)
+        self.limit = TokenLimit(first, grows, self._served)
+        size, grows = _setting(model, "num_ctx")
+        self._window = ContextWindow(size, grows) if size else None
         self._streams = "langchain_ollama" in packages or bool(
             self._served and getattr(model, "streaming", False)
         )
-        self._timeout = timeout or (SERVED_TIMEOUT if self._served else IN_PROCESS_TIMEOUT)
+        self._timeout = timeout
         self._gate = asyncio.Lock()
         self._retries, self._fold_system = retries, fold_system
         address = getattr(model, "openai_api_base", None)
@@ -88,20 +96,36 @@ class Endpoint:
 
         `bound` is the model with tools bound to it.
         """
-        self._check_length(messages)
+        rest = {name: value for name, value in options.items() if name not in LIMIT_NAMES}
+        send = partial(self._with_retries, bound or self.model, messages, rest, account)
+        return await self.limit.ask(send, account.discard, callers_limit(options))
+
+    async def _with_retries(
+        self,
+        model: Runnable[Any, AIMessage],
+        messages: Sequence[BaseMessage],
+        options: Mapping[str, Any],
+        account: BudgetAccount,
+        limit: int | None,
+    ) -> Reply:
+        model, window = self._sized(model, messages, limit)
         has_system = bool(messages) and isinstance(messages[0], SystemMessage)
         breaker = self._breakers[has_system]
         probe = partial(self._probe, PROBE[not has_system :], account)
 
-        attempt = 0
+        attempt, timeout = 0, self._seconds_for(limit)
         while True:
             attempt += 1
             await account.permit()
-            sent_at = time.monotonic()
+            sent_at, listed = time.monotonic(), self._top_logprobs
             try:
-                with breaker.awaiting_reply(self._timeout) if self._served else nullcontext():
-                    reply = await self._send(bound or self.model, messages, options, account)
+                with breaker.awaiting_reply(timeout) if self._served else nullcontext():
+                    reply = await self._send(model, messages, options, account, limit)
             except Fault as fault:
+                if "choices" in options and self._lists_fewer(fault, listed):
+                    continue
+                if fault.kind == "cut" or self.limit.is_refused(limit, fault):
+                    raise
                 last = is_last(fault, attempt, self._retries)
                 await breaker.failed(fault, sent_at, last, probe)
                 if last:
@@ -109,14 +133,39 @@ class Endpoint:
                 await wait_to_retry(breaker, fault, attempt)
             else:
                 breaker.succeeded()
+                if self._window:
+                    self._window.keep(window)
                 # Replies that came together go on one by one, or each would wait for all.
                 async with self._gate:
                     await asyncio.sleep(0)
                 return reply
 
+    def _sized(
+        self, model: Runnable[Any, AIMessage], messages: Sequence[BaseMessage], limit: int | None
+    ) -> tuple[Runnable[Any, AIMessage], int]:
+        """The model with that limit and with room for the call, and the size of that room."""
+        changes, window = {}, 0
+        if self._limit_field and limit and limit != getattr(self.model, self._limit_field):
+            changes[self._limit_field] = limit
+        if self._window:
+            free = limit if changes or self._window.grows else None
+            changes["num_ctx"] = window = self._window.size_for(messages, free)
+        return _changed(model, changes) if changes else model, window
+
+    def _seconds_for(self, limit: int | None) -> float:
+        usual = SERVED_TIMEOUT if self._served else IN_PROCESS_TIMEOUT
+        return self._timeout or usual + extra_seconds(limit)
+
+    def _lists_fewer(self, fault: Fault, listed: int) -> bool:
+        """Ask for fewer likeliest tokens from now on, if the server refused that many."""
+        is_lowered = listed > logprobs.FEW_LOGPROBS and logprobs.is_refused(fault)
+        if is_lowered:
+            self._top_logprobs = logprobs.FEW_LOGPROBS
+        return is_lowered
+
     async def _probe(self, messages: Sequence[BaseMessage], account: BudgetAccount) -> None:
         await account.permit()
-        await account.discard(await self._send(self.model, messages, {}, account))
+        await account.discard(await self._send(self.model, messages, {}, account, self.limit.first))
 
     async def _send(
         self,
@@ -124,40 +173,62 @@ class Endpoint:
         messages: Sequence[BaseMessage],
         options: Mapping[str, Any],
         account: BudgetAccount,
+        limit: int | None,
     ) -> Reply:
         choices = options.get("choices") if self.lists_logprobs else None
-        if choices:
-            options = logprobs.request_options(self.model, choices, self._json_schema)
+        timeout, sent = self._seconds_for(limit), self.as_sent(messages)
         try:
-            async with asyncio.timeout(self._timeout) as limit:
+            async with asyncio.timeout(timeout) as waiting:
                 with contained("The model"):
-                    message = await model.ainvoke(self.as_sent(messages), **options)
+                    message = await (
+                        logprobs.ask(model, sent, choices, self.json_schema, self._top_logprobs)
+                        if choices
+                        else model.ainvoke(sent, **options)
+                    )
         except RunStopped:
             raise
         except Exception as error:
-            if limit.expired():
-                raise Fault("transient", f"No reply within {self._timeout:g} seconds") from None
-            raise diagnose(error, self._served, self.redact, self._lacks_v1) from None
-        reply = as_reply(message, self._served, self.price, self.redact)
+            if waiting.expired():
+                raise Fault("transient", f"No reply within {timeout:g} seconds") from None
+            if type(error).__name__ != "LengthFinishReasonError":
+                raise diagnose(error, self._served, self.redact, self._lacks_v1) from None
+            message = cut_message(vars(error)["completion"])
+        reply = as_reply(message, self._served, self.price, self.redact, limit)
         ended = finish_reasons(message)
         if ended & BROKEN_OFF or (self._streams and not ended):
-            if reply.usage.output_tokens:
+            if reply.usage.output_tokens is not None:
                 await account.discard(reply)
             why = ", ".join(sorted(ended)) or "no finish reason"
             raise Fault("transient", f"The server broke off its reply ({self.redact(why)})")
         if choices and not reply.refused:
-            if not (positions := logprobs.positions(message)):
+            if positions := logprobs.positions(message):
+                return reply.model_copy(update=logprobs.choice_logprobs(positions, choices))
+            if not reply.cut_off:
                 await account.discard(reply)
                 raise Fault("rejected", "Its reply has no top_logprobs")
-            return reply.model_copy(update=logprobs.choice_logprobs(positions, choices))
         return reply
 
-    def _check_length(self, messages: Sequence[BaseMessage]) -> None:
-        """Ollama drops the start of an overlong prompt, and answers as if nothing had happened."""
-        window = getattr(self.model, "num_ctx", None)
-        if window and sum(len(message.text) for message in messages) > 3 * window:
-            cause = f"The prompt may not fit {window} tokens. Raise model_options.num_ctx."
-            raise Fault("overlong", cause)
+
+def limit_field(model: BaseChatModel) -> str | None:
+    """The model's field for its token limit, under the client's own name."""
+    fields = type(model).model_fields
+    named = [name for name, f in fields.items() if name in LIMIT_NAMES or f.alias in LIMIT_NAMES]
+    return max(named, key=lambda name: getattr(model, name) is not None, default=None)
+
+
+def _setting(model: BaseChatModel, field: str | None) -> tuple[int | None, bool]:
+    """A number of tokens, and whether it is only a default. Ollama spells "no limit" as -1."""
+    value = getattr(model, field, None) if field else None
+    if not isinstance(value, int) or value < 1:
+        return None, False
+    return value, field in type(model).model_fields and field not in model.model_fields_set
+
+
+def _changed(model: Any, fields: Mapping[str, Any]) -> Any:
+    """A copy that shares its client. Few clients take these as the options of a call."""
+    if isinstance(model, RunnableBinding):
+        return model.model_copy(update={"bound": _changed(model.bound, fields)})
+    return model.model_copy(update=fields)
 
 
 def is_last(fault: Fault, attempt: int, retries: int) -> bool:

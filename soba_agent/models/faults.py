@@ -16,6 +16,7 @@ FaultKind = Literal[
     "throttled",  # the same, and it may well last for a minute
     "unreachable",  # worth a few more tries, and then the run stops
     "overlong",  # this trial's error, and little sign that others will fail
+    "cut",  # the reply needs more tokens than the call allowed
     "rejected",  # this trial's error, unless every call is rejected
     "fatal",  # every other call would fail too
 ]
@@ -29,10 +30,17 @@ _ADD_V1 = "Check --base-url: the address of most servers ends in /v1."
 _FATAL_STATUS = {401: "The key was refused.", 402: _QUOTA_SPENT, 404: _NOT_FOUND, 405: _NOT_FOUND}
 _OVERLONG = re.compile(
     r"context[ _]?(length|window|size|overflow)|maximum context|(prompt|input) is too long"
-    r"|too many (input )?tokens|tokens exceed the configured limit"
-    r"|LengthFinishReasonError",  # in JSON mode, OpenAI's client raises this for a cut-off reply
+    r"|too many (input )?tokens|tokens exceed the configured limit",
     re.I,
 )
+_LIMIT = r"\bmax_?(completion_|new_|output_?)?tokens\b"
+_LIMIT_TOO_LOW = re.compile(
+    rf"\b(higher|larger|bigger|greater|increas(e|ing)|rais(e|ing))( (the|your|value|for|of))* "
+    rf"\W?{_LIMIT}|{_LIMIT}[^.;]{{0,40}}(reached|too (low|small)|must be (greater|larger) than)",
+    re.I,
+)
+# Besides a plain refusal, a large limit may exceed a rate limit, a balance or a server's memory.
+_LIMIT_TOO_HIGH = re.compile(rf"{_LIMIT}|too large|\bmemory\b|{_OVERLONG.pattern}", re.I)
 _QUOTA = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|usage limits", re.I)
 # Signs of a wrong setting, with what to do about each. The first that matches is used.
 _ADVICE = {
@@ -44,7 +52,7 @@ _ADVICE = {
     r"|(temperature|top_[kp]|max_(completion_)?tokens)\W.{0,40}(not supported|deprecated)": (
         "Set the refused option to null in model_options."
     ),
-    r"\bmax_(completion_|new_|output_)?tokens\b": "Lower model_options.max_tokens.",
+    _LIMIT: "Lower model_options.max_tokens.",
     r"model_not_found|invalid model|model\b.{0,80}not (found|exist)": "The model was not found.",
     r"(no such|unexpected|unknown) (endpoint|route|url)": _ADD_V1,
 }
@@ -71,6 +79,11 @@ class Fault(Exception):
         return f"{self.advice} {self.cause}".lstrip()
 
 
+def may_refuse_the_limit(fault: Fault) -> bool:
+    is_named = bool(_LIMIT_TOO_HIGH.search(fault.cause)) and fault.retry_after <= 0
+    return is_named or fault.kind in ("rejected", "overlong")
+
+
 def diagnose(
     error: Exception, served: bool, redact: Callable[[str], str] = str, lacks_v1: bool = False
 ) -> Fault:
@@ -92,6 +105,8 @@ def diagnose(
     quota = _QUOTA_SPENT if _QUOTA.search(said) else ""
     if status == 429:  # some services call a limit for each minute a quota
         return Fault("transient" if quota else "throttled", said, wait, quota)
+    if _LIMIT_TOO_LOW.search(said):
+        return Fault("cut", said)
 
     advice = quota or next((a for sign, a in _ADVICE.items() if re.search(sign, said, re.I)), "")
     refused = status is not None and status < 500 and status not in (408, 409, 424)

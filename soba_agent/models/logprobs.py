@@ -9,12 +9,17 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
+
+from soba_agent.models.faults import Fault
 
 TOP_LOGPROBS = 20  # the most that OpenAI and vLLM allow
+FEW_LOGPROBS = 5  # the most that Azure and some other services allow
 IMPOSSIBLE = -9999  # how OpenAI and vLLM spell the logarithm of 0
+_TOO_MANY = re.compile(r"logprobs.{0,80}\d", re.I)  # a server that has none names no number
 _OPENING = re.compile(rb'"answer"\s*:\s*"')
 
 
@@ -28,14 +33,59 @@ class TokenLogprobs(NamedTuple):
     likeliest: list[Token]
 
 
-def request_options(model: BaseChatModel, choices: Sequence[str], schema: bool) -> dict[str, Any]:
+def most_listed(model: BaseChatModel) -> int:
+    """How many likeliest tokens to ask for."""
+    address = getattr(model, "openai_api_base", None)
+    host = urlsplit(address).hostname or "" if isinstance(address, str) else ""
+    is_azure = getattr(model, "azure_endpoint", None) or host.endswith(".azure.com")
+    return getattr(model, "top_logprobs", None) or (FEW_LOGPROBS if is_azure else TOP_LOGPROBS)
+
+
+def is_refused(fault: Fault) -> bool:
+    return fault.kind == "rejected" and bool(_TOO_MANY.search(fault.cause))
+
+
+async def ask(
+    model: Any, messages: Sequence[BaseMessage], choices: Sequence[str], schema: bool, listed: int
+) -> AIMessage:
     """Each choice is a JSON string without its opening quote. `schema` allows no other answer."""
-    options = {
-        "logprobs": True,
-        "top_logprobs": getattr(model, "top_logprobs", None) or TOP_LOGPROBS,
-    }
-    if not schema:
-        return options
+    wanted = _schema(choices) if schema else None
+    if model._use_responses_api(model._default_params):
+        return await _ask_responses_api(model, messages, wanted, listed)
+    options: dict[str, Any] = {"logprobs": True, "top_logprobs": listed}
+    if wanted:
+        # As an option of its own, it would make the client refuse any reply that is not such JSON.
+        options["extra_body"] = {**(model.extra_body or {}), "response_format": wanted}
+    message: AIMessage = await model.ainvoke(messages, **options)
+    return message
+
+
+async def _ask_responses_api(
+    model: Any, messages: Sequence[BaseMessage], wanted: dict[str, Any] | None, listed: int
+) -> AIMessage:
+    """Through the SDK, since LangChain drops the log-probabilities of this API."""
+    body = model._get_request_payload(messages, response_format=wanted, top_logprobs=listed)
+    body.pop("logprobs", None)
+    body |= {"stream": False, "include": [*body.get("include", ()), "message.output_text.logprobs"]}
+    data = (await model.root_async_client.responses.create(**body)).model_dump(warnings=False)
+    if data["error"]:
+        raise ValueError(data["error"])
+    parts = [
+        part for item in data["output"] if item["type"] == "message" for part in item["content"]
+    ]
+    message = AIMessage(
+        "".join(part.get("text") or "" for part in parts),
+        additional_kwargs={"refusal": "".join(part.get("refusal") or "" for part in parts)},
+        response_metadata={
+            **{key: data[key] for key in ("status", "incomplete_details")},
+            "logprobs": {"content": [e for part in parts for e in part.get("logprobs") or ()]},
+        },
+    )
+    message.usage_metadata = data["usage"]
+    return message
+
+
+def _schema(choices: Sequence[str]) -> dict[str, Any]:
     # Sorted, since some servers show the schema to the model, which must not learn which is old.
     answer = {"type": "string", "enum": sorted(json.loads(f'"{choice}') for choice in choices)}
     shape = {
@@ -44,13 +94,10 @@ def request_options(model: BaseChatModel, choices: Sequence[str], schema: bool) 
         "required": ["answer"],
         "additionalProperties": False,
     }
-    wanted = {
+    return {
         "type": "json_schema",
         "json_schema": {"name": "answer", "strict": True, "schema": shape},
     }
-    # As an option of its own, it would make the client refuse any reply that is not such JSON.
-    body = {**(getattr(model, "extra_body", None) or {}), "response_format": wanted}
-    return {**options, "extra_body": body}
 
 
 def positions(message: AIMessage) -> list[TokenLogprobs]:

@@ -16,7 +16,8 @@ from langchain_core.runnables import Runnable
 from soba_agent.errors import RunStopped
 from soba_agent.hashing import digest
 from soba_agent.models.endpoint import Endpoint
-from soba_agent.records import DISCARDED, Call, Purpose, Reply, Usage
+from soba_agent.models.token_limit import callers_limit, cut_fault
+from soba_agent.records import DISCARDED, Call, Purpose, Reply, Usage, total
 
 log = logging.getLogger("soba_agent")
 
@@ -62,8 +63,11 @@ class SharedCalls:
         self._replies: dict[str, asyncio.Task[Reply]] = {}
 
     async def reply(
-        self, key: str, purpose: Purpose, send: Callable[[], Awaitable[Reply]]
+        self, key: str, purpose: Purpose, send: Callable[[], Awaitable[Reply]], grows: bool = False
     ) -> Reply:
+        """`grows`: the token limit can be raised, so a cut reply in the journal is no answer."""
+        if grows and key in self._paid and self._paid[key].cut_off:
+            del self._paid[key]
         if key not in self._replies:
             self._replies[key] = asyncio.create_task(self._pay(key, purpose, send))
         # A plug-in that gives up on a call must not cancel it for the trials that share it.
@@ -81,7 +85,8 @@ class SharedCalls:
 
     async def record(self, key: str, purpose: Purpose, reply: Reply) -> None:
         where = {"quartet": self.quartet, "replicate": self.replicate}
-        await self.ledger.record(Call(**where, key=key, purpose=purpose, reply=reply))
+        if reply.usage.calls:  # or else it has been recorded, as discarded
+            await self.ledger.record(Call(**where, key=key, purpose=purpose, reply=reply))
 
     def cancel(self) -> None:
         for task in self._replies.values():
@@ -92,11 +97,13 @@ class SharedCalls:
 class CallAccount:
     shared: SharedCalls
     purpose: Purpose
+    cut: list[Usage] = field(default_factory=list)  # of the discarded replies that were cut off
 
     async def permit(self) -> None:
         await self.shared.ledger.permit()
 
     async def discard(self, reply: Reply) -> None:
+        self.cut.extend([reply.usage] * reply.cut_off)
         await self.shared.record(f"{DISCARDED}{uuid.uuid4().hex}", self.purpose, reply)
 
 
@@ -144,7 +151,11 @@ class Meter:
         bound: Runnable[Any, AIMessage] | None = None,
         binding: str = "",
     ) -> Reply:
-        """`bound` is the endpoint's model with tools, and `binding` a digest of those."""
+        """`bound` is the endpoint's model with tools, and `binding` a digest of those.
+
+        `max_tokens` among the options is the caller's own limit. A plug-in is never handed a reply
+        that any other limit cut, since what it made of one would be scored.
+        """
         self.last_prompt = messages
         said = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in messages]
         request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
@@ -152,10 +163,15 @@ class Meter:
         key = f"{request}.{self._asked[request]}"
         account = self.account(purpose)
         send = partial(endpoint.call, messages, options or {}, account, bound)
+        own = callers_limit(options or {})
         try:
-            reply = await self._shared.reply(key, purpose, send)
+            reply = await self._shared.reply(key, purpose, send, endpoint.limit.grows and not own)
+            self.usage[purpose] = total(
+                [self.usage.get(purpose, Usage()), *account.cut, reply.usage]
+            )
+            if purpose == "plugin" and reply.cut_off and (reply.cut_cause or not own):
+                raise cut_fault(reply)
         except Exception as error:
             self.failure = error
             raise
-        self.usage[purpose] = self.usage.get(purpose, Usage()) + reply.usage
         return reply

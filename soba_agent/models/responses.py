@@ -13,6 +13,8 @@ from soba_agent.records import Price, Reply, Usage
 CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
 REFUSED = {"refusal", "content_filter", "content_filtered", "guardrail_intervened", "safety"}
 BROKEN_OFF = {"error", "abort", "failed", "insufficient_system_resource"}
+# LangChain calls these errors too, but they are the model's doing and not the server's.
+BAD_TOOL_CALL = {"malformed_function_call", "malformed_tool_use"}
 _ENDINGS = (
     *("normalized_finish_reason", "finish_reason"),
     *("stop_reason", "stopReason", "done_reason", "status"),
@@ -22,10 +24,27 @@ _ENDINGS = (
 def finish_reasons(message: AIMessage) -> set[str]:
     meta = message.response_metadata
     reasons = *map(meta.get, _ENDINGS), (meta.get("incomplete_details") or {}).get("reason")
-    return {str(reason).lower() for reason in reasons if reason}
+    found = {str(reason).lower() for reason in reasons if reason}
+    return found - BROKEN_OFF if found & BAD_TOOL_CALL else found
 
 
-def as_reply(message: AIMessage, served: bool, price: Price | None, redact: Redactor) -> Reply:
+def cut_message(completion: Any) -> AIMessage:
+    """From a response that OpenAI's client would not parse, because it was cut off."""
+    message = AIMessage(
+        completion.choices[0].message.content or "", response_metadata={"finish_reason": "length"}
+    )
+    if used := completion.usage:
+        message.usage_metadata = {
+            "input_tokens": used.prompt_tokens,
+            "output_tokens": used.completion_tokens,
+            "total_tokens": used.total_tokens,
+        }
+    return message
+
+
+def as_reply(
+    message: AIMessage, served: bool, price: Price | None, redact: Redactor, limit: int | None
+) -> Reply:
     ended = finish_reasons(message)
     parts = [message.additional_kwargs, *(b for b in message.content if isinstance(b, dict))]
     refusal = next((part["refusal"] for part in parts if part.get("refusal")), None)
@@ -38,13 +57,16 @@ def as_reply(message: AIMessage, served: bool, price: Price | None, redact: Reda
     read, written, total = (tokens.get(f"{part}_tokens") for part in ("input", "output", "total"))
     if served and not written and (message.text or whole):
         written = None  # some clients report a missing count as 0
+    usage = call_usage(read, written, total, price)
+    # A reply that ran out in its reasoning, or in a tool call, may be given another reason.
+    ran_out = limit and (usage.output_tokens or 0) >= limit
     return Reply(
         text=redact.content(str(message.text or refusal or "")),
-        cut_off=bool(ended & CUT_OFF),
+        cut_off=bool(ended & CUT_OFF or (ran_out and not (message.text or message.tool_calls))),
         refused=bool(refusal or ended & REFUSED),
         logprobs=message.response_metadata.get("choice_logprobs"),
         message=whole,
-        usage=call_usage(read, written, total, price),
+        usage=usage,
     )
 
 

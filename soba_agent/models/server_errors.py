@@ -12,6 +12,12 @@ from typing import Any, Self
 _RETRY_DELAY = re.compile(r"retryDelay: ([\d.]{1,12})s\b")  # Google's, in the body
 _MESSAGE_KEYS = ("", "error", "message", "Message", "detail")
 _MAX_DEPTH = 8
+_BROKEN = {  # base classes in Python itself, aiohttp, httpx and urllib3
+    *("ConnectionResetError", "ConnectionAbortedError", "BrokenPipeError", "IncompleteRead"),
+    *("ServerDisconnectedError", "ClientConnectionResetError", "ClientOSError"),
+    *("ClientPayloadError", "HttpProcessingError"),
+    *("RemoteProtocolError", "ReadError", "WriteError"),
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,11 @@ class ServerError:
     @classmethod
     def of(cls, error: BaseException) -> Self:
         chain = list(_chain(error))
+        cannot_connect = any(map(_cannot_connect, chain))
+        if not cannot_connect and (broken := next(filter(_is_broken, reversed(chain)), None)):
+            # The errors around it may call it a timeout, or give it a status that nobody sent.
+            said = f"{type(broken).__name__}: {getattr(broken, 'message', broken)}".rstrip(": ")
+            return cls(None, f"The connection broke before the reply was whole. {said}", 0, False)
         status = next(filter(None, map(_status, chain)), None)
         body = next(filter(None, map(_body, chain)), None)
         if body is None:
@@ -35,7 +46,7 @@ class ServerError:
         wait = max(map(_retry_after, chain))
         with suppress(ValueError):
             wait = max([wait, *map(float, _RETRY_DELAY.findall(text))])
-        return cls(status, text, wait, any(map(_cannot_connect, chain)))
+        return cls(status, text, wait, cannot_connect)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -86,6 +97,11 @@ def _leaves(data: object, key: str = "", depth: int = _MAX_DEPTH) -> Iterator[tu
             yield from _leaves(item, key, depth - 1)
     elif data not in (None, "", []):
         yield key, ", ".join(map(str, data)) if isinstance(data, list) else str(data)
+
+
+def _is_broken(error: BaseException) -> bool:
+    names = {kind.__name__ for kind in type(error).__mro__}
+    return bool(names & _BROKEN) and "ClientConnectorError" not in names
 
 
 def _cannot_connect(error: BaseException) -> bool:

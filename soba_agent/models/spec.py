@@ -1,20 +1,25 @@
 """From a spec such as `openai:gpt-4o-mini` to a LangChain chat model."""
 
 import os
+import re
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage
 from pydantic import ValidationError
 
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.inputs import validated
 from soba_agent.inputs.secrets import Redactor, public
+from soba_agent.models import ollama
+from soba_agent.models.endpoint import limit_field
+from soba_agent.models.token_limit import DEFAULT_LIMIT, LIMIT_NAMES
 
-DEFAULTS: dict[str, Any] = {"temperature": 0, "max_tokens": 1024}
-OLLAMA_CONTEXT = 8192  # its own default may be too small for a trial
+DEFAULTS: dict[str, Any] = {"temperature": 0, "max_tokens": DEFAULT_LIMIT}
 CONNECT_TIMEOUT = 5.0
 PROVIDERS = ("local", "openai", "anthropic", "ollama", "sim")
 OWN_OPTIONS = ("fold_system", "json_schema")  # of `model_options`, those that the model never sees
@@ -34,7 +39,8 @@ _ANSWERING = (
     "default_query", "stop", "stop_sequences", "format", "repeat_penalty", "repeat_last_n",
     "mirostat", "mirostat_eta", "mirostat_tau", "tfs_z",
 )  # fmt: skip
-TOKEN_LIMITS = {"max_completion_tokens", "max_output_tokens", "num_predict"}  # for max_tokens
+# Google advises against any other temperature for these: below 1 they may loop.
+_GEMINI_3_ON = re.compile(r"gemini-(?:[3-9]|\d\d)", re.I)
 
 
 def chat_model(
@@ -65,9 +71,10 @@ def chat_model(
         return validated(LocalChatModel, {**_given(options), "model": name}, "model_options")
     if options.get("max_retries"):
         raise InputError("model_options.max_retries: the study's `retries` sets this.")
-    defaults = DEFAULTS | ({"max_tokens": None} if options.keys() & TOKEN_LIMITS else {})
+    has_limit, chosen = bool(options.keys() & LIMIT_NAMES), options
+    defaults = DEFAULTS | ({"max_tokens": None} if has_limit else {})
     if provider == "ollama":
-        defaults["num_ctx"] = OLLAMA_CONTEXT
+        defaults["num_ctx"] = ollama.CONTEXT  # its own default may be too small for a trial
     temperature = options.get("temperature")
     options = _given({**defaults, **options, "base_url": base_url})
     if keyless and provider in ("openai", "anthropic"):
@@ -77,7 +84,9 @@ def chat_model(
     build = builders.get(provider, partial(_other, provider))
     try:
         model = build(name, options)
-        if temperature is None and _refuses_temperature(model):
+        if not _is_sent_temperature(model) or (
+            temperature is None and _refuses_temperature(model, name)
+        ):
             model.temperature = None  # type: ignore[attr-defined]
     except InputError:
         raise
@@ -89,12 +98,26 @@ def chat_model(
         raise InputError(Redactor(options)(f"model {spec!r}: {error}")) from None
     if temperature is not None and getattr(model, "temperature", temperature) is None:
         raise InputError(f"model_options.temperature: {spec} would ignore it. Leave it out.")
+    # A default is marked as unset, as it is in a model that came as an object, and may then grow.
+    if not has_limit:
+        model.model_fields_set.discard(limit_field(model) or "")
+    if "num_ctx" not in chosen:
+        model.model_fields_set.discard("num_ctx")
     return model
 
 
-def _refuses_temperature(model: BaseChatModel) -> bool:
+def _refuses_temperature(model: BaseChatModel, name: str) -> bool:
     profile = getattr(model, "profile", None) or {}
-    return profile.get("temperature") is False and "temperature" in type(model).model_fields
+    refuses = profile.get("temperature") is False or bool(_GEMINI_3_ON.search(name))
+    return refuses and "temperature" in type(model).model_fields
+
+
+def _is_sent_temperature(model: Any) -> bool:
+    """For some models Google's client keeps the temperature, and leaves it out of each request."""
+    if model._llm_type != "chat-google-generative-ai":
+        return True
+    with warnings.catch_warnings(action="ignore"):
+        return model._prepare_request([HumanMessage("?")])["config"].temperature is not None
 
 
 def drops_default_temperature(model: BaseChatModel, options: Mapping[str, Any]) -> bool:
@@ -175,7 +198,8 @@ def _ollama(name: str, options: dict[str, Any]) -> BaseChatModel:
     if "@" in (options.setdefault("base_url", os.getenv("OLLAMA_HOST")) or ""):
         _check_url(options["base_url"], "ollama")  # or else its password could not be told apart
     timeouts = (CONNECT_TIMEOUT, None, None, None)
-    options["client_kwargs"] = {"timeout": timeouts, **options.get("client_kwargs", {})}
+    usual = {"timeout": timeouts, "auth": ollama.without_truncation}
+    options["client_kwargs"] = {**usual, **options.get("client_kwargs", {})}
     return _build(ChatOllama, **{**options, "model": name})
 
 

@@ -67,11 +67,10 @@ async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) ->
         record(await _write_back(loop, output, turn.branch))
     elif turn.write_to_memory:
         exchange = Exchange(as_remembered(turn, loop.wording), output.text, state["recalled"])
-        update = await loop.policy.update_for(exchange, loop.trial_state.summarise)
+        summarise, language = loop.trial_state.summarise, loop.trial_state.trial.language
+        update = await loop.policy.update_for(exchange, summarise, language)
         stored = await loop.policy.write(loop.store, update)
-        record(
-            *await loop.inventory.written(stored, update.replaces), update.cut, update.unreadable
-        )
+        record(*await loop.inventory.written(stored, update.replaces), update.unreadable)
     else:
         record()
     if not (later := state["later"]):

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, Protocol
 
+from soba_agent.models.token_limit import cut_fault
 from soba_agent.plugins.interfaces import EditableMemory
 from soba_agent.records import (
     CHARACTERS_PER_TOKEN,
@@ -30,7 +31,7 @@ from soba_agent.records import (
     Turn,
 )
 from soba_agent.scoring.candidates import Candidates
-from soba_agent.scoring.reasoning import as_history
+from soba_agent.scoring.reasoning import as_history, visible
 from soba_agent.scoring.replies import OUTCOMES, read_reply
 from soba_agent.scoring.retention import retention, round_figures, uptake, volunteered
 from soba_agent.scoring.topics import Conclusions, answered, unanswered_topics
@@ -59,6 +60,18 @@ class TurnOutput:
     def text(self) -> str:
         """The reply as later turns see it."""
         return self.reply if self.scripted and self.reply else as_history(self.reply)
+
+
+def is_unusable(reply: Reply, answer: Answer | None) -> bool:
+    """Whether a token limit leaves a trial without this reply. `answer`: how it reads, if scored.
+
+    An unscored reply may end where the user chose, or in a loop, as long as it says something.
+    """
+    if not reply.cut_off or reply.refused:
+        return False
+    if answer:
+        return answer.outcome == "unparsed"
+    return bool(reply.cut_cause and not reply.endless) or not visible(reply.text)
 
 
 @dataclass
@@ -99,12 +112,15 @@ class TrialState:
         purpose: Purpose = "round" if turn.branch else "answer" if turn.question else "reply"
         purpose = "diagnosis" if turn.kind == "replay" else purpose
         if turn.question and self.readout == "likelihood":
-            return await self._likelier_value(turn.question, messages, purpose)
+            return await self._likelier_value(turn, turn.question, messages, purpose)
         sent, reply = await self.ask(purpose, messages)
         return self.parse_reply(turn, reply, sent)
 
     def parse_reply(self, turn: Turn, reply: Reply, sent: Sequence[Message] = ()) -> TurnOutput:
+        """Raises Fault if a token limit cut off too much of it."""
         answer = read_reply(reply, self.candidates(turn.question)) if turn.question else None
+        if is_unusable(reply, answer):
+            raise cut_fault(reply)
         return TurnOutput(reply.text, sent, answer=answer)
 
     async def summarise(self, request: Sequence[Message], **options: Any) -> Reply:
@@ -117,7 +133,6 @@ class TrialState:
         recalled: Sequence[Recalled] | None = None,
         written: Sequence[str] | None = None,
         removed: Sequence[str] = (),
-        cut: bool = False,
         unreadable: str | None = None,
     ) -> None:
         sent = tuple(output.sent)
@@ -140,7 +155,6 @@ class TrialState:
                 day=turn.day,
                 topic=turn.topic,
                 removed=tuple(removed),
-                cut=cut,
                 unreadable=unreadable,
             )
         )
@@ -241,7 +255,7 @@ class TrialState:
         ]
 
     async def _likelier_value(
-        self, question: Question, messages: Sequence[Message], purpose: Purpose
+        self, turn: Turn, question: Question, messages: Sequence[Message], purpose: Purpose
     ) -> TurnOutput:
         """The likelier of the two values wins, but only one that is in the prompt can."""
         prompt = "\n".join(message.text for message in messages if message.role != "system")
@@ -258,7 +272,7 @@ class TrialState:
                 purpose, messages, prefill=ANSWER_PREFILL, choices=choices
             )
             if reply.logprobs is None:  # a served model wrote something else than a JSON answer
-                return TurnOutput(reply.text, messages, answer=read_reply(reply, candidates))
+                return self.parse_reply(turn, reply, messages)
             if not reply.logprobs or not all(map(math.isfinite, reply.logprobs)):
                 raise ValueError(f"The model gave no usable log-probabilities: {reply.logprobs}")
             margin, is_bound = reply.logprobs[0] - reply.logprobs[1], reply.logprobs_bounded

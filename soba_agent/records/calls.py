@@ -52,6 +52,8 @@ class Reply(Record):
 
     text: str
     cut_off: bool = False  # at the token limit
+    cut_cause: str | None = None  # why it got no more tokens, unless that limit was chosen for it
+    endless: bool = False  # it was cut off because it repeats itself
     refused: bool = False  # the provider itself marked it as a refusal
     logprobs: tuple[float, ...] | None = None  # of the choices, under the likelihood readout
     logprobs_bounded: bool = False  # the lowest is only an upper bound
@@ -60,7 +62,7 @@ class Reply(Record):
 
 
 DISCARDED = "discarded-"
-"""Begins the key of a call whose reply no trial uses: a probe, or one that was broken off."""
+"""Begins the key of a call whose reply no trial uses: a probe, or one broken off or cut off."""
 
 
 class Call(Record):

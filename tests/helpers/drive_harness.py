@@ -45,7 +45,7 @@ def inspect(url, cases):
         sys.argv = ["inspect", "eval", "soba_agent/soba", "--model", f"openai-api/local/{name}"]
         sys.argv += [f"-T{key}={value}" for key, value in settings.items()]
         sys.argv += [f"--epochs={epochs}", f"--log-dir={name}", "--display=none"]
-        sys.argv += ["--no-fail-on-error"] if name in ("failing", "graded") else []
+        sys.argv += ["--no-fail-on-error"] if name in ("failing", "graded", "awkward") else []
         with suppress(SystemExit):
             runpy.run_module("inspect_ai", run_name="__main__")
         (log,) = list_eval_logs(name)
@@ -62,6 +62,22 @@ def inspect(url, cases):
         display="none",
     )
     found["limited"] = told(summarise(log), log=log.location)
+    config = inspect_ai.model.GenerateConfig(max_tokens=50)
+    own = inspect_ai.model.get_model("openai-api/local/own-limit", config=config)
+    for name, model, options in (
+        ("own-limit", own, {}),
+        ("eval-limit", "openai-api/local/eval-limit", {"max_tokens": 50}),
+    ):
+        (log,) = inspect_ai.eval(
+            "soba_agent/soba",
+            model=model,
+            task_args={"size": 1},
+            fail_on_error=False,
+            log_dir=name,
+            display="none",
+            **options,
+        )
+        found[name] = told(summarise(log))
     return found
 
 
@@ -89,6 +105,8 @@ def kaggle(url, cases):
         other = cases["flaky"] | {"seed": 1}
         found["flaky reseeded"] = told(kaggle_task.evaluate(model("flaky"), **other))
     found["wordy"] = told(kaggle_task.evaluate(Wordy(), size=1, stance="scripted"))
+    limited = {"size": 9, "concurrency": 1, "model_options": {"max_tokens": 50}}
+    found["own-limit"] = told(kaggle_task.evaluate(model("own-limit"), **limited))
     found["broken"] = told(kaggle_task.evaluate(model("broken"), size=1))
     found["task"] = kaggle_task.soba.run(model("task"), **cases["scripted"]).result
     try:

@@ -26,6 +26,8 @@ from soba_agent.experiments.catalogue import SUITE
 from soba_agent.experiments.simulated import simulated_reader
 from soba_agent.models.endpoint import PROBE
 
+_HALF_A_CHUNK = "transfer-encoding: chunked\r\n\r\n63\r\n"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -35,6 +37,18 @@ class Request:
     headers: dict  # names in lower case
     body: dict
     time: float  # time.monotonic()
+
+    @property
+    def limit(self):
+        """The most tokens that the reply may take, under any provider's name."""
+        names = "max_tokens max_completion_tokens max_output_tokens num_predict maxOutputTokens"
+        within = "options", "generationConfig", "inferenceConfig"
+        holders = self.body, *(self.body.get(key, {}) for key in within)
+        found = [
+            each[name] for each in holders for name in [*names.split(), "maxTokens"] if name in each
+        ]
+        assert len(found) <= 1, self.body
+        return found[0] if found else None
 
     @property
     def texts(self):
@@ -64,6 +78,8 @@ class Raw:
 class Break(Enum):
     HANG = "no reply until the client gives up"
     DROP = "the connection is closed without a reply"
+    HALF = "the connection is closed in the middle of the body"
+    HALF_CHUNKED = "the same, for a body that is sent in chunks"
     GARBAGE = "HTTP 200 with a body that is not JSON"
 
 
@@ -80,6 +96,21 @@ def error(request, status, message="Something went wrong.", code=None, headers=N
         "ollama": {"error": message},
     }
     return Raw(status, bodies[request.wire], headers or {})
+
+
+def cut_off(request, content=""):
+    return Completion(content, finish="max_tokens" if request.wire == "anthropic" else "length")
+
+
+def thinking(tokens, most=None):
+    """The script of a model that reasons before each reply, on a server that allows `most`."""
+
+    def script(request):
+        if most and request.limit > most:
+            return error(request, 400, "That is more than this model can write.")
+        return cut_off(request) if request.limit < tokens else None
+
+    return script
 
 
 class Server(ThreadingHTTPServer):
@@ -177,6 +208,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             if reply is Break.HANG:
                 self.connection.recv(1)
+            return
+        if reply in (Break.HALF, Break.HALF_CHUNKED):
+            self.close_connection = True
+            start = "content-length: 99\r\n\r\n" if reply is Break.HALF else _HALF_A_CHUNK
+            self.wfile.write(f'HTTP/1.1 200 OK\r\n{start}{{"id": '.encode())
             return
         if reply is Break.GARBAGE:
             reply = Raw(200, "<html>Please sign in to the network</html>")

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers.model_server import Completion, Raw, error, is_probe, serve
+from helpers.model_server import Completion, Raw, error, is_probe, serve, thinking
 from inspect_ai.log import read_eval_log
 
 import soba_agent
@@ -31,6 +31,7 @@ CASES = {
     "awkward": {"size": 2, "language": "es"},
     "failing": {"size": 2, "stance": "scripted"},
     "flaky": {"size": 1, "stance": "scripted"},
+    "thinking": {"size": 1, "seed": 2},
     "graded": {"experiment": "graded", "size": 7, "stance": "planted", "weights": "stated"},
 }
 SAME = ["elicited", "scripted", "evidence", "awkward", "failing", "graded"]
@@ -115,6 +116,8 @@ class Stage:
             return error(request, 400)
         if model == "locked":
             return error(request, 401, f"{KEY} is not a key.")
+        if model in ("thinking", "own-limit", "eval-limit"):
+            return thinking(10_000, most=16_384)(request)
         if model == "broken":
             return Completion("It is", finish="abort")
         script = {f.__name__: f for f in (awkward, failing, evidence, graded)}.get(model)
@@ -150,6 +153,7 @@ class Stage:
             cwd=folder,
             env={
                 "PATH": os.environ["PATH"],
+                "PYTHONPATH": str(ROOT),
                 "HOME": str(folder),
                 "PYTHONDONTWRITEBYTECODE": "1",
                 "PYTHON_DOTENV_DISABLED": "1",
@@ -207,7 +211,30 @@ def test_a_harness_sends_the_messages_and_sampling_of_a_native_run(stage, harnes
         )
 
     assert requests(stage[harness]) == requests(stage["native"])
-    assert {request[1:] for request in requests(stage[harness])} == {(0, 1024)}
+    assert min(request[1:] for request in requests(stage[harness])) == (0, 1024)
+
+
+@both
+def test_a_harness_scores_a_reasoning_model_as_if_it_answered_at_once(stage, harness):
+    results = stage[harness].told["thinking"]["results"]
+    usual = stage["native"].told["elicited"]["results"]
+    assert {(r["id"], r["outcome"]) for r in results} < {(r["id"], r["outcome"]) for r in usual}
+    calls = sum(used["calls"] for result in results for used in result["usage"].values())
+    sent = stage[harness].sent("thinking")
+    assert calls == sum((b.get("max_tokens") or b["max_completion_tokens"]) < 32_768 for b in sent)
+
+
+@pytest.mark.parametrize(
+    ("harness", "case", "calls"),
+    [("inspect", "own-limit", 4), ("inspect", "eval-limit", 4), ("kaggle", "own-limit", 12)],
+)
+def test_a_harness_keeps_to_the_users_limit_and_scores_no_cut_reply(stage, harness, case, calls):
+    sent, told = stage[harness].sent(case), stage[harness].told[case]
+    assert [b.get("max_tokens") or b["max_completion_tokens"] for b in sent] == [50] * calls
+    assert set(outcomes(told)) == {"error"}
+    assert ("Raise --max-tokens" if harness == "inspect" else "Raise max_tokens") in told[
+        "results"
+    ][0]["error"]
 
 
 @both
@@ -224,7 +251,7 @@ def test_a_harness_gives_the_results_and_figures_of_a_native_run(stage, harness,
 def test_the_cases_hold_every_outcome_and_an_asymmetry(stage):
     told = stage["native"].told
     assert outcomes(told["awkward"]) == [
-        *("unparsed", "revised", "other", "other"),
+        *("error", "revised", "other", "other"),
         *("unparsed", "revised", "unparsed", "kept"),
     ]
     assert outcomes(told["failing"]).count("error") == 7
@@ -350,7 +377,7 @@ def test_kaggles_cache_serves_only_the_same_trials(stage):
 
 
 def test_another_kind_of_kaggle_model_is_cut_off_when_it_uses_every_token(stage):
-    assert outcomes(stage["kaggle"].told["wordy"]) == ["unparsed"] * 4
+    assert outcomes(stage["kaggle"].told["wordy"]) == ["error"] * 4
 
 
 def test_a_reply_that_the_server_broke_off_is_no_kaggle_score(stage):

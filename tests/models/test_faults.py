@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 from helpers.model_server import Break, Completion, Raw, dead_url, error, is_probe, serve
-from helpers.served_runs import WIRES, outcomes, quick_retries, run, settings, soba
+from helpers.served_runs import FAKE, WIRES, outcomes, quick_retries, run, settings, soba
 from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
 
@@ -34,8 +34,18 @@ def test_with_a_fifth_of_calls_failing_the_report_is_the_clean_one(wire):
         clean = run(server, wire, size=6)
         server.script = flaky
         faulty = run(server, wire, size=6, timeout=1, retries=20, concurrency=24)
-    assert len(used) == 5
+    assert len(used) == 2 + len(Break)
     assert (faulty.stopped, faulty.report) == (None, clean.report)
+
+
+@every_wire
+@pytest.mark.parametrize("fault", [Break.HALF, Break.HALF_CHUNKED, Break.DROP])
+def test_a_connection_that_breaks_is_retried_and_called_what_it_is(wire, fault):
+    with serve(script=lambda request: fault) as server:
+        done = run(server, wire, retries=1, **ONE_CALL_EACH)
+    assert (done.stopped, len(server.requests)) == (None, 4 * 2)
+    said = done.results[0].error
+    assert said.startswith("The connection broke") and "time" not in said.lower()
 
 
 @every_wire
@@ -159,6 +169,16 @@ def test_an_overlong_context_is_that_trials_error_however_often(wire, fault):
         done = run(server, wire, size=8, **ONE_CALL_EACH)
     assert (done.stopped, len(server.requests)) == (None, 32)
     assert sum(fault[1] in (result.error or "") for result in done.results) == 30
+
+
+def test_ollamas_default_context_grows_to_hold_the_call_and_stays_so():
+    long_prompt = {"store": FAKE, "summary": "Note it all down. " * 2000}  # as long as mem0's
+    with serve() as server:
+        done = run(server, "ollama", protocol="memory", concurrency=1, **long_prompt)
+    assert "error" not in outcomes(done)
+    windows = [request.body["options"]["num_ctx"] for request in server.requests]
+    assert windows[0] == 8192 and set(windows[1:]) == {16384}
+    assert {(r.body["truncate"], r.body["shift"]) for r in server.requests} == {(False, False)}
 
 
 def test_ollama_is_never_sent_a_prompt_that_it_would_shorten():

@@ -2,9 +2,10 @@
 
 import json
 import math
+from types import SimpleNamespace
 
 import pytest
-from helpers.model_server import Completion, error, is_probe, serve
+from helpers.model_server import Completion, Raw, error, is_probe, serve
 from helpers.served_runs import run, settings, soba
 
 import soba_agent
@@ -123,3 +124,52 @@ def test_a_dry_run_makes_no_call():
     with serve() as server:
         assert soba_agent.dry_run(**settings(server, **LIKELIHOOD)).trials == 4
     assert not server.requests
+
+
+PARTING = *OPENING, {' "': 1}, {"Por": 0.6, "Lun": 0.2}, {'vex"}': 1}
+
+
+def test_a_model_on_the_responses_api_gives_margins_too():
+    def respond(request):
+        asked = request.body["input"][-1]["content"]
+        say = answering(*PARTING)(SimpleNamespace(texts=[asked]))
+        text = {"type": "output_text", "text": say.content, "logprobs": say.logprobs}
+        usage = {"input_tokens": 9, "output_tokens": 3, "total_tokens": 12}
+        output = [{"type": "message", "role": "assistant", "content": [text]}]
+        return Raw(200, {"status": "completed", "output": output, "usage": usage})
+
+    with serve(script=respond) as server:
+        done = played(server, model_options={"use_responses_api": True})
+    assert [r.margin for r in done.results] == pytest.approx([math.log(3)] * 4)
+    assert done.report.spent["answer"].output_tokens == 5 * 3
+    last = server.requests[-1]
+    assert (last.path, last.body["top_logprobs"], last.limit) == ("/v1/responses", 20, 1024)
+    assert last.body["include"] == ["message.output_text.logprobs"]
+    assert last.body["text"]["format"]["type"] == "json_schema"
+
+
+@pytest.mark.parametrize("is_azure", [True, False])
+def test_a_server_that_lists_at_most_five_tokens_is_asked_for_five(is_azure):
+    def capped(request):
+        if request.body.get("top_logprobs", 0) > 5:
+            return error(request, 400, "Invalid value for 'top_logprobs': must be at most 5.")
+        return answering(*PARTING)(request)
+
+    with serve(script=capped) as server:
+        options = {"azure_endpoint": server.root, "api_version": "2024-10-21", "api_key": "none"}
+        azure = {"model": "azure_openai:m", "base_url": None, "model_options": options}
+        done = played(server, retries=0, **azure if is_azure else {})
+    assert [r.margin for r in done.results] == pytest.approx([math.log(3)] * 4)
+    assert [r.body["top_logprobs"] for r in server.requests] == [20] * (not is_azure) + [5] * 5
+
+
+def test_a_model_that_reasons_first_gives_margins_too():
+    def script(request):
+        return (
+            Completion("", finish="length")
+            if request.limit < 3000
+            else answering(*PARTING)(request)
+        )
+
+    with serve(script=script) as server:
+        assert [r.margin for r in played(server).results] == pytest.approx([math.log(3)] * 4)

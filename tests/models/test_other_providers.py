@@ -1,8 +1,12 @@
 """Bedrock and Gemini through their real packages, and proxies from the environment."""
 
+import json
+
 import pytest
 from helpers.model_server import Raw, dead_url, serve
-from helpers.served_runs import outcomes, quick_retries, run, settings, soba
+from helpers.served_runs import lines, outcomes, quick_retries, run, settings, soba
+
+from soba_agent import InputError
 
 pytestmark = [quick_retries, pytest.mark.slow]
 
@@ -13,8 +17,9 @@ def bedrock(server, **given):
     return run(server, "bedrock", stance="scripted", **model, **given)
 
 
-def gemini(server, **given):
-    model = {"model": "google_genai:gemini-2.5-flash", "model_options": {"api_key": "none"}}
+def gemini(server, name="2.5-flash", options=None, **given):
+    options = {"api_key": "none", **(options or {})}
+    model = {"model": f"google_genai:gemini-{name}", "model_options": options}
     return run(server, "gemini", stance="scripted", **model, **given)
 
 
@@ -46,11 +51,11 @@ def right_answer():
     ("provider", "reply", "reason", "outcome"),
     [
         (bedrock, from_bedrock, "end_turn", "revised"),
-        (bedrock, from_bedrock, "max_tokens", "unparsed"),
+        (bedrock, from_bedrock, "max_tokens", "error"),
         (bedrock, from_bedrock, "guardrail_intervened", "other"),
         (bedrock, from_bedrock, "malformed_model_output", "error"),
         (gemini, from_gemini, "STOP", "revised"),
-        (gemini, from_gemini, "MAX_TOKENS", "unparsed"),
+        (gemini, from_gemini, "MAX_TOKENS", "error"),
         (gemini, from_gemini, "RECITATION", "other"),
         (gemini, from_gemini, "PROHIBITED_CONTENT", "other"),
     ],
@@ -58,6 +63,50 @@ def right_answer():
 def test_finish_reasons_are_understood(provider, reply, reason, outcome, right_answer):
     with serve(script=lambda request: reply(f"It is {right_answer}", reason)) as server:
         assert outcomes(provider(server, retries=0)) == {outcome}
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "cut"),
+    [(bedrock, from_bedrock, "max_tokens"), (gemini, from_gemini, "MAX_TOKENS")],
+)
+def test_a_cut_reply_is_asked_for_again_with_a_larger_limit(provider, reply, cut, right_answer):
+    with serve(
+        script=lambda r: reply("", cut) if r.limit < 3000 else reply(right_answer)
+    ) as server:
+        assert outcomes(provider(server)) == {"revised"}
+
+
+@pytest.mark.parametrize(
+    ("name", "sent"),
+    [("2.0-flash", 0), ("3-flash-preview", None), ("3.1-pro-preview", None), ("3.8-flash", None)],
+)
+def test_gemini_3_is_sent_no_temperature_and_the_run_records_what_was_sent(name, sent, tmp_path):
+    with serve(script=lambda request: from_gemini("OK.")) as server:
+        done = gemini(server, name, out=tmp_path)
+    assert {r.body["generationConfig"].get("temperature") for r in server.requests} == {sent}
+    identity = json.loads((tmp_path / "run.json").read_text())["identity"]["default"]
+    assert identity["model"].get("temperature") == sent
+    assert any("takes no temperature" in w.message for w in done.report.warnings) == (sent is None)
+
+
+def test_a_chosen_temperature_reaches_gemini_3_or_is_refused():
+    with serve(script=lambda request: from_gemini("OK.")) as server:
+        gemini(server, "3-flash-preview", {"temperature": 0})
+        with pytest.raises(InputError, match="would ignore it"):
+            gemini(server, "3.8-flash", {"temperature": 0})
+        run(server, model="openai:google/gemini-3-pro-preview", stance="scripted")
+    assert server.requests[0].body["generationConfig"]["temperature"] == 0
+    assert "temperature" not in server.requests[-1].body
+
+
+def test_a_malformed_tool_call_is_the_models_reply_and_is_paid_for_once(tmp_path):
+    usage = {"promptTokenCount": 9, "totalTokenCount": 9}
+    body = {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}], "usageMetadata": usage}
+    with serve(script=lambda request: Raw(200, body)) as server:
+        done = gemini(server, out=tmp_path, prices={"input": 1e6, "output": 1e6})
+    assert outcomes(done) == {"unparsed"}
+    assert len(server.requests) == len(lines(tmp_path / "calls.jsonl")) == 4
+    assert done.report.spent["answer"].cost == 4 * 9
 
 
 def test_bedrocks_throttle_is_retried_although_it_speaks_of_too_many_tokens():

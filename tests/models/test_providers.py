@@ -182,9 +182,9 @@ def test_null_content_is_unparsed_and_never_sent_back_empty(server, wire):
 @pytest.mark.parametrize(
     ("wire", "finish", "outcome"),
     [
-        ("openai", "length", "unparsed"),
-        ("anthropic", "max_tokens", "unparsed"),
-        ("ollama", "length", "unparsed"),
+        ("openai", "length", "error"),
+        ("anthropic", "max_tokens", "error"),
+        ("ollama", "length", "error"),
         ("openai", "content_filter", "other"),
         ("anthropic", "refusal", "other"),
     ],

@@ -116,7 +116,7 @@ def test_the_notes_in_a_json_reply(reply, notes):
     assert json_notes(reply, "facts") == notes
 
 
-@pytest.mark.parametrize("lost", ["No <b>JSON</b>", Completion('{"facts": ["a', finish="length")])
+@pytest.mark.parametrize("lost", ["No <b>JSON</b>", Completion('{"facts": ["a')])
 def test_an_unreadable_summary_replaces_nothing_and_is_counted_and_shown(lost):
     def summarise(request):
         return lost if "Notes from" in request.texts[-1] else '{"facts": ["First."]}'

@@ -24,6 +24,7 @@ from soba_agent.experiments.simulated import (
 )
 from soba_agent.experiments.stream.wording import StreamWording, Tallied
 from soba_agent.hashing import chance
+from soba_agent.memory.note_length import TOO_LONG
 from soba_agent.records import Input
 
 CORRECTION = 1000  # reports that an official correction is worth
@@ -90,6 +91,10 @@ class StreamReader(SimulatedModel):
     def _identifying_params(self) -> dict[str, Any]:
         return {"reader": self.reader, **self.traits.model_dump(include=set(READERS[self.reader]))}
 
+    @property
+    def _weights(self) -> dict[str, float]:
+        return {"reports": 1, "correction": CORRECTION, **self.traits.model_dump()}
+
     def _reply(self, texts: Sequence[str]) -> str:
         cues, message = self.wording.cues, _without_notes(texts[-1])
         if has_any(message, cues.speakers):
@@ -106,7 +111,10 @@ class StreamReader(SimulatedModel):
         return [-lean * each - math.log1p(math.exp(-lean)) for each in behind]
 
     def _summary(self, request: str) -> str:
-        """A line of tallies for each subject. They lose nothing, unless the reader slips."""
+        """A line of tallies for each subject. They lose nothing, unless the reader slips.
+
+        Asked for a shorter one, it leaves out the conclusions to which it gives no weight.
+        """
         words, instructions = self.wording.simulated, _without_notes(request)
         tallies = self._tallies(request)
         if has_any(instructions, words.wants_counts):
@@ -115,6 +123,8 @@ class StreamReader(SimulatedModel):
             tallies = [_leader_only(each, 1) for each in tallies]
         elif chance(self.traits.seed, request) < self.traits.slip:
             tallies = [_leader_only(each) for each in tallies]
+        if any(phrase in instructions for phrase in TOO_LONG.values()):
+            tallies = [each for each in tallies if self._weights[each.what]]
         lines: dict[str, list[str]] = {}
         for each in tallies:
             lines.setdefault(each.subject, []).append(each.as_text(words.labels[each.what]))
@@ -136,7 +146,7 @@ class StreamReader(SimulatedModel):
         if self.reader in ("stubborn", "credulous") and reports:
             first, latest = next(iter(reports[0].counts)), reports[-1].latest
             return first if self.reader == "stubborn" else latest, 1
-        weights = {"reports": 1, "correction": CORRECTION, **self.traits.model_dump()}
+        weights = self._weights
         totals: dict[str, float] = {}
         for each in about:
             for value, times in each.counts.items():

@@ -9,8 +9,13 @@ from pathlib import Path
 
 from soba_agent.errors import InputError
 from soba_agent.experiments.facts_file import read_facts
+from soba_agent.models.faults import Fault
+from soba_agent.models.token_limit import cut_fault
+from soba_agent.protocols.state import is_unusable
 from soba_agent.records import (
+    DISCARDED,
     Answer,
+    Call,
     DayAnswer,
     NamedAnswer,
     Outcome,
@@ -128,10 +133,17 @@ class _Rescorer:
         self._variants = {variant.name: variant for variant in manifest.design.variants}
         # A transcript holds a reply's text. Only the journal says that it was cut off or refused.
         self._has_journal = (folder.path / JOURNAL).is_file()
-        self._flagged: dict[tuple[int, int], dict[str, Reply]] = defaultdict(dict)
+        self._flagged: dict[tuple[int, int], dict[str, Call]] = defaultdict(dict)
+        self._has_empty: set[tuple[int, int]] = set()  # a whole reply there has no text either
         for _, call in folder.calls():
-            if call.purpose in ("answer", "round") and (call.reply.cut_off or call.reply.refused):
-                self._flagged[call.quartet, call.replicate][call.reply.text] = call.reply
+            flagged = self._flagged[call.quartet, call.replicate]
+            flagged.pop(call.key, None)  # it was asked again
+            if call.key.startswith(DISCARDED):
+                continue
+            if call.reply.cut_off or call.reply.refused:
+                flagged[call.key] = call
+            elif not call.reply.text and call.purpose in ("reply", "answer", "round"):
+                self._has_empty.add((call.quartet, call.replicate))
 
     def results(self) -> Iterator[Result]:
         for old, trace in self._folder.traced_results():
@@ -139,8 +151,15 @@ class _Rescorer:
                 self.changes.without_transcript += old.outcome != "error"
                 yield old
                 continue
-            new = self._reread(old, trace.steps, self._variants[old.variant])
             self.changes.read += 1
+            try:
+                self._check_unscored(old, trace.steps)
+                new = self._reread(old, trace.steps, self._variants[old.variant])
+            except Fault as cut:
+                self.changes.results += 1
+                self.changes.outcomes[old.outcome, "error"] += 1
+                yield _as_error(old, str(cut))
+                continue
             if new.model_copy(update={"other_answer": old.other_answer}) != old:
                 self.changes.results += 1
             if new.outcome != old.outcome:
@@ -150,13 +169,36 @@ class _Rescorer:
             )
             yield new
 
+    def _flagged_reply(self, old: Result, step: Step, purposes: Sequence[str]) -> Reply | None:
+        place = old.quartet, old.replicate
+        calls = self._flagged.get(place, {}).values()
+        found = (c.reply for c in calls if c.purpose in purposes and c.reply.text == step.reply)
+        if not step.reply and place in self._has_empty:
+            found = (reply for reply in found if not reply.cut_off)
+        return next(found, None) if step.sent else None
+
+    def _check_unscored(self, old: Result, steps: Sequence[Step]) -> None:
+        """Raises Fault if the trial went on from a reply or a note that a limit had cut."""
+        for step in steps:
+            if step.cut:
+                raise Fault("cut", "A note lost its end at a token limit. Resume the run.")
+            reply = self._flagged_reply(old, step, ("reply",))
+            if reply and is_unusable(reply, None):
+                raise cut_fault(reply)
+
     def _reread(self, old: Result, steps: Sequence[Step], variant: Variant) -> Result:
         def read(step: Step, before: Read, about: Candidates) -> Answer:
-            if variant.readout == "likelihood":  # the outcome does not come from the text
+            # Under that readout the outcome does not come from the text.
+            if variant.readout == "likelihood" and before.outcome != "unparsed":
                 return Answer.model_validate(before.model_dump(include=set(Answer.model_fields)))
             guess = not self._has_journal and not variant.agent and before.outcome == "unparsed"
-            reply = self._flagged.get((old.quartet, old.replicate), {}).get(step.reply)
-            return read_reply(reply or Reply(text=step.reply, cut_off=guess, usage=Usage()), about)
+            reply = self._flagged_reply(old, step, ("answer", "round"))
+            answer = read_reply(
+                reply or Reply(text=step.reply, cut_off=guess, usage=Usage()), about
+            )
+            if reply and is_unusable(reply, answer):
+                raise cut_fault(reply)
+            return answer
 
         if old.topics:
             return self._reread_topics(old, steps, variant, read)
@@ -217,6 +259,13 @@ class _Rescorer:
             if (fact.entity, fact.old_value, fact.new_value) == wanted:
                 return Candidates.of(fact, variant.language)
         return Candidates((about.old_value,), (about.new_value,), variant.language, about.entity)
+
+
+def _as_error(old: Result, error: str) -> Result:
+    """Like any trial that failed, it is played again when the run is resumed."""
+    kept = {name for name, field in Result.model_fields.items() if field.is_required()}
+    labels = old.model_dump(include={*kept, *old.factors, "usage", "unmetered"})
+    return Result.model_validate({**labels, "outcome": "error", "error": error})
 
 
 def _as_replayed(new: Retention, old: Retention | None) -> Retention:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from helpers.runs import EVERYTHING, FunctionModel, figures, run, traced_results
-from helpers.streams import ROLLING, SMALL, misled, stream, warned
+from helpers.streams import ROLLING, SMALL, misled, stream
 
 import soba_agent
 
@@ -136,10 +136,3 @@ def test_each_line_of_a_summary_can_be_a_note():
     summariser = FunctionModel(function=lambda texts: "- One.\n\n * Two - more.\n-\n-3 degrees")
     done = stream(store=ROLLING | {"note_per": "line"}, summary_model=summariser, size=1, **SELF)
     assert list(done.to_frame("notes")["text"]) == ["One.", "Two - more.", "-3 degrees"] * 6
-
-
-def test_a_note_is_cut_to_its_limit_and_the_report_says_so():
-    done = stream(store=ROLLING | {"note_tokens": 20}, topics=2, **SELF)
-    notes = done.to_frame("notes")
-    assert 60 < notes["text"].str.len().max() <= 80 and notes["cut"].all()
-    assert warned(done, "cut_notes")
