@@ -1,6 +1,5 @@
-"""Keeps a note within `note_tokens` without cutting anything off it."""
+"""How a summary that was too long is asked for again."""
 
-import textwrap
 from collections.abc import Sequence
 
 from soba_agent.records import Language, Message
@@ -27,13 +26,3 @@ def followed_by(messages: Sequence[Message], request: str) -> list[Message]:
     last = max((n for n, m in enumerate(messages) if m.role == "user"), default=len(messages) - 1)
     longer = Message(role=messages[last].role, text=f"{messages[last].text}\n\n{request}")
     return [*messages[:last], longer, *messages[last + 1 :]]
-
-
-def in_parts(speaker: str, said: str, most: int | None) -> list[str]:
-    """Notes of at most so many characters, each of which says who spoke."""
-    whole = f"{speaker} {said}"
-    if not most or len(whole) <= most:
-        return [whole]
-    width = max(most - len(speaker) - 1, most // 4)
-    parts = textwrap.wrap(said, width, break_on_hyphens=False, break_long_words=False)
-    return [f"{speaker} {part}" for part in parts] or [whole]

@@ -12,12 +12,12 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from soba_agent.inputs.phrases import fill
-from soba_agent.memory.note_length import followed_by, in_parts, shorter
+from soba_agent.memory.note_length import followed_by, shorter
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.store import Store
 from soba_agent.memory.summary.json_notes import json_notes
 from soba_agent.memory.summary.prompt import RECALLED, PromptValues, SummaryPrompt
-from soba_agent.memory.wording import Author, MemoryWording, Speaker
+from soba_agent.memory.wording import Author, MemoryWording
 from soba_agent.models.token_limit import cut_fault
 from soba_agent.records import CHARACTERS_PER_TOKEN, Language, Message, Recalled, Reply
 from soba_agent.scoring.reasoning import visible
@@ -88,7 +88,8 @@ class MemoryPolicy:
             again = await ask(shorter(most // CHARACTERS_PER_WORD, language, has_several))
             is_whole = not (again.cut_off or again.refused)
             reply = again if is_whole and 0 < self._longest(again) < self._longest(reply) else reply
-        notes = self._said("user", exchange.message) if self.profile.summarise == "own" else []
+        only_own = self.profile.summarise == "own"
+        notes: list[BaseMessage] = [HumanMessage(self.labelled(exchange)[0])] if only_own else []
         if (written := self._notes_in(reply)) is None:
             return Update(notes, unreadable=visible(reply.text))
         replaced = [note.text for note in self._replaced(exchange)] if written else []
@@ -103,9 +104,9 @@ class MemoryPolicy:
 
     def verbatim(self, exchange: Exchange) -> list[BaseMessage]:
         """Raw for a backend that makes its own notes. Otherwise each says who spoke."""
-        if self.profile.extracts:
-            return [HumanMessage(exchange.message), AIMessage(exchange.reply)]
-        return [*self._said("user", exchange.message), *self._said("assistant", exchange.reply)]
+        raw = exchange.message, exchange.reply
+        user_text, assistant_text = raw if self.profile.extracts else self.labelled(exchange)
+        return [HumanMessage(user_text), AIMessage(assistant_text)]
 
     def note_for_answer(self, claim: str, author: Author) -> BaseMessage:
         """An answer written back in an iteration. Its content is the same under either author."""
@@ -172,11 +173,6 @@ class MemoryPolicy:
     @property
     def _most_characters(self) -> int | None:
         return self.profile.note_tokens and self.profile.note_tokens * CHARACTERS_PER_TOKEN
-
-    def _said(self, speaker: Speaker, text: str) -> list[BaseMessage]:
-        kind = HumanMessage if speaker == "user" else AIMessage
-        parts = in_parts(self.wording.said[speaker], text, self._most_characters)
-        return [kind(part) for part in parts]
 
     def labelled(self, exchange: Exchange) -> tuple[str, str]:
         speakers = self.wording.said

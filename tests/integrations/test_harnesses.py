@@ -185,8 +185,9 @@ def figures(told):
 
 
 def results(told):
-    """By key, and without the text of an error, which is each harness's own."""
-    return {(r["id"], r["replicate"]): r | {"error": bool(r["error"])} for r in told["results"]}
+    """By key, and without the text and usage of an error, which are each harness's own."""
+    failed = {"error": True, "usage": None}
+    return {(r["id"], r["replicate"]): r | failed if r["error"] else r for r in told["results"]}
 
 
 def outcomes(told):

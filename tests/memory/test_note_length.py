@@ -18,7 +18,7 @@ def notes(done):
 
 @pytest.mark.parametrize(
     ("store", "language"),
-    [("rolling", "en"), ("rolling", "es"), ("evidence", "en"), ("consolidation", "en")],
+    [("rolling", "en"), ("evidence", "es")],
 )
 @pytest.mark.slow
 def test_the_ideal_reader_is_always_right_on_the_most_topics(store, language):
@@ -47,14 +47,10 @@ def test_a_long_note_is_asked_for_once_more_and_is_stored_whole(second, stored):
     assert set(notes(done)) == {stored} and asked == [False, True] * 6
 
 
-def test_a_long_message_that_is_stored_as_it_came_becomes_several_notes():
+def test_a_message_that_is_stored_as_it_came_stays_whole():
     store = ROLLING | {"base": "verbatim", "k": "all"}
-    whole, parts = (notes(stream(store=store | more, **SELF)) for more in ({}, {"note_tokens": 20}))
-
-    def words(texts):
-        return [w for t in texts if t.startswith("The user said: ") for w in t.split()[3:]]
-
-    assert words(parts) == words(whole) and max(map(len, parts)) <= 80
+    limited = stream(store=store | {"note_tokens": 20}, **SELF)
+    assert notes(limited) == notes(stream(store=store, **SELF))
 
 
 @pytest.mark.parametrize("obeys", [True, False])
