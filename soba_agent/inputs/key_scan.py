@@ -51,8 +51,9 @@ class _Place:
         kind = self.kind
         is_of_a_login = _COOKIE.search(self.name) or kind_of(self.name, "", True) is Kind.KEY
         if is_of_a_login and not names_a_setting(name):
-            is_login = re.search(r"sess|sid|auth|token|pass|secret|key", name, re.I)
-            name, is_option = ("password" if is_login else f"{name}_key"), False
+            is_login = bool(re.search(r"sess|sid|auth|token|pass|secret|key", name, re.I))
+            is_login = is_login or (isinstance(value, str) and is_random(value))
+            name, is_option = ("password" if is_login else f"{name}_key"), True
         elif self.name.lower().endswith("headers"):
             kind, is_option = Kind.SETTING if names_a_setting(name) else kind, False
         has_pairs = self.has_pairs or bool(_HOLDS_PAIRS.search(name))

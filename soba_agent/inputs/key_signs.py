@@ -27,6 +27,11 @@ _KEY_NAME = re.compile(
 _AMBIGUOUS_NAME = re.compile(
     r"(?:(?:^|[_.-])(?:key|token|key_id|pass|pat|pin|sid|signature)|(?-i:Key|Token))$", re.I
 )
+_NO_CREDENTIAL = re.compile(
+    r"(?:sort|order|group|partition|primary|cache|routing|index|tenant|model|prompt|stop|eos|pad)"
+    r"[_-]?(?:key|token)$",
+    re.I,
+)
 _SETTING_NAME = re.compile(
     r"(?:model|deployment|revision)(?:[_-]?(?:name|id))?$|^(?:accept|content-type)$", re.I
 )
@@ -64,16 +69,17 @@ def kind_of(name: str, value: object, is_option: bool = False) -> Kind:
         # `auth: {tenant: a}` and `session_token: "{{ thread }}"` hold more than a key.
         return Kind.POSSIBLE_KEY if isinstance(value, Mapping) or "{{" in text else Kind.KEY
     if is_ambiguous(name) and (isinstance(value, str) or is_secret(name)):
-        return Kind.KEY if _looks_like_a_key(text, is_option) else Kind.POSSIBLE_KEY
+        return Kind.KEY if _looks_like_a_key(name, text, is_option) else Kind.POSSIBLE_KEY
     if name == "code" and not is_option and is_random(text):  # in the address of an Azure function
         return Kind.KEY
     return Kind(is_secret(name) or name in ("-k", "-p", "-t"))
 
 
-def _looks_like_a_key(text: str, is_option: bool) -> bool:
+def _looks_like_a_key(name: str, text: str, is_option: bool) -> bool:
+    """A variable, a flag or a header with such a name seldom holds anything else."""
     if is_option or "${" in text:
         return _LONG_RANDOM.search(text) is not None
-    return is_random(text) or _SAYS_SO.search(text) is not None
+    return len(text) >= 6 and not (is_words(text) or _NO_CREDENTIAL.search(name))
 
 
 def is_random(text: str) -> bool:

@@ -64,6 +64,9 @@ def identity(settings):
         '{"url": "http://127.0.0.1/${MY_SECRET}/chat"}|MY_SECRET=@',
         '{"body": {"password": "${V}"}}|V=@',
         '{"body": {"who": "${API_KEY}"}}|API_KEY=@',
+        '{"body": {"who": "${AGENT_KEY}"}}|AGENT_KEY=@',
+        '{"headers": {"X-Agent-Token": "@"}}',
+        '{"headers": {"X-Jar": "${V}"}}|V=sid=@',
         '{"headers": {"X-Login": "${V}"}}|V=Token @',
         '{"headers": {"Cookie": "${V}"}}|V=a=1; connect.sid=@; theme=dark',
     ],
@@ -102,6 +105,12 @@ def test_anything_else_is_part_of_the_identity_and_stays_in_a_reply(template, mo
     first = identity(settings := given(template, "engineering", monkeypatch))
     assert Redactor(settings).content("It is engineering.") == "It is engineering."
     assert identity(given(template, "marketing", monkeypatch)) != first
+
+
+@pytest.mark.parametrize("name", ["X-Agent-Id", "X-Partition-Key", "X-Model"])
+def test_a_random_value_is_no_key_by_that_alone(name):
+    first, second = ({"headers": {name: digest(n, length=32)}} for n in range(2))
+    assert identity(first) != identity(second)
 
 
 def test_what_may_be_a_weak_password_leaves_no_quick_digest():
