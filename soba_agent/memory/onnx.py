@@ -10,16 +10,16 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from soba_agent.errors import InputError
+from soba_agent.memory.embedding_config import EmbeddingConfig
 
-MAX_TOKENS = 256  # the length that sentence-transformers gives these models
 _loading = threading.Lock()
 
 
 class OnnxEmbeddings(Embeddings):
-    """Mean-pooled, from a hub model or a folder with tokenizer.json and onnx/model.onnx."""
+    """From a hub model or a folder with tokenizer.json and onnx/model.onnx. It adds no prompt."""
 
-    def __init__(self, model: str) -> None:
-        self.model = model
+    def __init__(self, model: str, config: EmbeddingConfig | None = None) -> None:
+        self.model, self._config = model, config or EmbeddingConfig()
         self._folder = Path(model).absolute()  # now, since a plug-in may change the working folder
         self._loaded: tuple[Any, Any] | None = None
 
@@ -28,7 +28,7 @@ class OnnxEmbeddings(Embeddings):
         import onnxruntime  # type: ignore[import-untyped]
 
         onnxruntime.disable_telemetry_events()
-        tokenizer = _tokenizer(self._file("tokenizer.json"))
+        tokenizer = _tokenizer(self._file("tokenizer.json"), self._config.max_tokens)
         options = onnxruntime.SessionOptions()
         # Texts side by side use busy cores better than threads that wait for each other in one.
         options.intra_op_num_threads = 1
@@ -63,14 +63,19 @@ class OnnxEmbeddings(Embeddings):
     def embed_query(self, text: str) -> list[float]:
         with _loading:
             tokenizer, session = self._loaded = self._loaded or self._load()
+        text = text.lower() if self._config.lower_case else text
         ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        feed["position_ids"] = np.arange(ids.size, dtype=np.int64)[None]
         hidden = session.run(None, {i.name: feed[i.name] for i in session.get_inputs()})[0]
-        pooled = hidden.mean(axis=1)
+        tokens = {"cls": hidden[:, :1], "lasttoken": hidden[:, -1:]}.get(
+            self._config.pooling, hidden
+        )
+        pooled = tokens.max(axis=1) if self._config.pooling == "max" else tokens.mean(axis=1)
         return list((pooled / np.linalg.norm(pooled, axis=1, keepdims=True))[0].tolist())
 
 
-def _tokenizer(path: str) -> Any:
+def _tokenizer(path: str, max_tokens: int) -> Any:
     """One that truncates and never pads.
 
     Both major versions of `tokenizers` are in use: transformers needs 0.x, and a plain install
@@ -80,8 +85,8 @@ def _tokenizer(path: str) -> Any:
     tokenizer = tokenizers.Tokenizer.from_file(path)
     if hasattr(tokenizer, "compile"):
         tokenizer.padding = None
-        tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
+        tokenizer.truncation = tokenizers.Truncation(max_length=max_tokens)
         return tokenizer.compile()
     tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
+    tokenizer.enable_truncation(max_tokens)
     return tokenizer

@@ -1,26 +1,32 @@
-"""JSON mode, in which a server lets the model write nothing but a JSON object."""
+"""JSON mode, in which a server lets the model write nothing but JSON, perhaps to a schema."""
 
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from pydantic import BaseModel
 
 JSON_MODE = {"type": "json_object"}  # as OpenAI's `response_format`
-_AS_OPENAI = {"response_format": JSON_MODE}
-_OPTIONS: dict[str, dict[str, Any]] = {  # empty: the client has none, and the prompt alone asks
-    "openai-chat": _AS_OPENAI,
-    "azure-openai-chat": _AS_OPENAI,
-    "chat-google-generative-ai": _AS_OPENAI,
-    "chat-ollama": {"format": "json"},
-    "anthropic-chat": {},
-    "amazon_bedrock_chat": {},
-    "amazon_bedrock_converse_chat": {},
-}
+_AS_OPENAI = ("openai-chat", "azure-openai-chat", "chat-google-generative-ai")
+_OLLAMA = "chat-ollama"
+_WITHOUT = ("anthropic-chat", "amazon_bedrock_chat", "amazon_bedrock_converse_chat")
 
 
 def is_known(model: BaseChatModel) -> bool:
-    return model._llm_type in _OPTIONS
+    return model._llm_type in (*_AS_OPENAI, _OLLAMA, *_WITHOUT)
 
 
-def json_mode_options(model: BaseChatModel) -> dict[str, Any]:
-    """How this client is asked for it. One that is not known is asked as OpenAI's is."""
-    return _OPTIONS.get(model._llm_type, _AS_OPENAI)
+def json_format(shape: type[BaseModel] | None) -> dict[str, Any]:
+    """Not strict, which would refuse a schema that has optional keys."""
+    if shape is None:
+        return JSON_MODE
+    schema = {"name": shape.__name__, "schema": shape.model_json_schema()}
+    return {"type": "json_schema", "json_schema": schema}
+
+
+def json_mode_options(model: BaseChatModel, wanted: dict[str, Any]) -> dict[str, Any]:
+    """How this client is asked for a format. One that is not known is asked as OpenAI's is."""
+    if model._llm_type == _OLLAMA:
+        return {"format": wanted.get("json_schema", {}).get("schema", "json")}
+    if model._llm_type in _WITHOUT:  # the prompt alone asks
+        return {}
+    return {"response_format": wanted if is_known(model) else JSON_MODE}

@@ -14,10 +14,12 @@ from pydantic import PrivateAttr
 
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
+from soba_agent.models import spec
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.json_mode import JSON_MODE, is_known, json_mode_options
 from soba_agent.models.meter import Meter
 from soba_agent.records import Reply
+from soba_agent.scoring.reasoning import has_reasoning, visible
 
 _PLAIN_TEXT_ONLY = {"local": "a local: model", "simulated": "a sim: model"}
 
@@ -30,6 +32,7 @@ class MeteredModel(BaseChatModel):
     _loop: asyncio.AbstractEventLoop = PrivateAttr()
     _bound: Runnable[Any, AIMessage] | None = PrivateAttr(None)
     _binding: str = PrivateAttr("")
+    _is_writer: bool = PrivateAttr(False)
 
     @classmethod
     def of(cls, meter: Meter, endpoint: Endpoint) -> Self:
@@ -43,6 +46,16 @@ class MeteredModel(BaseChatModel):
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return self  # frameworks copy their configuration, but there is only one meter
+
+    @property
+    def served_name(self) -> str:
+        return spec.label(self._endpoint.model).partition(":")[2]
+
+    def as_writer(self) -> Self:
+        """For a bundled memory, which would take the model's reasoning or refusal for a note."""
+        model = self.model_copy()
+        model._is_writer = True
+        return model
 
     def require(self, ability: str) -> None:
         """Refuse, before any call, a model that writes nothing but plain text."""
@@ -91,16 +104,41 @@ class MeteredModel(BaseChatModel):
     ) -> ChatResult:
         var_child_runnable_config.set(None)  # or the plug-in's callbacks would count the call twice
         options.pop("run_manager", None)
-        if options.get("response_format") == JSON_MODE:
+        wanted = options.get("response_format")
+        if wanted == JSON_MODE or (wanted and self._is_writer):
             self.require("JSON mode")
             del options["response_format"]
-            options |= json_mode_options(self._endpoint.model)
+            wanted = wanted if self._endpoint.json_schema else JSON_MODE
+            options |= json_mode_options(self._endpoint.model, wanted)
         if stop:
             options["stop"] = stop
         reply = await self._meter.call(
             self._endpoint, "plugin", messages, options, self._bound, self._binding
         )
-        return ChatResult(generations=[ChatGeneration(message=_message(reply))])
+        message = _message(_without_reasoning(reply) if self._is_writer else reply)
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def _without_reasoning(reply: Reply) -> Reply:
+    """A provider's own blocks of reasoning stay, since it wants them back and they are no text."""
+    message = reply.message
+    if message:
+        content = message["content"]
+        if isinstance(content, str):
+            content = visible(content)
+        calls = [{**call, "args": _cleaned(call["args"])} for call in message["tool_calls"]]
+        message = {**message, "content": content, "tool_calls": calls}
+    text = "" if reply.refused else visible(reply.text)
+    return reply.model_copy(update={"text": text, "message": message})
+
+
+def _cleaned(value: Any) -> Any:
+    """A tool's arguments. Text without reasoning is left exactly as it is, for an edit to match."""
+    if isinstance(value, dict):
+        return {key: _cleaned(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [*map(_cleaned, value)]
+    return visible(value) if isinstance(value, str) and has_reasoning(value) else value
 
 
 def _message(reply: Reply) -> AIMessage:

@@ -65,6 +65,9 @@ class JobRunner:
         shared = SharedCalls(ledger, job.quartet, job.replicate, paid)
         await self._logprob_check.passed(shared)
         names = {name for name, _, _ in job.parts}
+        for name in sorted(names):
+            if stores := self._setups[name].stores:
+                await stores.check_paid_embedder(Meter(shared, name))
         trials = {
             (name, trial.source): trial
             for name in names

@@ -61,7 +61,7 @@ class Setup:
             key=uuid.uuid4().hex,
             system=system,
             seed=seed,
-            embeddings=WatchedEmbeddings(self.embedder, meter.fail),
+            embeddings=WatchedEmbeddings(self.embedder, meter),
             options=dict(profile.options) if profile else {},
             _k=profile.top if profile and profile.k != "own" else None,
             _model=MeteredModel.of(meter, endpoint) if endpoint else None,

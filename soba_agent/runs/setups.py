@@ -194,8 +194,27 @@ class Setups(dict[str, Setup]):
     def _embedder(self, given: object, options: Mapping[str, Any]) -> Embedder:
         key = digest(given if isinstance(given, str) else id(given), options)
         if key not in self._embedders:
-            self._embedders[key] = Embedder.of(given, options)
+            self._embedders[key] = embedder = Embedder.of(given, options)
+            if not embedder.is_free:
+                name = spec.label(given if isinstance(given, str) else embedder.inner)
+                price = self._embedder_price(Path(name).name if ".py:" in name else name)
+                embedder.count_requests(price, self.plan.study.retries, self.redact)
+                if not (price or embedder.metered) and self.plan.study.prices:
+                    self.cautions.append("The cost leaves out your embedder, which has no price.")
         return self._embedders[key]
+
+    def _embedder_price(self, name: str) -> Price | None:
+        study = self.plan.study
+        price = study.prices.get(name) if isinstance(study.prices, dict) else None
+        if price is None and study.max_cost is not None:
+            raise InputError(
+                f"max_cost needs the price of the embedder {name}. Give `prices` by model, and "
+                f'add, per million tokens: "{name}": {{input: 0.02, output: 0}}. If it is free, '
+                "give 0 for both."
+            )
+        if price:
+            self._priced.add(name)
+        return price
 
     def _price(self, model: str, tested: bool) -> Price | None:
         study = self.plan.study

@@ -11,10 +11,15 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from soba_agent.hashing import digest
+from soba_agent.memory.embedder import READY, payer_of
+from soba_agent.memory.embedding_budget import MeteredEmbeddings, Payer, estimated
 from soba_agent.memory.store import Store
 from soba_agent.memory.stores import Stores
+from soba_agent.memory.vector_cache import PROBE
 from soba_agent.models.endpoint import Endpoint
+from soba_agent.models.meter import Meter
 from soba_agent.plugins.adapters import from_function
+from soba_agent.plugins.interfaces import Context
 from soba_agent.records import CHARACTERS_PER_TOKEN, Recalled
 from soba_agent.runs.setup import Setup
 
@@ -51,11 +56,12 @@ def stubbed(setup: Setup, quartet: int) -> Setup:
         settle=0,
         follows_up=False,
     )
+    stores = setup.stores and _StubStore(tag or "", setup.embedder.metered, setup.stores.unrelated)
     return replace(
         setup,
         endpoint=instead(setup.endpoint),
         summariser=instead(setup.summariser, **summarising),
-        stores=cast(Stores, _StubStore(tag)) if tag and setup.stores else None,
+        stores=cast(Stores, stores) if stores else None,
         agents=agents,
         intervention=None if users else setup.intervention,
         replay=False,
@@ -103,17 +109,28 @@ class _StubStore(Store):
     """Recalls the longest notes, which are the ones that hold the values."""
 
     tag: str  # added to each note, so that variants with different stores share no calls
+    paid: MeteredEmbeddings | None
+    unrelated: Sequence[str] = ()
+    payer: Payer | None = None
     texts: list[str] = field(default_factory=list)
+    embedded: set[str] = field(default_factory=set)
+
+    async def check_paid_embedder(self, meter: Meter) -> None:
+        await replace(self, payer=Payer(meter), embedded=set())._embed(
+            [PROBE, READY, *self.unrelated]
+        )
 
     @asynccontextmanager
-    async def open(self, *_: object) -> AsyncIterator["_StubStore"]:
-        yield _StubStore(self.tag)
+    async def open(self, context: Context, *_: object) -> AsyncIterator["_StubStore"]:
+        yield _StubStore(self.tag, self.paid, payer=payer_of(context))
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         self.texts += [str(message.text) for message in messages]
+        await self._embed(self.texts)
         return self.texts[-len(messages) :]
 
     async def recall(self, query: str, k: int) -> Sequence[Recalled]:
+        await self._embed([query])
         tag = digest(self.tag, self.texts, length=4)
         return [Recalled(text=f"{t} {tag}") for t in sorted(self.texts, key=len, reverse=True)[:k]]
 
@@ -124,4 +141,11 @@ class _StubStore(Store):
         self.texts.remove(text if text in self.texts else text.rpartition(" ")[0])
 
     async def copy(self) -> "_StubStore":
-        return _StubStore(self.tag, list(self.texts))
+        return replace(self, texts=list(self.texts))
+
+    async def _embed(self, texts: Sequence[str]) -> None:
+        """At worst, each text of a trial takes a request of its own."""
+        if self.paid and self.payer:
+            for text in set(texts) - self.embedded:
+                self.embedded.add(text)
+                await self.payer.charge(estimated([text]), self.paid.price)

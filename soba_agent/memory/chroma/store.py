@@ -13,6 +13,7 @@ from langchain_core.messages import BaseMessage
 from soba_agent.memory.chroma.client import Note
 from soba_agent.memory.chroma.collection import Collection, Request
 from soba_agent.memory.embedder import Embedder
+from soba_agent.memory.embedding_budget import Payer
 from soba_agent.memory.vector_cache import Vector
 from soba_agent.records import Recalled
 
@@ -27,6 +28,7 @@ class ChromaStore:
     embedder: Embedder
     labels: dict[str, str | int]  # for people who inspect a kept store
     notes: list[Note]  # oldest first
+    payer: Payer | None  # for a paid embedder
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         texts = [str(message.text) for message in messages]
@@ -49,7 +51,7 @@ class ChromaStore:
         if not k or len(self.notes) <= k:
             return [Recalled(text=note.text) for note in self.notes[:k]]
         self.prefetch(query, k)
-        (wanted,) = await self.embedder.vectors([query], query=True)
+        (wanted,) = await self.embedder.vectors([query], query=True, payer=self.payer)
         found = await self.collection.request(Request(await self._embedded(), query=wanted))
         # Exact scores for any note that the search missed, and for those that tie for last place.
         scores = np.array([found.get(n.id) or _cosine(n.vector, wanted) for n in self.notes])
@@ -60,10 +62,10 @@ class ChromaStore:
 
     def prefetch(self, query: str, k: int) -> None:
         if 0 < k <= len(self.notes):  # with one more note, they must be ranked
-            self.embedder.request(query, query=True)
+            self.embedder.prefetch(query, query=True)
             for note in self.notes:
                 if not note.vector.size:
-                    self.embedder.request(note.text)
+                    self.embedder.prefetch(note.text)
 
     async def copy(self) -> "ChromaStore":
         return replace(self, notes=list(self.notes))
@@ -78,7 +80,7 @@ class ChromaStore:
 
     async def _embedded(self) -> list[Note]:
         new = [note for note in self.notes if not note.vector.size]
-        vectors = await self.embedder.vectors([note.text for note in new])
+        vectors = await self.embedder.vectors([note.text for note in new], payer=self.payer)
         for note, vector in zip(new, vectors, strict=True):
             note.vector = vector
         return list(self.notes)
