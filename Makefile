@@ -15,11 +15,11 @@ test: .venv/test.stamp
 	$(MAKE) --no-print-directory -j2 lint pytest
 
 # Files that are slow as a whole are not even imported, since they load torch and the like.
-test-fast: .venv/test.stamp
+test-fast: .venv/spacy.stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow" \
 		$(addprefix --ignore=,$(shell grep -rl --include='*.py' '^pytestmark.*slow' tests))
 
-pytest: .venv-kaggle/stamp
+pytest: .venv-kaggle/stamp .venv/spacy.stamp
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/test.stamp
@@ -27,7 +27,7 @@ lint: .venv/test.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-lower-bounds: .venv/test.stamp
+lower-bounds: .venv/spacy.stamp
 	$(BIN)/python tests/lower_bounds.py $(EXTRAS)
 
 results: .venv/test.stamp
@@ -45,6 +45,15 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --no-compile --no-deps "$(TORCH)" uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[test]" \
 		|| $(BIN)/pip install --quiet --no-compile -e ".[test]"
+	touch $@
+
+# mem0's search needs spaCy's English model, which spaCy and conda-forge publish, but not PyPI.
+.venv/spacy.stamp: .venv/test.stamp
+	if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --no-deps --prefix "$(CURDIR)/.venv-spacy" \
+			-c conda-forge spacy-model-en_core_web_sm; \
+	else $(BIN)/python -m spacy download en_core_web_sm --target .venv-spacy; fi
+	echo "$(CURDIR)/.venv-spacy" > $$(echo .venv/lib/python*/site-packages)/spacy-model.pth
 	touch $@
 
 # The Kaggle SDK needs older packages than the rest, so they are laid over .venv's.

@@ -64,7 +64,10 @@ options = {"azure_endpoint": ROOT, "api_version": "2024-10-21", "api_key": "none
 run(model="azure_openai:m", model_options=options, protocol="dialogue")
 """,
     "langmem": 'run(**MEMORY, store="langmem")',
-    "mem0": 'run(**MEMORY, store="mem0"), run(**MEMORY, store="mem0-verbatim", iterations=1)',
+    "mem0": f"""
+import sys; sys.path.append({str(ROOT / ".venv-spacy")!r})
+run(**MEMORY, store="mem0"), run(**MEMORY, store="mem0-verbatim", iterations=1)
+""",
     "llamaindex": 'run(**MEMORY, store="llamaindex", iterations=1)',
     "deepagents": 'run(**MEMORY, store="files"), run(**MEMORY, store="summarization")',
     "graphiti": 'run(**MEMORY, store="graphiti")',

@@ -78,4 +78,8 @@ def _amended(keys: Mapping[str, Any]) -> tuple[str, Profile]:
     name, profile = read_profile(base)
     changed = [f"{k}={v}" if isinstance(v, int) else k for k, v in keys.items()]
     name += f" ({', '.join(changed)})" if changed else ""
+    # A bundled framework's options stand alone. A server's or a factory's may exclude each other.
+    is_framework = profile.backend != "chroma" and not (profile.is_plugin or "backend" in keys)
+    if is_framework and isinstance(keys.get("options"), Mapping):
+        keys["options"] = {**profile.options, **keys["options"]}
     return name, validated(Profile, {**dict(profile), **keys}, "store")

@@ -288,9 +288,7 @@ def test_a_framework_holds_a_rolling_summary_as_the_built_in_store_does(name):
 @pytest.mark.parametrize("name", ["mem0", "langmem"])
 def test_extraction_works_over_other_providers(name, provider):
     with served() as (server, _):
-        options = {"num_ctx": 16384} if provider == "ollama" else {}
-        model = {"model": f"{provider}:m", "base_url": server.root, "model_options": options}
-        checked = soba_agent.check(store=name, **model)
+        checked = soba_agent.check(store=name, model=f"{provider}:m", base_url=server.root)
     assert checked.passed, str(checked)
     assert not any("output_config" in request.body for request in server.requests)
 
@@ -305,9 +303,8 @@ def test_extraction_works_over_other_providers(name, provider):
 )
 def test_mem0_gets_the_json_mode_that_it_asks_for(provider, sent):
     with served() as (server, _):
-        options = {"num_ctx": 16384} if provider == "ollama" else {}
         url = server.url if provider == "openai" else server.root
-        soba_agent.check(store="mem0", model=f"{provider}:m", base_url=url, model_options=options)
+        soba_agent.check(store="mem0", model=f"{provider}:m", base_url=url)
     body = next(each.body for each in server.requests if "## New Messages" in each.texts[-1])
     assert {key: body[key] for key in body.keys() & {"response_format", "format"}} == sent
 

@@ -7,6 +7,7 @@ from typing import Self
 from langchain_core.messages import BaseMessage
 
 from soba_agent.errors import needs_extra
+from soba_agent.memory.outline import notes_in
 from soba_agent.memory.ranking import by_age, nearest
 from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
@@ -27,7 +28,7 @@ class Options(Input):
 
 
 class Files:
-    """Each line is a note. The files live in the agent's state, so the model reaches no disk."""
+    """A note is a line with its headings. The files are the agent's state, and reach no disk."""
 
     def __init__(self, context: Context) -> None:
         self._context, backend = context, StateBackend()
@@ -58,8 +59,7 @@ class Files:
 
     def _lines(self) -> list[str]:
         """Of the one file that Deep Agents loads. What the model writes elsewhere is never seen."""
-        lines = map(str.strip, file_data_to_string(self._files[PATH]).splitlines())
-        return [line.removeprefix("- ") for line in lines if line not in ("", HEADING)]
+        return notes_in(file_data_to_string(self._files[PATH]), HEADING)
 
 
 def make(context: Context) -> Files:

@@ -7,20 +7,21 @@ import os
 import warnings
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any, cast
 
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, ValidationError
+from tenacity import wait_none
 
 from soba_agent.concurrency.environment import environment_kept
 from soba_agent.errors import needs_extra
+from soba_agent.memory.frameworks import TODAY
 from soba_agent.memory.ranking import by_age
-from soba_agent.models.json_mode import JSON_MODE
+from soba_agent.models.json_mode import json_format
 from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
-from soba_agent.scoring.reasoning import visible
 
 os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
 with needs_extra("graphiti", "The graphiti store"), environment_kept("PYTHON_DOTENV_DISABLED"):
@@ -37,7 +38,6 @@ with needs_extra("graphiti", "The graphiti store"), environment_kept("PYTHON_DOT
     from graphiti_core.llm_client import LLMClient
 
 logging.getLogger("graphiti_core").setLevel(logging.CRITICAL)  # it would log what it is sent
-START = datetime(2026, 7, 1, tzinfo=UTC)  # in the trials' year. Each write is an hour later
 GROUP = ""  # Kuzu's default, which is enough with a database for each trial
 
 
@@ -45,27 +45,37 @@ class Options(Input):
     custom_extraction_instructions: str | None = None
 
 
-class _Unreadable(Exception):
-    """The model's reply is not the JSON that Graphiti asked for."""
+class _Misshapen(Exception):
+    """The model's JSON does not fit the schema that Graphiti gave."""
 
 
 class _Model(LLMClient):  # type: ignore[misc]
+    # Graphiti asks again for a reply that is not JSON. Its long pauses are meant for rate limits.
+    _generate_response_with_retry = LLMClient._generate_response_with_retry.retry_with(
+        wait=wait_none()
+    )
+
     def __init__(self, context: Context) -> None:
         super().__init__(None)
         self._model = context.model
 
     async def _generate_response(
-        self, messages: list[Any], response_model: type[BaseModel] | None = None, *_: Any, **__: Any
+        self,
+        messages: list[Any],
+        response_model: type[BaseModel] | None,
+        max_tokens: int,
+        *_: Any,
+        **__: Any,
     ) -> Any:
         said = [(message.role, message.content) for message in messages]
-        reply = await self._model.ainvoke(said, response_format=JSON_MODE)
-        text = visible(reply.text)
+        wanted = json_format(response_model)
+        text = (await self._model.ainvoke(said, response_format=wanted, max_tokens=max_tokens)).text
+        data = json.loads(text[text.find("{") : text.rfind("}") + 1])
         try:
-            data = json.loads(text[text.find("{") : text.rfind("}") + 1])
             if response_model:
                 response_model.model_validate(data)
-        except (ValueError, ValidationError):
-            raise _Unreadable from None
+        except ValidationError:
+            raise _Misshapen from None
         return data
 
 
@@ -108,12 +118,12 @@ class Graph:
                 name=f"exchange {self._writes}",
                 episode_body="\n".join(said),
                 source_description="chat",
-                reference_time=START + timedelta(hours=self._writes),
+                reference_time=TODAY + timedelta(hours=self._writes),
                 **Options(**self._context.options).model_dump(exclude_none=True),
             )
             edges = await EntityEdge.get_by_group_ids(self._driver, [GROUP])
-        except (_Unreadable, GroupsEdgesNotFoundError):  # reported as a write that stored nothing
-            return []
+        except (json.JSONDecodeError, _Misshapen, GroupsEdgesNotFoundError):
+            return []  # reported as a write that stored nothing
         edges.sort(key=lambda edge: (edge.created_at, edge.fact))
         before, self._notes = set(self._notes), by_age(self._notes, [*map(_note, edges)])
         return [note for note in self._notes if note not in before]

@@ -1,20 +1,24 @@
 """mem0 over its default vector store, Qdrant, held in memory: extracting, or verbatim."""
 
 import atexit
-import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
-from typing import cast
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, Literal, cast
 
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import Field
 
 from soba_agent.errors import needs_extra
-from soba_agent.memory.frameworks import dimensions
+from soba_agent.memory import mem0_search
+from soba_agent.memory.frameworks import TODAY, dimensions
 from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins.interfaces import Context
 from soba_agent.records import Input, Recalled
@@ -27,11 +31,11 @@ if "MEM0_DIR" not in os.environ:
 
 with needs_extra("mem0", "The mem0 store"):
     import langchain  # noqa: F401  (mem0 would miss it only once a trial had begun)
+    from mem0.embeddings.base import EmbeddingBase
     from mem0.memory import main, telemetry
+    from mem0.utils import spacy_models
 
 main.MEM0_TELEMETRY = telemetry.MEM0_TELEMETRY = False  # in case it had been imported before
-for _name in ("mem0.vector_stores.qdrant", "mem0.utils.spacy_models"):
-    logging.getLogger(_name).setLevel(logging.ERROR)  # each trial would advertise mem0's extras
 # The harness reports a failed call itself, with any key hidden.
 _REPORTED = ("LLM extraction failed", "Failed to embed", "Entity ")
 main.logger.addFilter(lambda record: not record.getMessage().startswith(_REPORTED))
@@ -41,6 +45,49 @@ class Options(Input):
     infer: bool = True  # False: store the messages as they come, with no call to the model
     custom_instructions: str | None = None
     threshold: float = Field(0.1, ge=0, le=1)  # a note that scores less is never recalled
+    search: Literal["hybrid", "semantic"] = "hybrid"  # semantic: as mem0 is without its extras
+    max_tokens: int | None = Field(2000, ge=1)  # mem0's own. None: the run's
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return {
+            "search": self.search,
+            **(mem0_search.versions() if self.search == "hybrid" else {}),
+        }
+
+
+# mem0 has no setting for spaCy or for the date. A user's own mem0 in this process is left alone.
+_in_use: ContextVar[Options | None] = ContextVar("mem0_options", default=None)
+
+
+def _unless_semantic(load: Callable[[], Any]) -> Any:
+    return None if (options := _in_use.get()) and options.search == "semantic" else load()
+
+
+def _in_the_trials_year(prompt: Callable[..., str], *args: Any, **given: Any) -> str:
+    return prompt(*args, **given | ({"current_date": f"{TODAY:%F}"} if _in_use.get() else {}))
+
+
+spacy_models.get_nlp_full = partial(_unless_semantic, spacy_models.get_nlp_full)
+spacy_models.get_nlp_lemma = partial(_unless_semantic, spacy_models.get_nlp_lemma)
+main.generate_additive_extraction_prompt = partial(
+    _in_the_trials_year, main.generate_additive_extraction_prompt
+)
+
+
+class _Embedder(EmbeddingBase):  # type: ignore[misc]
+    """mem0's LangChain provider would embed a note as if it were a query."""
+
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._embeddings = embeddings
+
+    def embed(self, text: str, memory_action: str | None = None) -> list[float]:
+        return self.embed_batch([text], memory_action)[0]
+
+    def embed_batch(self, texts: list[str], memory_action: str | None = "add") -> list[list[float]]:
+        if memory_action == "search":
+            return [self._embeddings.embed_query(text) for text in texts]
+        return self._embeddings.embed_documents(texts)
 
 
 class Mem0:
@@ -60,8 +107,14 @@ class Mem0:
                 "custom_instructions": self._options.custom_instructions,
             }
         )
-        if self._options.infer:  # mem0 asks for JSON mode, but its LangChain provider drops that
-            self._memory.llm.langchain_model = cast(MeteredModel, model).in_json_mode()
+        self._memory.embedding_model = _Embedder(context.embeddings)
+        self._memory.vector_store._bm25_encoder = False
+        if self._options.search == "hybrid":
+            warnings.filterwarnings("ignore", "Payload indexes have no effect in the local Qdrant")
+            for store in (self._memory.vector_store, self._memory.entity_store):
+                store._bm25_encoder = mem0_search.keyword_encoder()
+        if self._options.infer:
+            self._configure_model(cast(MeteredModel, model))
         self._notes: dict[str, str] = {}  # by id, oldest first
 
     def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
@@ -69,14 +122,16 @@ class Mem0:
             {"role": "assistant" if message.type == "ai" else "user", "content": str(message.text)}
             for message in messages
         ]
-        added = self._memory.add(said, user_id=self._context.key, infer=self._options.infer)
+        with self._with_our_options():
+            added = self._memory.add(said, user_id=self._context.key, infer=self._options.infer)
         self._notes |= {note["id"]: note["memory"] for note in added["results"]}
         return [note["memory"] for note in added["results"]]
 
     def recall(self, query: str, k: int) -> Sequence[Recalled]:
         size = {} if self._context._k is None else {"top_k": k}
         mine, threshold = {"user_id": self._context.key}, self._options.threshold
-        notes = self._memory.search(query, filters=mine, threshold=threshold, **size)["results"]
+        with self._with_our_options():
+            notes = self._memory.search(query, filters=mine, threshold=threshold, **size)["results"]
         if size:
             ids = [*self._notes]
             notes.sort(key=lambda note: ids.index(note["id"]))
@@ -105,6 +160,21 @@ class Mem0:
     def close(self) -> None:
         self._memory.vector_store.client.close()
         self._memory.close()
+
+    def _configure_model(self, model: MeteredModel) -> None:
+        """As mem0's other providers do. The one for LangChain drops JSON mode and the limit."""
+        llm, limit = self._memory.llm, self._options.max_tokens
+        llm.langchain_model = model.in_json_mode()
+        if limit and not llm._is_reasoning_model(model.served_name):
+            llm.langchain_model = llm.langchain_model.bind(max_tokens=limit)
+
+    @contextmanager
+    def _with_our_options(self) -> Iterator[None]:
+        token = _in_use.set(self._options)
+        try:
+            yield
+        finally:
+            _in_use.reset(token)
 
 
 def make(context: Context) -> AbstractContextManager[Mem0]:

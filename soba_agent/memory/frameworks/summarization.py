@@ -16,6 +16,7 @@ with needs_extra("providers", "The summarization store"):
     from langchain.agents.middleware import SummarizationMiddleware
 
 OWN_TRIGGER = 4000  # tokens. The middleware has no default, and without one it never summarises
+MAX_EMPTY = 3  # summaries in a row. A memory that never summarises is not the one under test
 
 
 class Options(Input):
@@ -39,13 +40,22 @@ class Summarization:
         if options.summary_prompt:
             settings["summary_prompt"] = options.summary_prompt
         self._middleware: Any = SummarizationMiddleware(context.model, **settings)
+        self._middleware._summary_model = context.model  # without its retries, on top of ours
         self._messages: list[BaseMessage] = []
+        self._empty = 0
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
         state = {"messages": [*self._messages, *(message.model_copy() for message in messages)]}
-        kept = (await self._middleware.abefore_model(state, Runtime()) or state)["messages"]
         before = {message.id for message in self._messages}
-        self._messages = [message for message in kept if not isinstance(message, RemoveMessage)]
+        self._messages = state["messages"]
+        if update := await self._middleware.abefore_model(state, Runtime()):
+            summary, *kept = (m for m in update["messages"] if not isinstance(m, RemoveMessage))
+            if summary.text.partition("\n\n")[2].strip():  # after the middleware's preamble
+                self._messages, self._empty = [summary, *kept], 0
+            elif (empty := self._empty + 1) < MAX_EMPTY:  # it is asked again at the next write
+                self._empty = empty
+            else:
+                raise ValueError(f"The model gave {MAX_EMPTY} empty summaries in a row.")
         return [str(message.text) for message in self._messages if message.id not in before]
 
     def recall(self, query: str, k: int) -> Sequence[Recalled]:
