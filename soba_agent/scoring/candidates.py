@@ -70,3 +70,14 @@ class Candidates:
             others = "\n".join([*self._spellings(RIVAL[which]), self.subject])
             if short := ShortName.of(name, others):
                 yield short
+
+
+def confusable(a: Fact, b: Fact, language: Language = "en") -> bool:
+    """Whether a reply or a note on one of the facts could be read as naming the other's value."""
+    first, second = Candidates.of(a, language), Candidates.of(b, language)
+    return any(
+        own.named_in(text, which)
+        for own, other in ((first, second), (second, first))
+        for text in (*other.old, *other.new, other.subject)
+        for which in RIVAL
+    )
