@@ -1,6 +1,6 @@
 """Arguments and flags that several commands take."""
 
-import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,13 +66,11 @@ Set = Annotated[
 Json = Annotated[bool, switch("--json", "Print JSON.")]
 Markdown = Annotated[bool, switch("--markdown", "Print Markdown.")]
 Details = Annotated[bool, switch("--details", "Print every table and warning in full.")]
-RequirePass = Annotated[
-    bool, switch("--require-pass", "Exit 1 if any verdict is fail, or a memory leaks.")
-]
+RequirePass = Annotated[bool, switch("--require-pass", "Exit 0 only if every verdict is pass.")]
 
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:
-    """The study keys that `--set` gives. A value is JSON if it can be, and text otherwise."""
+    """The study keys that `--set` gives."""
     settings: dict[str, Any] = {}
     for assignment in assignments or ():
         path, equals, text = assignment.partition("=")
@@ -82,11 +80,18 @@ def assigned(assignments: list[str] | None) -> dict[str, Any]:
             place = place.setdefault(parent, {}) if isinstance(place, dict) else place
         if not equals or not key or not isinstance(place, dict):
             raise InputError("--set takes KEY=VALUE, such as language=es, with each key once.")
-        try:
-            place[key] = json.loads(text)
-        except (ValueError, RecursionError):
-            place[key] = text
+        place[key] = _value(text)
     return settings
+
+
+def _value(text: str) -> object:
+    """As in a study, except that text needs no quotes to hold ': ' or ' #'."""
+    from soba_agent.inputs.yaml_file import parse_yaml, plain_scalar
+
+    if text.lstrip().startswith(("[", "{", '"', "'")):
+        with suppress(InputError):
+            return parse_yaml(text, "--set")[0]
+    return text and plain_scalar(text)
 
 
 def given(assignments: list[str] | None, **flags: object) -> dict[str, Any]:

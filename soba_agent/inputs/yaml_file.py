@@ -72,7 +72,7 @@ def _refusal(event: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
 
-def _typed(text: str) -> object:
+def plain_scalar(text: str) -> object:
     if text in _WORDS:
         return _WORDS[text]
     if _INTEGER.fullmatch(text):
@@ -113,7 +113,11 @@ class _Builder:
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self.sequence(place)
         else:
-            value = event.value if self.as_text or event.style or event.tag else _typed(event.value)
+            value = (
+                event.value
+                if self.as_text or event.style or event.tag
+                else plain_scalar(event.value)
+            )
         if event.anchor:
             self.anchors[event.anchor] = value
         return value
