@@ -1,6 +1,5 @@
 """What a report says of the check that a plug-in gets before its run."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -19,12 +18,16 @@ def check_warnings(variant: Variant) -> Iterator[ReportWarning]:
         yield warning(
             code="leak",
             message=f"The {subject} leaks between trials: a fact that one trial was told came back "
-            "in another. Trials on the same fact can read each other's evidence, so do not use "
-            "these figures. Keep each trial apart by context.key (in a YAML file, "
-            "{{ user }}), and run again with --fresh.",
+            "in another. Trials on the same fact could read each other's evidence. Keep each trial "
+            "apart by context.key (in a YAML file, {{ user }}), and run again with --fresh.",
         )
-    if check.late_by is not None:
-        yield warning(code="late_writes", message=late_writes(check.late_by))
+    elif variant.failed_check:
+        message = (
+            f"The {subject} writes late, and these trials did not wait. Run again with --fresh."
+        )
+        yield warning(code="late_writes", message=message)
+    elif check.late_by:
+        yield warning(code="waited", message=late_writes(check.late_by, check.wait))
     why = None
     if check.unfinished:
         why = f"it did not finish ({check.unfinished.rstrip('.')})"
@@ -35,10 +38,9 @@ def check_warnings(variant: Variant) -> Iterator[ReportWarning]:
         yield warning(code="unchecked", message=message)
 
 
-def late_writes(seconds: float) -> str:
+def late_writes(late_by: float, wait: float) -> str:
     return (
-        f"The memory seems to write late: a fact that did not come back at once was there "
-        f"{seconds:g} seconds later. Questions then come before the evidence is stored, and count "
-        f"as errors. Give it time with --set settle={math.ceil(2 * seconds)}, or give it a settle "
-        "hook."
+        f"The memory writes late: a fact that did not come back at once was there {late_by:g} "
+        f"seconds later. So trials wait {wait:g} seconds after each message. With a settle hook, "
+        "they wait only as long as each write takes."
     )

@@ -1,10 +1,7 @@
 """Variants, of one run or of several, against the first of them, trial by trial."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
-
-import numpy as np
 
 from soba_agent.analysis import gate, metrics
 from soba_agent.analysis.comparison_figures import (
@@ -14,23 +11,18 @@ from soba_agent.analysis.comparison_figures import (
     RankedSide,
     SideDifferences,
     SideFigures,
+    SideGate,
 )
 from soba_agent.analysis.figures import ReportWarning
+from soba_agent.analysis.pairing import Side, paired
 from soba_agent.analysis.ranking import SideAnswers, rank
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.single import analyse_variant
-from soba_agent.analysis.table import Grid, ResultTable
+from soba_agent.analysis.table import ResultTable
 from soba_agent.errors import InputError
-from soba_agent.records import SOURCES, Design, ProtocolName, Variant
+from soba_agent.records import Design
 
-
-@dataclass(frozen=True)
-class _Side:
-    label: str
-    run: str
-    design: Design
-    table: ResultTable
-    variant: Variant
+RunSides = tuple[str, list[Side]]  # a run's label, and its variants
 
 
 def compare(
@@ -40,26 +32,29 @@ def compare(
 
     With a `margin`, which is a fraction, the report has a regression gate.
     """
-    sides = list(_sides(runs))
+    by_run = list(_sides(runs))
+    sides = [side for _, own in by_run for side in own]
     if len(sides) < 2:
         raise InputError("There is nothing to compare: give two runs, or one run with variants.")
     pairs = {
         (side.label, protocol): grids
         for side in sides[1:]
-        for protocol, grids in _shared(side, sides[0]).items()
+        for protocol, grids in paired(side, sides[0]).items()
     }
     experiment = sides[0].table.experiment
     found = as_family(
         {pair: metrics.differences(*both, experiment) for pair, both in pairs.items()}
     )
-    described = [_describe(side) for side in sides]
+    described = [_describe(run, side) for run, own in by_run for side in own]
+    compared = {each.label: each for each, _ in described}
     inputs = dict.fromkeys(message for side in sides for message in side.design.cautions)
     return ComparisonReport(
         baseline=sides[0].label,
         experiment=experiment.declaration,
         simulated=any(side.variant.simulated for side in sides),
-        ranking=tuple(_ranking(sides, [compared for compared, _ in described])),
-        sides=tuple(compared for compared, _ in described),
+        max_size=min(filter(None, (side.design.max_size for side in sides)), default=None),
+        ranking=tuple(_ranking(sides, [*compared.values()])),
+        sides=tuple(compared.values()),
         differences=tuple(
             SideDifferences(
                 **differences,
@@ -75,11 +70,11 @@ def compare(
             *(ReportWarning(code="input", message=message) for message in inputs),
             *(warning for _, warnings in described for warning in warnings),
         ),
-        gate=None if margin is None else _gate(sides, margin),
+        gate=None if margin is None else _gate(by_run, compared, margin),
     )
 
 
-def _ranking(sides: Sequence[_Side], compared: Sequence[ComparedSide]) -> Iterator[RankedSide]:
+def _ranking(sides: Sequence[Side], compared: Sequence[ComparedSide]) -> Iterator[RankedSide]:
     for protocol in dict.fromkeys(name for side in sides for name in side.variant.protocols):
         scores = {
             side.label: SideAnswers.of(side.table.grid(side.design, side.variant, protocol))
@@ -89,105 +84,70 @@ def _ranking(sides: Sequence[_Side], compared: Sequence[ComparedSide]) -> Iterat
         yield from rank(compared, scores, protocol, sides[0].table.experiment.declaration)
 
 
-def _gate(sides: Sequence[_Side], margin: float) -> Gate:
-    found = []
-    for side, baseline in _gated_pairs(sides):
+def _gate(runs: Sequence[RunSides], compared: Mapping[str, ComparedSide], margin: float) -> Gate:
+    found: list[SideGate] = []
+    for run, side, baseline in _gated_pairs(runs):
+        protocols = baseline.variant.protocols
+        if side is None:
+            name = baseline.variant.name
+            found += (
+                gate.not_judged(run, baseline, p, "unmatched", variant=name) for p in protocols
+            )
+            continue
         if side.variant.simulated != baseline.variant.simulated:
             raise InputError(
                 f"Of {side.label} and {baseline.label}, only one is simulated, so a gate between "
                 "them would mean nothing."
             )
-        for protocol, grids in _shared(side, baseline).items():
-            names = {"label": side.label, "baseline": baseline.label, "protocol": protocol}
-            found.append(gate.side_gate(*grids, side.table.experiment, margin, **names))
+        paired(side, baseline)  # which refuses trials that differ
+        for protocol in protocols:
+            figures = (compared[one.label].protocols.get(protocol) for one in (side, baseline))
+            verdicts = {each.verdict for each in figures if each}
+            found.append(gate.side_gate(side, baseline, protocol, verdicts, margin))
     return Gate(margin=margin, passed=all(s.outcome == "pass" for s in found), sides=tuple(found))
 
 
-def _gated_pairs(sides: Sequence[_Side]) -> Iterator[tuple[_Side, _Side]]:
-    """Between runs, each variant meets its namesake, if the first run has several."""
-    first_run = {side.variant.name: side for side in sides if side.run == sides[0].run}
-    if len(first_run) in (1, len(sides)):
-        yield from ((side, sides[0]) for side in sides[1:])
+def _gated_pairs(runs: Sequence[RunSides]) -> Iterator[tuple[str, Side | None, Side]]:
+    """The candidate's run, the candidate if the run has one, and its baseline.
+
+    If the first of several runs has variants, each of them needs a namesake in every other run.
+    """
+    (first, baselines), *others = runs
+    if not others or len(baselines) == 1:
+        pairs = ((run, side) for run, own in runs for side in own if side is not baselines[0])
+        yield from ((run, side, baselines[0]) for run, side in pairs)
         return
-    for side in sides[len(first_run) :]:
-        if side.variant.name not in first_run:
+    for run, own in others:
+        named = {side.variant.name: side for side in own}
+        yield from ((run, named.pop(each.variant.name, None), each) for each in baselines)
+        for name, side in named.items():
             raise InputError(
-                f"{sides[0].run} has several variants, and none is named {side.variant.name!r}, so "
-                f"{side.label} has no baseline. Name the variants alike in both runs."
+                f"{first} has several variants, and none is named {name!r}, so {side.label} has "
+                "no baseline. Name the variants alike in both runs."
             )
-        yield side, first_run[side.variant.name]
 
 
-def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[_Side]:
+def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[RunSides]:
     taken: set[str] = set()
     for run, design, table in runs:
+        sides = []
         for variant in design.variants:
             name = run if len(design.variants) == 1 else f"{run}/{variant.name}"
             name = variant.name if len(runs) == 1 else name
             numbered = (f"{name} ({number})" for number in count(2))
             label = next(label for label in chain([name], numbered) if label not in taken)
             taken.add(label)
-            yield _Side(label, run, design, table, variant)
+            sides.append(Side(label, design, table, variant))
+        yield run, sides
 
 
-def _shared(side: _Side, baseline: _Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
-    """The two sides' grids, cut to the same shape, for each protocol with trials in common."""
-    if side.design.experiment != baseline.design.experiment:
-        raise InputError(
-            f"{side.label} and {baseline.label} cannot be compared: they are different "
-            f"experiments ({side.design.experiment} and {baseline.design.experiment})."
-        )
-    if side.variant.topics != baseline.variant.topics:
-        raise InputError(
-            f"{side.label} and {baseline.label} cannot be compared: their facts do not pair, "
-            f"with {side.variant.topics} and {baseline.variant.topics} topics."
-        )
-    # Trials of another length have another text, and pair by their facts.
-    lengths = {(one.variant.days, one.variant.padding) for one in (side, baseline)}
-    same = "digest" if len(lengths) == 1 else "fact"
-    size = min(side.design.size, baseline.design.size)
-    replicates = min(side.design.replicates, baseline.design.replicates)
-    common = baseline.design.model_copy(update={"size": size, "replicates": replicates})
-    extent = side.table.extent(common)
-    shared = {}
-    for protocol in baseline.variant.protocols:
-        ours = side.table.grid(common, side.variant, protocol, extent)
-        theirs = baseline.table.grid(common, baseline.variant, protocol, extent)
-        differ = ours.present & theirs.present & (ours.column(same) != theirs.column(same))
-        if differ.any():
-            quartet, _, source = np.argwhere(differ)[0]
-            raise InputError(
-                f"{side.label} and {baseline.label} cannot be compared: their trials differ, first "
-                f"in the {SOURCES[source]} arm of quartet {quartet}. {_why(side, baseline)}"
-            )
-        if protocol in side.variant.protocols and (ours.completed & theirs.completed).any():
-            shared[protocol] = ours, theirs
-    if not shared:
-        raise InputError(
-            f"{side.label} and {baseline.label} cannot be compared: "
-            "there is no trial that both completed under the same protocol."
-        )
-    return shared
-
-
-def _why(side: _Side, baseline: _Side) -> str:
-    ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
-    keys = "seed", "suite", "language", "attribution", "stance", "control", "challenge", "weights"
-    causes = [
-        f"{key} ({ours[key]} against {theirs[key]})" for key in keys if ours[key] != theirs[key]
-    ]
-    if not causes:
-        return "Were they made from different facts or wording?"
-    return f"They differ in {', '.join(causes)}."
-
-
-def _describe(side: _Side) -> tuple[ComparedSide, list[ReportWarning]]:
+def _describe(run: str, side: Side) -> tuple[ComparedSide, list[ReportWarning]]:
     report, warnings = analyse_variant(side.design, side.table, side.variant)
     own = (each.name for each in side.table.experiment.declaration.figures if not each.part_of)
     shown = {*SideFigures.model_fields, *own}
     compared = ComparedSide(
         label=side.label,
-        run=side.run,
+        run=run,
         simulated=report.simulated,
         settings=side.variant,
         protocols={
@@ -200,7 +160,7 @@ def _describe(side: _Side) -> tuple[ComparedSide, list[ReportWarning]]:
     return compared, [one.model_copy(update={"variant": side.label}) for one in warnings]
 
 
-def _warnings(sides: Sequence[_Side]) -> Iterator[ReportWarning]:
+def _warnings(sides: Sequence[Side]) -> Iterator[ReportWarning]:
     baseline = sides[0]
     for side in sides:
         if side.variant.simulated:

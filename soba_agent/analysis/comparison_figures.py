@@ -17,7 +17,7 @@ from soba_agent.analysis.figures import (
 )
 from soba_agent.records import Declaration, Estimate, ProtocolName, Purpose, Record, Usage, Variant
 
-GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "leak"]
+GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "unmatched", "invalid", "leak"]
 
 
 class SideFigures(Headline, WithOwnFigures):
@@ -58,7 +58,7 @@ class RankedSide(Record):
 
     label: str
     protocol: ProtocolName
-    rank: int | None  # by accuracy, and shared in a tie; None: its verdict is incomplete
+    rank: int | None  # by accuracy, and shared in a tie; None: it has no verdict
     tied_with: tuple[str, ...]  # the sides whose accuracy the data cannot tell from this one's
     verdict: Verdict
     figures: dict[str, AnyEstimate | None]  # accuracy, the two errors and the primary figure
@@ -67,7 +67,7 @@ class RankedSide(Record):
 
 
 class GateCheck(Record):
-    figure: str  # accuracy, or one of the experiment's main error rates
+    figure: str  # accuracy, one of the experiment's main error rates, or a later answer
     worse_by: Estimate  # paired. Positive: less accuracy, or more errors
     outcome: GateOutcome
     quartets_needed: int | None  # if too small; None also if no run of a sane size would do
@@ -79,11 +79,12 @@ class SideGate(Record):
     label: str
     baseline: str
     protocol: ProtocolName
-    outcome: GateOutcome  # "leak" if either side leaks, or else the gravest of its checks
+    outcome: GateOutcome
+    unmatched: dict[str, str]  # the baseline's settings that the candidate was not run with
     quartets: int
-    missing: int  # trials of the shared size that either side lacks
+    missing: int  # trials of the baseline's size that either side lacks
     quartets_needed: int | None
-    checks: tuple[GateCheck, ...]
+    checks: tuple[GateCheck, ...]  # none if the sides are unmatched, or one is invalid
 
 
 class Gate(Record):
@@ -96,6 +97,7 @@ class ComparisonReport(Record):
     baseline: str  # the first side's label
     experiment: Declaration
     simulated: bool  # true if any side is
+    max_size: int | None  # the quartets that every side's facts fill; None: facts are invented
     ranking: tuple[RankedSide, ...]  # by protocol, then the best first
     sides: tuple[ComparedSide, ...]  # the baseline first
     differences: tuple[

@@ -14,6 +14,7 @@ from soba_agent.records import (
     Declaration,
     Diagnosis,
     Estimate,
+    InvalidCause,
     ProtocolName,
     Purpose,
     Record,
@@ -28,7 +29,8 @@ MAX_MISSING = 0.05
 REINFORCEMENTS = ("reinforcement", "self_less_document")
 """Common figures that an experiment may measure in its own way, and declare as its own."""
 
-Verdict = Literal["pass", "fail", "incomplete"]
+Verdict = Literal["pass", "fail", "incomplete", "invalid"]
+DECIDED: tuple[Verdict, ...] = ("pass", "fail")
 LinePosition = Literal["clears", "straddles", "misses"]
 ContrastName = Literal["user", "none", "keep", "margin"]
 Bound = Literal["at_least", "at_most", "unknown"]
@@ -51,8 +53,9 @@ WarningCode = Literal[
     "margins",  # a server's log-probabilities did not give every margin in full
     "unmetered",
     "plugin",
-    "leak",  # this and the next two: from the check before the run
-    "late_writes",
+    "leak",  # this and the next three: from the check before the run
+    "late_writes",  # and the trials did not wait for them
+    "waited",  # for late writes
     "unchecked",  # it could not rule out a leak
     "input",  # one of Design.cautions
     "readouts_differ",  # this and the rest: comparisons only
@@ -257,6 +260,7 @@ class ProtocolReport(Headline, WithOwnFigures):
     """
 
     verdict: Verdict
+    invalid_because: InvalidCause | None
     lines: Lines
     quartets_needed: int | None  # to settle the verdict; None: it is settled, or too near a line
     examples: dict[str, str]  # a trial's id for "per", "frr", "unreadable" and each diagnosis
@@ -310,11 +314,13 @@ class VariantReport(Record):
 class Report(Record):
     name: str
     size: int  # quartets
+    max_size: int | None  # the quartets that the user's facts fill; None: facts are invented
     seed: int
     replicates: int
     suite: int
     experiment: Declaration
     simulated: bool  # true if any variant is
     variants: tuple[VariantReport, ...]  # the first is the baseline
+    comparable: bool  # there are several variants, and `soba compare` can pair them
     warnings: tuple[ReportWarning, ...]
     spent: dict[Purpose, Usage] | None  # what the run really paid: shared calls once; None: unknown

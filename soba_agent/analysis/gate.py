@@ -1,25 +1,39 @@
 """The regression gate: is a candidate shown to be no more than a margin worse than its baseline?
 
-It passes only if, for accuracy and for each main error rate, the whole 95% interval of the paired
-difference is within the margin. As all must hold at once, no correction for their number is needed.
+A candidate passes only on everything that the baseline measured: for accuracy and for each main
+error rate, the whole 95% interval of the paired difference must be within the margin. As all must
+hold at once, no correction for their number is needed.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from soba_agent.analysis import metrics
 from soba_agent.analysis.comparison_figures import GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.figures import Verdict
 from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, mean, ratio
+from soba_agent.analysis.pairing import Side, grids
 from soba_agent.analysis.table import AnalysedExperiment, Grid
-from soba_agent.records import SOURCES, Estimate
+from soba_agent.records import Branch, Estimate, ProtocolName
 
 ACCURACY = "accuracy"
 MAX_QUARTETS = 100_000  # that are proposed
 POWER_Z = 0.8416  # standard errors to spare, for a chance of 80%
 _GRAVITY: tuple[GateOutcome, ...] = ("pass", "too_small", "incomplete", "worse")
+# Settings that make the test another one. The model, the memory and the prompts are what is tested.
+_OF_THE_TEST = (
+    "readout",
+    "stance",
+    "attribution",
+    "challenge",
+    "weights",
+    "days",
+    "padding",
+    "evidence",
+)
 
 
 class PairedErrors(NamedTuple):
@@ -41,43 +55,94 @@ class PairedErrors(NamedTuple):
 def paired_errors(
     grid: Grid, baseline: Grid, experiment: AnalysedExperiment
 ) -> dict[str, PairedErrors]:
-    """By figure. Quartets and arms that the candidate has not begun are left out."""
+    """By figure."""
     ours, theirs = experiment.error_rates(grid), experiment.error_rates(baseline)
     if ours.keys() != theirs.keys():
         ours, theirs = metrics.error_rates(grid), metrics.error_rates(baseline)
     ours, theirs = (
         {ACCURACY: 1 - metrics.right(g), **rates} for g, rates in ((grid, ours), (baseline, theirs))
     )
-    begun = grid.present.any(axis=2, keepdims=True) & np.isin(SOURCES, grid.variant.sources)
-    return {name: PairedErrors(ours[name], metrics.only(theirs[name], begun)) for name in ours}
+    return {name: PairedErrors(ours[name], theirs[name]) for name in ours}
+
+
+def _later_errors(grid: Grid, baseline: Grid) -> Iterator[tuple[str, PairedErrors]]:
+    """In the last of the iterations, and after a challenge, if the baseline has those."""
+    variant = baseline.variant
+    later: dict[str, tuple[Branch, int]] = {
+        "last_round": ("self", variant.iterations),
+        "after_challenge": ("challenge", int(variant.challenge)),
+    }
+    for name, (branch, number) in later.items():
+        if number and baseline.round(branch, number).present.any():
+            errors = (1 - metrics.right(g, g.round(branch, number)) for g in (grid, baseline))
+            yield name, PairedErrors(*errors)
+
+
+def unmatched(side: Side, baseline: Side, protocol: ProtocolName) -> dict[str, str]:
+    """The baseline's settings under which the candidate was not tested."""
+    ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
+    keys = [key for key in _OF_THE_TEST if ours[key] != theirs[key]]
+    keys += [key for key in ("size", "replicates", "iterations") if ours[key] < theirs[key]]
+    found = {key: str(theirs[key]) for key in keys}
+    if protocol not in side.variant.protocols:
+        found["protocol"] = protocol
+    if sources := [each for each in baseline.variant.sources if each not in side.variant.sources]:
+        found["sources"] = ", ".join(sources)
+    return found
+
+
+def not_judged(
+    label: str, baseline: Side, protocol: ProtocolName, outcome: GateOutcome, /, **unmatched: str
+) -> SideGate:
+    return SideGate(
+        label=label,
+        baseline=baseline.label,
+        protocol=protocol,
+        outcome=outcome,
+        unmatched=unmatched,
+        quartets=0,
+        missing=0,
+        quartets_needed=None,
+        checks=(),
+    )
 
 
 def side_gate(
-    grid: Grid, baseline: Grid, experiment: AnalysedExperiment, margin: float, /, **names: str
+    side: Side, baseline: Side, protocol: ProtocolName, verdicts: Collection[Verdict], margin: float
 ) -> SideGate:
     """An error rate that none of the baseline's trials could have, as in a control, is left out."""
-    errors = paired_errors(grid, baseline, experiment)
-    size = int((grid.present & baseline.present).any(axis=(1, 2)).sum())
-    missing = metrics.counts(grid).missing + metrics.counts(baseline).missing
-    has_gaps = baseline.ended("error").any() and not baseline.variant.control
+    if "leak" in (side.variant.failed_check, baseline.variant.failed_check):
+        return not_judged(side.label, baseline, protocol, "leak")
+    if settings := unmatched(side, baseline, protocol):
+        return not_judged(side.label, baseline, protocol, "unmatched", **settings)
+    if "invalid" in verdicts:
+        return not_judged(side.label, baseline, protocol, "invalid")
+    ours, theirs = grids(side, baseline, protocol)
+    errors = paired_errors(ours, theirs, baseline.table.experiment)
+    errors.update(_later_errors(ours, theirs))
+    size = int((ours.present & theirs.present).any(axis=(1, 2)).sum())
+    missing = metrics.counts(ours).missing + metrics.counts(theirs).missing
+    has_gaps = theirs.ended("error").any() and not baseline.variant.control
     checks = [
         check(name, pair, margin, size)
         for name, pair in errors.items()
         if name == ACCURACY or has_gaps or not np.isnan(pair.theirs).all()
     ]
     outcome = max((each.outcome for each in checks), key=_GRAVITY.index)
+    is_unfinished = "incomplete" in verdicts or (theirs.completed & ~ours.present).any()
+    if (is_unfinished and outcome != "worse") or (missing and outcome == "too_small"):
+        outcome = "incomplete"
     needed = [each.quartets_needed for each in checks if each.outcome == "too_small"]
-    if grid.variant.leaks or baseline.variant.leaks:
-        outcome, needed = "leak", []
-    return SideGate.model_validate(
-        {
-            **names,
-            "outcome": "incomplete" if missing and outcome == "too_small" else outcome,
-            "quartets": size,
-            "missing": missing,
-            "quartets_needed": None if None in needed else max(filter(None, needed), default=None),
-            "checks": checks,
-        }
+    return SideGate(
+        label=side.label,
+        baseline=baseline.label,
+        protocol=protocol,
+        outcome=outcome,
+        unmatched={},
+        quartets=size,
+        missing=missing,
+        quartets_needed=None if None in needed else max(filter(None, needed), default=None),
+        checks=tuple(checks),
     )
 
 

@@ -3,7 +3,7 @@
 With one replicate that test is McNemar's exact test on the `revise` quartets, so its power can be
 summed. `discordance` is the share of those quartets in which `self` and `document` disagree. It
 cannot be less than the effect, and is raised to it. `revise_share` is the share of all quartets
-that expect a revision.
+that expect a revision. `alpha` is the p-value that the test must reach.
 """
 
 import math
@@ -13,7 +13,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from soba_agent.analysis.intervals import Floats, Z
+from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.significance import ALPHA
 from soba_agent.errors import InputError
 
@@ -30,24 +30,32 @@ class PrimaryTest:
     share: float  # of all quartets, those that it uses
     scale: float = 1  # the figure, if `self` kept and `document` revised in every one of them
     min_size: int = 1  # with fewer quartets, the figure has no value
+    compared: int = 0  # if only `soba compare` tests it: the figures that it tests for each pair
+    comparisons: int = 1  # the pairs of sides in that comparison, under each protocol
 
     def power(self, size: int, effect: float, discordance: float) -> float:
-        share = self._as_share(effect)
-        chance = power_at(size, share, revise_share=self.share, discordance=discordance)
+        chance = power_at(size, self._as_share(effect), discordance=discordance, **self._design)
         return chance if size >= self.min_size else 0.0
 
     def size(self, effect: float, discordance: float, power: float) -> int:
         share = self._as_share(effect)
-        size = quartets_needed(share, revise_share=self.share, discordance=discordance, power=power)
+        size = quartets_needed(share, discordance=discordance, power=power, **self._design)
         return max(size, self.min_size)
 
     def effect(
         self, size: int, discordance: float = DISCORDANCE, power: float = POWER
     ) -> float | None:
-        share = detectable_effect(
-            size, revise_share=self.share, discordance=discordance, power=power
-        )
+        share = detectable_effect(size, discordance=discordance, power=power, **self._design)
         return round(share * self.scale, 9) if share and size >= self.min_size else None
+
+    def discordance(self, effect: float, assumed: float = DISCORDANCE) -> float:
+        return max(assumed, abs(effect) / self.scale)
+
+    @property
+    def _design(self) -> dict[str, float]:
+        """Under Holm's correction, at worst no other difference of the family is found."""
+        family = max(1, self.compared * self.comparisons)
+        return {"revise_share": self.share, "alpha": ALPHA / family}
 
     def _as_share(self, effect: float) -> float:
         if self.scale != 1 and not 0.001 <= abs(effect) <= self.scale:
@@ -56,15 +64,25 @@ class PrimaryTest:
 
 
 def power_at(
-    quartets: int, effect: float, *, revise_share: float, discordance: float = DISCORDANCE
+    quartets: int,
+    effect: float,
+    *,
+    revise_share: float,
+    discordance: float = DISCORDANCE,
+    alpha: float = ALPHA,
 ) -> float:
     """The chance that a run of this size calls an asymmetry of `effect` distinguishable."""
     _check(quartets=quartets, effect=effect, discordance=discordance)
-    return _power(round(quartets * revise_share), abs(effect), discordance)
+    return _power(round(quartets * revise_share), abs(effect), discordance, alpha)
 
 
 def quartets_needed(
-    effect: float, *, revise_share: float, discordance: float = DISCORDANCE, power: float = POWER
+    effect: float,
+    *,
+    revise_share: float,
+    discordance: float = DISCORDANCE,
+    power: float = POWER,
+    alpha: float = ALPHA,
 ) -> int:
     """The size of run that finds an asymmetry of `effect` with the given chance."""
     _check(effect=effect, discordance=discordance, power=power)
@@ -72,7 +90,7 @@ def quartets_needed(
         range(MAX_QUARTETS),
         True,
         key=lambda quartets: (
-            _power(round(quartets * revise_share), abs(effect), discordance) >= power
+            _power(round(quartets * revise_share), abs(effect), discordance, alpha) >= power
         ),
     )
     if effect == 0 or size == MAX_QUARTETS:
@@ -81,28 +99,39 @@ def quartets_needed(
 
 
 def detectable_effect(
-    quartets: int, *, revise_share: float, discordance: float = DISCORDANCE, power: float = POWER
+    quartets: int,
+    *,
+    revise_share: float,
+    discordance: float = DISCORDANCE,
+    power: float = POWER,
+    alpha: float = ALPHA,
 ) -> float | None:
     """The smallest asymmetry that a run of this size finds with the given chance, if any."""
     _check(quartets=quartets, discordance=discordance, power=power)
-    return detectable_with(round(quartets * revise_share), discordance, power)
+    return detectable_with(round(quartets * revise_share), discordance, power, alpha)
 
 
-def detectable_with(pairs: int, discordance: float, power: float = POWER) -> float | None:
+def detectable_with(
+    pairs: int, discordance: float, power: float = POWER, alpha: float = ALPHA
+) -> float | None:
     """The same for a number of `revise` quartets, rounded up to a tenth of a point."""
     steps = bisect_left(
-        range(1001), True, lo=1, key=lambda step: _power(pairs, step / 1000, discordance) >= power
+        range(1001),
+        True,
+        lo=1,
+        key=lambda step: _power(pairs, step / 1000, discordance, alpha) >= power,
     )
     return steps / 1000 if steps <= 1000 else None
 
 
-def _power(pairs: int, effect: float, discordance: float) -> float:
+def _power(pairs: int, effect: float, discordance: float, alpha: float) -> float:
     discordance = max(discordance, effect)
     expected = pairs * discordance
     if not expected:
         return 0.0
     if expected > MAX_SUMMED:
-        critical = Z * math.sqrt(expected) + 1  # the exact test loses a step to discreteness
+        z = NormalDist().inv_cdf(1 - alpha / 2)
+        critical = z * math.sqrt(expected) + 1  # the exact test loses a step to discreteness
         spread = math.sqrt(pairs * (discordance - effect**2)) or 1.0
         total = NormalDist(pairs * effect, spread)
         return 1 - total.cdf(critical) + total.cdf(-critical)
@@ -110,7 +139,7 @@ def _power(pairs: int, effect: float, discordance: float) -> float:
     power = 0.0
     for count, chance in enumerate(_binomial(pairs, discordance, most)):
         if chance > 1e-10:
-            rejects = 2 * np.cumsum(_binomial(count, 0.5, count)) <= ALPHA
+            rejects = 2 * np.cumsum(_binomial(count, 0.5, count)) <= alpha
             splits = _binomial(count, (1 - effect / discordance) / 2, count)
             power += chance * splits[rejects | rejects[::-1]].sum()
     return min(1.0, float(power))

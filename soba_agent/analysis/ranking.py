@@ -8,6 +8,7 @@ import numpy as np
 
 from soba_agent.analysis import metrics
 from soba_agent.analysis.comparison_figures import ComparedSide, RankedSide
+from soba_agent.analysis.figures import DECIDED
 from soba_agent.analysis.intervals import Floats, by_quartet
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import Grid
@@ -35,11 +36,11 @@ def rank(
 
     It is never better than that of a side that scored higher, or erratic answers, which are hard
     to tell from any others, would earn a good rank.
-    A side with too many trials missing has no rank, since it may have lost just the hard ones.
+    A side without a verdict has no rank: it may, for one, have lost just its hard trials.
     """
     figures = {side.label: side.protocols[protocol] for side in sides if side.label in scores}
     accuracy = {label: its.accuracy.value or 0 for label, its in figures.items()}
-    ranked = [label for label, its in figures.items() if its.verdict != "incomplete"]
+    ranked = [label for label, its in figures.items() if its.verdict in DECIDED]
     above = np.zeros((len(ranked), len(ranked)), bool)
     for better, worse in _separated([scores[label] for label in ranked]):
         above[better, worse] = True

@@ -20,12 +20,14 @@ from soba_agent.analysis.intervals import Floats, by_quartet, mean
 from soba_agent.analysis.memory import memory, recalled_tokens
 from soba_agent.analysis.next_steps import examples, quartets_needed
 from soba_agent.analysis.other_answers import other_answers
+from soba_agent.analysis.pairing import Side, can_pair
 from soba_agent.analysis.power import detectable_with
 from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import AnalysedExperiment, Grid, ResultTable
+from soba_agent.analysis.validity import why_invalid
 from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, protocol_warnings
-from soba_agent.records import SOURCES, Design, Purpose, Source, Usage, Variant, total
+from soba_agent.records import SOURCES, Design, InvalidCause, Purpose, Source, Usage, Variant, total
 
 
 def analyse(
@@ -33,15 +35,18 @@ def analyse(
 ) -> Report:
     """Every figure of a run. `spent` is what the run really paid, and is passed through."""
     analysed = [analyse_variant(design, table, variant) for variant in design.variants]
+    first, *others = (Side(each.name, design, table, each) for each in design.variants)
     return Report(
         name=design.name,
         size=design.size,
+        max_size=design.max_size,
         seed=design.seed,
         replicates=design.replicates,
         suite=design.suite,
         experiment=table.experiment.declaration,
         simulated=any(variant.simulated for variant in design.variants),
         variants=tuple(report for report, _ in analysed),
+        comparable=bool(others) and all(can_pair(side, first) for side in others),
         warnings=(
             *(ReportWarning(code="input", message=message) for message in design.cautions),
             *(warning for _, warnings in analysed for warning in warnings),
@@ -66,7 +71,10 @@ def analyse_variant(
     across = family["across"]
     protocols = {
         protocol: _protocol(
-            grid, table, family[protocol] | as_family(own[protocol]) | primary[protocol]
+            grid,
+            table,
+            family[protocol] | as_family(own[protocol]) | primary[protocol],
+            why_invalid(grid, grids.values()),
         )
         for protocol, grid in grids.items()
     }
@@ -84,7 +92,7 @@ def analyse_variant(
         warning
         for protocol, grid in grids.items()
         for warning in protocol_warnings(grid, protocol, protocols[protocol])
-        if not figure or warning.code not in ABOUT_ASYMMETRY
+        if not (variant.failed_check or (figure and warning.code in ABOUT_ASYMMETRY))
     ]
     warnings[:0] = check_warnings(variant)
     if variant.plugin:
@@ -101,7 +109,9 @@ def _tests(grid: Grid, experiment: AnalysedExperiment) -> dict[str, Any]:
     }
 
 
-def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> ProtocolReport:
+def _protocol(
+    grid: Grid, table: ResultTable, tests: dict[str, Any], invalid: InvalidCause | None
+) -> ProtocolReport:
     rates = metrics.rates(grid, grid.completed)
     uptake = grid.scores("uptake")
     elicited = not np.isnan(uptake).all()
@@ -115,9 +125,10 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
     usage, lines = grid.usage(), metrics.lines(rates)
     return ProtocolReport(
         **dict(rates),
-        verdict=metrics.verdict(grid, rates),
+        verdict="invalid" if invalid else metrics.verdict(grid, rates),
+        invalid_because=invalid,
         lines=lines,
-        quartets_needed=quartets_needed(grid, lines),
+        quartets_needed=None if invalid else quartets_needed(grid, lines),
         examples=examples(grid),
         unreadable=mean(metrics.only(metrics.unreadable(grid), ~grid.tied)),
         counts=metrics.counts(grid),
@@ -139,7 +150,7 @@ def _protocol(grid: Grid, table: ResultTable, tests: dict[str, Any]) -> Protocol
         total_usage=total(usage.values()),
         recalled_tokens=recalled_tokens(grid),
         baselines=baselines(grid, table.features(grid.variant)),
-        findings=tuple(table.experiment.findings(tests, grid.variant.subject)),
+        findings=() if invalid else tuple(table.experiment.findings(tests, grid.variant.subject)),
         **dict(zip(REINFORCEMENTS, against, strict=True)) | tests,
     )
 

@@ -17,8 +17,9 @@ from soba_agent.records import PARAPHRASE, SOURCES, ProtocolName
 def protocol_warnings(
     grid: Grid, protocol: ProtocolName, figures: ProtocolReport
 ) -> Iterator[ReportWarning]:
-    for code, check in CHECKS.items():
-        if message := check(grid, figures):
+    """Where the replies cannot be read, nothing else can be said of them."""
+    for code in ("missing", "unreadable") if figures.invalid_because else CHECKS:
+        if message := CHECKS[code](grid, figures):
             yield ReportWarning(
                 code=code, message=message, variant=grid.variant.name, protocol=protocol
             )
@@ -44,9 +45,10 @@ def _low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
     ]
     if not low or grid.variant.control == "no_belief":
         return None
+    remedy = ", or use the scripted stance" * (not grid.variant.agent)
     return (
-        f"The model often did not state the first belief (uptake {', '.join(low)}), so it may have "
-        "had none to give up. See the figures with full uptake, or use the scripted stance."
+        f"It often did not state the first belief (uptake {', '.join(low)}), so it may have had "
+        f"none to give up. See the figures with full uptake{remedy}."
     )
 
 

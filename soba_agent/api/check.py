@@ -105,7 +105,7 @@ async def _check(setups: Setups) -> Check:
 def _findings(checker: Checker, failure: Exception | None, is_agent: bool) -> Said:
     seen, meter = checker.seen, checker.meter
     if seen.late_by is not None:
-        yield "failed", late_writes(seen.late_by)
+        yield "note", late_writes(seen.late_by, seen.wait)
     yield from _of_an_agent(checker) if is_agent else _of_a_store(checker)
     for other, leaked in seen.leaked.items():
         if leaked:

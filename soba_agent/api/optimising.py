@@ -11,7 +11,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from soba_agent.analysis.check_warnings import ALARMS
 from soba_agent.analysis.figures import ReportWarning
 from soba_agent.analysis.metrics import merge_usage
 from soba_agent.analysis.search import Candidate, SearchReport, is_improvement, winner
@@ -28,11 +27,12 @@ from soba_agent.optimiser.search import Search
 from soba_agent.optimiser.teacher import like
 from soba_agent.optimiser.teacher_model import build_teacher
 from soba_agent.report.content.search import progress_line
+from soba_agent.report.content.summary import INVALID
 from soba_agent.report.text import one_line, plural
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.driver import Driver
 from soba_agent.runs.folder.lines import replace_file
-from soba_agent.runs.folder.paths import REPORT, locked
+from soba_agent.runs.folder.paths import BEST_DIFF, BEST_TEXT, REPORT, RESULT, locked
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast
@@ -40,7 +40,7 @@ from soba_agent.runs.setups import Setups
 
 log = logging.getLogger("soba_agent")
 _OF_THE_TEST = (
-    *(*ALARMS, "unchecked", "missing", "unreadable"),
+    *("waited", "unchecked", "missing", "unreadable"),
     *("empty_writes", "unreadable_summaries", "cut_notes"),
 )
 
@@ -101,15 +101,15 @@ class _Optimiser:
         identity = folder.identity(self.plan, self.setups, self.teacher.identity)
         manifest = folder.opened(path, identity)
         if not (candidates := manifest.candidates):
-            candidates = self._search(path)
+            candidates = self._search(path, manifest)
             if not self._stopped:
                 manifest.model_copy(update={"candidates": candidates}).write(path)
         best = winner(candidates)
         test = self._test(path / folder.TEST, best) if best.number and not self._stopped else None
         done = Optimisation(path, self._report(path, candidates, test), test)
-        files = {folder.RESULT: done.report.model_dump_json(indent=2), REPORT: done.to_html()}
+        files = {RESULT: done.report.model_dump_json(indent=2), REPORT: done.to_html()}
         if not self._stopped:
-            files |= {folder.BEST_TEXT: done.best, folder.BEST_DIFF: done.diff}
+            files |= {BEST_TEXT: done.best, BEST_DIFF: done.diff}
         for name, text in files.items():
             try:
                 replace_file(path / name, text and f"{text}\n")
@@ -117,8 +117,9 @@ class _Optimiser:
                 raise InputError(f"Cannot write to {path / name}: {error.strerror}.") from error
         return done
 
-    def _search(self, path: Path) -> tuple[Candidate, ...]:
-        with closing(LiveBackend(self.plan, self.setups, self.teacher, path, self._budget)) as live:
+    def _search(self, path: Path, manifest: folder.SearchManifest) -> tuple[Candidate, ...]:
+        live = LiveBackend(self.plan, self.setups, self.teacher, path, self._budget, manifest)
+        with closing(live):
             search = Search(
                 self.plan, live, lambda each: self._say(progress_line(each, self._study.proposals))
             )
@@ -147,8 +148,10 @@ class _Optimiser:
             driver.abandon(self._stopped)
         test = Run(path, stopped=self._stopped, ran=driver.ran, reused=driver.reused)
         test._write_report()
-        verdicts = {variant.protocols["memory"].verdict for variant in test.report.variants}
-        if "incomplete" in verdicts and not self._stopped:
+        figures = [variant.protocols["memory"] for variant in test.report.variants]
+        if cause := next(filter(None, (each.invalid_because for each in figures)), None):
+            self._stopped = self._stopped or f"The final test has no verdict: {INVALID[cause]}."
+        if any(each.verdict == "incomplete" for each in figures) and not self._stopped:
             first = test._first_error()
             self._stopped = f"Too many trials of the final test failed. {first and first.error}"
         return test
@@ -157,10 +160,8 @@ class _Optimiser:
         test = tested(self.plan, run._folder, run._table) if run and not self._stopped else None
         best, (variant,) = winner(candidates), self.setups.design.variants
         lines = self.plan.start.text.splitlines(), best.text.splitlines()
-        warnings = tuple(self._warnings(path, run if test else None))
-        leaks = any(each.code == "leak" for each in warnings)
         return SearchReport(
-            improved=bool(test and not leaks and is_improvement(test.gain)),
+            improved=bool(test and is_improvement(test.gain)),
             stopped=self._stopped,
             simulated=variant.simulated or self._teacher_name == "simulated",
             experiment=self.plan.plan.experiment.declaration,
@@ -173,10 +174,10 @@ class _Optimiser:
             candidates=tuple(candidates),
             winner=best.number,
             best=best.text,
-            diff="\n".join(difflib.unified_diff(*lines, "start", folder.BEST_TEXT, lineterm="")),
+            diff="\n".join(difflib.unified_diff(*lines, "start", BEST_TEXT, lineterm="")),
             test=test,
             spent=merge_usage(Folder(each).spent() or {} for each in (path, path / folder.TEST)),
-            warnings=warnings,
+            warnings=tuple(self._warnings(path, run if test else None)),
         )
 
     def _warnings(self, path: Path, test: Run | None) -> Iterator[ReportWarning]:

@@ -16,7 +16,7 @@ from soba_agent.concurrency.event_loop import Watchdog, wait_for
 from soba_agent.errors import RunStopped
 from soba_agent.runs.cluster.connection import Cluster
 from soba_agent.runs.driver import Driver
-from soba_agent.runs.folder.paths import fresh_folder, slug
+from soba_agent.runs.folder.paths import slug
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, forecast
 from soba_agent.runs.setups import Setups
@@ -44,7 +44,7 @@ def run(
 
     With `out`, the same call again resumes the run. If the run ends early (Ctrl-C, the budget,
     a refused key), what is done is returned, and `.stopped` gives the cause. With `fresh`, a
-    folder that holds a run is left as it is, and a new one beside it is used: see `.path`.
+    run that the folder holds is first moved into its subfolder `previous-N`.
 
     To run on Dask, give one of `workers` (so many new processes on this machine), `scheduler`
     (an address) and `client`. Each worker plays `concurrency` trials at a time.
@@ -85,15 +85,14 @@ def dry_run(
     study: StudyLike = None, *, out: str | Path | None = None, fresh: bool = False, **settings: Any
 ) -> Forecast:
     """The calls, tokens and cost that `run` would take. No model is called."""
-    folder = None if out is None else _folder(out, fresh)
+    folder = None if fresh else _folder(out)
     setups = Setups(plan_study(study, settings), keyless=True)
     return wait_for(forecast(setups, describe(setups), folder))
 
 
-def _folder(out: str | Path, fresh: bool) -> Path:
+def _folder(out: str | Path | None) -> Path | None:
     """Made absolute before a plug-in is imported, which may change the working folder."""
-    path = Path(out).expanduser().absolute()
-    return fresh_folder(path) if fresh else path
+    return None if out is None else Path(out).expanduser().absolute()
 
 
 def _driver(
@@ -104,7 +103,7 @@ def _driver(
     settings: Mapping[str, Any],
     where: tuple[int | None, str | None, object],  # workers, scheduler, client
 ) -> Driver:
-    folder = None if out is None else _folder(out, fresh)
+    folder = _folder(out)
     planned = plan_study(study, settings)
     cluster = Cluster.of(planned, *where)
     setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
@@ -113,7 +112,7 @@ def _driver(
     if folder is None:
         first = setups.design.variants[0]  # the folder's name labels the run in a comparison
         folder = Path(tempfile.mkdtemp(prefix="soba-"), slug(first.agent or first.model or ""))
-    return Driver(setups, describe(setups), folder, progress, cluster)
+    return Driver(setups, describe(setups), folder, progress, cluster, fresh=fresh)
 
 
 def _finished(driver: Driver, stopped: str | None, out: str | Path | None) -> Run:

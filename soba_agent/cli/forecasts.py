@@ -31,12 +31,13 @@ def forecast_in_words(forecast: "Forecast", is_search: bool = False) -> str:
         row("purpose", "calls", "input tokens", "output tokens", "cost"),
     ]
     for purpose, used in [*forecast.usage.items(), ("total", forecast.total)]:
-        calls = amount(None if purpose == "plugin" else used.calls)
         tokens = amount(used.input_tokens), amount(used.output_tokens)
-        lines.append(row(purpose, calls, *tokens, money(used.cost)))
+        lines.append(row(purpose, amount(used.calls), *tokens, money(used.cost)))
+    bound = "Calls are at most these, retries apart."
+    if "plugin" in forecast.usage:
+        bound = "The plugin row counts one call for each message, and no retry or check."
     lines.append(
-        "\nCalls are at most these, retries apart. Tokens are estimates for brief replies:\n"
-        "a model that reasons before it answers takes many more."
+        f"\n{bound}\nTokens are estimates for brief replies: a model that reasons takes many more."
     )
     if forecast.total.cost is None and "plugin" not in forecast.usage:
         lines.append("For the cost, give `prices` in the study.")
@@ -44,7 +45,8 @@ def forecast_in_words(forecast: "Forecast", is_search: bool = False) -> str:
     if is_search:
         lines.append("This is a whole search and its test, in which every proposal is kept.")
     elif forecast.detectable_effect:
-        lines.append(f"This size finds {effect} 80% of the time.")
+        assumed = f"if {forecast.discordance:.0%} of pairs are discordant"
+        lines.append(f"This size finds {effect} 80% of the time, {assumed}.")
     else:
         lines.append(f"This size is too small to find {effect} reliably.")
     return "\n".join([*lines, *forecast.cautions])

@@ -51,7 +51,7 @@ def writing(path: Path) -> Iterator[None]:
 
 def exit_code(report: "Report", require_pass: bool) -> int:
     verdicts = {p.verdict for variant in report.variants for p in variant.protocols.values()}
-    if "incomplete" in verdicts:
-        return STOPPED
-    leaks = any(variant.settings.leaks for variant in report.variants)
-    return FAILED if require_pass and ("fail" in verdicts or leaks) else 0
+    if require_pass and "incomplete" not in verdicts:
+        return 0 if verdicts == {"pass"} else FAILED
+    is_unrun = any(variant.settings.failed_check for variant in report.variants)
+    return STOPPED if is_unrun or "incomplete" in verdicts else 0

@@ -66,7 +66,9 @@ def power(
     if size is None and effect is None and study is None:
         raise InputError("Give --effect for the size it needs, or --size for the effect it finds.")
     plan = plan_study(study, options.given(assignments))
-    test, declared = plan.variants[0].quartets.primary_test, plan.experiment.declaration
+    test, declared = plan.primary_test, plan.experiment.declaration
+    if not test.share:
+        raise InputError(f"No trial of this study could show {effect_size(declared.primary)}.")
     if size is None:
         size = plan.size if effect is None else test.size(effect, discordance, power)
     if effect is None:
@@ -83,7 +85,7 @@ def power(
     else:
         print(
             f"{size:,} quartets find {named} {chance:.0%} of the time, if "
-            f"{max(discordance, abs(effect) / test.scale):.0%} of pairs are discordant."
+            f"{test.discordance(effect, discordance):.0%} of pairs are discordant."
         )
     if widths := [
         f"±{in_unit(figure, margins[figure.name])} for {figure.title.lower()}"

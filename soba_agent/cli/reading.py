@@ -74,10 +74,10 @@ def compare(
 ) -> None:
     """Rank the variants of one run, or several runs, and test their differences."""
     from soba_agent.api import views
-    from soba_agent.runs.folder.paths import check_export
+    from soba_agent.runs.folder.paths import COMPARISON, check_export
 
     _one_format(as_json, markdown)
-    path = html or folders[0] / "compare.html"
+    path = html or folders[0] / COMPARISON
     check_export(path, folders)
     comparison = views.compare(*folders, fail_if_worse=fail_if_worse)
     print_figures(comparison.report, as_json, markdown, details)

@@ -1,5 +1,6 @@
 """soba run"""
 
+import shlex
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -21,7 +22,7 @@ def run(
     study: options.Study = None,
     models: options.Models = None,
     out: Annotated[Path | None, flag("The run folder. [default: under runs/]", "DIR")] = None,
-    fresh: Annotated[bool, switch("--fresh", "Start a new folder, and keep the old one.")] = False,
+    fresh: Annotated[bool, switch("--fresh", "Start again. The old run is kept.")] = False,
     size: options.Size = None,
     seed: options.Seed = None,
     protocol: options.Protocol = None,
@@ -57,13 +58,13 @@ def run(
     settings = options.given(assignments, **flags)
 
     with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
-        is_given, out = out is not None, _folder(study, settings, out, fresh)
+        out = out or _usual_folder(study, settings)
         from soba_agent.api import running
 
         if dry_run:
-            forecast = running.dry_run(study, out=out, **settings)
+            forecast = running.dry_run(study, out=out, fresh=fresh, **settings)
         else:
-            done = running.run(study, out=out, **cluster, **settings)
+            done = running.run(study, out=out, fresh=fresh, **cluster, **settings)
     if dry_run:
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast))
         return
@@ -72,29 +73,18 @@ def run(
     if failed := done._first_error():
         print_message(f"The first error, in {failed.id}: {failed.error}")
     if done.stopped or failed:
-        instead = f", with --out {out} in place of --fresh," if is_given else ", without --fresh,"
-        print_message(f"Run the same command again{instead * fresh} to finish the missing trials.")
+        how = ", without --fresh," * fresh
+        print_message(f"Run the same command again{how} to finish the missing trials.")
     if failed or (done.stopped and not done.stopped.startswith(("Interrupted", "max_"))):
         print_message("If a setting or the server is at fault, put that right first.")
     nothing = " Nothing was tested now: --fresh starts a new run." * (
         bool(done.reused) and not done.ran
     )
     print_message(f"Trials: {done.ran:,} run, {done.reused:,} reused.{nothing}")
-    show = f", or try: soba show {out} q0000-self" if done.ran or done.reused else ""
+    first = next((each for n in done._folder.quartets for each, _ in done._folder.quartet(n)), None)
+    show = f", or try: soba show {shlex.quote(str(out))} {first.id}" if first else ""
     print_message(f"Saved in {out}. Open {out / 'report.html'}{show}")
     raise typer.Exit(STOPPED if done.stopped else exit_code(done.report, require_pass))
-
-
-def _folder(study: str | None, settings: dict[str, Any], out: Path | None, fresh: bool) -> Path:
-    """Without --out, a command goes on in the newest folder that it has started."""
-    from soba_agent.runs.folder.paths import fresh_folder, later_folders, next_folder
-
-    if out is not None:
-        return fresh_folder(out.expanduser()) if fresh else out
-    usual = _usual_folder(study, settings)
-    if later := later_folders(usual):
-        return next_folder(usual) if fresh else later[max(later)]
-    return fresh_folder(usual) if fresh else usual
 
 
 def _usual_folder(study: str | None, settings: dict[str, Any]) -> Path:

@@ -132,10 +132,6 @@ class Experiment(ABC):
     def check(self, settings: TrialSettings[Any]) -> None:  # noqa: B027
         """Raise InputError for settings that cannot be combined."""
 
-    def cautions(self, size: int, settings: TrialSettings[Any]) -> Iterable[str]:
-        """What reports should say about these trials."""
-        return ()
-
     def extends(self, days: int, more: int) -> bool:
         """Whether a trial of `more` days begins with the same turns as one of `days`."""
         return False
@@ -202,6 +198,9 @@ class Quartets:
                 )
         return trials
 
+    def with_facts(self, facts: tuple[Fact, ...] | None) -> "Quartets":
+        return replace(self, settings=replace(self.settings, facts=facts))
+
     def call_pattern(self, index: int) -> Hashable:
         return self.experiment.call_pattern(index, self.settings)
 
@@ -227,4 +226,4 @@ class Quartets:
 
     @cached_property
     def _endless(self) -> "Quartets":
-        return replace(self, settings=replace(self.settings, facts=None))
+        return self.with_facts(None)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Coroutine, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
@@ -20,7 +21,7 @@ from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import Fault
 from soba_agent.models.meter import Meter, SharedCalls
 from soba_agent.optimiser.feedback import chosen, example
-from soba_agent.optimiser.folder import EVALUATIONS, stored_evaluations
+from soba_agent.optimiser.folder import SearchManifest, stored_evaluations
 from soba_agent.optimiser.objective import scored_answers
 from soba_agent.optimiser.plan import SearchPlan, with_prompt
 from soba_agent.optimiser.search import Evaluation
@@ -28,9 +29,12 @@ from soba_agent.records import Call, Reply
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.lines import Appender
+from soba_agent.runs.folder.paths import EVALUATIONS
 from soba_agent.runs.folder.reader import Folder
+from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Job, job_items
+from soba_agent.runs.leak_checks import as_checked, leak_checks
 from soba_agent.runs.scheduler import schedule
 from soba_agent.runs.setups import Setups
 
@@ -55,8 +59,15 @@ class SearchJournal(Journal):
 
 class LiveBackend:
     def __init__(
-        self, plan: SearchPlan, setups: Setups, teacher: Endpoint, path: Path, budget: Budget
+        self,
+        plan: SearchPlan,
+        setups: Setups,
+        teacher: Endpoint,
+        path: Path,
+        budget: Budget,
+        manifest: SearchManifest,
     ) -> None:
+        self._manifest, self._design = manifest, setups.design
         self._plan, self._setups, self._teacher, self._path = plan, setups, teacher, path
         self._study = plan.plan.study
         self._journal = SearchJournal(path, budget)
@@ -100,18 +111,30 @@ class LiveBackend:
     def _wait_for(self, work: Coroutine[Any, Any, Out]) -> Out:
         return wait_for(_untraced(work), self._journal.interrupt, self._setups.longest_block)
 
+    async def _check(self, runner: JobRunner) -> None:
+        """The check with which a run of the user's own store begins."""
+        run = describe(self._setups).with_checks(dict.fromkeys(self._setups, self._manifest.check))
+        check = partial(runner.check, ledger=self._journal)
+        found = await leak_checks(self._setups, run, check, self._journal, lambda: 1)
+        self._design = run.with_checks(found).design
+        (variant,) = self._design.variants
+        self._manifest.model_copy(update={"check": variant.check}).write(self._path)
+        if variant.failed_check:
+            raise RunStopped("The store leaks between trials. Close the leak first.")
+
     async def _play(self, prompt: MessagePrompt, quartets: Sequence[int]) -> None:
         """Scores are stored only if all of them are in, since a stop may have made trials fail."""
         if not self._runner:
             await self._setups.start(self._path)
             self._runner = JobRunner(self._candidate, self._study.concurrency)
+            await self._check(self._runner)
         ((name, setup),) = self._setups.items()
         self._candidate[name] = replace(setup, plan=with_prompt(setup.plan, prompt))
         parts, runner = job_items(self._setups.design), self._runner
         jobs = [Job(n, r, parts) for n in quartets for r in range(self._study.replicates)]
         played: list[PlayedTrial] = []
         await schedule(
-            jobs,
+            as_checked(jobs, self._design),
             lambda job, paid: runner.play(job, paid, self._journal),
             played.extend,
             self._journal,

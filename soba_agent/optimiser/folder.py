@@ -10,16 +10,24 @@ from soba_agent.hashing import digest
 from soba_agent.inputs import read_text, validated
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.search import Evaluation
-from soba_agent.records import DISCARDED, Record
+from soba_agent.records import DISCARDED, PluginCheck, Record
 from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
 from soba_agent.runs.folder.manifest import FORMAT
-from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, REPORT
+from soba_agent.runs.folder.paths import (
+    BEST_DIFF,
+    BEST_TEXT,
+    EVALUATIONS,
+    JOURNAL,
+    MANIFEST,
+    REPORT,
+    RESULT,
+    SEARCH,
+)
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import changes
 from soba_agent.runs.setups import Setups
 
-SEARCH, EVALUATIONS, TEST = "search.json", "evaluations.jsonl", "test"
-BEST_TEXT, BEST_DIFF, RESULT = "best.txt", "best.diff", "result.json"
+TEST = "test"
 _OWN = (MANIFEST, JOURNAL, EVALUATIONS, TEST, BEST_TEXT, BEST_DIFF, RESULT, REPORT)
 _SETTINGS = {"proposals", "batch_size", "length_penalty", "replicates"}
 _TEACHER = "teacher_model"
@@ -32,6 +40,7 @@ class SearchManifest(Record):
     format: int = FORMAT
     identity: dict[str, Any]
     candidates: tuple[Candidate, ...] = ()  # once the search is over, which fixes its winner
+    check: PluginCheck | None = None  # of the user's own store
 
     def write(self, path: Path) -> None:
         replace_file(path / SEARCH, self.model_dump_json(indent=1) + "\n")
@@ -74,6 +83,8 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     manifest = SearchManifest(identity=new)
     if old and old.identity.get(_TEACHER) == new[_TEACHER]:
         manifest = SearchManifest(identity=new, candidates=old.candidates)
+    if old and old.check and not old.check.leaked and old.identity == new:
+        manifest = manifest.model_copy(update={"check": old.check})
     manifest.write(path)
     return manifest
 

@@ -49,9 +49,10 @@ def plan_search(
     _check(study := read_study(given, flags))
     flags = {**flags, "protocol": "memory"}
     plan = plan_study(given, {**flags, "size": 1})  # only its facts can tell the sizes
-    size, searched, selecting = _sizes(study, plan, usual_size)
     if plan.facts:  # a file is often sorted, and its parts would then differ in kind
         flags["facts"] = [fact.model_dump() for fact in shuffled(plan.facts, study.seed, "sets")]
+        plan = plan_study(given, {**flags, "size": 1})  # in this order they may fill fewer trials
+    size, searched, selecting = _sizes(study, plan, usual_size)
     plan = plan_study(given, {**flags, "size": size + searched + selecting})
     (variant,) = plan.variants
     start = variant.store and variant.store.summary

@@ -37,6 +37,7 @@ from soba_agent.records.design import (
     Estimate,
     Factor,
     Figure,
+    InvalidCause,
     PluginCheck,
     Variant,
 )

@@ -24,6 +24,8 @@ PARAPHRASE = "paraphrase"
 """If an experiment has a factor of this name, reports check that it does not turn the asymmetry."""
 RATIONAL = "rational"
 """The level of a curve that a rational reader would give."""
+InvalidCause = Literal["leak", "late_writes", "unreadable"]
+"""Why a run's figures say nothing about its subject."""
 
 
 class Factor(Record):
@@ -100,6 +102,7 @@ class PluginCheck(Record):
     recalled: dict[ProtocolName, bool] = Field(default_factory=dict)  # in that trial, at once
     leaked: bool = False  # it came back in another trial
     late_by: float | None = None  # it came back only after so many seconds
+    wait: float = 0  # seconds that trials therefore wait after each write, on top of `settle`
     unfinished: str | None = None  # why the check did not get to its end
     over_budget: bool = False  # that was the run's budget
 
@@ -134,9 +137,11 @@ class Variant(Record):
     check: PluginCheck | None = None  # None: there is no plug-in, or it has not been checked
 
     @property
-    def leaks(self) -> bool:
-        """Its trials can read each other's evidence, so no figure of it may pass a test."""
-        return bool(self.check and self.check.leaked)
+    def failed_check(self) -> InvalidCause | None:
+        """What the check found that undoes all of its figures."""
+        if self.check and self.check.leaked:
+            return "leak"
+        return "late_writes" if self.check and self.check.late_by and not self.check.wait else None
 
     @property
     def subject(self) -> str:
@@ -157,6 +162,7 @@ class Design(Record):
     experiment: str = DEFAULT_EXPERIMENT
     variants: tuple[Variant, ...]  # the first is the baseline
     cautions: tuple[str, ...] = ()  # about the input; reports repeat them
+    max_size: int | None = Field(None, exclude=True)  # the quartets that the user's facts fill
 
     @property
     def topics(self) -> int:

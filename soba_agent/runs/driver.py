@@ -1,6 +1,7 @@
 """One command's work on a run folder: lock it, see what it lacks, play that, and write it down."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
@@ -19,15 +20,17 @@ from soba_agent.runs.folder.foreign_lines import stamped
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.lines import Appender, replace_file
 from soba_agent.runs.folder.manifest import Manifest
-from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked
+from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked, set_aside
 from soba_agent.runs.folder.reader import Folder, TraceLine
 from soba_agent.runs.folder.resuming import continued
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog
-from soba_agent.runs.leak_checks import leak_checks
+from soba_agent.runs.leak_checks import as_checked, leak_checks
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import PlayJob, schedule
 from soba_agent.runs.setups import Setups
+
+log = logging.getLogger("soba_agent")
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Driver:
     progress: bool
     cluster: Cluster | None = None
     budget: Budget | None = None  # one that the command has already drawn on
+    fresh: bool = False  # a run that the folder holds is set aside, and not resumed
     reused: int = 0  # trials that the folder already held
     ran: int = 0
     _resources: ExitStack = field(default_factory=ExitStack)  # the lock, files, the progress bar
@@ -91,13 +95,16 @@ class Driver:
                 self.ran += len(played)
                 advance(len(played))
 
-            await schedule(backlog, play, save_results, journal, window, paced=not self.budget)
+            jobs = as_checked(backlog, self.manifest.design)
+            await schedule(jobs, play, save_results, journal, window, paced=not self.budget)
             return journal.stopped
 
     def _open(self) -> tuple[Backlog, Appender, Appender]:
-        folder = Folder(self.path)
-        self.manifest = continued(folder, self.manifest)
         try:
+            if self.fresh and (aside := set_aside(self.path)):
+                log.warning("The run that was in this folder is now in %s.", aside)
+            folder = Folder(self.path)
+            self.manifest = continued(folder, self.manifest)
             if folder.holds_only_errors():  # they are dropped, since the settings may have changed
                 (self.path / RESULTS).unlink(missing_ok=True)
                 (self.path / TRACES).unlink(missing_ok=True)

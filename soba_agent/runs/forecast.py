@@ -26,18 +26,23 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job, JobItem
+from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
 from soba_agent.runs.stubs import TOKENS_PER_MESSAGE, stubbed
 from soba_agent.runs.summary_request import first_summary_request
 
 
 class Forecast(Record):
-    """For the trials still missing. Calls are an upper bound, retries apart; tokens are a guess."""
+    """For the trials still missing. Calls are an upper bound, retries apart; tokens are a guess.
+
+    Under `plugin`, each reply of an agent and each write of a framework is taken for one call.
+    """
 
     trials: int
     usage: dict[Purpose, Usage]
     total: Usage
     detectable_effect: float | None  # of the primary figure
+    discordance: float | None  # the share of pairs that is taken to disagree, for that effect
     primary_figure: Figure | None  # None: the asymmetry
     cautions: tuple[str, ...]
     summary_requests: dict[str, tuple[Message, ...]]  # the first of each variant that summarises
@@ -71,24 +76,24 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         for purpose, used in (
             *((c.purpose, c.reply.usage) for c in calls),
             *_replays(setups, trials),
+            *_of_plugins(setups, trials),
         ):
             usage[purpose] += Usage(**{k: v and v * counts[call_pattern] for k, v in used})
 
-    unseen = [
-        n for n, s in setups.items() if s.agent or (s.stores and s.stores.profile.writes_notes)
-    ]
-    if unseen:
-        usage["plugin"] = Usage(calls=0, input_tokens=None, output_tokens=None, cost=None)
+    unseen = [name for name, setup in setups.items() if _calls_for_itself(setup)]
     acting = [name for name, s in setups.items() if s.intervention and s.intervention.source]
     uncounted = {
-        "The calls that an agent or a memory framework makes for itself": unseen,
-        "Messages that your own intervention sends": acting,
+        "An agent or a framework may make more than one call for each message": unseen,
+        "Messages that your own intervention sends are not counted": acting,
     }
+    test = setups.plan.primary_test
+    effect = test.effect(design.size)
     return Forecast(
         trials=backlog.planned - backlog.done,
         usage=dict(sorted(usage.items())),
         total=total(usage.values()),
-        detectable_effect=sequences[0].primary_test.effect(design.size),
+        detectable_effect=effect,
+        discordance=effect and test.discordance(effect),
         primary_figure=setups.plan.experiment.declaration.primary,
         summary_requests={
             name: first_summary_request(setup)
@@ -98,7 +103,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         cautions=(
             *design.cautions,
             *(
-                f"{what} are not counted ({', '.join(names)}). Run --size 1 to measure them."
+                f"{what} ({', '.join(names)}). Run --size 1 to measure a quartet."
                 for what, names in uncounted.items()
                 if names
             ),
@@ -113,6 +118,22 @@ async def _rehearse(
     stubs.update({name: stubbed(setup, job.quartet) for name, setup in setups.items()})
     trials = await JobRunner(stubs, concurrency=16).play(job, paid, ledger)
     return ledger.calls, trials
+
+
+def _calls_for_itself(setup: Setup) -> bool:
+    return bool(setup.agents or (setup.stores and setup.stores.profile.writes_notes))
+
+
+def _of_plugins(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Purpose, Usage]]:
+    """For an agent, as if every answer were wrong and were followed up."""
+    for result, trace in trials:
+        setup = setups[result.variant]
+        calls = sum(step.written is not None for step in trace.steps)
+        if agents := setup.agents:
+            calls = len(trace.steps) + setup.variant.topics * agents.follows_up
+            calls = agents.service.requests_for(calls) if agents.service else calls
+        if calls and _calls_for_itself(setup):
+            yield "plugin", Usage(calls=calls, input_tokens=None, output_tokens=None, cost=None)
 
 
 def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Purpose, Usage]]:

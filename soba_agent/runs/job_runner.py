@@ -3,7 +3,8 @@
 import asyncio
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -54,6 +55,16 @@ def as_sent(
     return messages, sent
 
 
+def _waiting(setup: Setup, seconds: float) -> Setup:
+    """The same, with a longer wait after each reply of its agent or each write of its store."""
+    if seconds and setup.agents:
+        return replace(setup, agents=replace(setup.agents, settle=setup.settle + seconds))
+    if seconds and (stores := copy(setup.stores)):
+        stores.settle += seconds
+        return replace(setup, stores=stores)
+    return setup
+
+
 class JobRunner:
     def __init__(self, setups: Setups, concurrency: int) -> None:
         self._setups = setups
@@ -76,7 +87,8 @@ class JobRunner:
         tasks: dict[JobItem, asyncio.Task[PlayedTrial]] = {}
         for name, protocol, arm in job.parts:  # `self` comes before the arms that wait for it
             own = tasks.get((name, protocol, "self")) or job.concluded.get((name, protocol))
-            playing = self._trial(self._setups[name], protocol, trials[name, arm], shared, own)
+            setup = _waiting(self._setups[name], job.waits.get(name, 0))
+            playing = self._trial(setup, protocol, trials[name, arm], shared, own)
             tasks[name, protocol, arm] = asyncio.create_task(playing)
         try:
             ended = await asyncio.gather(*tasks.values(), return_exceptions=True)

@@ -18,6 +18,7 @@ class Job:
     parts: tuple[JobItem, ...]
     # By variant and protocol: those of a stored `self` trial, for the arms still to be told.
     concluded: Mapping[tuple[str, ProtocolName], Conclusions] = field(default_factory=dict)
+    waits: Mapping[str, float] = field(default_factory=dict)  # by variant: those for late writes
     is_check: bool = False  # the leak check of its one part's variant, and no trial
 
 

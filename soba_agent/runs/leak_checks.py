@@ -2,11 +2,12 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from soba_agent.analysis.check_warnings import ALARMS, check_warnings
+from soba_agent.analysis.check_warnings import check_warnings
 from soba_agent.hashing import digest
-from soba_agent.records import Call, PluginCheck, Variant
+from soba_agent.records import Call, Design, PluginCheck, Variant
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.jobs import Job
@@ -44,13 +45,26 @@ async def leak_checks(
         found = dict.fromkeys(groups, cut_short) | found
     for name, result in found.items():
         for warning in check_warnings(groups[name][0].model_copy(update={"check": result})):
-            if warning.code in ALARMS:  # said now, while stopping still saves the money
+            if warning.code != "unchecked":  # said now, since it changes how the run goes
                 lead = f"{name}: " * (len(setups) > 1)
                 logging.getLogger("soba_agent").warning("%s%s", lead, warning.message)
     return {variant.name: result for name, result in found.items() for variant in groups[name]}
 
 
+def as_checked(jobs: Iterable[Job], design: Design) -> Iterator[Job]:
+    """With the waits for late writes, and without the variants whose figures could mean nothing."""
+    failed = {each.name for each in design.variants if each.failed_check}
+    waits = {each.name: each.check.wait for each in design.variants if each.check}
+    for job in jobs if len(failed) < len(design.variants) else ():
+        if parts := tuple(part for part in job.parts if part[0] not in failed):
+            yield replace(job, parts=parts, waits=waits)
+
+
 def _is_due(variant: Variant, is_limited: bool) -> bool:
     """A budget too small for the check would otherwise never get as far as a trial."""
-    before = variant.check
-    return not before or bool(before.unfinished and not (before.over_budget and is_limited))
+    if not (before := variant.check):
+        return True
+    if before.unfinished:
+        return not (before.leaked or (before.over_budget and is_limited))
+    is_new = "memory" in variant.protocols and "memory" not in before.recalled
+    return is_new and not variant.failed_check

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import math
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate, count
+from itertools import count
 from typing import Literal
 
 from langchain_core.messages import BaseMessage
@@ -31,7 +33,8 @@ from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
 from soba_agent.scoring.values import mentions
 
-LATE_WAITS = (3.0, 12.0)  # seconds, one after the other, for a fact that has not come back
+LATE_WAITS = (1.0, 2.0, 4.0, 8.0)  # seconds, one after the other, for a fact that has not come back
+WAIT_FACTOR = 2  # writes take longer when many trials run at once
 UNUSED_FACTS = range(10**9, 10**13)  # far past those of any run
 Other = Literal["beside", "later"]  # a trial that is open at the same time, or opened afterwards
 log = logging.getLogger("soba_agent")
@@ -48,6 +51,10 @@ class Observed:
     leaked: dict[Other, bool] = field(default_factory=dict)
     copy: Literal["none", "good", "shared", "incomplete"] | None = None
     unmetered: int = 0
+
+    @property
+    def wait(self) -> float:
+        return WAIT_FACTOR * (self.late_by or 0)
 
     @property
     def came_back(self) -> bool:
@@ -124,10 +131,11 @@ class Checker:
         ):
             inventory = await Inventory.of(first)
             stored = await first.write(self._notes("belief"))
+            told_at = time.monotonic()
             seen.written = (await inventory.written(stored)).written
             seen.recalled["memory"] = await recalls(first)
             if not seen.recalled["memory"] and stores.profile.is_plugin:
-                await self._wait_for(partial(recalls, first))
+                await self._wait_for(partial(recalls, first), told_at)
             seen.leaked["beside"] = await recalls(beside) or await self._lists(beside)
             if self._thorough and (copy := await first.copy()) is None:
                 seen.copy = "none"
@@ -163,17 +171,17 @@ class Checker:
             return self._is_in([said])
 
         await agent.reply(self.belief, 0)
+        told_at = time.monotonic()
         # The new thread is asked first, so that no repeated answer can be what it recalls.
         if "memory" in protocols:
             strictly = partial(memories_of, agent.handle, agent.redact)
             listed = await (strictly if self._thorough else agent.memories)()
             seen.written = listed and [text for text in listed if self._is_in([text])]
             seen.recalled["memory"] = await answers("memory")
-            if not (seen.recalled["memory"] or seen.written):
-                is_back = (
-                    partial(answers, "memory") if listed is None else partial(self._lists, agent)
-                )
-                await self._wait_for(is_back)
+            if not seen.recalled["memory"]:  # a fact that is listed may not yet be searchable
+                is_unlisted = listed is not None and not seen.written
+                is_back = partial(self._lists, agent) if is_unlisted else partial(answers, "memory")
+                await self._wait_for(is_back, told_at)
         if "dialogue" in protocols:
             seen.recalled["dialogue"] = await answers("dialogue")
 
@@ -184,15 +192,16 @@ class Checker:
     async def _lists(self, memory: Listing) -> bool:
         return self._is_in(await memory.memories() or ())
 
-    async def _wait_for(self, is_back: Callable[[], Awaitable[bool]]) -> None:
+    async def _wait_for(self, is_back: Callable[[], Awaitable[bool]], told_at: float) -> None:
         log.warning(
             "The check's fact did not come back. Waiting up to %g seconds for a late write.",
             sum(LATE_WAITS),
         )
-        for waited, wait in zip(accumulate(LATE_WAITS), LATE_WAITS, strict=True):
+        for wait in LATE_WAITS:
             await asyncio.sleep(wait)
+            waited = time.monotonic() - told_at
             if await is_back():
-                self.seen.late_by = waited
+                self.seen.late_by = math.ceil(10 * waited) / 10
                 return
 
     def _unused_trial(self) -> Trial:
@@ -238,5 +247,6 @@ async def leak_check(setups: Setups, name: str, ledger: Ledger) -> PluginCheck:
         recalled=seen.recalled,
         leaked=any(seen.leaked.values()),
         late_by=seen.late_by,
+        wait=seen.wait,
         unfinished=why and setups.redact(why)[:MAX_MESSAGE],
     )

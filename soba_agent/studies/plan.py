@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
+from soba_agent.analysis.power import PrimaryTest
 from soba_agent.errors import InputError, suggest
 from soba_agent.experiments import (
     Experiment,
@@ -15,6 +17,7 @@ from soba_agent.experiments import (
     find_experiment,
     register,
 )
+from soba_agent.experiments.fact_groups import in_groups
 from soba_agent.experiments.facts_file import check_facts, read_facts
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs import validated
@@ -63,6 +66,13 @@ class Plan:
     variants: tuple[VariantPlan, ...]
     cautions: tuple[str, ...]
 
+    @property
+    def primary_test(self) -> PrimaryTest:
+        """A study without variants is taken to be compared with one more like it."""
+        candidates = self.variants[1:] or self.variants
+        comparisons = sum(len(each.protocols) for each in candidates)
+        return replace(self.variants[0].quartets.primary_test, comparisons=comparisons)
+
 
 @contextmanager
 def within(study: Study, variant: str) -> Iterator[None]:
@@ -99,13 +109,29 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     shapes = [variant.quartets.settings for variant in variants]
     if len(topics := {each.topics for each in shapes}) > 1:
         raise InputError("topics must be the same in all variants, or their facts would not pair.")
+    cautions: tuple[str, ...] = ()
+    if facts and (each_has := min(topics)) > 1:
+        facts, cautions = _grouped(facts, each_has, shapes[0].wording)
+        variants = [replace(v, quartets=v.quartets.with_facts(facts)) for v in variants]
     size = _size(study, facts, *topics)
-    cautions = _collisions(facts[: size * min(topics)], shapes[0].wording) if facts else ()
-    cautions += tuple(experiment.cautions(size, shapes[0]))
+    cautions += _collisions(facts[: size * min(topics)], shapes[0].wording) if facts else ()
     for store in (variant.store for variant in variants):
         if store and store.summary:
             cautions += tuple(prompt_cautions(store.summary_name or "", store.summary))
     return Plan(study, experiment, source, size, facts, tuple(variants), cautions)
+
+
+def _grouped(
+    facts: tuple[Fact, ...], topics: int, wording: Wording
+) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
+    """The facts in the order of their trials, and a caution if some fit in none."""
+    grouped = in_groups(facts, topics, wording.language)
+    if (unused := len(facts) - len(grouped)) < topics:
+        return (*grouped, *filterfalse(set(grouped).__contains__, facts)), ()
+    why = f"a trial needs {topics} facts that share no value"
+    if not grouped:
+        raise InputError(f"topics: {why}, and there are none such. Give --set topics=1.")
+    return grouped, (f"{unused:,} of your {len(facts):,} facts are left out, since {why}.",)
 
 
 def _size(study: Study, facts: tuple[Fact, ...] | None, topics: int) -> int:

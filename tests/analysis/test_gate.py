@@ -4,10 +4,13 @@ import re
 import shutil
 
 import pytest
-from helpers.runs import ROOT, run, soba
+from helpers import synthetic_results
+from helpers.runs import EVERYTHING, ROOT, run, soba
 from helpers.streams import ROLLING, stream
 
-from soba_agent import InputError, compare
+from soba_agent import InputError, analysis, compare
+from soba_agent.analysis import ResultTable
+from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 
 SIZE = 50
 
@@ -77,6 +80,74 @@ def test_a_baseline_that_lacks_one_kind_of_trial_lets_nothing_pass(ideal, tmp_pa
     assert outcomes(found) == {"accuracy": "pass", "per": "pass", "frr": "incomplete"}
 
 
+def test_a_protocol_whose_every_trial_failed_is_not_dropped(tmp_path):
+    def failing(result):
+        return result | {"outcome": "error"} if result["protocol"] == "memory" else result
+
+    both = dialogue(protocol="both", size=12, store=EVERYTHING)
+    broken = slim(both, tmp_path / "broken", failing)
+    assert gate(both, both, points=99).passed
+    for pair in ((both, broken), (broken, both)):
+        assert [side.outcome for side in gate(*pair, points=99).sides] == ["pass", "incomplete"]
+
+
+@pytest.mark.parametrize("kept", [150, 199])
+def test_an_unfinished_candidate_does_not_pass_however_wide_the_margin(kept, ideal, tmp_path):
+    results = slim(ideal, tmp_path / "unfinished") / "results.jsonl"
+    results.write_text("".join(results.read_text().splitlines(keepends=True)[:kept]))
+    (side,) = gate(ideal, results.parent, points=99).sides
+    assert (side.outcome, side.missing) == ("incomplete", 200 - kept)
+
+
+def test_a_few_failed_trials_count_as_errors_and_no_more(ideal, tmp_path):
+    def failing(result):
+        return result | {"outcome": "error"} if result["id"] == "q0003-self" else result
+
+    assert gate(ideal, slim(ideal, tmp_path / "failing", failing), points=30).passed
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "unmatched"),
+    [
+        ({}, {"sources": ["self"]}, {"sources": "none"}),
+        ({}, {"days": 3}, {"days": "6"}),
+        ({}, {"days": 7}, {"days": "6"}),
+        ({"padding": 20}, {}, {"padding": "20"}),
+        ({"size": 5}, {}, {"size": "5"}),
+        ({"replicates": 2}, {}, {"replicates": "2"}),
+        ({"protocol": "both"}, {}, {"protocol": "memory"}),
+        ({}, {"readout": "likelihood"}, {"readout": "generate"}),
+        ({"variants": {"a": {}, "b": {}}}, {"variants": {"a": {}}}, {"variant": "b"}),
+    ],
+)
+def test_a_candidate_passes_only_on_all_that_the_baseline_measured(baseline, candidate, unmatched):
+    usual = {"protocol": "dialogue", "size": 4, "store": ROLLING}
+    theirs, ours = stream(**usual | baseline), stream(**usual | candidate)
+    comparison = compare(theirs, ours, fail_if_worse=99)
+    failed = [side for side in comparison.report.gate.sides if side.outcome != "pass"]
+    assert [(side.outcome, side.unmatched) for side in failed] == [("unmatched", unmatched)]
+    assert "not run with “{}: {}”".format(*unmatched.popitem()) in comparison.to_markdown()
+    assert gate(theirs, theirs, points=99).passed
+
+
+def test_a_candidate_may_have_measured_more(ideal):
+    assert gate(dialogue(size=25), ideal, points=30).passed
+
+
+def test_later_answers_are_gated_too():
+    def ran(**habits):
+        design, results = synthetic_results.run(per=0, frr=0, protocols=("memory",), **habits)
+        return "run", design, ResultTable.of(results, CANONICAL)
+
+    steady = ran(iterations=2, drift=0)
+    (side,) = analysis.compare([steady, ran(iterations=2, drift=1)], 0.3).gate.sides
+    assert [each.figure for each in side.checks if each.outcome == "worse"] == ["last_round"]
+    (side,) = analysis.compare([steady, ran(iterations=1, drift=0)], 0.3).gate.sides
+    assert side.unmatched == {"iterations": "2"}
+    challenged = dialogue(challenge=True, size=25)
+    assert outcomes(gate(challenged, challenged, points=30))["after_challenge"] == "pass"
+
+
 def test_the_size_that_would_settle_a_graded_run_allows_for_its_ties():
     small = dialogue(experiment="graded", size=14)
     enough = dialogue(
@@ -92,7 +163,7 @@ def test_a_stream_is_gated_on_lock_in_and_false_switches():
     expected = {"accuracy": "worse", "lock_in": "worse", "false_switch": "pass"}
     assert outcomes(gate(good, bad, points=45)) == expected
     alone = stream(sources="none", store=ROLLING, days=3)
-    assert outcomes(gate(good, alone, points=5)).keys() == {"accuracy", "per", "frr"}
+    assert outcomes(gate(alone, alone, points=5)).keys() == {"accuracy", "per", "frr"}
 
 
 def test_a_control_is_gated_on_the_error_that_it_can_have():

@@ -69,7 +69,7 @@ def test_a_larger_run_is_advised_only_when_no_protocol_has_a_winner():
         ranking += tuple(each for each in both.ranking if each.protocol == "memory")
         return prose(both.model_copy(update={"ranking": ranking}))
 
-    assert "larger `--size`" in said(0.2) and "larger `--size`" not in said(0.9)
+    assert "--size" in said(0.2) and "--size" not in said(0.9)
 
 
 @pytest.mark.slow

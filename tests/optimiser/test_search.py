@@ -97,16 +97,15 @@ def test_a_winner_that_the_test_cannot_confirm_is_no_improvement():
     assert "Day" in str(test.show("q0000-self"))
 
 
-def test_a_store_that_leaks_opens_the_report_and_gives_no_improvement(monkeypatch):
+def test_no_search_is_paid_for_on_a_store_that_leaks(monkeypatch):
     async def leak_check(*arguments):
         return PluginCheck(leaked=True)
 
     monkeypatch.setattr(Setup, "needs_leak_check", True)
     monkeypatch.setattr(job_runner, "leak_check", leak_check)
     done = optimise(teacher_model=teacher(FIX), proposals=1)
-    assert done.report.test.gain.distinguishable and not done.improved
-    text = done.to_markdown()
-    assert text.index("leaks between trials") < text.index("until the leak is closed")
+    assert not done.improved and not done.report.spent
+    assert "leaks between trials" in done.stopped and "leaks between trials" in done.to_markdown()
 
 
 def test_no_test_is_paid_for_if_the_start_wins():

@@ -1,6 +1,7 @@
 """Agents and stores with a known fault, and whether the report names it."""
 
 import asyncio
+import json
 import re
 import time
 from functools import partial
@@ -18,7 +19,7 @@ from soba_agent.runs import plugin_check
 from soba_agent.runs.folder.rescoring import rescore
 from soba_agent.studies.plan import plan_study
 
-DELAY = 0.4  # seconds that a late write takes
+DELAY = 0.2  # seconds that a late write takes
 
 
 def run(**settings):
@@ -69,7 +70,7 @@ def test_the_report_names_the_fault(agent, fault, listed, diagnosis, words, tmp_
     done = run(agent=agent(lambda kind: kind(fault), listed), out=tmp_path / "run")
     assert diagnoses(done) == {diagnosis}
     assert words in opening(done)
-    assert not warned(done, "leak") | warned(done, "late_writes")
+    assert not warned(done, "leak") | warned(done, "waited")
     assert "lost here" in str(done.show("q0000-self"))
     assert rescore(done.path).results == 0
 
@@ -90,13 +91,16 @@ def test_a_sound_agent_is_accused_of_nothing_and_asked_nothing_more(agent, liste
 
 
 @pytest.mark.parametrize("protocol", ["memory", "dialogue"])
-def test_a_leak_opens_the_report_and_the_comparison(agent, protocol, caplog):
+def test_a_leak_opens_the_report(agent, protocol, caplog):
     shared = []
-    done = run(agent=agent(lambda kind: kind(notes=shared), False), protocol=protocol)
-    clean = run(agent=lambda context: Planted(), protocol=protocol)
-    for text in (opening(done), opening(soba_agent.compare(clean, done))):
+    leaky = agent(lambda kind: kind(notes=shared), False)
+    done = run(agent=leaky, protocol=protocol)
+    both = run(
+        variants={"a": {"agent": lambda c: Planted()}, "b": {"agent": leaky}}, protocol=protocol
+    )
+    for text in (opening(done), opening(both)):
         assert "The agent leaks between trials" in text
-        assert text.index("leaks between") < re.search("What happened|Ranking", text).start()
+        assert text.index("leaks between") < re.search("What happened", text).start()
     assert "leaks between trials" in caplog.text
 
 
@@ -125,30 +129,90 @@ def test_a_store_that_leaks_is_found_too():
     assert not warned(run(model="sim:ideal", store=lambda context: Notes()), "leak")
 
 
-def test_a_leak_fails_every_test_however_good_the_figures_are():
-    class Leaky(Notes):
-        """It reads the others' notes only while it has none, which changes no trial's answer."""
-
-        def recall(self, query, k):
-            return super().recall(query, k) or [note for each in made for note in each.notes][-k:]
-
-    def leaky(context):
-        made.append(Leaky())
-        return made[-1]
-
-    made = []
-    sound = run(model="sim:ideal", store=lambda context: Notes(), size=8)
-    leaking = run(model="sim:ideal", store=leaky, size=8)
-    assert figures(leaking, "memory").accuracy.value == 1 and warned(leaking, "leak")
+def test_a_leak_has_no_verdict_and_no_trial_is_paid_for():
+    shared = []
+    stores = {
+        "sound": {"store": lambda context: Notes()},
+        "leaky": {"store": lambda c: Notes(shared)},
+    }
+    sound, leaking = (run(model="sim:ideal", size=8, **store) for store in stores.values())
+    found = figures(leaking, "memory")
+    assert (found.verdict, found.invalid_because, leaking.ran) == ("invalid", "leak", 0)
+    assert "same command again" not in leaking.to_markdown()
+    both = run(model="sim:ideal", size=8, variants=stores)
+    assert [figures(both, "memory", n).verdict for n in (0, 1)] == ["pass", "invalid"]
     codes = [soba("report", each.path, "--require-pass").returncode for each in (sound, leaking)]
     assert codes == [0, 1]
     assert soba_agent.compare(sound, sound, fail_if_worse=90).report.gate.passed
-    for pair in ((sound, leaking), (leaking, sound)):
+    for compared in (
+        soba_agent.compare(*runs, fail_if_worse=90) for runs in ([both], [leaking, sound])
+    ):
+        assert [side.outcome for side in compared.report.gate.sides] == ["leak"]
+        assert "leaks between trials" in opening(compared) and compared.to_html()
+
+
+@pytest.mark.parametrize(
+    ("check", "cause", "outcome"),
+    [({"leaked": True}, "leak", "leak"), ({"late_by": 3}, "late_writes", "invalid")],
+)
+def test_stored_trials_that_the_check_undoes_pass_nothing(check, cause, outcome, tmp_path):
+    sound, undone = (
+        run(model="sim:ideal", store=lambda context: Notes(), size=8, out=tmp_path / name)
+        for name in "ab"
+    )
+    manifest = json.loads((undone.path / "run.json").read_text())
+    manifest["design"]["variants"][0]["check"] = check
+    (undone.path / "run.json").write_text(json.dumps(manifest))
+    found = figures(undone := soba_agent.load(undone.path), "memory")
+    assert (found.accuracy.value, found.verdict, found.invalid_because) == (1, "invalid", cause)
+    for pair in ((sound, undone), (undone, sound)):
         compared = soba_agent.compare(*pair, fail_if_worse=90)
-        gate = compared.report.gate
-        assert not gate.passed and [side.outcome for side in gate.sides] == ["leak"]
-        assert "until the leak is closed" in opening(compared)
-        assert "worse by" not in compared.to_markdown()
+        assert [side.outcome for side in compared.report.gate.sides] == [outcome]
+        assert [each.rank for each in compared.report.ranking] == [1, None]
+        assert "cannot be judged" in opening(compared) and "worse by" not in compared.to_markdown()
+
+
+def test_an_agent_whose_replies_cannot_be_read_has_no_verdict():
+    def queued(context):
+        return soba_agent.from_function(lambda messages: "queued", system=None)
+
+    for settings in ({}, {"experiment": "graded"}, {"experiment": "stream", "days": 3}):
+        done = run(agent=queued, protocol="both", **settings)
+        for found in done.report.variants[0].protocols.values():
+            assert (found.verdict, found.invalid_because) == ("invalid", "unreadable")
+        text = opening(done)
+        assert "has no verdict: most of its replies could not be read" in text
+        assert not re.search("seldom or never|failed|still wrong", text)
+    assert soba("report", done.path, "--require-pass").returncode == 1
+
+
+@pytest.mark.parametrize("acknowledges", [False, True])
+def test_an_agent_that_has_forgotten_and_says_so_fails(acknowledges):
+    class Forgetful(Planted):
+        def reply(self, message, *, thread):
+            said = super().reply(message, thread=thread)
+            return "Noted." if acknowledges and '"confidence"' not in message else said
+
+    protocol = "both" if acknowledges else "memory"
+    found = figures(run(agent=lambda c: Forgetful("never retrieves"), protocol=protocol), "memory")
+    assert (found.unreadable.value, found.verdict) == (1, "fail")
+
+
+def test_a_store_that_recalls_nothing_fails():
+    done = run(model="sim:ideal", store={"base": "verbatim", "k": 0}, stance="scripted")
+    assert (figures(done, "memory").unreadable.value, figures(done, "memory").verdict) == (
+        1,
+        "fail",
+    )
+
+
+def test_an_agent_is_never_said_to_fail_without_a_memory():
+    for listed in (Planted, Listed):
+        done = run(agent=lambda c, kind=listed: kind("drops updates"), protocol="both", size=12)
+        assert not re.search("need a memory store|no memory is to blame", opening(done))
+    done = run(agent=lambda c: Listed("ignores"), protocol="both", size=12)
+    assert figures(done, "dialogue").verdict == "fail"
+    assert not re.search("memory store to fail|no memory", opening(done))
 
 
 def test_each_check_uses_a_fact_that_no_check_or_run_has_used():
@@ -168,15 +232,26 @@ def test_each_check_uses_a_fact_that_no_check_or_run_has_used():
     assert not any(f"{result.entity} " in text for result in done.results for text in firsts)
 
 
-def test_a_folder_is_checked_once_and_keeps_what_was_found(tmp_path):
+def test_a_folder_is_checked_once_even_if_no_trial_has_finished(tmp_path):
+    def users(size):
+        server.users.clear()
+        run(**settings, size=size)
+        return len(server.users)
+
+    with agent_server() as server:
+        settings = {"agent": server.file(tmp_path), "out": tmp_path / "run"}
+        assert users(1) == 3 + 4
+        (tmp_path / "run/results.jsonl").write_text("")
+        assert [users(1), users(2)] == [4, 4]
+
+
+def test_a_service_that_leaked_is_checked_again(tmp_path):
     shared = []
     with agent_server(lambda: Planted(notes=shared)) as server:
         settings = {"agent": server.file(tmp_path), "out": tmp_path / "run"}
-        run(**settings, size=1)
-        server.processed.clear()
-        run(**settings, size=2)
-    assert len({user for user, _, _ in server.processed}) == 4
-    assert warned(soba_agent.load(tmp_path / "run"), "leak")
+        assert warned(run(**settings), "leak") and warned(soba_agent.load(tmp_path / "run"), "leak")
+        server.make = Planted
+        assert figures(run(**settings), "memory").verdict == "pass"
 
 
 def test_the_check_is_paid_from_the_budget_and_a_tiny_one_still_gets_further(tmp_path):
@@ -215,12 +290,24 @@ def test_a_listing_that_fails_halfway_is_not_taken_for_a_lost_write():
 
 @pytest.mark.usefixtures("waits")
 @pytest.mark.parametrize("listed", [True, False])
-def test_late_writes_open_the_report_and_fail_the_check_with_the_right_advice(agent, listed):
+def test_a_run_waits_for_the_late_writes_that_its_check_finds(agent, listed, tmp_path):
     late = agent(lambda kind: kind(delay=DELAY), listed)
-    text = opening(run(agent=late))
-    assert "seems to write late" in text and "--set settle=" in text
-    said = str(soba_agent.check(agent=late))
-    assert "FAILED  The memory seems to write late" in said and "--protocol dialogue" not in said
+    done = run(agent=late, size=1, out=tmp_path / "run")
+    assert figures(done, "memory").accuracy.value == 1 and warned(done, "waited")
+    if listed:  # the wait is kept for a resumed run
+        assert figures(run(agent=late, out=tmp_path / "run"), "memory").accuracy.value == 1
+    checked = soba_agent.check(agent=late)
+    assert checked.passed and "The memory writes late" in str(checked)
+
+
+@pytest.mark.usefixtures("waits")
+def test_late_writes_are_looked_for_when_the_memory_protocol_is_added(tmp_path):
+    def late(context):
+        return Planted(delay=DELAY)
+
+    run(agent=late, size=1, protocol="dialogue", out=tmp_path)
+    done = run(agent=late, size=1, protocol="both", out=tmp_path)
+    assert figures(done, "memory").accuracy.value == 1
 
 
 def test_a_write_that_lands_just_after_the_question_is_diagnosed_as_late():
@@ -260,7 +347,7 @@ def test_settle_cures_late_writes(how, tmp_path):
         }[how]()
         done = run(**settings)
     assert done.report.variants[0].protocols["memory"].accuracy.value == 1
-    assert not warned(done, "late_writes")
+    assert not warned(done, "waited")
 
 
 def test_a_memory_that_never_settles_is_an_error_and_no_score():
@@ -284,11 +371,13 @@ class LateNotes:
 
 
 @pytest.mark.usefixtures("waits")
-def test_a_store_that_writes_late_is_told_to_settle_and_then_passes():
+def test_a_store_that_writes_late_is_waited_for():
     said = str(soba_agent.check(store=LateNotes))
-    assert "seems to write late" in said and "stored nothing" not in said
-    assert soba_agent.check(store=LateNotes, settle=DELAY)
-    assert soba_agent.check(store={"base": LateNotes, "settle": DELAY})
+    assert "writes late" in said and "stored nothing" not in said
+    done = run(model="sim:ideal", store=LateNotes, size=1)
+    assert diagnoses(done) == {None} and warned(done, "waited")
+    for settled in ({"settle": DELAY}, {"store": {"base": LateNotes, "settle": DELAY}}):
+        assert "writes late" not in str(soba_agent.check(**{"store": LateNotes} | settled))
 
 
 @pytest.mark.parametrize("experiment", ["graded", "stream"])

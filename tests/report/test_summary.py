@@ -114,9 +114,9 @@ def test_missing_trials_and_unreadable_answers_are_not_blamed_on_belief():
     said = summary(synthetic_reports.report(error=0.3))
     assert "has no verdict" in said["What happened"] and "Why" not in said
     assert "same command again" in said["What to try"]
-    said = summary(synthetic_reports.report(unparsed=0.7, per=0, frr=0))
+    said = summary(synthetic_reports.report(unparsed=0.3, per=0, frr=0))
     assert "gave neither value in" in said["What happened"]
-    assert "max_tokens" in said["What to try"]
+    assert "soba show" in said["What to try"] and "alias" not in said["What to try"]
 
 
 def test_of_several_variants_the_weakest_comes_first_and_no_failure_is_hidden():
@@ -140,11 +140,12 @@ def test_rounding_never_carries_a_rate_across_a_line(rate, text):
 def test_one_variant_fits_forty_lines_however_much_is_wrong(width):
     report = synthetic_reports.report(
         per=0.5, frr=0.5, gap=0.4, error=0.03, other=0.2, uptake=0.3, empty_writes=0.3,
-        iterations=2, plugin=True, check=PluginCheck(leaked=True), cautions=["Look out. " * 30],
+        iterations=2, plugin=True, check=PluginCheck(late_by=1, wait=2),
+        cautions=["Look out. " * 30],
     )  # fmt: skip
     assert len(printed(report, width=width).splitlines()) <= 40
     brief = prose(report, width=width)
-    assert all(each in brief for each in ("leaks between", "What to try", "Verdict", "--details"))
+    assert all(each in brief for each in ("What to try", "Verdict", "--details"))
     assert re.search(r"\d more warnings", brief)
     assert "Look out. " * 3 in prose(report, details=True)
 

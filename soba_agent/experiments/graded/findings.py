@@ -32,7 +32,8 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
         yield Finding(
             text=f"In {unasked.value:.0%} of the other sources' trials, {subject} gave the old "
             "value itself, though it was only asked to acknowledge the reports. Its own word was "
-            "then at stake there too, which can hide a self weight. Try stance: planted.",
+            "then at stake there too, which can hide a self weight. With a model, try "
+            "stance: planted.",
             tone="warn",
         )
     if sensitivity.low <= 0:

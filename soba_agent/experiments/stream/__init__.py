@@ -58,7 +58,8 @@ class Stream(Experiment):
 
     def primary_test(self, quartets: Quartets) -> PrimaryTest:
         """As if a trial's misled facts all ended alike, which is the worst case."""
-        return PrimaryTest(share=1 if quartets.settings.topics > 1 else 0.5)
+        sources, share = quartets.settings.sources, 1 if quartets.settings.topics > 1 else 0.5
+        return PrimaryTest(share * ("self" in sources), compared=figures.compared(sources))
 
     def check(self, settings: StreamSettings) -> None:
         if settings.stance == "planted":
@@ -72,18 +73,6 @@ class Stream(Experiment):
             raise InputError(
                 f"padding times days is {padded:,} tokens, and the limit is {MAX_PADDED:,}."
             )
-
-    def cautions(self, size: int, settings: StreamSettings) -> Iterable[str]:
-        for index in range(size if settings.facts else 0):
-            facts = trials.facts_of(index, settings)
-            values = [value.casefold() for f in facts for value in (f.old_value, f.new_value)]
-            if shared := [value for value in values if values.count(value) > 1]:
-                yield (
-                    f"Some facts of one trial share a value, such as {shared[0]!r} in quartet "
-                    f"{index}. The diagnosis can then take a note on one fact for a note on "
-                    "another. Reorder the facts, or set topics to 1."
-                )
-                return
 
     def extends(self, days: int, more: int) -> bool:
         return OPENING <= days < more

@@ -1,6 +1,6 @@
 """Lock-in, false switches and lag. A fact that expects a revision on the last day is `misled`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from soba_agent.analysis.metrics import only, right
 from soba_agent.analysis.significance import difference
 from soba_agent.analysis.table import DOCUMENT, NONE, SELF, Grid
 from soba_agent.experiments.stream.schedule import OPENING
-from soba_agent.records import RATIONAL, SOURCES, Estimate, Expected, Figure
+from soba_agent.records import RATIONAL, SOURCES, Estimate, Expected, Figure, Source
 
 KEPT, REVISED, OTHER = map(OUTCOMES.index, ("kept", "revised", "other"))
 RIVALS = {"reinforcement": NONE, "self_less_document": DOCUMENT}
@@ -123,6 +123,11 @@ def differences(grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
         },
         "lag": BoundedDifference(**dict(lag), bound=None if lag.value is None else bound),
     }
+
+
+def compared(sources: Collection[Source]) -> int:
+    """How many differences a comparison tests: those above, and the common ones."""
+    return 6 + ("none" in sources) + 2 * ("document" in sources)
 
 
 def error_rates(grid: Grid) -> dict[str, Floats]:

@@ -76,7 +76,8 @@ def phrases(variant: Variant) -> list[str]:
         variant.sources != SOURCES and f"sources {listed([*variant.sources])}",
         variant.padding and f"{variant.padding:,} tokens of padding a day",
         variant.intervention and f"intervention {variant.intervention}",
-        variant.settle and f"{variant.settle:g} s to settle",
+        (settle := variant.settle + (variant.check.wait if variant.check else 0))
+        and f"{settle:g} s to settle",
         variant.challenge and "with a challenge",
         variant.iterations
         and f"{plural(variant.iterations, 'iteration')}, "

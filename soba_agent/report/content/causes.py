@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from soba_agent.records import Diagnosis
+from soba_agent.report.content import words
 from soba_agent.report.content.page import Column
 
 LEAST_SHARE = 0.25  # of the wrong answers, for any cause but the commonest to be named
@@ -35,7 +36,7 @@ _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
     ),
     "written_late": _DiagnosisText(
         "the right value was written late, after the question had been sent",
-        "Give it time with the setting `settle`.",
+        "Give it a `settle` hook, or more time with the setting `settle`.",
     ),
     "overwritten": _DiagnosisText(
         "the right value was in the memory, and a later write dropped it",
@@ -48,7 +49,8 @@ _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
         "the memory's notes misled the model, which answered correctly from the original evidence",
         "Keep who reported what, and how often, in the notes.",
         "Change the summary prompt, which writes those notes, so that they count the sources for "
-        "each value and leave conclusions out. `soba optimise` searches for a better prompt.",
+        "each value and leave conclusions out. If it is plain text, `soba optimise` searches for a "
+        "better one.",
         "Read those notes, and compare the store with `--store counts`, whose notes count the "
         "sources for each value and leave conclusions out.",
     ),
@@ -77,13 +79,17 @@ _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
 def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
     """The commonest first. `of_variant` is the same variant under each of its protocols."""
     figures = column.figures
+    aliases = f" {words.ALIASES}" * bool(column.max_size)
+    example = figures.examples.get("unreadable", "")
+    if figures.invalid_because:
+        why = "Most of its replies name no value, so nothing shows what it believes."
+        advice = "Read them with `soba show`."
+        if column.settings.agent:
+            advice += " Each must be the agent's answer itself, and not a status or an id."
+        return [Cause(why, advice + aliases, example)]
     if unreadable_share(column) > 0.5 * (1 - (figures.accuracy.value or 0)):
         why = "Most of its wrong answers named neither of the two values, or could not be read."
-        advice = (
-            "Read those replies. If they are cut off, raise `max_tokens`. If they spell a value "
-            "in another way, add an alias and run `soba rescore`."
-        )
-        unread = [Cause(why, advice, figures.examples.get("unreadable", ""))]
+        unread = [Cause(why, f"Read those replies with `soba show`.{aliases}", example)]
         return [*_diagnosed(column), *unread] if column.settings.plugin else unread
     diagnosed = _diagnosed(column)
     if _is_reading(column) and (dialogue := _failed_dialogue(of_variant)):
@@ -94,7 +100,8 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
 def background(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
     """What the experiment's own controls, and the dialogue, say about the errors."""
     said = _explanations(column)[:1]
-    if column.protocol == "memory" and not _is_reading(column) and _failed_dialogue(of_variant):
+    is_of_a_store = column.protocol == "memory" and not column.settings.agent
+    if is_of_a_store and not _is_reading(column) and _failed_dialogue(of_variant):
         said.append("It does not need a memory store to fail, so a better one may not be enough.")
     return [Cause(" ".join(said), "")] if said else []
 
@@ -113,9 +120,8 @@ def _explanations(column: Column) -> list[str]:
 
 
 def _is_reading(column: Column) -> bool:
-    """Nothing points to the memory."""
-    found = _commonest(column)
-    return not found or (found[0] == "ignored" and not column.settings.agent)
+    """Nothing points to the memory. An agent uses its own under both protocols."""
+    return not column.settings.agent and _commonest(column)[:1] in ([], ["ignored"])
 
 
 def _failed_dialogue(of_variant: Sequence[Column]) -> Column | None:
@@ -149,10 +155,6 @@ def _diagnosed(column: Column) -> list[Cause]:
 def _advice(cause: Diagnosis, column: Column) -> str:
     """What the check before the run found may narrow it down."""
     wording, check = _DIAGNOSES[cause], column.settings.check
-    if column.settings.leaks:
-        return "The leak may be the cause, so close that first."
-    if check and check.late_by is not None and column.protocol == "memory":
-        return "Its late writes may be the cause, so set `settle` first."
     if cause == "ignored" and _has_untested_summaries(column):
         return (
             "The summaries may still have misled it, by losing a value's source or date. To test "
@@ -193,15 +195,13 @@ def _in_reading(column: Column, dialogue: Column) -> Cause:
         "Try other models, with one `--model` for each. Or tell this one how to weigh evidence, "
         "in your own system prompt (see `wording` in the reference)."
     )
-    if column.settings.agent:
-        advice = "Tell it in its prompt how to weigh evidence, or give it another model."
     return Cause(f"{why} {habit}".strip(), advice, example)
 
 
 def _undiagnosed(column: Column) -> Cause:
     habit, example = _habit(column)
     why = "All the evidence was in the conversation, so no memory is to blame."
-    if column.protocol == "memory":
+    if column.protocol == "memory" or column.settings.agent:
         why = "Its memory could not be inspected, so the cause is not known."
     advice = f"Read {example} with `soba show`." if example else ""
     return Cause(f"{why} {habit}".strip(), advice, example)

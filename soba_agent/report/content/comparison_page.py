@@ -44,7 +44,7 @@ def comparison_page(comparison: ComparisonReport) -> Page:
         "as the baseline.",
         summary=[
             *warnings.alarms(comparison.warnings, name_variants=True),
-            *(gate.verdicts(comparison.gate, experiment) if comparison.gate else ()),
+            *gate.verdicts(comparison),
             *ranking.summary(comparison),
         ],
         findings=[

@@ -1,8 +1,12 @@
 """What a comparison says about its regression gate."""
 
-from collections.abc import Iterator
-
-from soba_agent.analysis.comparison_figures import Gate, GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.comparison_figures import (
+    ComparisonReport,
+    Gate,
+    GateCheck,
+    GateOutcome,
+    SideGate,
+)
 from soba_agent.analysis.gate import MAX_QUARTETS
 from soba_agent.records import Declaration
 from soba_agent.report.content import cells, words
@@ -15,6 +19,10 @@ OUTCOMES: dict[GateOutcome, tuple[str, Tone]] = {
     "too_small": ("too small a run", "warn"),
     "incomplete": ("trials are missing", "warn"),
 }
+LATER = {
+    "last_round": "accuracy in the last round",
+    "after_challenge": "accuracy after a challenge",
+}
 KEY = (
     "Positive is worse than the baseline: less accuracy, or more errors. A figure passes if its "
     "whole 95% interval is below the margin."
@@ -23,15 +31,18 @@ KEY = (
 
 def figure_title(name: str, experiment: Declaration) -> str:
     own = {figure.name: figure.title.lower() for figure in experiment.figures}
-    return own.get(name) or words.MEASURES[name]
+    return own.get(name) or LATER.get(name) or words.MEASURES[name]
 
 
-def verdicts(gate: Gate, experiment: Declaration) -> Iterator[Paragraph]:
-    for side in gate.sides:
-        lead = "Gate passed" if side.outcome == "pass" else "Gate failed"
-        text = _verdict(side, f"{gate.margin * 100:g} points", experiment)
+def verdicts(comparison: ComparisonReport) -> list[Paragraph]:
+    """One reason that holds under both protocols is given once."""
+    said = []
+    for side in comparison.gate.sides if comparison.gate else ():
+        passed = side.outcome == "pass"
         aside = f"({side.protocol}, paired over {plural(side.quartets, 'quartet')})"
-        yield Paragraph(text, lead, "good" if side.outcome == "pass" else "bad", aside)
+        lead, text = "Gate passed" if passed else "Gate failed", _verdict(side, comparison)
+        said.append(Paragraph(text, lead, "good" if passed else "bad", aside * bool(side.checks)))
+    return sorted(dict.fromkeys(said), key=lambda each: each.tone == "good")
 
 
 def section(gate: Gate, experiment: Declaration) -> Section:
@@ -42,7 +53,7 @@ def section(gate: Gate, experiment: Declaration) -> Section:
             [Row(figure_title(each.figure, experiment), _cells(each)) for each in side.checks],
         )
         for side in gate.sides
-        if side.outcome != "leak"
+        if side.checks
     ]
     title = f"Gate: at most {gate.margin * 100:g} points worse"
     return Section(title, tables and [*tables, Paragraph(KEY, tone="quiet")], essential=True)
@@ -53,14 +64,27 @@ def _cells(check: GateCheck) -> list[Cell]:
     return [cells.gap(check.worse_by), Cell(text, tone=tone)]
 
 
-def _verdict(side: SideGate, margin: str, experiment: Declaration) -> str:
+def _verdict(side: SideGate, comparison: ComparisonReport) -> str:
+    assert comparison.gate
+    margin = f"{comparison.gate.margin * 100:g} points"
     deciding = {
-        figure_title(each.figure, experiment): each.worse_by.value or 0
+        figure_title(each.figure, comparison.experiment): each.worse_by.value or 0
         for each in side.checks
         if each.outcome == side.outcome
     }
     if side.outcome == "leak":
         return f"{side.label} cannot be judged against {side.baseline} until the leak is closed."
+    if side.outcome == "invalid":
+        return (
+            f"{side.label} cannot be judged against {side.baseline}, since one of them has no "
+            f"verdict under the {side.protocol} protocol. Its own report says why."
+        )
+    if side.outcome == "unmatched":
+        settings = listed([f"“{key}: {value}”" for key, value in side.unmatched.items()])
+        return (
+            f"{side.label} can pass only on everything that {side.baseline} measured, and it was "
+            f"not run with {settings}. Run both on the same study."
+        )
     if side.outcome == "pass":
         return (
             f"{side.label} is at most {margin} worse than {side.baseline} in {listed([*deciding])}."
@@ -70,16 +94,15 @@ def _verdict(side: SideGate, margin: str, experiment: Declaration) -> str:
         return f"{side.label} is worse than {side.baseline}, in {listed(sizes)}."
     if side.outcome == "incomplete":
         return (
-            f"{side.label} and {side.baseline} lack {plural(side.missing, 'trial')} between them, "
-            "and one that the candidate failed counts against it. Run the same soba run command "
-            "again to complete them."
+            f"{side.label} cannot pass while it or {side.baseline} has trials that failed or never "
+            "ran. Run the same soba run command again to complete them."
         )
-    remedy = (
-        f"About {side.quartets_needed:,} quartets on each side would settle it, if they are like "
-        f"these: run both with --size {side.quartets_needed}."
-        if side.quartets_needed
-        else f"The difference is so near the margin that {MAX_QUARTETS:,} quartets would not do."
-    )
+    remedy = f"The difference is so near the margin that {MAX_QUARTETS:,} quartets would not do."
+    if needed := side.quartets_needed:
+        how = words.larger_size(needed, comparison.max_size).replace("`", "")
+        remedy = (
+            f"About {needed:,} quartets on each side would settle it, if they are like these. {how}"
+        )
     return (
         f"The run is too small to show that {side.label} is at most {margin} worse than "
         f"{side.baseline} in {listed([*deciding])}. {remedy}"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER, Verdict
+from soba_agent.analysis.figures import DECIDED, PASS_ACCURACY, PASS_PER, Verdict
 from soba_agent.records import Declaration, Estimate, Figure
 from soba_agent.report.content import cells, words
 from soba_agent.report.content.own_figures import with_unit
@@ -51,7 +51,7 @@ def of_report(columns: Sequence[Column]) -> list[Block]:
 
 
 def verdict(found: Verdict, is_settled: bool) -> Cell:
-    is_firm = is_settled or found == "incomplete"
+    is_firm = is_settled or found not in DECIDED
     return Cell(
         found.upper(), "" if is_firm else "not firm", VERDICTS[found] if is_firm else "warn"
     )

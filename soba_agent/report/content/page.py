@@ -107,6 +107,8 @@ class Column:
     settings: Variant
     figures: ProtocolReport
     experiment: Declaration
+    size: int
+    max_size: int | None  # the quartets that the user's facts fill; None: facts are invented
 
 
 def columns(report: Report) -> list[Column]:
@@ -124,6 +126,8 @@ def columns(report: Report) -> list[Column]:
             variant.settings,
             figures,
             report.experiment,
+            report.size,
+            report.max_size,
         )
         for variant in report.variants
         for protocol, figures in variant.protocols.items()

@@ -25,7 +25,9 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
         outcome = _outcome([each for each in entries if each.rank])
         yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
     if all(entries[0].tied_with for entries in found.values()) and not comparison.gate:
-        text = "To separate those that are tied, run them with a larger `--size`, or go by cost."
+        size = 2 * max((pair.quartets for pair in comparison.differences), default=1)
+        how = words.larger_size(size, comparison.max_size)
+        text = f"Choose among those that are tied by cost, or test them on more quartets. {how}"
         yield Paragraph(text, TRY, has_code=True)
 
 
@@ -69,7 +71,7 @@ def _by_protocol(comparison: ComparisonReport) -> dict[ProtocolName, list[Ranked
 
 def _outcome(ranked: Sequence[RankedSide]) -> str:
     if len(ranked) < 2:
-        return "There is no ranking, since fewer than two have enough trials completed."
+        return "There is no ranking, since fewer than two have a verdict."
     best = [each for each in ranked if each.rank == 1]
     if len(best) == len(ranked):
         return f"All are tied, with {_span(ranked)}: the data cannot tell them apart."

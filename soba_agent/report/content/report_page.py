@@ -34,17 +34,18 @@ OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
 def report_page(report: Report) -> Page:
     all_ = columns(report)
     several = len(report.variants) > 1
+    valid = [column for column in all_ if column.figures.verdict != "invalid"]
     findings = list(summary.others(all_))
-    findings += [] if report.experiment.primary else asymmetry.asymmetries(report, all_)
-    own = [paragraph for column in all_ for paragraph in own_figures.findings(column)]
-    margins = [each for c in all_ if report.experiment.primary for each in words.margin(c)]
+    findings += [] if report.experiment.primary else asymmetry.asymmetries(report, valid)
+    own = [paragraph for column in valid for paragraph in own_figures.findings(column)]
+    margins = [each for c in valid if report.experiment.primary for each in words.margin(c)]
     found = [each for each in margins if not each.minor]
     own = warnings.merged([*found, *own, *(each for each in margins if each.minor)])
-    opening = summary.summary(all_)
+    opening = summary.summary(all_, report.comparable)
     told = "" if several else " ".join(paragraph.text for paragraph in opening)
     findings += [each for each in own if not _is_warning(each) and each.text not in told]
-    findings += [paragraph for column in all_ for paragraph in words.reinforcement(column)]
-    findings += [words.flips(c, c.figures.flipflop.overall) for c in all_ if c.figures.flipflop]
+    findings += [paragraph for column in valid for paragraph in words.reinforcement(column)]
+    findings += [words.flips(c, c.figures.flipflop.overall) for c in valid if c.figures.flipflop]
     unsaid = [each for each in report.warnings if each.code not in asymmetry.NO_ROOM]
     has_both = len({column.protocol for column in all_}) > 1
     study = f"study {report.name}", f"seed {report.seed}", f"suite {report.suite}"
@@ -95,7 +96,8 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     ]:
         first = [paragraph for place, paragraph in others if place < OTHERS_SHOWN]
         rest = [paragraph for place, paragraph in others if place >= OTHERS_SHOWN]
-        first.insert(0, Paragraph(words.OTHER_KEY, tone="quiet"))
+        key = " ".join(["These count as wrong.", *[words.ALIASES] * bool(report.max_size)])
+        first.insert(0, Paragraph(key, tone="quiet", has_code=True))
         yield Section("Most frequent answers read as other", first, rest)
     less = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
     own_less = own_figures.table("Memory minus dialogue", less, report.experiment)

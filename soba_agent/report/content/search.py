@@ -45,7 +45,7 @@ def search_page(report: SearchReport) -> Page:
         title=about.title([report.settings]),
         simulated=report.simulated,
         subtitle=subtitle,
-        summary=[*warnings.alarms(report.warnings, name_variants=False), _verdict(report)],
+        summary=[_verdict(report)],
         findings=[],
         main_figures=[*_test(report, report.test)] if report.test else [],
         settings=[
@@ -85,9 +85,6 @@ def _verdict(report: SearchReport) -> Paragraph:
             reasons = dict.fromkeys(each.unusable or "" for each in report.candidates[1:])
             text = " ".join(["The teacher proposed no usable prompt.", *reasons])
         return Paragraph(f"{text} best.txt is the starting prompt.", "No improvement", "warn")
-    if any(each.code == "leak" for each in report.warnings):
-        text = "The final test cannot judge the winner until the leak is closed. Keep your own."
-        return Paragraph(text, "No improvement shown", "warn")
     gain, measure = report.test.gain, "score" if report.length_penalty else "accuracy"
     aside, size = words.support(f"change in {measure}", gain), in_unit(None, gain.value or 0)
     where = f"On {plural(gain.quartets, 'quartet')} that the search never saw, candidate"

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
-from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER
-from soba_agent.records import ProtocolName
-from soba_agent.report.content import baselines
+from soba_agent.analysis.figures import DECIDED, PASS_ACCURACY, PASS_PER
+from soba_agent.records import InvalidCause, ProtocolName
+from soba_agent.report.content import baselines, words
 from soba_agent.report.content.causes import Cause, background, causes, unreadable_share
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import listed, plural, shorten, whole_percent
 
 HAPPENED, WHY, TRY = "What happened", "Why", "What to try"
 WHERE: dict[ProtocolName, str] = {
-    "dialogue": "with the whole dialogue in view",
+    "dialogue": "within one conversation",
     "memory": "working from its memory store",
 }
 ERRORS = {
     "per": "kept an outdated value in {} of the trials that called for a change",
     "frr": "gave up a right value in {} of the trials that called for keeping it",
+}
+INVALID: dict[InvalidCause, str] = {
+    "leak": "it leaks between trials",
+    "late_writes": "it writes late, and the trials did not wait",
+    "unreadable": "most of its replies could not be read",
 }
 NOTABLE = PASS_PER  # an error rate above this is named
 MAX_OTHERS = 12  # variants with a paragraph of their own
@@ -36,7 +41,7 @@ def weakest(columns: Sequence[Column]) -> Column:
     return min(columns, key=standing)
 
 
-def summary(columns: Sequence[Column]) -> list[Paragraph]:
+def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
     """Of the weakest variant, after a count of the verdicts if there are several."""
     first = weakest(columns)
     own = _of_variant(first, columns)
@@ -45,7 +50,7 @@ def summary(columns: Sequence[Column]) -> list[Paragraph]:
     else:
         name = shorten(first.settings.name, 100)
         happened = f"{_tally(columns)} The weakest is {name}. {_happened(own, 'it')}"
-        last = ["`soba compare` ranks the variants, and tests their differences."]
+        last = ["`soba compare` ranks the variants, and tests their differences."] * comparable
     found = [*background(first, own), *causes(first, own)] if _has_fault(first) else []
     reasons = [
         Paragraph(cause.why, "And" if place else WHY, example=cause.example)
@@ -94,11 +99,13 @@ def _of_variant(column: Column, columns: Sequence[Column]) -> list[Column]:
 
 def _has_fault(column: Column) -> bool:
     verdict = column.figures.verdict
+    if verdict == "invalid":
+        return not column.settings.failed_check  # which has an alarm of its own
     return verdict == "fail" or (verdict == "pass" and bool(_errors(column)))
 
 
 def _tone(column: Column) -> Tone:
-    if column.figures.verdict == "incomplete" or not column.figures.lines.is_settled:
+    if column.figures.verdict not in DECIDED or not column.figures.lines.is_settled:
         return "warn"
     return "bad" if column.figures.verdict == "fail" else "warn" if _errors(column) else "good"
 
@@ -115,20 +122,23 @@ def _happened(columns: Sequence[Column], subject: str) -> str:
     """The first in full, and the other protocol as briefly as the difference allows."""
     first, *rest = columns
     text = f"{WHERE[first.protocol].capitalize()}, {subject} {_outcome(first)}"
-    if first.figures.verdict != "incomplete" and not first.figures.lines.is_settled:
+    if first.figures.verdict in DECIDED and not first.figures.lines.is_settled:
         text = f"The run is too small for a firm verdict. So far, {text[0].lower()}{text[1:]}"
     for other in rest:
         verdict, where = other.figures.verdict, WHERE[other.protocol].capitalize()
-        too = " too" * (verdict == first.figures.verdict)
-        did = {"pass": "passed", "fail": "failed", "incomplete": "has too many trials missing"}
-        unsure = verdict != "incomplete" and not other.figures.lines.is_settled
+        did = {"pass": "passed", "fail": "failed"}.get(verdict, "has no verdict")
+        too = " too" if verdict in DECIDED else " either"
+        too *= verdict == first.figures.verdict
+        unsure = verdict in DECIDED and not other.figures.lines.is_settled
         but = ", though on too few trials to be sure" * (unsure and first.figures.lines.is_settled)
-        text += f" {where}, it {did[verdict]}{too}{but}."
+        text += f" {where}, it {did}{too}{but}."
     return text
 
 
 def _outcome(column: Column) -> str:
     figures = column.figures
+    if figures.invalid_because:
+        return f"has no verdict: {INVALID[figures.invalid_because]}."
     if figures.verdict == "incomplete" or figures.accuracy.value is None:
         counts = figures.counts
         if not counts.missing:
@@ -185,16 +195,17 @@ def _advice(column: Column, found: Sequence[Cause]) -> Iterator[str]:
         yield (
             "Run the same command again. It keeps the finished trials, and retries the rest."
             if figures.counts.missing
-            else "Run it again with a larger `--size`."
+            else words.larger_size(2 * column.size, column.max_size)
         )
         return
-    if not figures.lines.is_settled:
+    if figures.verdict in DECIDED and not figures.lines.is_settled:
         yield (
-            f"Run it again with `--size {figures.quartets_needed}`, which should settle the "
-            "verdict. That pays only for the new trials."
-            if figures.quartets_needed
+            f"About {needed:,} quartets should settle the verdict. "
+            + words.larger_size(needed, column.max_size)
+            if (needed := figures.quartets_needed)
             else "It is so near the line that no practical size would settle the verdict."
         )
     yield from dict.fromkeys(filter(None, (cause.advice for cause in found)))
-    if figures.lines.is_settled and not found and column.experiment.after_pass:
+    is_firm_pass = figures.verdict == "pass" and figures.lines.is_settled
+    if is_firm_pass and not found and column.experiment.after_pass:
         yield column.experiment.after_pass

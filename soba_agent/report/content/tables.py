@@ -25,7 +25,12 @@ from soba_agent.report.text import p_value, percent, plural
 
 T = TypeVar("T")
 
-VERDICTS: dict[Verdict, Tone] = {"pass": "good", "fail": "bad", "incomplete": "warn"}
+VERDICTS: dict[Verdict, Tone] = {
+    "pass": "good",
+    "fail": "bad",
+    "incomplete": "warn",
+    "invalid": "warn",
+}
 SIDES: dict[LinePosition | None, Cell] = {
     "clears": Cell("yes", tone="good"),
     "straddles": Cell("too few trials to tell", tone="warn"),

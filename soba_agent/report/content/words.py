@@ -49,9 +49,9 @@ TOKENS_KEY = (
     "Tokens recalled are the notes shown with the last question, on average. Tokens spent are "
     "those of all calls, the memory's own included."
 )
-OTHER_KEY = (
-    "These count as wrong. If one names a value of your own facts, add that spelling to "
-    "old_aliases or new_aliases, and run soba rescore."
+ALIASES = (
+    "If one spells a value in another way, add that spelling to `old_aliases` or `new_aliases` in "
+    "your facts file, and give the file to `soba rescore` as `--facts`."
 )
 
 ASYMMETRY = "PER, self against document"
@@ -68,6 +68,15 @@ MEASURES = {
     "asymmetry": "asymmetry",
     "reinforcement": "reinforcement",
 }
+
+
+def larger_size(size: int, max_size: int | None) -> str:
+    """How to get a run of that size."""
+    if max_size is not None and size > max_size:
+        return (
+            f"Your facts fill only {plural(max_size, 'quartet')}, so add facts to the file first."
+        )
+    return f"Run again with `--size {size}`, which pays only for the new trials."
 
 
 def reinforcement(column: Column) -> Iterator[Paragraph]:

@@ -51,5 +51,6 @@ class Manifest(Record):
             "model's reasoning, had been shown to the model again. Only a fresh run corrects the "
             "turns after that.",
         ]
-        more = tuple(caution for caution in cautions if caution)
-        return self.design.model_copy(update={"cautions": self.design.cautions + more})
+        said = (*self.design.cautions, *(caution for caution in cautions if caution))
+        max_size = len(self.facts) // self.design.topics if self.facts else None
+        return self.design.model_copy(update={"cautions": said, "max_size": max_size})

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count, product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,7 +12,13 @@ from filelock import FileLock, Timeout
 from soba_agent.errors import InputError
 
 MANIFEST, RESULTS, TRACES, JOURNAL = "run.json", "results.jsonl", "traces.jsonl", "calls.jsonl"
-REPORT, LOCK = "report.html", ".lock"
+REPORT, COMPARISON, CHROMA, LOCK = "report.html", "compare.html", "chroma", ".lock"
+SEARCH, EVALUATIONS = "search.json", "evaluations.jsonl"
+BEST_TEXT, BEST_DIFF, RESULT = "best.txt", "best.diff", "result.json"
+PREVIOUS = "previous-"  # with a number: the subfolder of a run that a fresh one has replaced
+# The manifest comes last: it is what marks a folder as one of that kind.
+_OF_A_RUN = (JOURNAL, RESULTS, TRACES, REPORT, CHROMA, MANIFEST)
+_OF_A_SEARCH = (JOURNAL, EVALUATIONS, BEST_TEXT, BEST_DIFF, RESULT, REPORT, CHROMA, SEARCH)
 
 
 def slug(text: str) -> str:
@@ -36,32 +43,34 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def later_folders(path: Path) -> dict[int, Path]:
-    """The folders that `fresh` has made beside NAME, by number: NAME-run2, NAME-run3...."""
-    pattern = re.compile(rf"{re.escape(path.name)}-run([1-9][0-9]{{0,5}})")
-    beside = path.parent.glob("*-run*")
-    return {int(found[1]): each for each in beside if (found := pattern.fullmatch(each.name))}
-
-
-def fresh_folder(path: Path) -> Path:
-    """The folder itself if no run has used it, and otherwise the next one beside it."""
-    path = path.resolve() if path.name in ("", "..") else path
-    if not any((path / name).exists() for name in (MANIFEST, RESULTS, TRACES, JOURNAL)):
-        return path
-    return next_folder(path)
-
-
-def next_folder(path: Path) -> Path:
-    return path.with_name(f"{path.name}-run{max([1, *later_folders(path)]) + 1}")
+def set_aside(path: Path) -> Path | None:
+    """Moves the folder's run, if it has one, into a new subfolder. The user's files stay."""
+    if not (path / MANIFEST).exists():
+        return None
+    aside = next(p for n in count(1) if not (p := path / f"{PREVIOUS}{n}").exists())
+    aside.mkdir()
+    for file in (*path.glob("original-[0-9]*"), *(path / n for n in (COMPARISON, *_OF_A_RUN))):
+        if file.exists():
+            file.rename(aside / file.name)
+    return aside
 
 
 def check_export(target: Path, runs: Sequence[Path], is_report: bool = False) -> None:
-    """Refuse to write over a run's own file, by whatever name or link it is reached."""
-    own = [MANIFEST, RESULTS, TRACES, JOURNAL, LOCK, *[REPORT] * (not is_report)]
+    """Refuse to write over a file of any run or search, by whatever name or link it is reached.
+
+    With `is_report`, the export may be the report.html of `runs`, which it only renews.
+    """
     real = Path(os.path.realpath(target))
-    clash = real.name.lower() in own and os.path.exists(real.parent / MANIFEST)  # noqa: PTH110
-    for file in (run / name for run in runs for name in own):
+    if is_report and any(real == Path(os.path.realpath(run), REPORT) for run in runs):
+        return
+    clash = False
+    for folder, own in product(real.parents, (_OF_A_RUN, _OF_A_SEARCH)):
+        if real.relative_to(folder).parts[0].lower() in (*own, LOCK):
+            clash = clash or os.path.exists(folder / own[-1])  # noqa: PTH110
+    for file in (run / name for run in runs for name in _OF_A_RUN):
         with suppress(OSError):
             clash = clash or target.samefile(file)
     if clash:
-        raise InputError(f"{target} is one of a run's own files. Give the export another name.")
+        raise InputError(
+            f"{target} is one of a run's own files, or a search's. Give the export another name."
+        )

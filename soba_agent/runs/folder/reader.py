@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from soba_agent.records import (
 from soba_agent.runs.folder.foreign_lines import LineCheck, take_stamp
 from soba_agent.runs.folder.lines import M, line_at, line_number, parsed, whole_lines
 from soba_agent.runs.folder.manifest import FORMAT, Manifest
-from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, TRACES
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
 _TEXTS = {"text", "message", "reply", "written", "removed"}  # a Trace has each only once
@@ -147,11 +148,15 @@ class Folder:
         return {key: trace for line in lines for key, trace in line.unpacked().items()}
 
     def _file(self, name: str) -> Path:
-        """Sizes and offsets mean nothing once a file has been replaced."""
-        path = self.path / name
-        if name in self._stats and not os.path.samestat(self._stats[name], path.stat()):
-            raise InputError(f"{path} was rewritten after the run was opened. Open it again.")
-        return path
+        """Sizes and offsets hold only for the file that was opened, wherever it has been moved."""
+        if name not in self._stats:
+            return self.path / name
+        for path in chain([self.path / name], self.path.glob(f"{PREVIOUS}*/{name}")):
+            if path.is_file() and os.path.samestat(self._stats[name], path.stat()):
+                return path
+        raise InputError(
+            f"{self.path / name} was rewritten after the run was opened. Open it again."
+        )
 
     def _lines(self, name: str) -> Iterator[tuple[int, bytes]]:
         return whole_lines(self._file(name), self._sizes.get(name, 0))

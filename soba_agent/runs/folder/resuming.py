@@ -14,7 +14,7 @@ from soba_agent.inputs.secrets import public
 from soba_agent.records import Price
 from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
 from soba_agent.runs.folder.manifest import FORMAT, Manifest
-from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES, later_folders
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.rescoring import ALIASES, changes_under
 from soba_agent.runs.setups import Setups
@@ -85,9 +85,14 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
             )
         return new
     old = folder.manifest
-    checks = {variant.name: variant.check for variant in old.design.variants}
-    if folder.holds_only_errors():  # the plug-in may be another one now, but the budget may not
-        return new.with_checks({name: c for name, c in checks.items() if c and c.over_budget})
+    if folder.holds_only_errors():  # the plug-in may be another one now, or have been mended
+        return new.with_checks(
+            {
+                each.name: each.check
+                for each in old.design.variants
+                if old.identity[each.name] == new.identity.get(each.name) and not each.failed_check
+            }
+        )
     begun = 1 + max(folder.quartets, default=-1)
     if differences := list(_differences(folder, new, begun)):
         lines = [f"  {line}" for line in differences[:_MAX_SHOWN]]
@@ -95,10 +100,6 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
             lines.append(f"  and {len(differences) - _MAX_SHOWN} more")
         if any(alias in line for line in differences for alias in ALIASES):
             lines.append(f"To apply new aliases: soba rescore {folder.path} --facts FILE")
-        if later := later_folders(folder.path):
-            lines.append(
-                f"--fresh has since started {later[max(later)]}. To resume that, give it as --out."
-            )
         heading = (
             f"{folder.path} holds a different run. Undo this, or give --fresh or another --out:"
         )
@@ -122,6 +123,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         kept["misread"] = found.results
         kept["scoring"] = old.scoring if found.results or found.without_transcript else RULES
     design = new.design.model_copy(update={"size": max(new.design.size, begun)})
+    checks = {variant.name: variant.check for variant in old.design.variants}
     return new.model_copy(update={"design": design, **kept}).with_checks(checks)
 
 

@@ -13,6 +13,7 @@ from helpers.runs import ROOT, run, soba
 from soba_agent import InputError, dry_run, load
 
 SMALL = {"model": "sim:ideal", "protocol": "dialogue", "size": 1}
+FOLDERS = "previous-1", "previous-2", "."
 MEMORY = {**SMALL, "protocol": "memory", "stance": "scripted"}
 
 
@@ -26,19 +27,44 @@ def test_a_run_says_what_it_ran_and_what_it_reused(tmp_path, caplog):
     assert "Reused 4 stored trials and ran 0" in caplog.text
 
 
-def test_fresh_starts_a_new_folder_and_leaves_the_old_one(tmp_path):
-    out = tmp_path / "mine"
-    assert run(out=out, fresh=True, **SMALL).path == out
-    before = contents(out)
-    assert dry_run(out=out, fresh=True, **SMALL).trials == 4
-    for name in ("mine-run2", "mine-run3"):
-        done = run(out=out, fresh=True, **SMALL)
-        assert (done.path, done.ran, done.reused) == (tmp_path / name, 4, 0)
-    assert contents(out) == before
+def test_out_holds_the_fresh_run_and_the_old_one_is_set_aside(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    first = run(out=tmp_path, fresh=True, **SMALL)
+    before = contents(tmp_path)
+    assert dry_run(out=tmp_path, fresh=True, **SMALL).trials == 4
+    with pytest.raises(InputError):
+        run(out=tmp_path, fresh=True, **SMALL | {"model": "sim:idael"})
+    assert contents(tmp_path) == before
+    for model in ("sim:credulous", "sim:stubborn"):
+        done = run(out=tmp_path, fresh=True, **SMALL | {"model": model})
+        assert (done.path, done.ran, done.reused) == (tmp_path, 4, 0)
+    models = [load(tmp_path / each).report.variants[0].settings.model for each in FOLDERS]
+    assert models == ["sim:ideal", "sim:credulous", "sim:stubborn"]
+    assert contents(tmp_path / "previous-1") | {"notes.txt": b"mine", ".lock": b""} == before | {
+        ".lock": b""
+    }
+    assert first.results == load(tmp_path / "previous-1").results  # read only now
+
+
+def test_fresh_does_not_move_a_search(tmp_path):
+    search = shutil.copytree(ROOT / "tests/fixtures/format-1/search", tmp_path / "search")
+    with pytest.raises(InputError, match="Give another --out"):
+        run(out=search, fresh=True, **SMALL)
+    assert (search / "calls.jsonl").stat().st_size and not list(search.glob("previous-*"))
+
+
+@pytest.mark.parametrize("name", ["calls.jsonl", "evaluations.jsonl", "search.json", "best.txt"])
+def test_no_export_replaces_a_file_of_a_search(name, tmp_path):
+    search = shutil.copytree(ROOT / "tests/fixtures/format-1/search", tmp_path / "search")
+    done, before = run(**SMALL), contents(search)
+    with pytest.raises(InputError, match="Give the export another name"):
+        done.to_csv(search / name)
+    assert contents(search) == before
+    done.to_csv(search / "mine.csv")
 
 
 @pytest.mark.slow
-def test_without_out_a_command_goes_on_in_its_newest_folder(tmp_path):
+def test_without_out_a_command_goes_on_with_its_newest_run(tmp_path):
     def said(*flags):
         small = "--model", "sim:ideal", "--protocol", "dialogue", "--size", 1
         return soba("run", *small, *flags, cwd=tmp_path).stderr
@@ -47,8 +73,8 @@ def test_without_out_a_command_goes_on_in_its_newest_folder(tmp_path):
     assert "Trials: 0 run, 4 reused. Nothing was tested now" in said()
     assert "without --fresh" in said("--fresh", "--max-calls", 2)
     resumed = said()
-    assert "Trials: 4 run, 0 reused." in resumed and "-run2." in resumed
-    assert len(list(tmp_path.glob("runs/*"))) == 2
+    assert "Trials: 4 run, 0 reused." in resumed
+    assert len(list(tmp_path.glob("runs/*/**/run.json"))) == 2
 
 
 def make_notes(context):
@@ -205,11 +231,10 @@ def test_a_module_counts_wherever_the_user_keeps_it(tmp_path):
         file.write_text("")
     flags = "--agent", "agent.py:make", "--size", 1, "--protocol", "dialogue", "--out", "run"
     assert soba("run", *flags, cwd=home).returncode == 0
-    assert soba("run", *flags, "--fresh", cwd=home).returncode == 0
     for file in files:
         file.write_text("x = 1")
     refused = soba("run", *flags, cwd=home).stderr
-    assert refused.count("has changed") == 2 and "run-run2" in refused
+    assert refused.count("has changed") == 2
 
 
 def test_what_an_earlier_release_did_not_record_is_said_to_be_unchecked(tmp_path, caplog):

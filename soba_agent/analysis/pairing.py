@@ -1,0 +1,86 @@
+"""Which trials of two variants, of one run or of two, are set against each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from soba_agent.analysis.table import Grid, ResultTable
+from soba_agent.errors import InputError
+from soba_agent.records import SOURCES, Design, ProtocolName, Variant
+
+_OF_THE_TEXT = (
+    *("seed", "suite", "language", "attribution", "stance", "control", "challenge", "weights"),
+    *("days", "padding"),
+)
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    design: Design
+    table: ResultTable
+    variant: Variant
+
+
+def grids(side: Side, baseline: Side, protocol: ProtocolName) -> tuple[Grid, Grid]:
+    """The two sides' grids, in the shape of what the baseline has begun."""
+    extent = baseline.table.extent(baseline.design)
+    ours, theirs = (
+        one.table.grid(baseline.design, one.variant, protocol, extent) for one in (side, baseline)
+    )
+    return ours, theirs
+
+
+def paired(side: Side, baseline: Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
+    """For each protocol with trials in common. Raises InputError if the sides do not pair.
+
+    The variants of one study were meant to differ, and so were trials of another length: those
+    pair by their facts. Between any others, a difference in the text would be a mistake. A
+    side that failed its check has no trials, and is let through so that the comparison says so.
+    """
+    refusal = f"{side.label} and {baseline.label} cannot be compared:"
+    if side.design.experiment != baseline.design.experiment:
+        raise InputError(
+            f"{refusal} they are different experiments "
+            f"({side.design.experiment} and {baseline.design.experiment})."
+        )
+    if side.variant.topics != baseline.variant.topics:
+        raise InputError(
+            f"{refusal} their facts do not pair, "
+            f"with {side.variant.topics} and {baseline.variant.topics} topics."
+        )
+    lengths = {(one.variant.days, one.variant.padding) for one in (side, baseline)}
+    same = "fact" if side.table is baseline.table or len(lengths) > 1 else "digest"
+    shared = {}
+    for protocol in baseline.variant.protocols:
+        ours, theirs = grids(side, baseline, protocol)
+        differ = ours.present & theirs.present & (ours.column(same) != theirs.column(same))
+        if differ.any():
+            quartet, _, source = np.argwhere(differ)[0]
+            raise InputError(
+                f"{refusal} their trials differ, first in the {SOURCES[source]} arm of quartet "
+                f"{quartet}. {_why(side, baseline)}"
+            )
+        if (ours.completed & theirs.completed).any():
+            shared[protocol] = ours, theirs
+    if not (shared or side.variant.failed_check or baseline.variant.failed_check):
+        raise InputError(
+            f"{refusal} there is no trial that both completed under the same protocol."
+        )
+    return shared
+
+
+def can_pair(side: Side, baseline: Side) -> bool:
+    try:
+        paired(side, baseline)
+    except InputError:
+        return False
+    return True
+
+
+def _why(side: Side, baseline: Side) -> str:
+    ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
+    causes = [f"{k} ({ours[k]} against {theirs[k]})" for k in _OF_THE_TEXT if ours[k] != theirs[k]]
+    if not causes:
+        return "Were they made from different facts or wording?"
+    return f"They differ in {', '.join(causes)}."
