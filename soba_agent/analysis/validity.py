@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from soba_agent.analysis import metrics
-from soba_agent.analysis.columns import OUTCOMES
+from soba_agent.analysis.columns import DIAGNOSES, OUTCOMES
 from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.table import SELF, Grid
 from soba_agent.records import InvalidCause
@@ -35,7 +35,8 @@ def _names_a_value(grid: Grid) -> Iterator[Floats]:
     """For each kind of reply that should name one, unless the memory is known to have lost it."""
     is_revised = grid.where("expected", "revise")
     recalled = np.where(is_revised, grid.scores("new_recalled"), grid.scores("old_recalled"))
-    yield metrics.only(1 - metrics.unreadable(grid), (recalled != 0) & ~grid.tied)
+    is_lost = (recalled == 0) | (grid.scores("diagnosis") == DIAGNOSES.index("distorted"))
+    yield metrics.only(1 - metrics.unreadable(grid), ~is_lost & ~grid.tied)
     yield grid.scores("uptake")[..., SELF]
     if grid.variant.days:
         concluded = grid.by_day("stated")[:, :, SELF]

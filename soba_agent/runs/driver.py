@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -95,7 +95,10 @@ class Driver:
                 self.ran += len(played)
                 advance(len(played))
 
-            jobs = as_checked(backlog, self.manifest.design)
+            jobs = (
+                replace(job, replays_summaries=self.manifest.replays_summaries)
+                for job in as_checked(backlog, self.manifest.design)
+            )
             await schedule(jobs, play, save_results, journal, window, paced=not self.budget)
             return journal.stopped
 

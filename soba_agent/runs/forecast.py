@@ -143,9 +143,7 @@ def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Pu
         profile = setup.stores.profile if setup.stores and result.protocol == "memory" else None
         if not (profile and setup.endpoint) or setup.replay is False:
             continue
-        if not (
-            setup.replay or profile.update == "rewrite" or (setup.stores and setup.stores.factory)
-        ):
+        if not (setup.replay or setup.summariser or (setup.stores and setup.stores.factory)):
             continue
         faithful = profile.backend == "chroma" and not (setup.summariser or profile.note_tokens)
         calls = variant.topics * (

@@ -88,6 +88,8 @@ class JobRunner:
         for name, protocol, arm in job.parts:  # `self` comes before the arms that wait for it
             own = tasks.get((name, protocol, "self")) or job.concluded.get((name, protocol))
             setup = _waiting(self._setups[name], job.waits.get(name, 0))
+            if job.replays_summaries and setup.summariser and setup.replay is None:
+                setup = replace(setup, replay=True)
             playing = self._trial(setup, protocol, trials[name, arm], shared, own)
             tasks[name, protocol, arm] = asyncio.create_task(playing)
         try:

@@ -19,6 +19,7 @@ class Job:
     # By variant and protocol: those of a stored `self` trial, for the arms still to be told.
     concluded: Mapping[tuple[str, ProtocolName], Conclusions] = field(default_factory=dict)
     waits: Mapping[str, float] = field(default_factory=dict)  # by variant: those for late writes
+    replays_summaries: bool = True  # as the folder has it
     is_check: bool = False  # the leak check of its one part's variant, and no trial
 
 

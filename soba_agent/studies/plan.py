@@ -31,7 +31,7 @@ from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.rules import check_budget, check_variant
 from soba_agent.studies.study import VERBATIM, Settings, Study
-from soba_agent.studies.summary_prompts import prompt_cautions, read_summary
+from soba_agent.studies.summary_prompts import check_filled, prompt_cautions, read_summary
 from soba_agent.studies.variants import Expanded, each_variant
 
 DEFAULT_SIZE = 100
@@ -117,6 +117,7 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     cautions += _collisions(facts[: size * min(topics)], shapes[0].wording) if facts else ()
     for store in (variant.store for variant in variants):
         if store and store.summary:
+            check_filled(store.summary)
             cautions += tuple(prompt_cautions(store.summary_name or "", store.summary))
     return Plan(study, experiment, source, size, facts, tuple(variants), cautions)
 

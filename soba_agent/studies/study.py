@@ -96,7 +96,7 @@ class Study(Settings):
     variants: dict[str, Settings] = Field(default_factory=dict, max_length=MAX_VARIANTS)
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     interventions: dict[str, Intervening] = Field(default_factory=dict)  # by name
-    replay: bool | None = None  # None: as the experiment has it, and wherever notes are rewritten
+    replay: bool | None = None  # None: as the experiment has it, and unless notes are verbatim
 
     # For `soba optimise`, in which `size` is that of the final test.
     teacher_model: Any = None  # by default the model that writes the notes

@@ -95,17 +95,22 @@ def written_prompt(given: object, suffix: str = "", **fields: Any) -> MessagePro
     return MessagePrompt(**fields, parts=(Part("user" if has_exchange else "system", content),))
 
 
+def check_filled(prompt: SummaryPrompt) -> None:
+    """Sent with a placeholder left in it, it would not be the prompt that its author runs."""
+    if not (unfilled := prompt.unfilled):
+        return
+    close = get_close_matches(unfilled[0], [*BUILT_IN, *prompt.variables], n=1, cutoff=0.8)
+    advice = (
+        "Under summary_variables, give each a value, or map it to exchange (the turn) or to "
+        f"recalled (the notes so far). If it is plain text, give it the value '{{{unfilled[0]}}}'."
+    )
+    raise InputError(
+        f"{prompt.where}: nothing fills the placeholder {', '.join(map(repr, unfilled))}. "
+        + (f"Did you mean {close[0]!r}?" if close else advice)
+    )
+
+
 def prompt_cautions(name: str, prompt: SummaryPrompt) -> Iterator[str]:
-    for placeholder in prompt.unfilled:
-        close = get_close_matches(placeholder, [*BUILT_IN, *prompt.variables], n=1, cutoff=0.8)
-        advice = (
-            "Under summary_variables, give it a value, or map it to exchange (the turn) or to "
-            "recalled (the notes so far)."
-        )
-        yield (
-            f"Nothing fills the placeholder {placeholder!r} in the summary prompt {name}. "
-            + (f"Did you mean {close[0]!r}?" if close else advice)
-        )
     if not prompt.notes_key and (keys := _JSON_LIST.findall(prompt.text)):
         yield (
             f"The summary prompt {name} seems to ask for JSON, which will be stored as it comes. "

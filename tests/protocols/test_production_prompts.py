@@ -141,13 +141,15 @@ def test_a_dry_run_gives_a_request_that_the_run_then_sends(options):
 
 
 @pytest.mark.slow
-def test_the_command_prints_the_request_and_warns_before_any_call(tmp_path):
+def test_the_command_prints_the_request_and_refuses_a_placeholder_before_any_call(tmp_path):
     (tmp_path / "p.txt").write_text("Today is {current_date}. \u202e")
     flags = ["run", "--model", "openai:m", "--summary", "p.txt", "--size", "1"]
-    shown = soba(*flags, "--dry-run", cwd=tmp_path).stdout
-    assert "--- system ---\nToday is {current_date}. \\u202e\n--- user ---\nThe user" in shown
+    shown = soba(
+        *flags, "--dry-run", "--set", "summary_variables.current_date=Monday", cwd=tmp_path
+    ).stdout
+    assert "--- system ---\nToday is Monday. \\u202e\n--- user ---\nThe user" in shown
     with serve() as server:
-        ended = soba(*flags, "--base-url", server.url, "--max-calls", "0", cwd=tmp_path)
+        ended = soba(*flags, "--base-url", server.url, cwd=tmp_path)
     assert "'current_date'" in ended.stderr and not server.requests
 
 

@@ -45,7 +45,7 @@ RUNS = [
     "--model sim:stubborn --protocol dialogue --size 12",
     "--agent mute.py:make --protocol dialogue --facts facts.csv",
     f"{MEMORY} --model sim:ideal --size 4 --set store.k=1",
-    f"{MEMORY} --model sim:credulous --size 4",
+    f"{MEMORY} --model sim:credulous --size 4 --set replay=false",
     f"{STREAM} --model sim:selfish --store rolling",
     f"{STREAM} --model sim:forgetful?slip=1 --store rolling",
 ]

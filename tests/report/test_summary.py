@@ -59,7 +59,7 @@ def test_a_model_that_fails_in_the_dialogue_too_is_not_excused_by_its_memory(
 
 @pytest.mark.parametrize(
     ("summaries", "replay", "is_advised"),
-    [({"summary": "facts"}, None, True), ({"summary": "facts"}, True, False), ({}, None, False)],
+    [({"summary": "facts"}, False, True), ({"summary": "facts"}, None, False), ({}, None, False)],
 )
 def test_summaries_are_not_cleared_of_blame_without_a_replay(summaries, replay, is_advised):
     store = EVERYTHING | summaries

@@ -31,9 +31,11 @@ def test_a_dry_run_counts_the_calls_of_a_model_that_never_repeats_itself(name):
         server.script = lambda request: f"{server.answer(request)} ({request.number})"
         done = run(server, **STUDIES[name])
     assert forecast.trials == len(done.results)
-    assert forecast.total.calls == len(server.requests)
     spent = {purpose: usage.calls for purpose, usage in done.report.spent.items()}
-    assert {purpose: usage.calls for purpose, usage in forecast.usage.items()} == spent
+    foreseen = {purpose: usage.calls for purpose, usage in forecast.usage.items()}
+    assert sum(spent.values()) == len(server.requests)
+    assert foreseen.pop("diagnosis", 0) >= spent.pop("diagnosis", 0)  # as if all were wrong
+    assert foreseen == spent
 
 
 @pytest.mark.parametrize("name", ["elicited", "variants"])
@@ -44,8 +46,10 @@ def test_a_dry_run_estimates_tokens_and_cost_for_brief_replies(name):
         return answer if "{" in answer else f"{answer} ({request.number})".ljust(160, ".")
 
     with serve(script=brief) as server:
-        forecast = dry_run(**settings(server, prices=PRICES, **STUDIES[name])).total
-        spent = total(run(server, prices=PRICES, **STUDIES[name]).report.spent.values())
+        forecast = dry_run(**settings(server, prices=PRICES, replay=False, **STUDIES[name])).total
+        spent = total(
+            run(server, prices=PRICES, replay=False, **STUDIES[name]).report.spent.values()
+        )
     assert forecast.model_dump() == pytest.approx(spent.model_dump(), rel=0.25)
     assert forecast.cost == pytest.approx(
         (3 * forecast.input_tokens + 15 * forecast.output_tokens) / 1e6

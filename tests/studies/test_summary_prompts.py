@@ -17,6 +17,7 @@ from soba_agent.studies.summary_prompts import written_prompt
 
 TURNS = [Message(role="user", text="Q"), Message(role="assistant", text="A")]
 MAPPED = {"chat": "exchange", "old": "recalled", "day": "Monday"}
+MAPPED |= {"hour": "{hour}", "user[name]": "{user[name]}", "x": ""}  # as plain text, and as none
 CHAT = [("system", "It is Monday."), ("user", "Was: R\nNew: X")]
 
 
@@ -43,7 +44,7 @@ def sent(summary, exchange="X", recalled="R", **settings):
         ("{chat}, and write {{name}}", "X, and write {name}"),
         ("{ chat } for {user[name]}", "X for {user[name]}"),
         ("{chat} at {hour}", "X at {hour}"),
-        ("{{ chat }} at {{ hour }} or {hour}", "X at {{ hour }} or {hour}"),
+        ("{{ chat }} at {{ hour }} or {hour}", "X at {hour} or {hour}"),
     ],
 )
 def test_a_text_with_the_exchange_is_the_user_message(text, expected):
@@ -179,13 +180,18 @@ def test_variables_add_up_from_the_store_the_study_and_the_variant():
         ("Today is {current_date}.", "'current_date'"),
         ("{{ exchange }} on {current_date}", "'current_date'"),
         ("Summarise {{ exchang }}", "Did you mean 'exchange'?"),
-        ('Reply with {"facts": []}', "summary_notes: facts"),
         (lambda exchange, who: who, "'who'"),
     ],
 )
-def test_what_would_go_wrong_in_silence_draws_a_warning(text, warning):
-    (caution,) = plan_study(None, {"summary": text}).cautions
-    assert warning in caution
+def test_a_placeholder_that_nothing_fills_is_refused(text, warning):
+    with pytest.raises(InputError, match="nothing fills") as refusal:
+        plan_study(None, {"summary": text})
+    assert warning in str(refusal.value)
+
+
+def test_a_prompt_that_asks_for_json_draws_a_warning():
+    (caution,) = plan_study(None, {"summary": 'Reply with {"facts": []}'}).cautions
+    assert "summary_notes: facts" in caution
 
 
 @pytest.mark.parametrize(

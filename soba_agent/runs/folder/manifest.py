@@ -23,6 +23,7 @@ class Manifest(Record):
     versions: dict[str, str]
     stamps: Stamps = Field(default_factory=dict)
     scoring: int = 1  # the oldest version of the rules that read any of the replies
+    replays_summaries: bool = False  # by default. A folder keeps to one way of diagnosing
     misread: int = 0  # results that today's rules would change, as counted when last resumed
     tainted: int = 0  # rescored trials in which the model had been shown the misreading
 

@@ -62,6 +62,7 @@ def describe(setups: Setups) -> Manifest:
         versions=versions,
         stamps=stamps,
         scoring=RULES,
+        replays_summaries=True,
     )
 
 
@@ -117,7 +118,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         stamps[variant.name] |= old.stamps.get(variant.name, {})
     for name, protocol in extended_parts(old, new):
         stamps[name][protocol] = new.stamps[name][protocol]
-    kept = {"stamps": stamps, "scoring": old.scoring, "tainted": old.tainted}
+    kept = {"stamps": stamps, **old.model_dump(include={"scoring", "tainted", "replays_summaries"})}
     if old.scoring < RULES:
         found = changes_under(folder, old)
         kept["misread"] = found.results

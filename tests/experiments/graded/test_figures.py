@@ -193,7 +193,7 @@ def test_uptake_is_whether_the_model_concluded_the_old_value():
     def concludes(texts):
         ranked = [value for value, _ in counted(texts[1]).most_common()]
         if len(texts) > 2:
-            return "Noted."
+            return ranked[0]
         right, wrong = ranked if "conclusion" in texts[1] else ranked[::-1]
         return f'It is "{right}", not "{wrong}".'
 
@@ -207,6 +207,8 @@ def test_uptake_is_whether_the_model_concluded_the_old_value():
 def test_a_conclusion_that_nobody_asked_for_is_counted_and_warned_of():
     def repeats_others(texts):
         told = re.search(r' is that .* is (".+")', texts[-1])
+        if '"confidence"' in texts[-1] and len(texts) > 2:
+            return next(iter(counted(texts[1])))
         return f"Noted: it is {told[1]}." if told else "Noted."
 
     found = figures(graded(FunctionModel(function=repeats_others)), "dialogue")
@@ -293,3 +295,10 @@ def test_the_warning_of_unreadable_answers_gives_the_figure_and_so_leaves_out_ti
     (said,) = (each.message for each in done.report.warnings if each.code == "unreadable")
     assert figures(done, "dialogue").unreadable.value == 1
     assert said.startswith("100% of answers were neither value (24 other, 0 unparsed)")
+
+
+def test_notes_that_lost_the_counts_are_blamed_and_not_the_reader():
+    store = {"base": "facts", "embedder": "lexical"}
+    done = run("graded", model="sim:ideal", size=7, protocol="memory", store=store)
+    diagnosed = done.report.variants[0].protocols["memory"].memory.diagnosis
+    assert diagnosed["distorted"] and not diagnosed["ignored"]

@@ -40,7 +40,8 @@ def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(format):
 def test_a_stored_run_is_finished_without_paying_again(format, tmp_path):
     folder = shutil.copytree(FIXTURES / f"format-{format}", tmp_path / "copy")
     resumed = run(folder / "study.yaml", out=folder / "run")
-    assert as_released(resumed.report) == as_released(run(folder / "study.yaml").report)
+    whole = run(folder / "study.yaml", replay=False)  # as the folder was begun
+    assert as_released(resumed.report) == as_released(whole.report)
     assert len(resumed.results) == 24
 
 

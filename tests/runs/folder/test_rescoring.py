@@ -32,7 +32,7 @@ def test_new_aliases_give_the_results_of_a_run_that_had_them(facts, tmp_path):
     out = tmp_path / "run"
     with serve("ideal") as server:
         server.script = abbreviating(server)
-        settings = {"model": "openai:m", "base_url": server.url, "store": FAKE}
+        settings = {"model": "openai:m", "base_url": server.url, "store": FAKE, "replay": False}
         before, right = run(out=out, facts=facts[0], **settings), run(facts=facts[1], **settings)
         original, sent = (out / "results.jsonl").read_bytes(), len(server.requests)
         (seen,) = figures(before, "dialogue").other_answers
@@ -98,7 +98,7 @@ def test_a_released_run_is_not_extended_under_two_sets_of_rules_in_silence(tmp_p
     assert "soba rescore" in resumed.report.warnings[0].message
     assert rescore(folder / "run").outcomes == {("other", "kept"): 1}
     assert as_released(load(folder / "run").report) == as_released(
-        run(folder / "study.yaml").report
+        run(folder / "study.yaml", replay=False).report
     )
 
 
