@@ -98,7 +98,7 @@ class _Optimiser:
         self._stopped: str | None = None
 
     def run(self, path: Path) -> Optimisation:
-        identity = folder.identity(self.plan, self.setups, self.teacher.identity)
+        identity = folder.identity(self.plan, self.setups, self.teacher)
         manifest = folder.opened(path, identity)
         if not (candidates := manifest.candidates):
             candidates = self._search(path, manifest)

@@ -8,9 +8,11 @@ from soba_agent.analysis.search import Candidate
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs import read_text, validated
+from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.search import Evaluation
 from soba_agent.records import DISCARDED, PluginCheck, Record
+from soba_agent.runs.folder.earlier_identity import upgraded
 from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
 from soba_agent.runs.folder.manifest import FORMAT
 from soba_agent.runs.folder.paths import (
@@ -25,6 +27,7 @@ from soba_agent.runs.folder.paths import (
 )
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import changes
+from soba_agent.runs.setup import withheld_of
 from soba_agent.runs.setups import Setups
 
 TEST = "test"
@@ -46,7 +49,7 @@ class SearchManifest(Record):
         replace_file(path / SEARCH, self.model_dump_json(indent=1) + "\n")
 
 
-def identity(plan: SearchPlan, setups: Setups, teacher: dict[str, Any]) -> dict[str, Any]:
+def identity(plan: SearchPlan, setups: Setups, teacher: Endpoint) -> dict[str, Any]:
     (setup,) = setups.values()
     found = {
         "experiment": plan.plan.experiment.name,
@@ -58,7 +61,8 @@ def identity(plan: SearchPlan, setups: Setups, teacher: dict[str, Any]) -> dict[
         "sources": " ".join(setup.variant.sources),
         "facts": plan.plan.facts and digest([fact.model_dump() for fact in plan.plan.facts]),
         **setup.identity,
-        _TEACHER: teacher,
+        _TEACHER: teacher.identity,
+        f"{_TEACHER}_options": withheld_of(teacher, plan.plan.study.teacher_model_options),
     }
     as_stored: dict[str, Any] = json.loads(json.dumps(found))
     return as_stored
@@ -67,12 +71,13 @@ def identity(plan: SearchPlan, setups: Setups, teacher: dict[str, Any]) -> dict[
 def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     """Starts a search in a folder, or goes on with the same one."""
     old = _read(path / SEARCH) if (path / SEARCH).exists() else None
+    old = old and old.model_copy(update={"identity": upgraded(old.identity, new)})
     if not old and (used := [name for name in _OWN if (path / name).exists()]):
         raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
     if old and (old.candidates or _has_paid(path)):
         # Until a proposal has been scored, nothing has been chosen or tested that a teacher wrote.
         is_fixed = len({each.prompt for each in stored_evaluations(path)}) > 1
-        keys = (key for key in old.identity if is_fixed or key != _TEACHER)
+        keys = (key for key in old.identity if is_fixed or not key.startswith(_TEACHER))
         if differences := [
             d for key in keys for d in changes(key, old.identity[key], new.get(key))
         ]:

@@ -12,6 +12,7 @@ from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import public
 from soba_agent.records import Price
+from soba_agent.runs.folder.earlier_identity import DIGESTS, unchecked, upgraded
 from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
 from soba_agent.runs.folder.manifest import FORMAT, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
@@ -25,11 +26,6 @@ _PACKAGES = (
     "langgraph numpy onnxruntime torch transformers"
 )
 _MAX_SHOWN = 8
-# Entries of an identity that hold digests. The first release recorded none of them.
-_DIGESTS = (
-    *("agent_uses", "store_uses", "embedder_uses", "experiment_code", "intervention_code"),
-    *("model_options", "summary_model_options", "store_options", "embedder_options"),
-)
 
 
 def describe(setups: Setups) -> Manifest:
@@ -63,6 +59,7 @@ def describe(setups: Setups) -> Manifest:
         stamps=stamps,
         scoring=RULES,
         replays_summaries=True,
+        agent_files={name: file.earlier_source for name, file in setups.agent_files.items()},
     )
 
 
@@ -105,11 +102,11 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
             f"{folder.path} holds a different run. Undo this, or give --fresh or another --out:"
         )
         raise InputError("\n".join([heading, *lines]))
-    if unchecked := list(_unchecked(old, new)):
+    if places := list(_unchecked(old, new)):
         logging.getLogger("soba_agent").warning(
             "This folder is from an earlier release, so these could not be checked: %s. If one has "
             "changed since the run began, its results are stale: give --fresh.",
-            ", ".join(unchecked),
+            ", ".join(places),
         )
     stamps = {name: dict(each) for name, each in new.stamps.items()}
     for variant in old.design.variants:  # what has begun keeps its stamp, or its lack of one
@@ -130,10 +127,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
 
 def _unchecked(old: Manifest, new: Manifest) -> Iterator[str]:
     for name, then in old.identity.items():
-        has_store = "store" in then
-        for key in _DIGESTS:
-            if key not in then and (has_store or key in ("agent_uses", "model_options")):
-                yield from (f"{key}.{entry}" for entry in new.identity[name].get(key) or ())
+        yield from unchecked(then, new.identity[name], new.agent_files.get(name))
 
 
 def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
@@ -159,10 +153,11 @@ def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
         elif name in longer and (why := why_not_extended(folder, variant, now[name])):
             yield f"{prefix}the trials cannot be made longer: {why}"
         else:
+            then = upgraded(old.identity[name], new.identity[name], new.agent_files.get(name))
             # A store is new when the memory protocol is added, and that changes no old answer.
             same = {key: new.identity[name].get(key) for key in old.identity[name]}
             same = at_old_length(same, variant) if name in longer else same
-            yield from (prefix + line for line in changes("", old.identity[name], same))
+            yield from (prefix + line for line in changes("", then, same))
     if (old.facts is None) != (new.facts is None):
         yield "facts: " + ("were the user's own" if old.facts else "were invented")
     elif old.facts and new.facts:
@@ -179,7 +174,7 @@ def changes(path: str, old: Any, new: Any) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             yield from changes(f"{path}.{key}".lstrip("."), old.get(key), new.get(key))
-    elif old != new and path.partition(".")[0] in _DIGESTS:
+    elif old != new and path.partition(".")[0] in DIGESTS:
         yield f"{path}: has changed"
     elif old != new:
         a, b = (json.dumps(value, ensure_ascii=False) for value in (old, new))
