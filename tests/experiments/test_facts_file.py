@@ -74,7 +74,7 @@ def read(tmp_path_factory):
     ],
 )
 def test_files_as_people_save_them_give_the_same_facts(read, suffix, text):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         assert read(text, suffix, encoding) == FACTS
 
 
@@ -157,7 +157,7 @@ tails = st.text(st.sampled_from("abé€ñ019 ,;|\"'#:{}[]-.\\"), max_size=8).ma
     st.lists(st.tuples(tails, tails, tails, tails), min_size=1, max_size=4),
     st.permutations(facts_file.REQUIRED),
     st.sampled_from([",", ";", "\t", "jsonl", "yaml"]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_what_a_standard_writer_saves_is_read_back_exactly(read, tails, columns, form, encoding):
     rows = [

@@ -20,9 +20,9 @@ def either_parser(request, monkeypatch):
     monkeypatch.setattr(yaml_file, "_LOADER", request.param)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize(
-    "content", ["", "€5", "½ ±", "«à» ñ É", "¿Cuántos años?\n“8,4 °C” — Zürich\n"]
+    "content", ["", "€5", "½ ±", "«à» ñ É", "~{ab~}", "¿Cuántos años?\n“8,4 °C” — Zürich\n"]
 )
 def test_text_reads_the_same_however_it_was_saved(saved, content, encoding):
     assert read_text(saved(content.replace("\n", "\r\n").encode(encoding))) == content
@@ -41,6 +41,12 @@ def test_text_reads_the_same_however_it_was_saved(saved, content, encoding):
         ("gbk", "华为,总部,深圳,北京"),
         ("cp949", "삼성,본사,서울,수원"),
         ("cp1252", "Thomas à Becket,seat,London,Canterbury"),
+        ("cp1252", "Compañía,sede,Málaga,Córdoba"),
+        ("cp1250", "Huta Śląska,siedziba,Łódź,Gdańsk"),
+        ("cp1250", "Škoda,sídlo,Plzeň,Mladá Boleslav"),
+        ("cp1254", "Şirket,merkez,İstanbul,Eskişehir"),
+        ("mac_roman", "Nestlé,siège,Genève,Zürich"),
+        ("big5", "華為,總部,深圳,北京"),
         ("utf-16-le", "Nestlé,seat,Cham,Vevey"),
     ],
 )
