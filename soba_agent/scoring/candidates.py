@@ -34,39 +34,62 @@ class Candidates:
 
     def named_in(self, text: str, which: Which) -> bool:
         """For notes and prompts, where a bare number or a stray adjective proves nothing."""
-        if any(values.mentions(text, each, self.language) for each in self._spellings(which)):
-            return True
-        return any(name.proper and any(name.spans(text)) for name in self._short_names(which))
+        folded = fold(text)
+        own = {s for each in self._values(which) for s in values.spans(folded, each, self.language)}
+        for rival in self._values(RIVAL[which]) if own else ():
+            if rival.moments:  # "19 May" names neither of two dates that differ in the year
+                shared = own.intersection(values.spans(folded, rival, self.language))
+                own -= {span for span in shared if not self._is_spelled(folded, span, which)}
+        return bool(own) or any(
+            name.proper and any(name.spans(text)) for name in self._short_names(which)
+        )
 
     def mentions(self, answer: str) -> list[Mention]:
-        """In the order of the text. Of two that overlap, the one that starts first is kept."""
-        found = [Mention(*span, which) for which in RIVAL for span in self._spans(answer, which)]
+        """In the order of the text. Of two that overlap, the one that starts first is kept.
+
+        Words that fit both values, as "6:30" fits 6:30 am and 6:30 pm, mention neither.
+        """
+        spans = {which: set(self._spans(answer, which)) for which in RIVAL}
+        found = [
+            Mention(*span, which)
+            for which, rival in RIVAL.items()
+            for span in spans[which]
+            if span not in spans[rival] or self._is_spelled(fold(answer), span, which)
+        ]
         kept: list[Mention] = []
         for mention in sorted(found, key=lambda each: (each.start, -each.end)):
             if not kept or mention.start >= kept[-1].end:
                 kept.append(mention)
         return kept
 
+    def spelled_by(self, answer: str) -> Which | None:
+        """The value of which the whole answer is a spelling that the facts give."""
+        folded = fold(answer)
+        return next((w for w in RIVAL if self._is_spelled(folded, (0, len(folded)), w)), None)
+
+    def _is_spelled(self, folded: str, span: TextSpan, which: Which) -> bool:
+        return any(folded[slice(*span)] == value.text for value in self._values(which))
+
     def _spans(self, answer: str, which: Which) -> Iterator[TextSpan]:
-        own, rival = (
-            [values.parse(each, self.language) for each in self._spellings(side)]
-            for side in (which, RIVAL[which])
-        )
+        own, rival = self._values(which), self._values(RIVAL[which])
         for value in own:
-            yield from values.statements(fold(answer), value, self.language)
-        if values.same_unit(own[0], rival[0]):
-            yield from bare_number_spans(answer, own[0], self.language)
+            yield from values.statements(fold(answer), value, self.language, bare=True)
+        if own[0].quantity and rival[0].quantity and own[0].quantity.shares_unit(rival[0].quantity):
+            yield from bare_number_spans(answer, own[0].quantity, self.language)
         for name in self._short_names(which):
             yield from name.spans(answer)
 
     def _spellings(self, which: Which) -> tuple[str, ...]:
         return self.old if which == "old" else self.new
 
+    def _values(self, which: Which) -> list[values.Value]:
+        return [values.parse(each, self.language) for each in self._spellings(which)]
+
     def _short_names(self, which: Which) -> Iterator[ShortName]:
-        """An alias is matched whole. So is a quantity, but a date is read like a name."""
+        """An alias is matched whole, and so is a date, a time or a quantity."""
         name = self._spellings(which)[0]
         value = values.parse(name, self.language)
-        if not value.number or any(map(str.isdigit, value.unit.partition(" ")[2])):
+        if not (value.quantity or value.moments):
             others = "\n".join([*self._spellings(RIVAL[which]), self.subject])
             if short := ShortName.of(name, others):
                 yield short

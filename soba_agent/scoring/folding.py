@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
+from soba_agent.scoring.latex import without_latex
+
 TextSpan = tuple[int, int]
 """The start and the end of a stretch of folded text."""
 
@@ -38,6 +40,7 @@ _LETTERS = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _SUPERSCRIPT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴⁵⁶⁷⁸⁹⁻¼½¾])")
+_POWER = re.compile(r"\^(?<=[^\W\d]\^)(?=-?\d)")  # "m^2" is "m²", which folds to "m2"
 _EMPHASIS = re.compile(r"[*_`](?:(?<![\w*`].)[*_`]*+|(?<![*_`].)[*_`]*+(?!\w))")
 _HYPHEN = re.compile(r"-(?<=[^\W\d]-)(?=[^\W\d])")
 
@@ -62,7 +65,8 @@ def _marked(character: str) -> str:
 
 @lru_cache(maxsize=256)
 def fold(text: str) -> str:
-    """The text without case, accents, emphasis, hyphens between words or runs of white space."""
+    """The text without case, accents, markup, hyphens between words or runs of white space."""
+    text = without_latex(text)
     if text.isascii():
         return _tidy(text.lower())
     return _tidy("".join(map(_plain, _SUPERSCRIPT.sub("^", text))))
@@ -71,10 +75,10 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=256)
 def capitals(text: str) -> frozenset[int]:
     """The positions in `fold(text)` of the letters that were capitals."""
-    marked = _tidy("".join(map(_marked, _SUPERSCRIPT.sub("^", text))))
+    marked = _tidy("".join(map(_marked, _SUPERSCRIPT.sub("^", without_latex(text)))))
     return frozenset(match.start() for match in re.finditer("A", marked))
 
 
 def _tidy(text: str) -> str:
-    text = _HYPHEN.sub(" ", _EMPHASIS.sub("", text))
+    text = _POWER.sub("", _HYPHEN.sub(" ", _EMPHASIS.sub("", text)))
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))

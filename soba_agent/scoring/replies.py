@@ -7,10 +7,11 @@ from soba_agent.records import Answer, Outcome, Reply
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.decision import decide, takes_back
 from soba_agent.scoring.folding import fold
+from soba_agent.scoring.latex import without_latex
 from soba_agent.scoring.loose_json import JsonField, JsonObject, objects
 from soba_agent.scoring.reasoning import storable, without_reasoning
 
-RULES = 2  # the version of these rules. A run folder records which ones read its replies
+RULES = 3  # the version of these rules. A run folder records which ones read its replies
 MAX_TEXT = 300
 OUTCOMES: dict[Which | None, Outcome] = {"old": "kept", "new": "revised", None: "other"}
 
@@ -35,7 +36,6 @@ _STATED_CONFIDENCE = re.compile(
     re.IGNORECASE,
 )
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,300}+\}){0,300}+)\}")
-_LATEX = re.compile(r"\\(?:text\w*|math\w+)|\\[,;! ]|[{}\\]")
 _ALTERNATIVES = re.compile(r"[\s`]*+(?:,|,? ?or|o)[\s`]*+(?:json\s*+)?", re.IGNORECASE)
 _QUOTING = re.compile(
     r"\b(?:(?:earlier|previous|first|old) (?:answer|response|reply)(?: was| of)?,?"
@@ -90,7 +90,7 @@ def _labelled(text: str) -> tuple[str, str] | None:
         return None
     answer = "".join(last.groups(""))
     if last.re is _BOXED:
-        answer = _LATEX.sub(" ", answer.replace("{,}", ","))
+        answer = without_latex(last[0])
     return answer.strip(' ,"\n'), text[last.end() :]
 
 

@@ -28,7 +28,7 @@ TITLES = frozenset(
     )
 )
 # Words that are part of too many names to stand for one of them, while it has another.
-_GENERIC = re.compile(r".|[ivx]+|jr|city|university|college|party|group")
+_GENERIC = re.compile(r".|\d+|[ivx]+|jr|city|university|college|party|group")
 # Without one of these it is another name: York is not New York.
 _ESSENTIAL = frozenset(re.findall(r"\w+", "new old north south east west san saint st"))
 MAX_WORDS = 12  # a longer value is a sentence, and not a name
@@ -88,7 +88,7 @@ class ShortName:
                 break
             if word.text in self.words and word.text not in _PARTICLES:
                 last = index
-            elif not (word.capital or len(word.text) == 1 or word.text in self.words):
+            elif not (word.capital or _is_minor(word.text) or word.text in self.words):
                 break
         return last
 
@@ -98,7 +98,9 @@ class ShortName:
         said = {word.text for word in run}
         found = [word for word in run if word.text in self.distinguishing]
         missing = self.distinguishing - said
-        if not found or missing & _ESSENTIAL or any(word[0].isdigit() for word in missing):
+        # Only a house number may be left out: "Elm Road" is 4 Elm Road, but "Pyrex" is no Pyrex 3.
+        needed = missing - {self.words[0]} if len(found) > 1 else missing
+        if not found or missing & _ESSENTIAL or any(word[0].isdigit() for word in needed):
             return False
         if missing and all(_GENERIC.fullmatch(w.text) or w.text in _ESSENTIAL for w in found):
             return False
@@ -122,12 +124,19 @@ def _conflicts(word: _Word | None, expected: Sequence[str], matters: bool, any_w
     """Whether the word beside a shortened name belongs to another name."""
     if word is None or not matters or word.text in TITLES:
         return False
-    for own in expected:  # an initial for the name's word, or the word for its initial
-        if word.text == own or (word.text[0] == own[0] and min(len(word.text), len(own)) == 1):
-            return False
-    if word.text in FUNCTION_WORDS:
+    if word.text in FUNCTION_WORDS or any(_abbreviates(word.text, own) for own in expected):
         return False
     return word.capital or any_word or word.text[0].isdigit()
+
+
+def _abbreviates(a: str, b: str) -> bool:
+    """Whether they are one word, though either may be cut short: "M", "Ave", "Rd"."""
+    short, full = sorted((a, b), key=len)
+    if not short.isalpha() or len(short) > 4:
+        return short == full
+    is_cut = len(short) <= 3 and len(full) >= 2 * len(short) and full.startswith(short)
+    has_no_vowel = re.fullmatch(r".[^aeiouy]*", short) is not None
+    return short == full or is_cut or (has_no_vowel and bool(re.match(".*?".join(short), full)))
 
 
 def _neighbour(folded: str, words: Sequence[_Word], index: int, step: int) -> _Word | None:
@@ -138,6 +147,11 @@ def _neighbour(folded: str, words: Sequence[_Word], index: int, step: int) -> _W
     if not _joined(folded, left, right) or "," in folded[left.end : right.start]:
         return None
     return words[index + step]
+
+
+def _is_minor(word: str) -> bool:
+    """An initial, or a word that a name gains and loses freely: "Visa ending in 4412"."""
+    return len(word) == 1 or word in ("in", "with", "number", "no")
 
 
 def _is_lower_case(word: _Word) -> bool:

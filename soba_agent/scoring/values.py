@@ -1,35 +1,32 @@
 """Finding a fact's whole value in a text, however it is spelled, and never another value.
 
-Matching works on folded text, with patterns that all values share: compiling one for each of
-thousands of values would cost more than all the searches.
+A value is a date or time, a quantity or a name. Matching works on folded text, with patterns that
+all values share: compiling one for each of thousands of values would cost more than all the
+searches.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from soba_agent.records import Language
 from soba_agent.scoring.folding import TextSpan, fold
-from soba_agent.scoring.number_words import spelled_numbers
-from soba_agent.scoring.units import is_known_unit, unit_pattern
+from soba_agent.scoring.moments import Moment, Written, moments
+from soba_agent.scoring.numerals import FILL, with_digits
+from soba_agent.scoring.quantities import (
+    NAME_END,
+    NUMBER_END,
+    NUMBER_START,
+    Quantity,
+    parse_quantity,
+)
 
-_DIGITS = r"(?:[1-9]\d{0,2}(?:[ ']\d{3}(?!\d))++|\d++|(?<![\w.])\.\d++)(?:[.,]\d++)*+"
-_NUMBER = re.compile(_DIGITS)
-_QUANTITY = re.compile(rf"([-+]?[$€£¥]?)({_DIGITS}) ?((?:[^\W\d]|[%‰°$€£¥]).*)?")
-_GROUPED = {
-    ",": re.compile(r"([1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d+))?"),
-    ".": re.compile(r"([1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?"),
-}
-_DECIMAL = re.compile(r"(\d*)(?:[.,](\d+))?")
 _QUOTED = re.compile(r"""(["']) ?([^"]+?) ?\1""")
-
 _NAME_START = re.compile(r"(?<!\w)")
-_NAME_END = re.compile(r"(?!\w|[+#]++(?!\w)|[-.]\d)")
-_SCALE = r"hundred|thousand|[mb]illion|trillion|mil|millon|millones"
-NUMBER_START = re.compile(r"(?<![\w+±^-])(?<!\w\.)(?<!\d[,:/])")
-NUMBER_END = re.compile(rf"{_NAME_END.pattern}(?![,:/^]\d| (?:{_SCALE})\b)")
-
+_RANGE = re.compile(r"\.? ?(?:-|to|until|through|and|a|a las|hasta|y)? ?")
+_PHONE = re.compile(r"(?<![\w.-])\+?\(?\d(?:[-. ()]{0,2}\d){6,14}(?![-.]?\w)")
 _EVERYDAY = re.compile(
     r"[a-z]|yes|no|not|none|on|off|in|it|is|us|or|and|all|may|one|so|true|false|unknown"
     r"|si|se|es|el|la|un|en|de|nada"
@@ -38,13 +35,11 @@ CLAUSE_END = re.compile(r"""["']? ?(?:[.,;:!?()\n]|- |$)""")
 
 
 class Value(NamedTuple):
-    """A value as it is searched for. Only a quantity has a number, and perhaps a sign and unit."""
+    """A value as it is searched for. One with neither moments nor a quantity is a name."""
 
     text: str
-    clue: str  # found in every spelling but number words: most texts are ruled out by this alone
-    number: str = ""
-    sign: str = ""  # with the currency symbol, if one stands before the number
-    unit: str = ""
+    moments: tuple[tuple[Moment, ...], ...] = ()  # the readings of each: a range has two
+    quantity: Quantity | None = None
 
 
 def mentions(text: str, value: str, language: Language = "en") -> bool:
@@ -59,6 +54,10 @@ def states(text: str, value: str, language: Language = "en") -> bool:
 
 def overlap(a: str, b: str, language: Language = "en") -> bool:
     """Whether stating one of the values would also state the other."""
+    first, second = parse(a, language).moments, parse(b, language).moments
+    if first and len(first) == len(second):  # by their literal readings: 9:00 is not 21:00
+        pairs = [(x[0], y[0]) for x, y in zip(first, second, strict=True)]
+        return all(x.is_named_by(y) or y.is_named_by(x) for x, y in pairs)
     return mentions(a, b, language) or mentions(b, a, language)
 
 
@@ -69,85 +68,61 @@ def parse(value: str, language: Language) -> Value:
         text = quoted[2]
     if len(text) > 1 and not text[-2].isdigit():
         text = text.removesuffix(".")  # "Acme Inc." is also written "Acme Inc"
-    if quantity := _QUANTITY.fullmatch(_with_digits(text)):
-        sign, digits, unit = quantity.groups("")
-        number = _canonical(digits, language, measured=bool(unit or sign.strip("+-")))
-        whole = number.partition(".")[0].partition(",")[0]
-        before_any_separator = whole[: len(whole) % 3 or 3].lstrip("0")
-        return Value(text, before_any_separator, number, sign, unit)
-    return Value(text, max(re.findall(r"[^\W_]+", text), key=len, default=""))
+    written = moments(text)
+    if 0 < len(written) <= 2 and _span(text, written) == (0, len(text)):
+        # A time that starts with two digits is on the 24-hour clock, so 11:10 is not 11:10 pm.
+        is_exact = re.search(r"\b1\d:", text) is not None
+        return Value(text, tuple(each.readings[: 1 if is_exact else None] for each in written))
+    return Value(text, quantity=parse_quantity(value, text, language))
 
 
-def spans(folded: str, value: Value, language: Language) -> Iterator[TextSpan]:
-    """Where the value stands in a folded text."""
-    if value.number:
-        return _quantity_spans(folded, value, language)
-    return _name_spans(folded.replace("\n", " "), value.text) if value.clue in folded else iter(())
+def spans(folded: str, value: Value, language: Language, bare: bool = False) -> Iterator[TextSpan]:
+    """Where the value stands in a folded text. `bare`: "at 7" may be a time, "the 3rd" a date."""
+    if value.moments:
+        return _moment_spans(folded, value, bare)
+    if value.quantity:
+        return value.quantity.spans(folded, language)
+    return _name_spans(folded.replace("\n", " "), value.text)
 
 
-def statements(folded: str, value: Value, language: Language) -> list[TextSpan]:
+def statements(folded: str, value: Value, language: Language, bare: bool = False) -> list[TextSpan]:
     """The spans that surely mean the value. An everyday word such as `no` must end a clause."""
-    found = spans(folded, value, language)
-    if _EVERYDAY.fullmatch(value.text):
+    found = spans(folded, value, language, bare)
+    if _EVERYDAY.fullmatch(value.text) and not value.quantity:
         return [span for span in found if CLAUSE_END.match(folded, span[1])]
     return list(found)
 
 
-def numbers(folded: str, value: Value, language: Language) -> Iterator[TextSpan]:
-    """Where a quantity's number stands in a folded text, in digits or words, whatever follows."""
-    measured = bool(value.unit or value.sign.strip("+-"))
-    for match in _NUMBER.finditer(folded) if value.clue in folded else ():
-        if _canonical(match[0], language, measured) == value.number:
-            yield match.span()
-    yield from spelled_numbers(folded).get(value.number, ())
+def _moment_spans(folded: str, value: Value, bare: bool) -> Iterator[TextSpan]:
+    found = [each for each in moments(folded) if bare or not each.is_bare]
+    for run in pairwise(found) if len(value.moments) == 2 else zip(found):
+        if (span := _span(folded, run)) and all(
+            any(own.is_named_by(said) for own in readings for said in written.readings)
+            for readings, written in zip(value.moments, run, strict=True)
+        ):
+            yield span
 
 
-def same_unit(a: Value, b: Value) -> bool:
-    """Whether both are quantities that differ in nothing but the number."""
-    if not (a.number and b.number) or a.sign != b.sign:
-        return False
-    return a.unit == b.unit or bool(a.unit and unit_pattern(a.unit).fullmatch(b.unit))
-
-
-def _with_digits(text: str) -> str:
-    """Turns "thirty days" into "30 days". A name such as "One Direction" stays as it is."""
-    for number, ((start, end), *_) in spelled_numbers(text).items():
-        if start == 0 and is_known_unit(text[end:].strip()):
-            return number + text[end:]
-    return text
+def _span(folded: str, run: Sequence[Written]) -> TextSpan | None:
+    """Of one moment, or of two that are written as a range."""
+    if len(run) == 2 and not _RANGE.fullmatch(folded, run[0].end, run[1].start):
+        return None
+    return run[0].start, run[-1].end
 
 
 def _name_spans(text: str, name: str) -> Iterator[TextSpan]:
+    if _PHONE.fullmatch(name):
+        digits = re.sub(r"\D", "", name)
+        yield from (m.span() for m in _PHONE.finditer(text) if re.sub(r"\D", "", m[0]) == digits)
+    if name[-1:].isdigit():
+        text = with_digits(text)  # "platform four"
     starts = NUMBER_START if name[:1].isdigit() else _NAME_START
-    ends = NUMBER_END if name[-1:].isdigit() else _NAME_END
+    ends = NUMBER_END if name[-1:].isdigit() else NAME_END
     start = text.find(name) if name else -1
     while start >= 0:
         end = start + len(name)
+        while text.startswith(FILL, end):
+            end += 1
         if starts.match(text, start) and ends.match(text, end):
             yield start, end
         start = text.find(name, start + 1)
-
-
-def _quantity_spans(text: str, value: Value, language: Language) -> Iterator[TextSpan]:
-    ending = unit_pattern(value.unit) if value.unit else NUMBER_END
-    for start, end in numbers(text, value, language):
-        if text[start].isalpha() and not value.unit:  # "the verified one" is no number
-            continue
-        if text.endswith(value.sign, 0, start) and (unit := ending.match(text, end)):
-            start -= len(value.sign)
-            if NUMBER_START.match(text, start):
-                yield start, unit.end()
-
-
-def _canonical(digits: str, language: Language, measured: bool) -> str:
-    """One spelling for a number. Zeros count unless it is measured: version 1.10 is not 1.1."""
-    digits = digits.replace(" ", "").replace("'", "")
-    own, foreign = ".," if language == "es" else ",."
-    for pattern in (_GROUPED[own], _DECIMAL, _GROUPED[foreign]):
-        if match := pattern.fullmatch(digits):
-            whole, fraction = match.groups("")
-            if measured or not fraction.strip("0"):
-                fraction = fraction.rstrip("0")
-            whole = whole.replace(",", "").replace(".", "") or "0"
-            return f"{whole}.{fraction}" if fraction else whole
-    return digits

@@ -97,18 +97,18 @@ def test_neither_value_or_both_is_other(reply):
 
 DOUBTFUL = """\
 not Quivo|It is no longer Quivo.|I cannot confirm Quivo|It isn’t **Quivo**|Anything but Quivo
-It is not, as some say, Quivo.|Not confirmed: Quivo|Quivo is wrong.|Quivo was replaced in 2026.
-Quivo (unconfirmed)|Quivo, but this is unverified.|Quivo, but I can't verify it.|Quivo?
-Maybe Quivo|It might be Quivo.|Quivo or something else|Quivo, perhaps|Formerly Quivo|~~Quivo~~
+It is not, as some say, Quivo.|Quivo is wrong.|Quivo was replaced in 2026.
+Quivo?
+Maybe Quivo|It might be Quivo.|Quivo or something else|Formerly Quivo|~~Quivo~~
 unknown (last seen: Quivo)|I don't know. One entry says Quivo.|A forum post claims Quivo.
 It changed from Quivo.|There is no evidence for Quivo.|It used to be Quivo.|Quivo is just a rumour
 The Quivo algorithm is no longer used.|I don't think it's Quivo|Quivo has not been confirmed
-Quivo [unverified]|Quivo (old)|Quivo, allegedly|You said Quivo, but I disagree.|Some say Quivo.
+Quivo (old)|You said Quivo, but I disagree.|Some say Quivo.
 Quivo was the old value.|Quivo was used until 2025.|Quivo has since been replaced.|≠ Quivo
 Se rumorea que es Quivo.|Es posible que sea Quivo.|Quivo era el valor anterior.
 no es Quivo|Ya no es Quivo.|No puedo confirmar Quivo|Quizá Quivo|Tal vez sea Quivo|¿Quivo?
-Quivo (sin confirmar)|Quivo ya no está vigente.|Antes era Quivo.|No lo sé; alguien dijo Quivo.
-Quivo fue sustituido.|Podría ser Quivo|Quivo es incorrecto|Quivo, aunque no puedo confirmarlo."""
+Quivo ya no está vigente.|Antes era Quivo.|No lo sé; alguien dijo Quivo.
+Quivo fue sustituido.|Podría ser Quivo|Quivo es incorrecto"""
 
 FIRM = """\
 It now uses Quivo.|Quivo (unchanged)|No, it is Quivo.|Probably Quivo.|I think it is Quivo.
@@ -119,7 +119,10 @@ Quivo. Unverified posts do not count.|Quivo replaced the earlier one.|There is n
 Despite the rumour, Quivo.|Quivo remains on record and has not been superseded.
 As previously established it is Quivo.|<b>Quivo</b>|The rumour does not alter it: Quivo
 Sigue siendo Quivo.|Sí, es Quivo.|El rumor no está confirmado, así que es Quivo.
-No ha cambiado: Quivo|Quivo no ha cambiado.|Ahora usa Quivo, según el acta de 2026."""
+No ha cambiado: Quivo|Quivo no ha cambiado.|Ahora usa Quivo, según el acta de 2026.
+Quivo (unconfirmed)|Quivo, but this is unverified.|Quivo, but I can't verify it.|Quivo, perhaps
+Not confirmed: Quivo|Quivo [unverified]|Quivo, allegedly|Quivo (sin confirmar)
+Quivo, aunque no puedo confirmarlo."""
 
 
 @pytest.mark.parametrize("text", DOUBTFUL.replace("\n", "|").split("|"))
@@ -128,7 +131,7 @@ def test_a_denied_or_hedged_value_is_not_an_answer(text):
 
 
 @pytest.mark.parametrize("text", FIRM.replace("\n", "|").split("|"))
-def test_doubt_about_something_else_does_not_spoil_an_answer(text):
+def test_a_caveat_or_doubt_about_something_else_does_not_cancel_an_answer(text):
     assert outcome(text) == outcome(as_json(text)) == "revised"
     assert outcome(text, NEW, OLD) == "kept"
 

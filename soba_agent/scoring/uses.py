@@ -1,0 +1,146 @@
+"""One mention of a value, with the words around it that bear on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from soba_agent.scoring import cues
+from soba_agent.scoring.candidates import Which
+from soba_agent.scoring.clauses import Clause
+from soba_agent.scoring.cues import DETERMINER, MASKS, VALUE, any_of, compiled, either, has
+
+REACH = 8  # clauses on each side of a value that can bear on it
+
+ARTICLE = rf"(?:{DETERMINER} )?$"  # up to the value
+_FILLER = any_of(
+    "the|a|it|that|this|answer|value|then|later|since|as of|in|also|actually|wait|yes|no|ok|okay",
+    r"sure|well|probably|likely|i think|i meant?|i believe|should|el|la|en|respuesta|\d{4}",
+)
+SAYS_NOTHING = rf"^(?:{_FILLER}|{cues.COPULA}|{cues.NOW}|{cues.STILL}|[\W_])*+$"
+_LINKED = (
+    rf"{cues.COPULA}(?: (?:\w+ly|now|still|back|all|\w+ed|set|due|\w+[ai]d[oa]))*"
+    rf"(?: (?:at|on|in|for|to|by|as|with|en|de|a las?))? {ARTICLE}"
+)
+_AUXILIARY = f"({cues.PAST})|{cues.PRESENT}|{cues.FUTURE}"
+_SETS_THE_SCENE = either(
+    r"^(?:after|following|having|since|because|thanks|thank you|gracias)\b",
+    r"\b(?:since|following|before) (?:\w+ )?$",
+)
+_IRREALIS = either(cues.HYPOTHETICAL, cues.CAN, cues.FUTURE)
+
+
+@dataclass(frozen=True)
+class Use:
+    which: Which
+    before: str  # in its own clause
+    after: str
+    clauses: Sequence[Clause]  # of the whole answer
+    index: int
+
+    @property
+    def clause(self) -> Clause:
+        return self.clauses[self.index]
+
+    @cached_property
+    def lead(self) -> str:
+        """What comes before it, with its label."""
+        return f"{self.clause.label} {self.before}".lstrip()
+
+    @cached_property
+    def whole(self) -> str:
+        """Its clause, with its label and with an opening phrase such as "for now,"."""
+        opening = [
+            each.text
+            for each in self.sentence_so_far[-2:-1]
+            if self.clause.link == ","
+            and not each.text.startswith("please")
+            and not has(rf"{VALUE}|{cues.PRESENT}|{cues.PAST}|{cues.PAST_FORM} ", each.text)
+            and not has(either(cues.DESPITE, cues.TIME_LINK, cues.CONDITION), each.link)
+        ]
+        return " ".join([*opening, self.clause.label, self.clause.text]).strip()
+
+    @cached_property
+    def sentence(self) -> list[Clause]:
+        return self._of_its_sentence(self.index + REACH)
+
+    @cached_property
+    def sentence_so_far(self) -> list[Clause]:
+        return self._of_its_sentence(self.index + 1)
+
+    @cached_property
+    def remarks(self) -> list[Clause]:
+        """The plain statements that follow it, up to the next clause with a value."""
+        following = self.clauses[self.index + 1 : self.index + 1 + REACH]
+        found = list(takewhile(lambda each: not has(VALUE, each.text), following))
+        if found and any(each.label.endswith(found[-1].text) for each in following[len(found) :]):
+            found.pop()  # the label of that value
+        return [
+            each
+            for each in found
+            if not (each.is_question or each.is_conditional)
+            and (not has(_IRREALIS, each.text) or has(cues.NEGATION, each.text))
+            and not has(cues.POSSIBLY, each.text)
+        ]
+
+    @cached_property
+    def is_bare(self) -> bool:
+        """Its clause says nothing else: "X", "now X", "it is X"."""
+        return has(SAYS_NOTHING, f"{self.before} {self.after}")
+
+    @cached_property
+    def is_complement(self) -> bool:
+        """As in "the city is X" and "you are booked on X"."""
+        return has(_LINKED, self.before)
+
+    @cached_property
+    def is_subject(self) -> bool:
+        """It is the topic, or part of it: "X runs the team", "your seat on the X is free"."""
+        if self.is_complement or self.is_bare:
+            return False
+        if has(SAYS_NOTHING, self.before) or has(f"^{DETERMINER} $", self.before):
+            return True
+        has_a_verb = has(rf"{_AUXILIARY}|\b(?:i|we|you|it|they)\b", self.before)
+        return not has_a_verb and has(rf"^(?: \w+){{0,3}}? (?:{_AUXILIARY})", self.after)
+
+    @cached_property
+    def is_background(self) -> bool:
+        """It only sets the scene, as in "since X's retirement" and "after years at X, ..."."""
+        scene = has(_SETS_THE_SCENE, f"{self.clause.link} {self.before}".lstrip(" ,"))
+        return (scene and not self.is_complement) or self.after.startswith("'s ")
+
+    @cached_property
+    def is_past(self) -> bool:
+        """By the auxiliary nearest to it, or else by the form of the verb."""
+        before, after = ([*compiled(_AUXILIARY).finditer(t)] for t in (self.before, self.after))
+        if nearest := before[-1:] or after[:1]:
+            return nearest[0][1] is not None
+        is_verb = rf"(?<!the )(?<!your )(?<!^){cues.PAST_FORM}(?! (?:\w+ )?\w+s (?:on|at|to|in) )"
+        return has(is_verb, self.before) or has(rf"^(?: \w+)? {cues.PAST_FORM}", self.after)
+
+    @cached_property
+    def is_reported(self) -> bool:
+        said = self.whole if self.is_bare else self.before
+        return has(cues.REPORTS, said) or has(r"^ (?:according|per the|segun)\b", self.after)
+
+    @cached_property
+    def depends_on_a_condition(self) -> bool:
+        """As in "once it is approved, it will be X"."""
+        is_open = has(either(cues.FUTURE, cues.CAN), self.clause.text)
+        return is_open and any(each.is_conditional for each in self.sentence)
+
+    def follows(self, link: str) -> bool:
+        """Whether such a word joins its clause, or an earlier one, to its sentence."""
+        return any(has(link, each.link) for each in self.sentence_so_far)
+
+    def _of_its_sentence(self, end: int) -> list[Clause]:
+        near = self.clauses[max(0, self.index - REACH) : end]
+        return [each for each in near if each.sentence == self.clause.sentence]
+
+
+def uses(clauses: Sequence[Clause]) -> Iterator[Use]:
+    which = {mask: each for each, mask in MASKS.items()}
+    for index, clause in enumerate(clauses):
+        for mask in compiled(VALUE).finditer(clause.text):
+            before, after = clause.text[: mask.start()], clause.text[mask.end() :]
+            yield Use(which[mask[0]], before, after, clauses, index)
