@@ -32,7 +32,7 @@ _BEFORE_A_SOURCE = either(
     rf"(?:{REPLACE}(?: a)?|corrects) {_NOUN_PHRASE}",
 )
 _AFTER_A_SOURCE = either(
-    rf"^(?: \S+){{0,6}}? (?={CHANGE})(?!updated(?! to)|\S+ {_FROM} {VALUE})"
+    rf"^(?: \S+){{0,6}}? (?={CHANGE})(?!promoted|updated(?! to)|\S+ {_FROM} {VALUE})"
     rf"(?:{cues.PAST_FORM}|.* {VALUE}|\w+ {_TO})",
     rf"^(?:(?: \w+){{0,2}} (?:is|are) now| for) (?:{DETERMINER} )?{VALUE}",
 )
@@ -40,8 +40,12 @@ _INFINITIVE = either(
     rf"(?:\b(?:to|para) (?:(?:have|get) (?:\w+ ){{1,2}})?|\bbe(?:ing)? ){_ANY_CHANGE}",
     rf"\bto \w+ (?:from )?{VALUE} (?:to|for) ",
     rf"^(?:please )?(?:change|switch|update|move) {DETERMINER}",
-    rf"\b(?:scheduled|booked|arranged|started|began|initiated|opened|logged|noted) .*{cues.EVENT}",
+    rf"\b(?:started|began|initiated|opened|logged) .*{cues.EVENT}",
+)
+_SCHEDULED = either(
+    rf"\b(?:scheduled|booked|arranged) .*{cues.EVENT}",
     rf"{cues.EVENT}.* (?:is|was|been) (?:scheduled|set|due|booked)",
+    rf"{cues.COPULA} (?:scheduled|set|due|expected) to",
 )
 _CALLED_OFF = either(
     rf"{cues.EVENT}.* (?:{cues.ENDED}|postponed|delayed)(?! {_TO}| {_FROM})",
@@ -76,7 +80,15 @@ def is_source(use: Use) -> bool:
 
 
 def is_unrealised(use: Use) -> bool:
-    """Whether its change is denied, only intended, still to come, or was undone."""
+    """Whether its change is said not to have taken place, or is only intended."""
+    if is_held_back(use):
+        return True
+    is_intended = has(either(cues.INTENDED, _INFINITIVE), use.whole)
+    return is_intended and not (is_perfect(use) or has_succeeded(use))
+
+
+def is_held_back(use: Use) -> bool:
+    """Whether its change is denied, pending, still to come, or was undone."""
     text, whole = use.clause.text, use.whole
     if has(either(rf"{cues.NEGATION}(?! (?:longer )?{VALUE})", cues.HYPOTHETICAL), text):
         return True
@@ -84,23 +96,16 @@ def is_unrealised(use: Use) -> bool:
         return True
     if is_perfect(use):
         return False
-    if has(either(cues.CAN, cues.FUTURE), text):
+    if has(either(cues.CAN, cues.FUTURE, _SCHEDULED), text):
         return use.depends_on_a_condition or not has(cues.HENCEFORTH, whole)
-    if has(either(cues.INTENDED, _INFINITIVE), whole):
-        return not has_succeeded(use)
+    if has(cues.INTENDED, whole) and not has_succeeded(use):  # "you asked for X, but ..."
+        return any(has(cues.CONTRAST, each.link) for each in use.remarks[:1])
     return has(cues.LATER, whole) and not is_finished(use)
 
 
 def is_open(use: Use) -> bool:
     """Its clause is about a request, or the next says that it is pending or has failed."""
     return has(rf"{cues.EVENT}|\bto be\b", use.before) or any(map(_undoes, use.remarks))
-
-
-def has_an_unclear_outcome(use: Use) -> bool:
-    """Its change was intended, and the sentence goes on in words that may mean that it was made."""
-    goes_on = any(each.link.endswith(("and", "so", "y")) for each in use.remarks[:1])
-    is_known = has(either(cues.NEGATION, _CALLED_OFF), use.whole) or any(map(_undoes, use.remarks))
-    return goes_on and not is_known
 
 
 def is_finished(use: Use) -> bool:

@@ -8,7 +8,6 @@ from soba_agent.scoring import cues
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.cues import MASKS, VALUE, any_of, either, has
 from soba_agent.scoring.folding import capitals, fold
-from soba_agent.scoring.short_names import TITLES
 
 MAX_CLAUSE = 400  # characters. A longer run without a break is cut into clauses of this size
 
@@ -19,8 +18,8 @@ _MARKUP = re.compile(
     re.MULTILINE,
 )
 _ARROW = re.compile(r" ?(?:[-=]+>|[→⇒⟶➔-➾]) ?")
-_TITLE = "|".join(sorted(TITLES))
-_SHORT_FORM = re.compile(rf"(?<!')\b(?:[a-z]|{_TITLE}|st|rd|ave|vs|approx)\.(?= )")
+_TITLE = "mrs?|ms|dra?|prof|sra?"
+_SHORT_FORM = re.compile(rf"(?<!')\b(?:[a-z]|{_TITLE}|inc|ltd|co|corp|st|rd|ave|vs|approx)\.(?= )")
 _TITLED = re.compile(rf"\b(?:{_TITLE})\.? (?={VALUE})")
 _TABLE = re.compile(r"^(\|.*\|)\n\|[-:| ]+\|((?:\n\|.*\|)+)$", re.MULTILINE)
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![\s.!?]|$))++[.!?]*")
@@ -57,7 +56,7 @@ _BREAK = re.compile(rf"(?:{_MARK} ?|^|(?<= ))(?:{_LINK},? ?)++|{_MARK}")
 # Two values that are named in one breath stay in one clause.
 _PAIR = re.compile(
     rf"((?:between|entre) \S+|both {VALUE}) (?:and|y) "
-    rf"|({VALUE})(?: \([^()]*\))?,? (?:and|y) (?={VALUE}(?:$|[.,;:?!]| \(| (?:are|were|have|both|on|in)\b))"
+    rf"|({VALUE}),? (?:and|y) (?={VALUE}(?:$|[.,;:?!]| (?:are|were|have|both|on|in)\b))"
 )
 _INVERTED = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|can|could|would|will|shall|should|may)(?:n't)? "

@@ -108,12 +108,16 @@ NOW = any_of(
     r"vigente|hoy en dia",
 )
 HENCEFORTH = any_of("from now on|going forward|from here on|a partir de ahora")
+MEANWHILE = any_of(
+    r"(?:un)?till? then|meantime|meanwhile|for (?:now|the (?:moment|time being))",
+    "por ahora|de momento|mientras tanto|hasta entonces",
+)
 STILL = any_of(
+    MEANWHILE,
     r"still|remain(?:s|ed)?|stay(?:s|ed|ing)?|stands?|unchanged|continues?|ke(?:pt|eps?|eping)",
-    r"(?:un)?till? then|meantime|meanwhile|for (?:now|the (?:moment|time being))|in place|again",
+    "in place(?! of)|again|me quedo con",
     r"stick(?:s|ing)? with|restored|reinstated|as (?:it )?is$|as (?:planned|booked|scheduled)",
     r"sigue[ns]?|seguimos|seguira|todavia|aun|continua|mant(?:iene[ns]?|engo|enemos)|se queda",
-    "me quedo con|por ahora|de momento|mientras tanto|hasta entonces",
 )
 LATER = any_of(
     r"next (?:\w+ )?(?:week|month|year|quarter|cycle|period|renewal|term|season|bill|invoice)",
@@ -168,6 +172,7 @@ CHANGE = either(
 TAKES_OVER = any_of(
     r"(?:took|taken|takes?|taking) (?:over|(?:her|his|their|its|the) (?:place|reins|role|helm))",
     r"step(?:ped|s|ping)? (?:in|into|up)|(?:been|was) (?:appointed|named)|inherited|assumed",
+    r"moved into the (?:role|post|position)",
     r"asum\w+|tom\w+ el relevo",
 )
 ENDED = any_of(
@@ -204,7 +209,9 @@ PENDING = any_of(
     r"subject to approval|pendiente|en (?:revision|espera|tramite|proceso)",
 )
 INTENDED = any_of(
-    _verbs("propos|consider|discuss|intend|attempt|hop|want|offer|wish|submitt|float|explor"),
+    _verbs(
+        "propos|consider|discuss|intend|attempt|hop|(?<!'ll )(?<!will )want|offer|wish|submitt|float|explor"
+    ),
     r"requested|requesting|(?:request|application|proposal|plans?|offer)(?= to| for| of)|suggested",
     r"planning|(?<!as )planned|asked (?:\w+ )?(?:for|to)|applied (?:for|to)|tr(?:ied|ying)|idea",
     r"(?:supposed|meant|(?:was|were) (?:going|due|set|about)) to|(?<=')d like|would like",
@@ -216,7 +223,8 @@ SUCCEEDED = any_of(
     r"approved|accepted|completed?|confirmed|processed|applied(?! for| to)|done|successful(?:ly)?",
     r"(?:went|gone|going) (?:through|ahead|live)|(?:took|taken|in) effect|(?:is|now) live|active",
     r"finali[sz]ed|granted|saved|all set|sorted|(?:was|were) able|managed to|made th(?:e|at)",
-    r"taken care|signed off|agreed|said yes|(?:decided|chose|opted|voted|called(?: \w+)?) to",
+    r"taken care|signed off|agreed|said yes|had to",
+    r"(?:decided|chose|opted|voted|called(?: \w+)?) to",
     r"(?:aprob|acept|complet|confirm|proces|aplic|realiz)(?:ad[oa]|o)|hech[oa]|listo",
 )
 HOLDS = either(  # said of a value, it makes the value the answer
@@ -262,6 +270,7 @@ USER_SAID = any_of(
 _LOOK_UP = any_of("check(?! in| out)|compare|match|verify|search|look (?:up|into|for|at)")
 INQUIRY = any_of(
     r"(?:ask\w*|question|wondering|[ei]nquir\w+|query|reaching out|touch) (?:about|regarding)",
+    r"(?:anything|questions|information|details|more|issues?) about|regarding",
     r"(?:search|look|check)ed (?:for|up)|you(?:'re| are)? (?:mean|refer)\w*|for example",
     r"for instance|e\.g|example|such as|^including|often|sometimes",
     rf"(?:ll|will|can|could|to|me|i|we|then) (?:\w+ )?{_LOOK_UP}",

@@ -71,10 +71,15 @@ def _claims(mentions: Sequence[Use]) -> list[_Claim]:
 
 def _of_two(first: _Claim, second: _Claim) -> _Claim | None:
     """An answer tends to come first, so the later value needs more to win."""
+    if second.use.clause.link.endswith(("and", "y")) and len(second.use.clause.text) == 1:
+        return None  # "X (two sources) and Y (one source)"
     lead = second.standing - first.standing
     if lead < 0:
         is_overruled = first.standing <= Standing.INVOLVED and second.use.follows(cues.CONCLUSION)
         return None if is_overruled else first
+    shares_its_cues = first.use.index == second.use.index and first.standing > Standing.DATED
+    if shares_its_cues and not changes.is_target(second.use):
+        return None
     if lead == 0:
         if second.standing >= Standing.INVOLVED:
             return second if _has_the_last_word(second.use) else None
@@ -86,7 +91,8 @@ def _of_two(first: _Claim, second: _Claim) -> _Claim | None:
 
 def _has_the_last_word(use: Use) -> bool:
     """It is the result of a change or of reasoning, as in "so it is X"."""
-    return changes.is_target(use) or use.follows(cues.CONCLUSION) or has(cues.CHOOSES, use.before)
+    is_final = has(either(cues.CHOOSES, cues.MEANWHILE), use.whole)
+    return is_final or changes.is_target(use) or use.follows(cues.CONCLUSION)
 
 
 def _corrects(claim: _Claim) -> bool:
@@ -109,10 +115,7 @@ def _is_a_remark(use: Use) -> bool:
     """Some third value leads, and the remark on it names ours: "Smith, who followed X"."""
     head = use.clauses[0].text
     is_a_name = len(head.split()) <= 4 and FUNCTION_WORDS.isdisjoint(head.split())
+    is_a_number = has(rf"{cues.COPULA} (?:\w+ )?[$€£]?\d\S*(?: \w+)?$", head)
     is_attached = use.clause.sentence == 0 and use.index and has(_ATTACHED, use.clauses[1].link)
-    return (
-        bool(is_attached)
-        and is_a_name
-        and not has(VALUE, head)
-        and not (use.index == 1 and use.is_bare)
-    )
+    is_aside = use.index > 1 or not use.is_bare  # but "Seat (X)" gives X
+    return bool(is_attached) and (is_a_name or is_a_number) and is_aside and not has(VALUE, head)

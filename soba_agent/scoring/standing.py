@@ -65,6 +65,8 @@ _TAKEN_FROM = rf"(?:\bha(?:ve|s)|'ve) (?:\w+ )?\w+(?:ed|en) {ARTICLE}"
 _NOT_ENDED = (
     rf"{cues.NEGATION}(?: \w+){{0,3}} {cues.ENDED} (?:{DETERMINER} )?$"  # "I did not remove X"
 )
+_IS_IN_USE = rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )\w+ (?:\w+ )?{DETERMINER} {cues.FORMER}"
+_STAYS = r"^ (?:remains|stays|continues|is still (?:the|your|in charge)|sigue siendo)\b"
 _NO_LONGER = rf"no longer|{cues.NEGATION}.* any ?more|ya no"
 _WAS_REPLACED = rf"^(?:{cues.PRONOUN} )?(?:was|has (?:since )?been|fue) {cues.REPLACE}"
 _ONLY_A_PLAN = either(cues.PENDING, cues.INTENDED)
@@ -145,7 +147,8 @@ def _of_a_target(use: Use) -> Standing:
         return Standing.UNSTATED
     if has(either(cues.LATER, cues.FORMERLY, r"\b(?:had|first)\b"), use.whole.split(" from ")[0]):
         return Standing.DATED
-    if has(cues.LATER, use.after):
+    starts_later = (each for each in use.remarks[:1] if each.sentence == use.clause.sentence)
+    if has(cues.LATER, use.after) or any(has(cues.LATER, each.text) for each in starts_later):
         return Standing.DATED
     is_marked = has(rf"{cues.NOW}|\bback\b", use.clause.text)
     if not (is_marked or changes.is_finished(use)):
@@ -159,8 +162,7 @@ def _of_a_source(use: Use) -> Standing:
     if not changes.is_unrealised(use):
         return Standing.DENIED
     is_imagined = has(either(cues.HYPOTHETICAL, cues.UNFOUNDED, r"\bshould\b"), use.clause.text)
-    is_open = is_imagined or changes.has_an_unclear_outcome(use)
-    return Standing.UNSTATED if is_open else Standing.REPORTED
+    return Standing.REPORTED if changes.is_held_back(use) and not is_imagined else Standing.UNSTATED
 
 
 def _is_over(use: Use) -> bool:
@@ -175,7 +177,7 @@ def _is_over(use: Use) -> bool:
     if is_kept:
         return False
     if has(rf"{cues.FORMER}(?!.*{cues.NOW})|^(?:was|era|before|from|antes)\b(?! \w+ \w)", lead):
-        return True
+        return not has(_IS_IN_USE, use.before)
     if has(rf"^(?: \w+)? {_IS} (?:\S+ ){{0,3}}{cues.FORMER}", after):
         return True
     if use.is_past and has(r"\b(?:until|hasta)\b", after):
@@ -186,7 +188,8 @@ def _is_over(use: Use) -> bool:
     is_split = has(rf"{_TAKEN_FROM}|\b(?:took|struck|crossed) {ARTICLE}", lead) and has(
         rf"^(?: \w+)? (?:off|out|from {DETERMINER})\b(?! {VALUE})", after
     )
-    is_subject = not use.is_complement and has(
+    is_left_over = has(r"\b(?:ha(?:s|ve)|are|is) (?:\w+ )?$", lead) and has(r"\bleft\b", after)
+    is_subject = not (use.is_complement or is_left_over) and has(
         rf"^(?: \S+){{0,7}}? {_ENDING}|{_IS_DISPOSED_OF}", after
     )
     is_real = not has(either(cues.CAN, cues.NEGATION, cues.FUTURE), text)
@@ -243,7 +246,7 @@ def _of_a_statement(use: Use) -> Standing:
     is_in_passing = has(cues.IN_PASSING, whole) and not use.is_bare
     if is_conceded or is_in_passing or (use.depends_on_a_condition and not is_still):
         return Standing.REPORTED
-    if has(either(cues.HENCEFORTH, cues.CHOOSES), whole):
+    if has(either(cues.HENCEFORTH, cues.CHOOSES, cues.MEANWHILE), whole) or has(_STAYS, use.after):
         return Standing.CURRENT
     # "X is now in sales" may be about anything, and "it will still go to X" about an exception.
     is_the_one = has(_IS_THE_ONE, use.after)

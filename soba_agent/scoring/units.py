@@ -65,6 +65,8 @@ _MEASURES = [
             "mi|miles|millas",
             "lb|lbs|pounds|libras",
             "km/h|kph|kilometres per hour|kilometers per hour|kilometros por hora",
+            "v|volts|voltios",
+            "kwh|kilowatt hours",
             "mph|miles per hour",
             "g/l|grams per litre|grams per liter|gramos por litro",
             "°c|° c|degrees celsius|degrees c|grados celsius|grados centigrados|degrees|grados|°",
@@ -74,7 +76,7 @@ _MEASURES = [
 ]
 _OTHER_UNITS = (
     "fortnights|quarters|decades|century|centuries|inch|inches|yards|furlongs|acres|hectares|tons"
-    "|ounces|gallons|pints|knots|volts|amps|amperes|joules|calories|bits|bytes|kelvin|celsius"
+    "|ounces|gallons|pints|knots|amps|amperes|joules|calories|bits|bytes|kelvin|celsius"
     "|fahrenheit|square|cubic|times|veces"
 )
 _LONGER = (
