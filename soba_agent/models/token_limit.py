@@ -94,7 +94,8 @@ class TokenLimit:
             cut[limit] = reply
             if limit > self._usual and _loops(visible(reply.text) if self._served else reply.text):
                 return cut[min(cut)].model_copy(update={"endless": True, "usage": Usage()})
-            if not (limit := self._next(limit, refused)):
+            is_context_full = not self._served and 0 < (reply.usage.output_tokens or 0) < limit
+            if is_context_full or not (limit := self._next(limit, refused)):
                 break
         last = cut[max(cut)]
         cause = f"It was unfinished after {max(cut):,} tokens.{refusal} {last.cut_cause or ''}"

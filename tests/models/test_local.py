@@ -518,3 +518,18 @@ def test_torch_is_imported_late_and_ctrl_c_exits_cleanly(tiny):
             process.kill()
     assert process.returncode == 3, errors
     assert "Traceback" not in errors
+
+
+@pytest.mark.parametrize(("options", "written"), [({}, [128, 300]), ({"max_tokens": 9}, [9])])
+def test_the_default_limit_grows_as_far_as_the_context_allows(tmp_path, options, written):
+    folder = save_tiny(tmp_path, eos_token_id=None)
+    model = LocalChatModel(model=folder, device="cpu", cache_mb=8, **options)
+    model.load()
+    weights, ledger = model._engine.weights, DryRunLedger()
+    weights.end_tokens.clear()
+    room = weights.room_after(len(weights.template.encode(HELLO, [""])[0])) + 1
+    prompt = [HumanMessage("Hello" + "!" * (room - 300))]
+    meter = Meter(SharedCalls(ledger, 0, 0), "")
+    reply = asyncio.run(meter.call(Endpoint(model, {}, redact=Redactor()), "answer", prompt))
+    assert reply.cut_off
+    assert [call.reply.usage.output_tokens for call in ledger.calls] == written
