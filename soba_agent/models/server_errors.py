@@ -33,8 +33,8 @@ class ServerError:
         cannot_connect = any(map(_cannot_connect, chain))
         if not cannot_connect and (broken := next(filter(_is_broken, reversed(chain)), None)):
             # The errors around it may call it a timeout, or give it a status that nobody sent.
-            said = f"{type(broken).__name__}: {getattr(broken, 'message', broken)}".rstrip(": ")
-            return cls(None, f"The connection broke before the reply was whole. {said}", 0, False)
+            how = f"{type(broken).__name__}: {getattr(broken, 'message', broken)}".rstrip(": ")
+            return cls(None, f"The connection broke before the reply was whole. {how}", 0, False)
         status = next(filter(None, map(_status, chain)), None)
         body = next(filter(None, map(_body, chain)), None)
         if body is None:

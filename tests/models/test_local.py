@@ -22,10 +22,13 @@ from pydantic import ValidationError
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from soba_agent.errors import InputError
+from soba_agent.inputs.secrets import Redactor
+from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.local import LocalChatModel
 from soba_agent.models.local.attention import PACKABLE
 from soba_agent.models.local.files import IS_X86
 from soba_agent.models.local.prefixes import PrefixTree
+from soba_agent.models.meter import DryRunLedger, Meter, SharedCalls
 
 pytestmark = pytest.mark.slow
 
@@ -522,12 +525,11 @@ def test_torch_is_imported_late_and_ctrl_c_exits_cleanly(tiny):
 
 @pytest.mark.parametrize(("options", "written"), [({}, [128, 300]), ({"max_tokens": 9}, [9])])
 def test_the_default_limit_grows_as_far_as_the_context_allows(tmp_path, options, written):
-    folder = save_tiny(tmp_path, eos_token_id=None)
-    model = LocalChatModel(model=folder, device="cpu", cache_mb=8, **options)
+    model = LocalChatModel(model=save_tiny(tmp_path), device="cpu", cache_mb=8, **options)
     model.load()
     weights, ledger = model._engine.weights, DryRunLedger()
-    weights.end_tokens.clear()
-    room = weights.room_after(len(weights.template.encode(HELLO, [""])[0])) + 1
+    vars(weights)["end_tokens"] = frozenset()
+    room = weights.room_after(len(weights.template.encode(HELLO, [""])[0]))
     prompt = [HumanMessage("Hello" + "!" * (room - 300))]
     meter = Meter(SharedCalls(ledger, 0, 0), "")
     reply = asyncio.run(meter.call(Endpoint(model, {}, redact=Redactor()), "answer", prompt))
