@@ -22,6 +22,7 @@ def versions() -> dict[str, str]:
         raise InputError(
             "mem0's keyword and entity search needs spaCy's English model. Install it with: "
             f"python -m spacy download {SPACY_MODEL}\n"
+            f"In a conda environment: conda install -c conda-forge spacy-model-{SPACY_MODEL}\n"
             "Or test mem0 as it is without that search: --set store.options.search=semantic"
         ) from None
 
