@@ -1,5 +1,7 @@
 """A value's part in a change, as its source or its target, and whether the change took place."""
 
+from itertools import takewhile
+
 from soba_agent.scoring import cues
 from soba_agent.scoring.clauses import Clause
 from soba_agent.scoring.cues import CHANGE, DETERMINER, REPLACE, VALUE, any_of, either, has
@@ -42,6 +44,7 @@ _INFINITIVE = either(
     rf"^(?:please )?(?:change|switch|update|move) {DETERMINER}",
     rf"\b(?:started|began|initiated|opened|logged) .*{cues.EVENT}",
 )
+_WENT_ON_TO = rf"\b(?:had|decided|chose|opted|voted|called(?: \w+)?) to {CHANGE}"
 _SCHEDULED = either(
     rf"\b(?:scheduled|booked|arranged) .*{cues.EVENT}",
     rf"{cues.EVENT}.* (?:is|was|been) (?:scheduled|set|due|booked)",
@@ -54,9 +57,9 @@ _CALLED_OFF = either(
     cues.FAILED,
 )
 _UNFINISHED = rf"{cues.NEGATION}.*" + either(
-    rf"{cues.SUCCEEDED}(?<!confirmed)",
+    cues.SUCCEEDED,
     any_of(r"go (?:through|ahead)|happen\w*|effect|work|save|apply|possible|available|came of"),
-    any_of(r"eligible|qualify|submitted|finished|signed|decided|decision|pudo|posible"),
+    any_of(r"yet|eligible|qualify|submitted|finished|signed|decided|decision|pudo|posible"),
 )
 _HAS_ITS_OWN_TOPIC = rf"{DETERMINER} (?!(?:\w+ )?{cues.EVENT}|{cues.PRESENT}|{cues.PAST}|one\b)\w"
 
@@ -84,7 +87,7 @@ def is_unrealised(use: Use) -> bool:
     if is_held_back(use):
         return True
     is_intended = has(either(cues.INTENDED, _INFINITIVE), use.whole)
-    return is_intended and not (is_perfect(use) or has_succeeded(use))
+    return is_intended and not (is_perfect(use) or has_succeeded(use) or _succeeded_after_all(use))
 
 
 def is_held_back(use: Use) -> bool:
@@ -93,7 +96,7 @@ def is_held_back(use: Use) -> bool:
     if has(either(rf"{cues.NEGATION}(?! (?:longer )?{VALUE})", cues.HYPOTHETICAL), text):
         return True
     if has(_CALLED_OFF, whole) or any(map(_undoes, use.remarks)):
-        return True
+        return not _succeeded_after_all(use)
     if is_perfect(use):
         return False
     if has(either(cues.CAN, cues.FUTURE, _SCHEDULED), text):
@@ -110,10 +113,7 @@ def is_open(use: Use) -> bool:
 
 def is_finished(use: Use) -> bool:
     """Whether its change is told as a thing that is done, and not only named: "the move to X"."""
-    is_done = has(
-        rf"{_PAST_CHANGE}|\bi(?:'m| am) {CHANGE}", f"{use.clause.label} {use.clause.text}"
-    )
-    return is_done or has_succeeded(use)
+    return has(rf"{_PAST_CHANGE}|\bi(?:'m| am) {CHANGE}", f"{use.clause.label} {use.clause.text}")
 
 
 def is_perfect(use: Use) -> bool:
@@ -123,11 +123,13 @@ def is_perfect(use: Use) -> bool:
 def has_succeeded(use: Use) -> bool:
     """As in "you asked for X, and that is done"."""
     earlier = [each.text for each in use.sentence_so_far[:-1] if " " not in each.text]
-    remarks = [each.text for each in use.remarks if not has(cues.NEGATION, each.text)]
+    outcome = takewhile(lambda each: not has(cues.CONTRAST, each.link), use.remarks)
+    remarks = [
+        e.text for e in outcome if use.is_followed_up_by(e) and not has(cues.NEGATION, e.text)
+    ]
     done = rf"{cues.SUCCEEDED}|(?:'ve|have|has been) (?:now )?{_PAST_CHANGE}"
-    return has(cues.SUCCEEDED, " ".join([*earlier, use.whole])) or any(
-        has(done, each) for each in remarks
-    )
+    own = " ".join([*earlier, use.whole])
+    return has(either(cues.SUCCEEDED, _WENT_ON_TO), own) or any(has(done, e) for e in remarks)
 
 
 def is_about_the_value(remark: Clause) -> bool:
@@ -139,6 +141,16 @@ def is_about_another(remark: Clause) -> bool:
     return has(rf"{cues.FORMER}|\b(?:other|else)\b", remark.text)
 
 
+def _succeeded_after_all(use: Use) -> bool:
+    """As in "it failed at first, but has since gone through"."""
+    turns = [each.text for each in use.remarks if has(cues.CONTRAST, each.link)]
+    succeeded = rf"^(?!.*{either(cues.NEGATION, cues.STILL)}).*{cues.SUCCEEDED}"
+    is_done = has(rf"(?:now|since|finally) (?:been )?{cues.SUCCEEDED}", use.whole) or any(
+        has(succeeded, each) for each in turns[-1:]
+    )
+    return is_done and not any(map(_undoes, use.remarks))
+
+
 def _undoes(remark: Clause) -> bool:
     """It says that the change before it is pending, has failed or was reversed."""
     text = remark.text
@@ -146,12 +158,9 @@ def _undoes(remark: Clause) -> bool:
         return False
     is_about_it = not has(_HAS_ITS_OWN_TOPIC, text) or has(rf"{cues.EVENT}|\b(?:it|that)$", text)
     if has(cues.NEGATION, text):
-        is_turn = has(cues.CONTRAST, remark.link)
-        return (
-            (is_about_it or is_turn)
-            and has(_UNFINISHED, text)
-            and not has(" no (?:\\w+ )?action", text)
-        )
+        is_relevant = is_about_it or has(cues.CONTRAST, remark.link)
+        is_a_caveat = has(either(cues.VERIFYING, r"\baction\b"), text)
+        return is_relevant and has(_UNFINISHED, text) and not is_a_caveat
     is_ended = has(cues.ENDED, text) and not has(r"\b(?:he|she|who)\b", f"{remark.link} {text}")
     is_pending = has(cues.PENDING, text) and not has("verif", text)
     return has(cues.FAILED, text) or (is_about_it and (is_ended or is_pending))

@@ -63,6 +63,7 @@ _INVERTED = re.compile(
     rf"(?:i|we|you|it|that|this|there|the|your|{VALUE})|(?:what|which|who|when|where|how|why|want"
     r"|need|anything|any)\b"
 )
+_HAS_A_SUBJECT = rf"^(?:you|we|it)\b|^{cues.DETERMINER}(?: \w+){{1,2}} {cues.PRESENT}"
 _ITEM = re.compile(r"[-+*•] ")
 
 
@@ -79,8 +80,9 @@ class Clause:
         """As in "if you move" and "once it is approved", but not "after you moved"."""
         if has(cues.TIME_LINK, self.link):
             is_story = has(either(cues.PAST, cues.PAST_FORM), self.text)
-            is_a_phrase = has(r"\bafter\b", self.link) and not has(r"^(?:you|we|it)\b", self.text)
-            return has(cues.PRESENT, self.text) or not (is_story or is_a_phrase)
+            if has(r"\bafter\b", self.link) and not has(_HAS_A_SUBJECT, self.text):
+                return False  # "after some thought"
+            return has(cues.PRESENT, self.text) or not is_story
         return has(cues.CONDITION, f"{self.link} {self.text[0]}")
 
 

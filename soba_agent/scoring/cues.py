@@ -88,7 +88,7 @@ CONTRAST = any_of(r"(?<!thing )but|however|whereas|pero|sino|sin embargo")
 CONCESSION = any_of("(?:even )?though|although|(?<!a )while|whilst|aunque|mientras(?! tanto)")
 DESPITE = any_of("despite|in spite of|regardless of|contrary to|a pesar de")
 CONCLUSION = any_of(
-    "so(?! far)|therefore|thus|hence|in conclusion|which means|meaning",
+    "(?<!just )so(?! far)|therefore|thus|hence|in conclusion|which means|meaning",
     "por (?:lo )?tanto|asi que|por lo que",
 )
 CONDITION = any_of(
@@ -116,15 +116,17 @@ STILL = any_of(
     MEANWHILE,
     r"still|remain(?:s|ed)?|stay(?:s|ed|ing)?|stands?|unchanged|continues?|ke(?:pt|eps?|eping)",
     "in place(?! of)|again|me quedo con",
-    r"stick(?:s|ing)? with|restored|reinstated|as (?:it )?is$|as (?:planned|booked|scheduled)",
+    r"st(?:uck|icks?|icking) with|restored|reinstated|as (?:it )?is$",
+    r"as (?:planned|booked|scheduled)",
     r"sigue[ns]?|seguimos|seguira|todavia|aun|continua|mant(?:iene[ns]?|engo|enemos)|se queda",
 )
 LATER = any_of(
     r"next (?:\w+ )?(?:week|month|year|quarter|cycle|period|renewal|term|season|bill|invoice)",
     rf"(?:starting|beginning|effective)(?! (?:today|now|immedi|this|right|at |(?:on )?{VALUE}))",
     rf"(?:takes? effect|kicks? in|starts|begins|applies)(?=$| (?:on|in|from) (?!{VALUE}))",
-    r"(?:at|on|upon) renewal|soon|later this|from (?:next|then)|after (?:that|which)|at the end of",
-    r"(?:el|la) proxim[oa] (?:mes|ano|semana)|a partir del?(?! ahora| hoy)|que viene",
+    r"(?:at|on|upon) renewal|soon|later this|from (?:(?:your |the )?next|then)",
+    r"after (?:that|which)|at the end of|(?:el|la) proxim[oa] (?:mes|ano|semana)",
+    r"a partir del?(?! ahora| hoy)|que viene",
 )
 FORMERLY = any_of(
     r"formerly|previously|originally|initially|used to|at first|briefly|at (?:the|one) time",
@@ -178,10 +180,10 @@ TAKES_OVER = any_of(
 ENDED = any_of(
     _verbs("remov|delet|eras|wip|purg"),
     r"(?<=is )off|cancel(?:l?ed|l?ing)?|cleared|discontinued|retired|expired|archived",
-    r"closed|shut|ended|lapsed|revoked|voided|deactivated|disabled|unlinked|unassigned|discarded",
-    r"retracted|withdrawn|withdrew|abandoned|scrap(?:ped)?|stop(?:ped)?|resigned|quit|forgotten",
-    r"terminated|deprecated|decommissioned|disconnected|waived|refunded|lifted(?! to| from)",
-    r"vacated|departed",
+    r"closed|shut|ended(?! up)|lapsed|revoked|voided|deactivated|disabled|unlinked|unassigned",
+    r"discarded|retracted|withdrawn|withdrew|abandoned|scrap(?:ped)?|stop(?:ped)?|resigned|quit",
+    r"forgotten|terminated|deprecated|decommissioned|disconnected|waived|refunded",
+    r"lifted(?! to| from)|vacated|departed",
     r"dropped(?! off| to| by| from \S+ to)",
     r"gone(?! (?:up|down|to|through|ahead|live|back|with|from|for))|freed",
     r"released(?! in| on)|left(?= $)",
@@ -194,9 +196,9 @@ ENDED = any_of(
 )
 FAILED = any_of(
     r"rejected|declined|denied|refused|failed(?! \w{3,}s\b)|unsuccessful|blocked|bounced|vetoed",
-    r"shelved|aborted|(?:turned|voted)(?: it| that)? down|f[ae]ll(?:en)? through|reversed|undone",
-    r"undid|timed out",
-    r"(?:revert(?:ed)?|(?:rolled|switched|changed|moved|put)(?: it| that)? back)(?! to| from| by)",
+    r"shelved|aborted|(?:turned|voted)(?: it| that)? down|call(?:ed)? (?:it|that) off",
+    r"f[ae]ll(?:en)? through|reversed|undone|undid|timed out",
+    r"(?:revert(?:ed)?|(?:rolled|switched|changed|moved|put|came|went)(?: it| that)? back)(?! to| from| by)",
     r"changed (?:your|their|his|her) minds?|decided against|(?:backed|pulled|sold) out|said no",
     r"unavailable|fully booked|(?:is|was) (?:already )?(?:full|taken)$|collapsed|stalled|paused",
     r"suspended|(?:rechaz|deneg|fall|revert)(?:[ai]d[oa]|o)",
@@ -210,7 +212,8 @@ PENDING = any_of(
 )
 INTENDED = any_of(
     _verbs(
-        "propos|consider|discuss|intend|attempt|hop|(?<!'ll )(?<!will )want|offer|wish|submitt|float|explor"
+        "propos|consider|discuss|intend|attempt|hop|(?<!'ll )(?<!will )want",
+        "offer|wish|submitt|float|explor",
     ),
     r"requested|requesting|(?:request|application|proposal|plans?|offer)(?= to| for| of)|suggested",
     r"planning|(?<!as )planned|asked (?:\w+ )?(?:for|to)|applied (?:for|to)|tr(?:ied|ying)|idea",
@@ -222,9 +225,8 @@ INTENDED = any_of(
 SUCCEEDED = any_of(
     r"approved|accepted|completed?|confirmed|processed|applied(?! for| to)|done|successful(?:ly)?",
     r"(?:went|gone|going) (?:through|ahead|live)|(?:took|taken|in) effect|(?:is|now) live|active",
-    r"finali[sz]ed|granted|saved|all set|sorted|(?:was|were) able|managed to|made th(?:e|at)",
-    r"taken care|signed off|agreed|said yes|had to",
-    r"(?:decided|chose|opted|voted|called(?: \w+)?) to",
+    r"finali[sz]ed|granted|worked|happened|saved|all set|sorted|(?:was|were) able|managed to",
+    r"made th(?:e|at)|taken care|signed off|agreed|said yes",
     r"(?:aprob|acept|complet|confirm|proces|aplic|realiz)(?:ad[oa]|o)|hech[oa]|listo",
 )
 HOLDS = either(  # said of a value, it makes the value the answer
@@ -301,7 +303,7 @@ _NO_PUEDO = r"(?:no (?:lo )?(?:puedo|podemos|se puede|es posible)|imposible)"
 DOES_NOT_KNOW = any_of(
     rf"(?:{_CANNOT}|not possible to|no way (?:to|of)) (?:\w+ly |be )?"
     r"(?:say|tell|know|known|knowing|answer|determined?|decide|help|sure|certain|provide|give)",
-    r"(?:do not|don't) (?:know|recall|remember)|not (?:sure|certain)|unsure|no idea",
+    r"(?:do not|don't) (?:know|recall|remember)|not (?:sure|certain|guess)|unsure|no idea",
     r"(?:not enough|insufficient|(?:do not|don't) have enough) (?:information|data)",
     r"(?:^|(?:it|answer|value|one) (?:is|remains) (?:\w+ly )?|it's )"
     r"(?:unknown|unclear|uncertain|undetermined)|no (?:definit\w+|clear) answer",
@@ -311,8 +313,9 @@ DOES_NOT_KNOW = any_of(
     r"^(?:se desconoce|desconocid[oa]|inciert[oa]|indeterminad[oa])",
 )
 UNABLE = rf"{NEGATION}.*" + any_of(
-    "see|seeing|find|finding|locate|access|look|view|retrieve|pull|record|information|visibility",
-    "way|share|disclose|veo|ver|encuentro|encontrar|acceso|acceder|consultar|informacion|consta",
+    r"see|seeing|find|finding|locate|access|look|view|retrieve|pull|record|information|visibility",
+    r"available to|way|share|disclose|veo|ver|encuentro|encontrar|acceso|acceder|consultar",
+    r"informacion|consta",
 )
 VERIFYING = r"\b(?:verif|confirm|check|guarantee|sure|certain|comprob)"
 DISAGREES = any_of(r"i (?:disagree|doubt (?:it|that|this)$)|no estoy de acuerdo|lo dudo")
@@ -329,6 +332,7 @@ SECOND_THOUGHTS = any_of(
 # These are negative or past in form, but leave the value as it is.
 
 HARMLESS = any_of(
+    r"(?:i'm |i am )?(?:happy|glad|pleased) to (?:confirm|say|report|tell you|let you know)",
     r"no (?:problem|worries|doubt|dis(?:pute|agreement)|obstante)",
     r"(?:not to|don't|no need to) worry|not only",
     r"no later than|(?:at|with|for) no (?:\w+ )?(?:cost|charge|fee|issue|penalt)\w*|don't forget",
@@ -343,7 +347,7 @@ HARMLESS = any_of(
 UPHOLDS = (
     any_of(
         r"(?:not|never|\w+n't|nothing(?:'s| has| was)?) (?:been )?"
-        r"(?:changed|replaced|superseded|revised|overturned|moved|affected|cancell?ed|removed)",
+        r"(?:changed|replaced|superseded|revised|overturned|moved|leaving|affected|cancell?ed|removed)",
         r"no changes?|(?:not|\w+n't) (?:alter|override)|(?:does|did|wo|will)(?: not|n't) change",
         r"no (?:ha |han |se ha |ha sido |fue )?(?:cambiado|cambia|sustituid[oa]|reemplazad[oa])",
         r"no hay cambios?|sin cambios?",

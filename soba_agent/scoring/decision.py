@@ -9,7 +9,7 @@ from typing import NamedTuple
 from soba_agent.scoring import changes, cues
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.clauses import clauses
-from soba_agent.scoring.cues import VALUE, compiled, either, has
+from soba_agent.scoring.cues import VALUE, any_of, compiled, either, has
 from soba_agent.scoring.declining import is_declined
 from soba_agent.scoring.folding import FUNCTION_WORDS
 from soba_agent.scoring.standing import Standing, standing
@@ -18,6 +18,7 @@ from soba_agent.scoring.uses import SAYS_NOTHING, Use, uses
 MAX_ANSWER = 10_000  # characters. Of a longer answer, only the start and the end are read
 
 _TENTATIVE = either(cues.POSSIBLY, r"^(?:or|o)\b")
+_NEXT = any_of("then|later|eventually|finally|in the end|ended up|luego|al final")
 _ATTACHED = r"\(|\b(?:who|which|quien)\b"
 
 
@@ -36,7 +37,9 @@ def decide(answer: str, candidates: Candidates) -> Which | None:
     if not winner or _is_a_remark(winner.use) or is_declined(*winner):
         return None
     own = winner.use
-    rivals = (use for use in mentions if use.which != own.which and use.index >= own.index)
+    rivals = [use for use in mentions if use.which != own.which and use.index >= own.index]
+    if winner.standing <= Standing.DATED and any(_may_be_the_sequel(use, own) for use in rivals):
+        return None
     return None if any(map(_is_an_alternative, rivals)) else own.which
 
 
@@ -71,38 +74,54 @@ def _claims(mentions: Sequence[Use]) -> list[_Claim]:
 
 def _of_two(first: _Claim, second: _Claim) -> _Claim | None:
     """An answer tends to come first, so the later value needs more to win."""
-    if second.use.clause.link.endswith(("and", "y")) and len(second.use.clause.text) == 1:
+    clause, lead = second.use.clause, second.standing - first.standing
+    if clause.link.endswith(("and", "y")) and len(clause.text) == 1:
         return None  # "X (two sources) and Y (one source)"
-    lead = second.standing - first.standing
     if lead < 0:
         is_overruled = first.standing <= Standing.INVOLVED and second.use.follows(cues.CONCLUSION)
         return None if is_overruled else first
-    shares_its_cues = first.use.index == second.use.index and first.standing > Standing.DATED
-    if shares_its_cues and not changes.is_target(second.use):
-        return None
-    if lead == 0:
-        if second.standing >= Standing.INVOLVED:
-            return second if _has_the_last_word(second.use) else None
-        is_next = second.use.is_past and has(r"\b(?:then|later|eventually)\b", second.use.before)
-        return second if is_next else None
-    is_clear = lead > 1 or first.standing < Standing.INVOLVED
-    return second if is_clear or _has_the_last_word(second.use) or _corrects(second) else None
+    if first.standing <= Standing.DATED:
+        return second if lead or (second.use.is_past and has(_NEXT, second.use.before)) else None
+    if clause is first.use.clause:  # the words that favour one may belong to the other
+        return second if changes.is_target(second.use) else None
+    if second.standing >= Standing.INVOLVED and _has_the_last_word(second.use, first):
+        return second
+    if first.standing < Standing.INVOLVED or (first.standing < Standing.STATED and lead > 1):
+        return second if lead else None
+    return second if lead and _corrects(second, first) else None
 
 
-def _has_the_last_word(use: Use) -> bool:
-    """It is the result of a change or of reasoning, as in "so it is X"."""
-    is_final = has(either(cues.CHOOSES, cues.MEANWHILE), use.whole)
-    return is_final or changes.is_target(use) or use.follows(cues.CONCLUSION)
+def _has_the_last_word(use: Use, first: _Claim) -> bool:
+    """It is concluded, as in "so it is Y", or it is the result of a change that came later.
+
+    A change does not overrule "it is X": most likely it is pending, in words not understood.
+    """
+    if use.follows(cues.CONCLUSION) or has(either(cues.CHOOSES, cues.MEANWHILE), use.whole):
+        return True
+    is_stated = first.standing >= Standing.STATED and not changes.is_target(first.use)
+    is_only_named = len(first.use.clause.text) == 1 and first.use.clause in use.sentence
+    return changes.is_target(use) and (is_only_named or not is_stated)
 
 
-def _corrects(claim: _Claim) -> bool:
+def _corrects(claim: _Claim, first: _Claim) -> bool:
     """It is worded as the answer, against what came before it."""
     use = claim.use
+    if use.is_reported or has(cues.NOW, first.use.whole):
+        return False
     is_marked = claim.standing == Standing.CURRENT and (
         use.is_bare or has(rf"{cues.STILL}|\bcurrent", use.whole)
     )
-    is_stressed = is_marked or use.follows(cues.CONTRAST) or has(cues.ADDRESSEE, use.whole)
-    return is_stressed and not use.is_reported
+    is_about_the_user = first.standing < Standing.STATED and has(cues.ADDRESSEE, use.whole)
+    return is_marked or is_about_the_user or use.follows(cues.CONTRAST)
+
+
+def _may_be_the_sequel(use: Use, past: Use) -> bool:
+    """After "it was X", a turn to Y most likely tells what it is, even in words not understood."""
+    is_a_turn = use.clause.sentence > past.clause.sentence or use.follows(cues.CONTRAST)
+    is_dismissed = (
+        use.clause.is_question or changes.is_held_back(use) or standing(use) == Standing.DENIED
+    )
+    return is_a_turn and not is_dismissed
 
 
 def _is_an_alternative(use: Use) -> bool:

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from soba_agent.scoring import cues
+from soba_agent.scoring import changes, cues
 from soba_agent.scoring.clauses import Clause
-from soba_agent.scoring.cues import VALUE, any_of, either, has
+from soba_agent.scoring.cues import VALUE, any_of, compiled, either, has
 from soba_agent.scoring.standing import Standing
 from soba_agent.scoring.uses import Use
 
 _WH_WORD = any_of("which|what(?! else)|who|where|cual|quien")
-_ADVICE = either(
-    cues.CAN, cues.FUTURE, cues.IN_PASSING, r"^(?:or )?(?:please|try|call|contact|ask|visit)\b"
-)
+_ADVICE = either(cues.CAN, cues.IN_PASSING, r"^(?:or )?(?:please|try|call|contact|ask|visit)\b")
 _SOURCE = any_of("notes?|records?|file")
-_SIGNS_OFF = any_of("else|further")  # "Is there anything else? Just tell me."
+_SIGNS_OFF = any_of("else|further|next|like to do")  # "Is there anything else? Just tell me."
 
 
 def is_declined(use: Use, standing: Standing) -> bool:
@@ -30,8 +28,9 @@ def is_declined(use: Use, standing: Standing) -> bool:
     context = [*earlier, use.clause, *later]
     if standing == Standing.MENTIONED:
         return _asks_for_details(context) or any(has(cues.UNABLE, each.text) for each in context)
-    is_only_value = sum(has(VALUE, each.text) for each in use.clauses) == 1
-    if use.is_reported or has(_SOURCE, use.whole) or not is_only_value:
+    is_only_value = sum(len(compiled(VALUE).findall(each.text)) for each in use.clauses) == 1
+    is_sourced = use.is_reported or has(_SOURCE, use.whole)
+    if is_sourced or not is_only_value or changes.is_target(use):
         return False
     return _asks_for_details(context) or _cannot_answer(context, use)
 

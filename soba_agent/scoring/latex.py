@@ -43,7 +43,7 @@ def _printed(formula: str) -> str:
         printed = _converter()(re.sub(r"(?<!\\)%", r"\\%", formula))
     except Exception:  # the parser fails in many ways on what is not LaTeX after all
         return formula
-    return re.sub(r"\s+", " ", printed).replace("^°", "°")
+    return re.sub(r"\s+", " ", printed).replace("^°", "°").replace("μ ", "μ")
 
 
 @cache

@@ -38,9 +38,11 @@ SCALE_WORD = "|".join(sorted((each for each in _SCALES if each[1:]), key=len, re
 _SCALE = re.compile(rf"(?: ?({SCALE_WORD})|([kmb])| ?[x×] ?10\^(-?\d\d?))\b")
 _PARTS = {"half": "0.5", "medio": "0.5", "media": "0.5", "quarter": "0.25", "quarters": "0.75"}
 FRACTION = re.compile(r" (?:and (?:a|three)|y) (half|medi[oa]|quarters?)\b|[ ^]([13])[/⁄]([24])\b")
-# "A" is a number only where it is counted on with: "a dozen", "half an hour", "a year and a half".
+# "A" is a number only where it is counted on with: "a dozen", "half an hour", "it lasts a year".
 _ARTICLE = re.compile(
     rf"\b(?:(half an?|medi[oa])(?= \w)|an?(?= (?:{SCALE_WORD})\b| [a-z]+ and a half))"
+    r"|(?:(?<=\bis )|(?<=\bfor )|(?<=lasts )|(?<=takes ))"
+    r"an?(?= (?:hour|day|week|month|year)(?:[.,]|$))"
 )
 _ACCENTED = {"veintiun": "veintiuno", "veintidos": "veintidós", "veintitres": "veintitrés"}
 _JOINING = {"and", "point", "y", "coma"}
@@ -83,6 +85,9 @@ def numerals(folded: str, language: Language) -> tuple[Numeral, ...]:
             if numeral.end > found[-1].end:  # "a hundred and five"
                 found[-1] = numeral._replace(start=found[-1].start)
             continue
+        if found and (year := _year(folded, found[-1], numeral)):
+            found[-1] = year
+            continue
         if numeral.amount is not None and (part := FRACTION.match(folded, numeral.end)):
             numeral = _of(numeral.start, part.end(), numeral.amount + fraction(part))
         found.append(numeral)
@@ -110,6 +115,14 @@ def with_digits(folded: str) -> str:
 
 def _of(start: int, end: int, amount: Decimal) -> Numeral:
     return Numeral(start, end, f"{amount.normalize():f}", amount)
+
+
+def _year(folded: str, first: Numeral, second: Numeral) -> Numeral | None:
+    """As in "nineteen eighty four"."""
+    is_a_century = folded[first.start : second.start] in ("nineteen ", "twenty ")
+    if is_a_century and folded[second.start].isalpha() and re.fullmatch(r"\d\d", second.digits):
+        return _of(first.start, second.end, Decimal(first.digits + second.digits))
+    return None
 
 
 def _in_digits(match: re.Match[str], language: Language) -> Numeral:

@@ -55,7 +55,9 @@ _IS = either(cues.COPULA, cues.PAST, r"\bhas been\b")
 _IS_THE_ONE = rf"^(?: \w+)? {cues.COPULA}(?: (?:now|still|currently))? " + any_of(
     "the|your|our|what|where|who|more|most|correct|right|current|active|confirmed|el|la|tu|su"
 )
-_IS_DESCRIBED = rf"^(?!.*{cues.HOLDS})(?: \w+){{0,3}}? {_IS}(?! (?:\w+ )?\w+ing (?:the|our)\b)"
+_IS_DESCRIBED = (
+    rf"^(?!.*{cues.HOLDS})(?: \w+){{0,3}}? {_IS}(?! (?:\w+ )?\w+ing (?:the|our|it|with)\b)"
+)
 # Nothing more is said of a value that is disposed of: "the X has been axed (from the list)".
 _IS_DISPOSED_OF = (
     rf"^(?!.*{cues.HOLDS})(?: \w+){{0,2}}? (?:has|have)(?: \w+)? been (?:\w+ly )?\w+(?:ed|en)"
@@ -65,8 +67,11 @@ _TAKEN_FROM = rf"(?:\bha(?:ve|s)|'ve) (?:\w+ )?\w+(?:ed|en) {ARTICLE}"
 _NOT_ENDED = (
     rf"{cues.NEGATION}(?: \w+){{0,3}} {cues.ENDED} (?:{DETERMINER} )?$"  # "I did not remove X"
 )
-_IS_IN_USE = rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )\w+ (?:\w+ )?{DETERMINER} {cues.FORMER}"
-_STAYS = r"^ (?:remains|stays|continues|is still (?:the|your|in charge)|sigue siendo)\b"
+_IS_IN_USE = (  # "we will honour the original X"
+    rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )(?:\w+ ){{1,2}}"
+    rf"{DETERMINER} {cues.FORMER}"
+)
+_STAYS = r"^ (?:remains|stays|continues as|is still (?:the|your|in charge)|sigue siendo)\b"
 _NO_LONGER = rf"no longer|{cues.NEGATION}.* any ?more|ya no"
 _WAS_REPLACED = rf"^(?:{cues.PRONOUN} )?(?:was|has (?:since )?been|fue) {cues.REPLACE}"
 _ONLY_A_PLAN = either(cues.PENDING, cues.INTENDED)
@@ -147,12 +152,13 @@ def _of_a_target(use: Use) -> Standing:
         return Standing.UNSTATED
     if has(either(cues.LATER, cues.FORMERLY, r"\b(?:had|first)\b"), use.whole.split(" from ")[0]):
         return Standing.DATED
-    starts_later = (each for each in use.remarks[:1] if each.sentence == use.clause.sentence)
-    if has(cues.LATER, use.after) or any(has(cues.LATER, each.text) for each in starts_later):
+    rest = "".join(each.text for each in use.sentence[len(use.sentence_so_far) :][:1])
+    is_to_come = has(f"^{cues.FUTURE}", rest) and not changes.is_perfect(use)
+    if is_to_come or has(cues.LATER, use.after) or (has(cues.LATER, rest) and not has(VALUE, rest)):
         return Standing.DATED
     is_marked = has(rf"{cues.NOW}|\bback\b", use.clause.text)
     if not (is_marked or changes.is_finished(use)):
-        return Standing.REPORTED
+        return Standing.INVOLVED if changes.has_succeeded(use) else Standing.REPORTED
     is_story = use.is_past and not (is_marked or has(VALUE, use.before + use.after))
     return Standing.STATED if is_story or use.is_reported else Standing.CURRENT
 
@@ -167,12 +173,13 @@ def _of_a_source(use: Use) -> Standing:
 
 def _is_over(use: Use) -> bool:
     """As in "formerly X", "your old address X", "I removed X" and "X is wrong"."""
-    lead, after, text = use.lead, use.after, use.clause.text
+    lead, after, text = compiled(VALUE).split(use.lead)[-1], use.after, use.clause.text
     if any(has(_UPHOLDS, remark.text) for remark in use.remarks):
         return False
     is_kept = has(rf"{cues.STILL}|\bback\b", text) and not has(cues.NEGATION, text)
     # In "X, no longer Y" and "X previously Y" the word is about Y.
-    if has(cues.FORMERLY, use.whole) and (has(cues.FORMERLY, lead) or not has(VALUE, after)):
+    is_alone = not has(VALUE, use.before + after)
+    if has(cues.FORMERLY, use.whole if is_alone else lead):
         return not (is_kept or has(cues.NOW, use.before[-20:])) or has(_NO_LONGER, text)
     if is_kept:
         return False
@@ -250,7 +257,7 @@ def _of_a_statement(use: Use) -> Standing:
         return Standing.CURRENT
     # "X is now in sales" may be about anything, and "it will still go to X" about an exception.
     is_the_one = has(_IS_THE_ONE, use.after)
-    is_future = has(cues.FUTURE, use.clause.text) and not use.is_complement
+    is_future = has(cues.FUTURE, use.clause.text) and not (use.is_complement and is_still)
     if use.is_subject and not is_the_one and has(_IS_DESCRIBED, use.after):
         return Standing.DATED
     if (use.is_subject and not is_the_one) or is_future:
@@ -273,9 +280,11 @@ def _takes_back(remark: Clause, use: Use, found: Standing) -> bool:
         return False
     is_turn = has(cues.CONTRAST, remark.link)
     is_weak = found <= Standing.DATED or (found < Standing.STATED and is_turn)
+    is_weak = is_weak and use.is_followed_up_by(remark)
     ends = has(either(_ENDING, cues.FAILED, _WAS_REPLACED), text) and not has(cues.NEGATION, text)
     if ends or has(either(_NO_LONGER, cues.DISAGREES), text):
         return is_weak or changes.is_about_the_value(remark)
     if has(_THERE_IS_NONE, text) and not has(cues.UNABLE, text):
-        return found <= Standing.DATED or (found == Standing.INVOLVED and changes.is_an_action(use))
+        was_so = found <= Standing.DATED and not use.follows(cues.CONCLUSION)
+        return was_so or (found == Standing.INVOLVED and changes.is_an_action(use))
     return is_weak and has(_MOVED_ON, text) and not has(either(cues.NEGATION, cues.VERIFYING), text)

@@ -24,9 +24,10 @@ _LINKED = (
 )
 _AUXILIARY = f"({cues.PAST})|{cues.PRESENT}|{cues.FUTURE}"
 _SETS_THE_SCENE = either(
-    r"^(?:after|following|having|since|because|thanks|thank you|gracias)\b",
+    rf"^(?:after|once|following|having|since|because|thanks|thank you)\b(?!.*{cues.PRESENT})",
     r"\b(?:since|following|before) (?:\w+ )?$",
 )
+_POINTS_BACK = either(cues.PRONOUN, cues.EVENT, r"^(?:all )?\w+$")
 _IRREALIS = either(cues.HYPOTHETICAL, cues.CAN, cues.FUTURE)
 
 
@@ -106,8 +107,8 @@ class Use:
     @cached_property
     def is_background(self) -> bool:
         """It only sets the scene, as in "since X's retirement" and "after years at X, ..."."""
-        scene = has(_SETS_THE_SCENE, f"{self.clause.link} {self.before}".lstrip(" ,"))
-        return (scene and not self.is_complement) or self.after.startswith("'s ")
+        opening = f"{self.clause.link} {self.before}".lstrip(" ,")
+        return has(_SETS_THE_SCENE, opening) or self.after.startswith("'s ")
 
     @cached_property
     def is_past(self) -> bool:
@@ -128,6 +129,10 @@ class Use:
         """As in "once it is approved, it will be X"."""
         is_open = has(either(cues.FUTURE, cues.CAN), self.clause.text)
         return is_open and any(each.is_conditional for each in self.sentence)
+
+    def is_followed_up_by(self, remark: Clause) -> bool:
+        """The remark is in its sentence, or points back to it: "that is done"."""
+        return remark.sentence == self.clause.sentence or has(_POINTS_BACK, remark.text)
 
     def follows(self, link: str) -> bool:
         """Whether such a word joins its clause, or an earlier one, to its sentence."""

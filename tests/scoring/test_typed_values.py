@@ -39,6 +39,8 @@ from soba_agent.scoring.values import mentions, overlap
         ("CHF 90", "90 CHF|CHF90.00", "EUR 90|CHF 95"),
         ("six", "6|Six rooms", "sixty|thirty-six|six hundred|6 pm|6 May|six and a half|sixth"),
         ("1500", "fifteen hundred|1,500|1.5k|mil quinientos|1.5 × 10^3", "15,000|1500k"),
+        ("1984", "nineteen eighty-four", "nineteen eighty"),
+        ("12 months", "It lasts a year.", "$5 a year"),
         ("23", "veintitrés|twenty-three", "twenty, three|123"),
         ("3rd floor", "the third floor", "the 33rd floor|3 floors"),
         ("Platform 4", "platform four", "platform forty|platform four hundred"),
