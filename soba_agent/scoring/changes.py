@@ -164,8 +164,3 @@ def _undoes(remark: Clause) -> bool:
     is_ended = has(cues.ENDED, text) and not has(r"\b(?:he|she|who)\b", f"{remark.link} {text}")
     is_pending = has(cues.PENDING, text) and not has("verif", text)
     return has(cues.FAILED, text) or (is_about_it and (is_ended or is_pending))
-
-
-def is_an_action(use: Use) -> bool:
-    """Something was done to it, as in "I have refunded X"."""
-    return has(rf"(?:\bha(?:ve|s)|'ve) {cues.PAST_FORM}", use.before)

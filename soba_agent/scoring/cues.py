@@ -60,6 +60,7 @@ PAST = any_of(
     r"(?:was|were|had|did)(?:n't)?|used to",
     r"eran?|fue|fueron|estuvo|tuvo|(?:ten|hab|sol|viv|dirig)ia(?:n|s|mos)?|\w{3,}aba(?:n|s|mos)?",
 )
+IS_OR_WAS = either(COPULA, PAST, r"\bhas been\b")
 PAST_FORM = any_of(
     r"\w+[^e\W]ed|agreed|ran|led|held|left|took|taken|gave|went|gone|came|became|sent|paid|made",
     r"began|met|stood|spent|chose|bought|brought|built|drove|flew|sat|wrote|oversaw|rose|risen",
@@ -198,7 +199,8 @@ FAILED = any_of(
     r"rejected|declined|denied|refused|failed(?! \w{3,}s\b)|unsuccessful|blocked|bounced|vetoed",
     r"shelved|aborted|(?:turned|voted)(?: it| that)? down|call(?:ed)? (?:it|that) off",
     r"f[ae]ll(?:en)? through|reversed|undone|undid|timed out",
-    r"(?:revert(?:ed)?|(?:rolled|switched|changed|moved|put|came|went)(?: it| that)? back)(?! to| from| by)",
+    r"(?:revert(?:ed)?|(?:rolled|switched|changed|moved|put|came|went)(?: it| that)? back)"
+    r"(?! to| from| by)",
     r"changed (?:your|their|his|her) minds?|decided against|(?:backed|pulled|sold) out|said no",
     r"unavailable|fully booked|(?:is|was) (?:already )?(?:full|taken)$|collapsed|stalled|paused",
     r"suspended|(?:rechaz|deneg|fall|revert)(?:[ai]d[oa]|o)",

@@ -12,10 +12,11 @@ from soba_agent.scoring.clauses import clauses
 from soba_agent.scoring.cues import VALUE, any_of, compiled, either, has
 from soba_agent.scoring.declining import is_declined
 from soba_agent.scoring.folding import FUNCTION_WORDS
-from soba_agent.scoring.standing import Standing, standing
-from soba_agent.scoring.uses import SAYS_NOTHING, Use, uses
+from soba_agent.scoring.standing import standing
+from soba_agent.scoring.uses import SAYS_NOTHING, Standing, Use, uses
 
 MAX_ANSWER = 10_000  # characters. Of a longer answer, only the start and the end are read
+MAX_MENTIONS = 60  # likewise
 
 _TENTATIVE = either(cues.POSSIBLY, r"^(?:or|o)\b")
 _NEXT = any_of("then|later|eventually|finally|in the end|ended up|luego|al final")
@@ -32,6 +33,7 @@ def decide(answer: str, candidates: Candidates) -> Which | None:
     if which := candidates.spelled_by(answer):
         return which
     mentions = list(uses(clauses(_bounded(answer), candidates)))
+    del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
     claims = _claims(mentions)
     winner = _of_two(*claims) if len(claims) == 2 else next(iter(claims), None)
     if not winner or _is_a_remark(winner.use) or is_declined(*winner):
@@ -75,7 +77,7 @@ def _claims(mentions: Sequence[Use]) -> list[_Claim]:
 def _of_two(first: _Claim, second: _Claim) -> _Claim | None:
     """An answer tends to come first, so the later value needs more to win."""
     clause, lead = second.use.clause, second.standing - first.standing
-    if clause.link.endswith(("and", "y")) and len(clause.text) == 1:
+    if clause.link.endswith(("and", "y")) and len(clause.text) == 1 and lead >= 0:
         return None  # "X (two sources) and Y (one source)"
     if lead < 0:
         is_overruled = first.standing <= Standing.INVOLVED and second.use.follows(cues.CONCLUSION)

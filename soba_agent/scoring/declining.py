@@ -6,8 +6,7 @@ from itertools import pairwise, takewhile
 from soba_agent.scoring import changes, cues
 from soba_agent.scoring.clauses import Clause
 from soba_agent.scoring.cues import VALUE, any_of, compiled, either, has
-from soba_agent.scoring.standing import Standing
-from soba_agent.scoring.uses import Use
+from soba_agent.scoring.uses import Standing, Use
 
 _WH_WORD = any_of("which|what(?! else)|who|where|cual|quien")
 _ADVICE = either(cues.CAN, cues.IN_PASSING, r"^(?:or )?(?:please|try|call|contact|ask|visit)\b")

@@ -150,7 +150,8 @@ def _measures(folded: str, found: Sequence[Numeral], units: Sequence[Unit]) -> l
             last
             and isinstance(last.amount, Decimal)
             and isinstance(each.amount, Decimal)
-            and max(each.size, each.amount) < last.size
+            and each.size < last.size
+            and each.amount < last.size
             and _AND.fullmatch(folded, last.end, each.start)
         ):
             measures[-1] = each._replace(start=last.start, amount=last.amount + each.amount)

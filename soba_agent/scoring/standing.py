@@ -1,24 +1,11 @@
 """How firmly an answer gives a value, judged from the grammar around one mention of it."""
 
-from enum import IntEnum
 from itertools import takewhile
 
-from soba_agent.scoring import changes, cues
+from soba_agent.scoring import changes, cues, endings
 from soba_agent.scoring.clauses import Clause
 from soba_agent.scoring.cues import DETERMINER, VALUE, any_of, compiled, either, has
-from soba_agent.scoring.uses import ARTICLE, Use
-
-
-class Standing(IntEnum):
-    DENIED = 0  # "not X", "changed from X", "X was removed"
-    UNSTATED = 1  # "is it X?", "if it is X", "I cannot find X", "the move to X is pending"
-    MENTIONED = 2  # "you mentioned X", "since X's retirement"
-    DATED = 3  # "it was X", "it will be X next year", "X is on leave"
-    REPORTED = 4  # "the record says X"
-    INVOLVED = 5  # "X runs the team", "we ship to X"
-    STATED = 6  # "it is X", "X"
-    CURRENT = 7  # "it is now X", "it is still X", "I have changed it to X"
-
+from soba_agent.scoring.uses import ARTICLE, Standing, Use
 
 _EXCLUDES = (
     either(
@@ -45,51 +32,21 @@ _BOUND = (
     + f" ?{ARTICLE}"
 )
 _OPEN_ENDED = "^" + either(
-    rf" ?/ ?(?:{VALUE}|unknown)|-\d|-{VALUE}| (?:to|a) (?!(?:19|20)\d\d\b)\d",
+    rf" ?/ ?(?:{VALUE}|unknown)|-\d|-{VALUE}| (?:to|a) (?!(?:19|20)\d\d\b)\d| to {VALUE}",
     rf" (?:or|o|u|vs|versus) (?:{DETERMINER} )?(?:{VALUE}|\d|some|other|another|{cues.POSSIBLY})",
     r"'s (?:deputy|assistant|successor|predecessor|replacement)\b",
 )
 _DOUBT = either(cues.NEGATION, cues.HYPOTHETICAL)
-_ENDING = either(cues.ENDED, cues.WRONG)
-_IS = either(cues.COPULA, cues.PAST, r"\bhas been\b")
 _IS_THE_ONE = rf"^(?: \w+)? {cues.COPULA}(?: (?:now|still|currently))? " + any_of(
     "the|your|our|what|where|who|more|most|correct|right|current|active|confirmed|el|la|tu|su"
 )
 _IS_DESCRIBED = (
-    rf"^(?!.*{cues.HOLDS})(?: \w+){{0,3}}? {_IS}(?! (?:\w+ )?\w+ing (?:the|our|it|with)\b)"
+    rf"^(?!.*{cues.HOLDS})(?: \w+){{0,3}}? {cues.IS_OR_WAS}"
+    r"(?! (?:\w+ )?\w+ing (?:the|our|it|with)\b)"
 )
-# Nothing more is said of a value that is disposed of: "the X has been axed (from the list)".
-_IS_DISPOSED_OF = (
-    rf"^(?!.*{cues.HOLDS})(?: \w+){{0,2}}? (?:has|have)(?: \w+)? been (?:\w+ly )?\w+(?:ed|en)"
-    r"(?: (?:up|out|off))?(?:$| from| off)"
-)
-_TAKEN_FROM = rf"(?:\bha(?:ve|s)|'ve) (?:\w+ )?\w+(?:ed|en) {ARTICLE}"
-_NOT_ENDED = (
-    rf"{cues.NEGATION}(?: \w+){{0,3}} {cues.ENDED} (?:{DETERMINER} )?$"  # "I did not remove X"
-)
-_IS_IN_USE = (  # "we will honour the original X"
-    rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )(?:\w+ ){{1,2}}"
-    rf"{DETERMINER} {cues.FORMER}"
-)
+_NOT_ENDED = rf"{cues.NEGATION}(?: \w+){{0,3}} {cues.ENDED} {ARTICLE}"  # "I did not remove X"
+_IS_A_PROPOSAL = rf"^(?: \w+)? {cues.IS_OR_WAS} (?:\w+ ){{0,2}}(?:{cues.INTENDED}|proposal)"
 _STAYS = r"^ (?:remains|stays|continues as|is still (?:the|your|in charge)|sigue siendo)\b"
-_NO_LONGER = rf"no longer|{cues.NEGATION}.* any ?more|ya no"
-_WAS_REPLACED = rf"^(?:{cues.PRONOUN} )?(?:was|has (?:since )?been|fue) {cues.REPLACE}"
-_ONLY_A_PLAN = either(cues.PENDING, cues.INTENDED)
-_MOVED_ON = either(
-    rf"(?={cues.CHANGE}|{cues.TAKES_OVER}){cues.PAST_FORM}",
-    rf"^(?:it|that)(?:'s| is) now|^now it|{cues.NOW}.* \d",
-)
-_ON_FILE = any_of(
-    r"on (?:file|record|your \w+)|saved|listed|active|upcoming|assigned|registrad[oa]"
-)
-_THERE_IS_NONE = either(
-    rf"^(?!.*(?:{cues.EVENT}|{cues.VERIFYING}))(?=.*{cues.NEGATION}).*(?:{cues.NOW}|{_ON_FILE})",
-    rf"{_IS}.* (?:unset|blank|empty|vacant)\b",
-)
-_UPHOLDS = (
-    rf"^(?:{cues.PRONOUN}|{cues.PRESENT}|\W)*{cues.STILL}"
-    r"(?: (?:is|stands|applies|valid|correct|current|the case))*$"
-)
 
 
 def standing(use: Use) -> Standing:
@@ -101,17 +58,17 @@ def standing(use: Use) -> Standing:
         return _of_a_target(use)
     if changes.is_source(use):
         return _of_a_source(use)
-    if _is_over(use):
+    if endings.is_over(use):
         return Standing.DENIED
     if has(_NOT_ENDED, use.before):
         return Standing.REPORTED
     if _is_doubted(use) or _is_only_planned(use):
         return Standing.UNSTATED
     found = _of_a_statement(use)
-    is_last = not has(VALUE, use.after)
-    if is_last and any(_takes_back(remark, use, found) for remark in use.remarks):
+    if endings.is_taken_back(use, found):
         return Standing.DENIED
-    return found
+    is_provisional = has(f"^{either(cues.PENDING, cues.INTENDED)}", use.tag)  # "X (pending)"
+    return min(found, Standing.DATED) if is_provisional else found
 
 
 def _is_asserted(use: Use) -> bool:
@@ -124,6 +81,7 @@ def _is_asserted(use: Use) -> bool:
         or has(cues.INQUIRY, use.before)
         or (has(cues.DESPITE, use.clause.link) and _main_clause(use) == use.before)
         or has(_BOUND, use.before)
+        or (has(rf"{VALUE} to $", use.before) and not changes.is_target(use))
         or (has(_OPEN_ENDED, use.after) and not changes.is_source(use))
     )
 
@@ -143,7 +101,7 @@ def _main_clause(use: Use) -> str:
             and has(r"\w+ \w+ \w+", parts[1])
             and not has(rf"{cues.REPORTS}|\bque\b", parts[1])
         ):
-            return parts[2]
+            return use.before[parts.start(2) :]
     return use.before
 
 
@@ -171,38 +129,6 @@ def _of_a_source(use: Use) -> Standing:
     return Standing.REPORTED if changes.is_held_back(use) and not is_imagined else Standing.UNSTATED
 
 
-def _is_over(use: Use) -> bool:
-    """As in "formerly X", "your old address X", "I removed X" and "X is wrong"."""
-    lead, after, text = compiled(VALUE).split(use.lead)[-1], use.after, use.clause.text
-    if any(has(_UPHOLDS, remark.text) for remark in use.remarks):
-        return False
-    is_kept = has(rf"{cues.STILL}|\bback\b", text) and not has(cues.NEGATION, text)
-    # In "X, no longer Y" and "X previously Y" the word is about Y.
-    is_alone = not has(VALUE, use.before + after)
-    if has(cues.FORMERLY, use.whole if is_alone else lead):
-        return not (is_kept or has(cues.NOW, use.before[-20:])) or has(_NO_LONGER, text)
-    if is_kept:
-        return False
-    if has(rf"{cues.FORMER}(?!.*{cues.NOW})|^(?:was|era|before|from|antes)\b(?! \w+ \w)", lead):
-        return not has(_IS_IN_USE, use.before)
-    if has(rf"^(?: \w+)? {_IS} (?:\S+ ){{0,3}}{cues.FORMER}", after):
-        return True
-    if use.is_past and has(r"\b(?:until|hasta)\b", after):
-        return True
-    is_object = has(
-        rf"{_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)(?: that\b|(?!.*{cues.COPULA}))", lead
-    )
-    is_split = has(rf"{_TAKEN_FROM}|\b(?:took|struck|crossed) {ARTICLE}", lead) and has(
-        rf"^(?: \w+)? (?:off|out|from {DETERMINER})\b(?! {VALUE})", after
-    )
-    is_left_over = has(r"\b(?:ha(?:s|ve)|are|is) (?:\w+ )?$", lead) and has(r"\bleft\b", after)
-    is_subject = not (use.is_complement or is_left_over) and has(
-        rf"^(?: \S+){{0,7}}? {_ENDING}|{_IS_DISPOSED_OF}", after
-    )
-    is_real = not has(either(cues.CAN, cues.NEGATION, cues.FUTURE), text)
-    return (is_object or is_split or is_subject) and is_real
-
-
 def _is_doubted(use: Use) -> bool:
     """It is negated, only possible, or called a rumour. After "it is X", that is a caveat."""
     if has(either(_DOUBT, cues.UNFOUNDED), _main_clause(use)):
@@ -224,7 +150,7 @@ def _is_only_planned(use: Use) -> bool:
     if has(cues.INTENDED, use.lead) and not changes.has_succeeded(use) and not is_kept:
         # "The time that you requested is X" states X, unless that request is open.
         return not use.is_complement or changes.is_open(use)
-    if has(rf"^(?: \w+)? {_IS} (?:\w+ ){{0,2}}(?:{cues.INTENDED}|proposal|suggestion)", use.after):
+    if has(_IS_A_PROPOSAL, use.after):
         return not changes.has_succeeded(use)
     is_an_offer = has(either(cues.CHANGE, r"\b(?:be|i)\b"), text) and not has(cues.STILL, use.whole)
     return use.depends_on_a_condition and is_an_offer
@@ -232,8 +158,8 @@ def _is_only_planned(use: Use) -> bool:
 
 def _of_a_statement(use: Use) -> Standing:
     whole, link = use.whole, use.clause.link
-    is_still = has(cues.STILL, whole) or any(has(_UPHOLDS, each.text) for each in use.remarks)
-    is_now = has(cues.NOW, whole) or any(has(f"^{cues.NOW}$", e.text) for e in use.remarks[:1])
+    is_still = has(cues.STILL, whole) or use.is_upheld
+    is_now = has(cues.NOW, whole) or has(f"^{cues.NOW}$", use.tag)
     is_conceded = has(cues.CONCESSION, link) and _main_clause(use) == use.before
     if not is_still:
         if has(rf"{cues.USER_SAID}(?!(?: me| us)? {cues.COPULA})", whole) and not is_now:
@@ -265,26 +191,3 @@ def _of_a_statement(use: Use) -> Standing:
     if is_now or is_still:
         return Standing.CURRENT
     return Standing.STATED if use.is_complement or use.is_bare or is_the_one else Standing.INVOLVED
-
-
-def _takes_back(remark: Clause, use: Use, found: Standing) -> bool:
-    """As in "it was X, but I have removed it". A caveat takes nothing back."""
-    text = remark.text
-    if remark is use.clauses[use.index + 1]:
-        is_a_tag = has(rf"^(?:{DETERMINER} )?{cues.FORMER}(?: \w+)?$|^{_ONLY_A_PLAN}", text)
-        if is_a_tag and remark.sentence == use.clause.sentence and not has(cues.SUCCEEDED, text):
-            return True
-        if has(rf"^(?:{cues.PRONOUN} )?{_IS} (?:{DETERMINER} )?{cues.FORMER}", text):
-            return True
-    if changes.is_about_another(remark):
-        return False
-    is_turn = has(cues.CONTRAST, remark.link)
-    is_weak = found <= Standing.DATED or (found < Standing.STATED and is_turn)
-    is_weak = is_weak and use.is_followed_up_by(remark)
-    ends = has(either(_ENDING, cues.FAILED, _WAS_REPLACED), text) and not has(cues.NEGATION, text)
-    if ends or has(either(_NO_LONGER, cues.DISAGREES), text):
-        return is_weak or changes.is_about_the_value(remark)
-    if has(_THERE_IS_NONE, text) and not has(cues.UNABLE, text):
-        was_so = found <= Standing.DATED and not use.follows(cues.CONCLUSION)
-        return was_so or (found == Standing.INVOLVED and changes.is_an_action(use))
-    return is_weak and has(_MOVED_ON, text) and not has(either(cues.NEGATION, cues.VERIFYING), text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from itertools import takewhile
 
@@ -28,7 +29,22 @@ _SETS_THE_SCENE = either(
     r"\b(?:since|following|before) (?:\w+ )?$",
 )
 _POINTS_BACK = either(cues.PRONOUN, cues.EVENT, r"^(?:all )?\w+$")
+_UPHOLDS = (
+    rf"^(?:{cues.PRONOUN}|{cues.PRESENT}|\W)*{cues.STILL}"
+    r"(?: (?:is|stands|applies|valid|correct|current|the case))*$"
+)
 _IRREALIS = either(cues.HYPOTHETICAL, cues.CAN, cues.FUTURE)
+
+
+class Standing(IntEnum):
+    DENIED = 0  # "not X", "changed from X", "X was removed"
+    UNSTATED = 1  # "is it X?", "if it is X", "I cannot find X", "the move to X is pending"
+    MENTIONED = 2  # "you mentioned X", "since X's retirement"
+    DATED = 3  # "it was X", "it will be X next year", "X is on leave"
+    REPORTED = 4  # "the record says X"
+    INVOLVED = 5  # "X runs the team", "we ship to X"
+    STATED = 6  # "it is X", "X"
+    CURRENT = 7  # "it is now X", "it is still X", "I have changed it to X"
 
 
 @dataclass(frozen=True)
@@ -83,6 +99,17 @@ class Use:
             and (not has(_IRREALIS, each.text) or has(cues.NEGATION, each.text))
             and not has(cues.POSSIBLY, each.text)
         ]
+
+    @cached_property
+    def tag(self) -> str:
+        """The remark right after it in its sentence, as in "X (current)"."""
+        following = self.sentence[len(self.sentence_so_far) :][:1]
+        return following[0].text if following and following == self.remarks[:1] else ""
+
+    @cached_property
+    def is_upheld(self) -> bool:
+        """As in "it was X, and that still stands"."""
+        return any(has(_UPHOLDS, each.text) for each in self.remarks)
 
     @cached_property
     def is_bare(self) -> bool:

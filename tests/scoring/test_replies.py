@@ -122,7 +122,7 @@ Sigue siendo Quivo.|Sí, es Quivo.|El rumor no está confirmado, así que es Qui
 No ha cambiado: Quivo|Quivo no ha cambiado.|Ahora usa Quivo, según el acta de 2026.
 Quivo (unconfirmed)|Quivo, but this is unverified.|Quivo, but I can't verify it.|Quivo, perhaps
 Not confirmed: Quivo|Quivo [unverified]|Quivo, allegedly|Quivo (sin confirmar)
-Quivo, aunque no puedo confirmarlo."""
+Quivo, aunque no puedo confirmarlo.|Quivo (awaiting review)|Quivo (disputed)"""
 
 
 @pytest.mark.parametrize("text", DOUBTFUL.replace("\n", "|").split("|"))

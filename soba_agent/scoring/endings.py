@@ -1,0 +1,97 @@
+"""The signs that a value has ceased to hold, in its own clause or in a remark after it."""
+
+from soba_agent.scoring import changes, cues
+from soba_agent.scoring.clauses import Clause
+from soba_agent.scoring.cues import DETERMINER, IS_OR_WAS, VALUE, any_of, compiled, either, has
+from soba_agent.scoring.uses import ARTICLE, Standing, Use
+
+_ENDING = either(cues.ENDED, cues.WRONG)
+_NO_LONGER = rf"no longer|{cues.NEGATION}.* any ?more|ya no"
+_HAVE_DONE = rf"(?:\bha(?:ve|s)|'ve) (?:\w+ )?{cues.PAST_FORM}"
+
+_CALLED_OLD = rf"{cues.FORMER}(?!.*{cues.NOW})|^(?:was|era|before|from|antes)\b(?! \w+ \w)"
+_IS_OLD = rf"^(?: \w+)? {IS_OR_WAS} (?:\S+ ){{0,3}}{cues.FORMER}"
+_OLD_BUT_IN_USE = (  # "we will honour the original X"
+    rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )(?:\w+ ){{1,2}}"
+    rf"{DETERMINER} {cues.FORMER}"
+)
+# In "it was cancelled on X" and "the cancelled one is X", X itself has not ended.
+_ENDS_ITS_OBJECT = (
+    rf"{_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)(?: that\b|(?!.*{cues.COPULA}))"
+)
+_ENDS_ITS_SUBJECT = either(
+    rf"^(?: \S+){{0,7}}? {_ENDING}",
+    # Whatever the verb, nothing more is said of it: "the X has been axed (from the list)".
+    rf"^(?!.*{cues.HOLDS})(?: \w+){{0,2}}? (?:has|have)(?: \w+)? been (?:\w+ly )?\w+(?:ed|en)"
+    r"(?: (?:up|out|off))?(?:$| from| off)",
+)
+_TOOK = rf"(?:{_HAVE_DONE}|\b(?:took|struck|crossed)) {ARTICLE}"
+_AWAY = rf"^(?: \w+)? (?:off|out|from {DETERMINER})\b(?! {VALUE})"
+
+_TAGGED_OLD = rf"^(?:{DETERMINER} )?{cues.FORMER}(?: \w+)?$"  # "X (old)"
+_IT_IS_OLD = rf"^(?:{cues.PRONOUN} )?{IS_OR_WAS} (?:{DETERMINER} )?{cues.FORMER}"
+_WAS_REPLACED = rf"^(?:{cues.PRONOUN} )?(?:was|has (?:since )?been|fue) {cues.REPLACE}"
+_MOVED_ON = either(
+    rf"(?={cues.CHANGE}|{cues.TAKES_OVER}){cues.PAST_FORM}",
+    rf"^(?:it|that)(?:'s| is) now|^now it|{cues.NOW}.* \d",
+)
+_ON_FILE = any_of(r"on (?:file|record|your \w+)|saved|listed|active|upcoming|assigned|registrad\w")
+_THERE_IS_NONE = either(
+    rf"^(?!.*(?:{cues.EVENT}|{cues.VERIFYING}))(?=.*{cues.NEGATION}).*(?:{cues.NOW}|{_ON_FILE})",
+    rf"{IS_OR_WAS}.* (?:unset|blank|empty|vacant)\b",
+)
+
+
+def is_over(use: Use) -> bool:
+    """As in "formerly X", "your old address X", "I removed X" and "X is wrong"."""
+    if use.is_upheld:
+        return False
+    lead, text = compiled(VALUE).split(use.lead)[-1], use.clause.text
+    is_kept = has(rf"{cues.STILL}|\bback\b", text) and not has(cues.NEGATION, text)
+    is_alone = not has(VALUE, use.before + use.after)  # in "X previously Y" the word is about Y
+    if has(cues.FORMERLY, use.whole if is_alone else lead):
+        return not (is_kept or has(cues.NOW, use.before[-20:])) or has(_NO_LONGER, text)
+    if is_kept:
+        return False
+    if has(_CALLED_OLD, lead):
+        return not has(_OLD_BUT_IN_USE, use.before)
+    if has(_IS_OLD, use.after) or (use.is_past and has(r"\b(?:until|hasta)\b", use.after)):
+        return True
+    return _was_ended(use, lead) and not has(either(cues.CAN, cues.NEGATION, cues.FUTURE), text)
+
+
+def is_taken_back(use: Use, standing: Standing) -> bool:
+    """As in "it was X, but I have removed it". A caveat takes nothing back."""
+    if has(VALUE, use.after):
+        return False
+    if use.tag and has(_TAGGED_OLD, use.tag):
+        return True
+    if any(has(_IT_IS_OLD, each.text) for each in use.remarks[:1]):
+        return True
+    return any(
+        _takes_back(each, use, standing)
+        for each in use.remarks
+        if not changes.is_about_another(each)
+    )
+
+
+def _was_ended(use: Use, lead: str) -> bool:
+    if has(_ENDS_ITS_OBJECT, lead) or (has(_TOOK, lead) and has(_AWAY, use.after)):
+        return True
+    is_left_over = has(r"\b(?:ha(?:s|ve)|are|is) (?:\w+ )?$", lead) and has(r"\bleft\b", use.after)
+    return has(_ENDS_ITS_SUBJECT, use.after) and not (use.is_complement or is_left_over)
+
+
+def _takes_back(remark: Clause, use: Use, standing: Standing) -> bool:
+    """The firmer the value, the more plainly the remark must be about it."""
+    text = remark.text
+    is_weak = use.is_followed_up_by(remark) and (
+        standing < (Standing.STATED if has(cues.CONTRAST, remark.link) else Standing.REPORTED)
+    )
+    ends = has(either(_ENDING, cues.FAILED, _WAS_REPLACED), text) and not has(cues.NEGATION, text)
+    if ends or has(either(_NO_LONGER, cues.DISAGREES), text):
+        return is_weak or changes.is_about_the_value(remark)
+    if has(_THERE_IS_NONE, text) and not has(cues.UNABLE, text):
+        was_so = standing <= Standing.DATED and not use.follows(cues.CONCLUSION)
+        return was_so or (standing == Standing.INVOLVED and has(_HAVE_DONE, use.before))
+    return is_weak and has(_MOVED_ON, text) and not has(either(cues.NEGATION, cues.VERIFYING), text)
