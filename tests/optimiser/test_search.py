@@ -147,7 +147,7 @@ def test_a_length_penalty_prefers_shorter_notes_of_equal_accuracy():
 def test_every_experiment_with_a_chat_prompt_and_the_simulated_teacher(experiment):
     summary = [("system", "Note the bare facts, on {day}."), ("user", "{exchange}")]
     settings = {"summary": summary, "summary_variables": {"day": "Monday"}, "store": EVERYTHING}
-    settings |= {"stance": "scripted", "size": 14, "search_size": 4, "selection_size": 4}
+    settings |= {"stance": "scripted", "size": 14, "search_size": 7, "selection_size": 4}
     done = soba_agent.optimize(experiment=experiment, model="sim:ideal", progress=False, **settings)
     assert not done.stopped and done.best.startswith("- role: system") and "{day}" in done.best
     if ":" in experiment:  # it has one wording
