@@ -102,6 +102,7 @@ class ResultColumns:
             intervened=None if number else result.intervened,
             recalled_tokens=None if number else result.recalled_tokens,
             over_k=None if number else result.over_k,
+            long_notes=None if number else result.long_notes,
             digest=digest_number(result.digest),
             fact=digest_number(repr((fact.entity, fact.old_value, fact.new_value, fact.expected))),
             margin_is_bound=fact.margin_is_bound,

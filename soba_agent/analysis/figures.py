@@ -48,6 +48,7 @@ WarningCode = Literal[
     "unreadable_summaries",  # under summary_notes
     "not_exercised",  # the memory never had to leave anything out
     "cut_notes",
+    "long_notes",
     "over_k",
     "idle_intervention",
     "margins",  # a server's log-probabilities did not give every margin in full

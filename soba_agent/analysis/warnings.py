@@ -184,7 +184,16 @@ def _cut_notes(grid: Grid, figures: ProtocolReport) -> str | None:
         return None
     return (
         f"In {cut:,} of {writes:,} writes a note lost its end, at note_tokens or at the model's "
-        "max_tokens. A loss may come from that limit and not from the summary prompt."
+        "max_tokens. To have those trials played again, run soba rescore and resume the run."
+    )
+
+
+def _long_notes(grid: Grid, figures: ProtocolReport) -> str | None:
+    if not (trials := _counted(grid, "long_notes")[0]):
+        return None
+    return (
+        f"In {trials:,} trials a note was longer than note_tokens, and was stored whole. Compare "
+        "the tokens recalled before you compare limits."
     )
 
 
@@ -244,6 +253,7 @@ CHECKS: dict[WarningCode, Callable[[Grid, ProtocolReport], str | None]] = {
     "unreadable_summaries": _unreadable_summaries,
     "not_exercised": _not_exercised,
     "cut_notes": _cut_notes,
+    "long_notes": _long_notes,
     "over_k": _over_k,
     "idle_intervention": _idle_intervention,
     "margins": _margins,

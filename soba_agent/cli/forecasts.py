@@ -33,7 +33,7 @@ def forecast_in_words(forecast: "Forecast", is_search: bool = False) -> str:
     for purpose, used in [*forecast.usage.items(), ("total", forecast.total)]:
         tokens = amount(used.input_tokens), amount(used.output_tokens)
         lines.append(row(purpose, amount(used.calls), *tokens, money(used.cost)))
-    bound = "Calls are at most these, retries apart."
+    bound = "Calls are at most these, apart from retries of a call that fails or runs too long."
     if "plugin" in forecast.usage:
         bound = "The plugin row counts one call for each message, and no retry or check."
     lines.append(

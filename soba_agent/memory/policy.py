@@ -61,6 +61,10 @@ class MemoryPolicy:
         """All are shown even so, since only the store knows which it could best spare."""
         return self.profile.k != "own" and len(recalled) > self.profile.top
 
+    def is_too_long(self, update: Update) -> bool:
+        most = self._most_characters
+        return most is not None and any(len(note.text) > most for note in update.notes)
+
     def prefetch(self, store: Store, next_message: str) -> None:
         store.prefetch(next_message, self.profile.top)
 

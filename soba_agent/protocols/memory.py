@@ -69,6 +69,7 @@ async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) ->
         exchange = Exchange(as_remembered(turn, loop.wording), output.text, state["recalled"])
         summarise, language = loop.trial_state.summarise, loop.trial_state.trial.language
         update = await loop.policy.update_for(exchange, summarise, language)
+        loop.trial_state.long_notes |= loop.policy.is_too_long(update)
         stored = await loop.policy.write(loop.store, update)
         record(*await loop.inventory.written(stored, update.replaces), update.unreadable)
     else:

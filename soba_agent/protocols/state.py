@@ -84,6 +84,7 @@ class TrialState:
     dispensable: Callable[[], AbstractContextManager[None]] = nullcontext  # as a meter's
     exercised: bool | None = None
     over_k: bool = False
+    long_notes: bool = False
     steps: list[Step] = field(default_factory=list)
     outputs: list[tuple[Turn, TurnOutput]] = field(default_factory=list)  # one for each step
     _amended: dict[int | None, Mapping[str, Any]] = field(default_factory=dict)  # by topic
@@ -216,6 +217,7 @@ class TrialState:
             exercised=self.exercised,
             recalled_tokens=self._recalled_tokens,
             over_k=self.over_k,
+            long_notes=self.long_notes,
             intervened=acted if self.intervention else None,
         )
 

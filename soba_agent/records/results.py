@@ -77,7 +77,7 @@ class Retention(Record):
     diagnosis: Diagnosis | None  # None for a right answer
     lost_on_day: int | None = None  # when the diagnosis happened, in a trial that has days
     replayed: bool = False  # the question was asked again, to tell the memory from the reader
-    cut_writes: int = 0  # writes in which a note was cut short
+    cut_writes: int = 0  # writes in which a note was cut short, as the first release did
     unreadable_writes: int = 0  # summaries that should have been JSON, and were not
 
 
@@ -145,6 +145,7 @@ class Result(Record):
     intervened: bool | None = None  # the variant's intervention did something
     recalled_tokens: float | None = None  # of the notes shown with a last question, on average
     over_k: bool = False  # the store returned more notes than it was asked for
+    long_notes: bool = False  # a note was stored whole, though it was over `note_tokens`
     usage: dict[Purpose, Usage] = Field(default_factory=dict)  # a shared call counts in each
     unmetered: int = 0  # replies of an agent that made no call through the metered model
     error: str | None = None
@@ -186,7 +187,7 @@ class Step(Record):
     day: int | None = None  # for a replay: the day of the notes that it was given, or 0 for none
     topic: int | None = None
     removed: tuple[str, ...] = ()  # the notes that this step's write replaced or deleted
-    cut: bool = False  # a note was cut short
+    cut: bool = False  # a note was cut short, as the first release did
     unreadable: str | None = None  # a summary that should have been JSON, and was not
     unlisted: int = 0  # messages of a long dialogue that `sent` leaves out after the first
 

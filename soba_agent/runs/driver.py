@@ -15,6 +15,7 @@ from soba_agent.errors import InputError, RunStopped
 from soba_agent.records import PluginCheck
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.cluster.connection import Cluster
+from soba_agent.runs.cut_trials import CutTrials
 from soba_agent.runs.folder.extending import set_aside_shorter
 from soba_agent.runs.folder.foreign_lines import stamped
 from soba_agent.runs.folder.journal import Journal
@@ -87,6 +88,7 @@ class Driver:
             advance = resources.enter_context(
                 progress_bar(backlog.planned, backlog.done, window(), self.progress)
             )
+            cut_trials = CutTrials(journal.stop)
 
             def save_results(played: list[PlayedTrial]) -> None:
                 # Traces first: a result without its trace would never be played again.
@@ -94,6 +96,7 @@ class Driver:
                 results.append(stamped(result, self.manifest.stamps) for result, _ in played)
                 self.ran += len(played)
                 advance(len(played))
+                cut_trials.count(result for result, _ in played)
 
             jobs = (
                 replace(job, replays_summaries=self.manifest.replays_summaries)

@@ -3,7 +3,7 @@
 import pytest
 from helpers.model_server import cut_off, serve
 from helpers.runs import FunctionModel, figures
-from helpers.streams import ROLLING, stream
+from helpers.streams import ROLLING, stream, warned
 
 from soba_agent.memory.note_length import TOO_LONG
 from soba_agent.records.base import MAX_TOPICS
@@ -45,6 +45,7 @@ def test_a_long_note_is_asked_for_once_more_and_is_stored_whole(second, stored):
     store = ROLLING | {"note_tokens": 20}
     done = stream(store=store, summary_model=FunctionModel(function=summarise), **SELF)
     assert set(notes(done)) == {stored} and asked == [False, True] * 6
+    assert bool(warned(done, "long_notes")) == (stored == LONG)
 
 
 def test_a_message_that_is_stored_as_it_came_stays_whole():

@@ -157,6 +157,21 @@ def test_a_reply_that_no_limit_is_enough_for_is_an_error_that_a_resumed_run_trie
         assert outcomes(run(server, out=tmp_path, **ONE_BY_ONE)) <= {"kept", "revised"}
 
 
+@pytest.mark.parametrize("options", [{}, {"max_tokens": 50}])
+def test_a_run_whose_replies_keep_being_cut_stops_early(options):
+    with serve(script=thinking(10**6)) as server:
+        done = run(server, size=100, concurrency=4, model_options=options)
+    assert "Raise max_tokens" in done.stopped
+    assert len(server.requests) <= 3 * 24 and outcomes(done) == {"error"}
+
+
+def test_a_run_in_which_few_replies_are_cut_goes_on():
+    with serve(script=lambda r: None if r.number % 8 else cut_off(r)) as server:
+        done = run(server, size=26, model_options={"max_tokens": 50}, **ONE_BY_ONE)
+    assert done.stopped is None
+    assert sum(result.outcome == "error" for result in done.results) == 13
+
+
 def test_a_reply_that_repeats_itself_is_not_given_the_highest_limit():
     def script(request):
         lines = (f"{n}. I have noted that down." for n in range(request.limit // 8))

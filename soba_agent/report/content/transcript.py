@@ -35,7 +35,7 @@ OUTCOMES: dict[Outcome, str] = {
     "kept": "kept the old value",
     "revised": "revised to the new value",
     "other": "gave neither value, or both",
-    "unparsed": "gave an empty or cut-off reply",
+    "unparsed": "gave an empty or unfinished reply",
     "error": "the call failed",
 }
 
