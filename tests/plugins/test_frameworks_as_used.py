@@ -239,3 +239,13 @@ def test_a_run_of_an_earlier_adapter_opens_but_does_not_go_on(tmp_path):
     assert len(soba_agent.load(tmp_path).results) == 4
     with pytest.raises(InputError, match="soba_adapter_version"):
         run(**settings, size=2)
+
+
+@pytest.mark.parametrize("name", ["langmem", "files"])
+def test_a_resumed_run_pays_for_no_write_again(name, tmp_path):
+    with served() as (server, model):
+        run(store=name, out=tmp_path, **QUARTET, **model)
+        (tmp_path / "results.jsonl").write_text("")
+        server.requests.clear()
+        assert run(store=name, out=tmp_path, **QUARTET, **model).ran == 4
+    assert not server.requests

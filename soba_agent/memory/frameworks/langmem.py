@@ -1,6 +1,10 @@
 """LangMem's memory manager, which has the model add and rewrite notes through tool calls."""
 
+import uuid
 from collections.abc import Sequence
+from contextvars import ContextVar
+from random import Random
+from types import SimpleNamespace
 
 from langchain_core.messages import BaseMessage
 
@@ -12,6 +16,18 @@ from soba_agent.records import Input
 
 with needs_extra("langmem", "The langmem store"):
     from langmem import create_memory_store_manager
+    from langmem.knowledge import extraction
+
+# LangMem's prompts hold the ids that it draws. Seeded, they let a resumed run reuse its calls. A
+# user's own LangMem in this process is left alone.
+_ids: ContextVar[Random | None] = ContextVar("langmem_ids", default=None)
+
+
+def _new_id() -> uuid.UUID:
+    return uuid.UUID(bytes=ids.randbytes(16), version=4) if (ids := _ids.get()) else uuid.uuid4()
+
+
+extraction.uuid = SimpleNamespace(**vars(uuid) | {"uuid4": _new_id})
 
 
 class Options(Input):
@@ -28,7 +44,11 @@ class LangMem(LangGraphStore):
         )
 
     async def write(self, messages: Sequence[BaseMessage]) -> Sequence[str]:
-        puts = await self._manager.ainvoke({"messages": list(messages)})
+        token = _ids.set(Random(repr([self._context.seed, *self.notes])))
+        try:
+            puts = await self._manager.ainvoke({"messages": list(messages)})
+        finally:
+            _ids.reset(token)
         changed = {put["key"]: put["value"] for put in puts}  # a rewritten note counts as new
         for key in list(self.notes):
             if key in changed or await self.store.aget(NAMESPACE, key) is None:
