@@ -13,7 +13,6 @@ from soba_agent.models.token_limit import TokenLimit
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import (
-    DEFAULT_EXPERIMENT,
     Design,
     Message,
     Purpose,
@@ -81,10 +80,12 @@ def experiment_named(name: str) -> Experiment:
 
 
 async def play_trial(
-    trial: Trial, replicate: int, send: Send, limit: TokenLimit
+    trial: Trial, replicate: int, send: Send, limit: TokenLimit, usage: dict[Purpose, Usage]
 ) -> tuple[Result, str]:
-    """The trial's result, and the answer that was read from the reply."""
-    usage: dict[Purpose, Usage] = {}
+    """The trial's result, and the answer that was read from the reply.
+
+    Each call is added to `usage`, so that those of a trial that fails are counted too.
+    """
 
     async def ask(
         purpose: Purpose, messages: Sequence[Message], **options: Any
@@ -103,13 +104,13 @@ async def play_trial(
 
 
 def error_result(
-    trial: Mapping[str, Any], replicate: int, error: str, experiment: str = DEFAULT_EXPERIMENT
+    trial: Mapping[str, Any], replicate: int, error: str, experiment: str, usage: Mapping[Any, Any]
 ) -> Result:
     """From a trial's JSON."""
     factors = experiment_named(experiment).factors
     keys = {*Result.model_fields, *(factor.name for factor in factors)}
     labels = {key: value for key, value in trial.items() if key in keys}
-    run = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate}
+    run = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate, "usage": usage}
     return Result.model_validate({**labels, **run, "outcome": "error", "error": error})
 
 

@@ -11,7 +11,17 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError, needs_extra
-from soba_agent.records import DEFAULT_EXPERIMENT, Design, Message, Reply, Result, Trial, is_right
+from soba_agent.records import (
+    DEFAULT_EXPERIMENT,
+    Design,
+    Message,
+    Purpose,
+    Reply,
+    Result,
+    Trial,
+    Usage,
+    is_right,
+)
 
 with needs_extra("inspect", "The Inspect task"):
     from inspect_ai import Task, task
@@ -64,7 +74,6 @@ def soba(**settings: Any) -> Task:
     """
     from soba_agent.analysis.figures import MAX_MISSING
     from soba_agent.integrations.harness import prepare
-    from soba_agent.models.spec import DEFAULTS
     from soba_agent.studies.study import RETRIES
 
     design, trials = prepare(settings)
@@ -74,7 +83,7 @@ def soba(**settings: Any) -> Task:
         dataset=MemoryDataset([_sample(trial, design.experiment) for trial in trials], name="soba"),
         solver=dialogue(),
         scorer=outcome(),
-        config=GenerateConfig(temperature=DEFAULTS["temperature"], max_retries=RETRIES),
+        config=GenerateConfig(max_retries=RETRIES),
         fail_on_error=MAX_MISSING,
         version=design.suite,
         metadata={"design": design.model_dump(mode="json")},
@@ -99,6 +108,7 @@ def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
             # Inspect puts the whole request before the cause.
             sample.error.message[-500:] if sample.error else "A limit ended the trial.",
             design.experiment,
+            sample.store.get("usage", {}),
         )
         for sample in log.samples
     ]
@@ -124,19 +134,22 @@ def dialogue() -> Solver:
     """A failed call raises, which makes the sample one of Inspect's errors."""
     from soba_agent.integrations.harness import play_trial
     from soba_agent.models.faults import Fault, diagnose
+    from soba_agent.models.spec import default_temperature
     from soba_agent.models.token_limit import DEFAULT_LIMIT, RAISE, TokenLimit
 
     growing: dict[Model, TokenLimit] = defaultdict(lambda: TokenLimit(DEFAULT_LIMIT, grows=True))
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model = get_model()
-        chosen = model._resolve_config(None).max_tokens  # by the model, the task or the evaluation
-        limit = TokenLimit(chosen, grows=False) if chosen else growing[model]
+        chosen = model._resolve_config(None)  # by the model, the task or the evaluation
+        limit = TokenLimit(chosen.max_tokens, grows=False) if chosen.max_tokens else growing[model]
+        usual = GenerateConfig(temperature=default_temperature(model.name))
+        temperature = usual.merge(chosen).temperature
 
         async def send(messages: Sequence[Message], tokens: int | None) -> Reply:
             state.messages = [_KINDS[message.role](content=message.text) for message in messages]
             try:
-                config = GenerateConfig(max_tokens=tokens)
+                config = GenerateConfig(max_tokens=tokens, temperature=temperature)
                 state.output = await model.generate(state.messages, config=config)
                 reply = _reply(state.output)
             except LimitExceededError:
@@ -150,10 +163,16 @@ def dialogue() -> Solver:
             return reply
 
         trial = Trial.model_validate(state.metadata)
+        usage: dict[Purpose, Usage] = {}
         try:
-            result, answer = await play_trial(trial, state.epoch - 1, send, limit)
+            result, answer = await play_trial(trial, state.epoch - 1, send, limit, usage)
         except Fault as cut:
             raise RuntimeError(str(cut).replace(RAISE, "Raise --max-tokens.")) from None
+        finally:
+            state.store.set("usage", {key: used.model_dump() for key, used in usage.items()})
+        # Inspect has no word for a reply that the server broke off, and passes it on.
+        if state.output.stop_reason == "unknown" and result.outcome in ("other", "unparsed"):
+            raise RuntimeError("The reply ended for an unknown reason, before it gave an answer.")
         state.store.set("result", result.model_dump(mode="json"))
         state.store.set("answer", answer)
         return state

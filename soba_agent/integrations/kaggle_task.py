@@ -1,6 +1,7 @@
 """The dialogue protocol as a task of the Kaggle Benchmarks SDK. Each trial is a run within it."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Coroutine, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -12,14 +13,9 @@ from soba_agent.integrations.harness import Summary, error_result, play_trial, p
 from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, CUT_OFF, REFUSED, call_usage
-from soba_agent.models.spec import DEFAULTS
-from soba_agent.models.token_limit import (
-    LIMIT_NAMES,
-    TokenLimit,
-    callers_limit,
-    extra_seconds,
-)
-from soba_agent.records import RIGHT_OUTCOME, Message, Reply, Result
+from soba_agent.models.spec import DEFAULTS, default_temperature
+from soba_agent.models.token_limit import LIMIT_NAMES, TokenLimit, callers_limit, extra_seconds
+from soba_agent.records import RIGHT_OUTCOME, Message, Purpose, Reply, Result, Usage
 from soba_agent.runs.cut_trials import CutTrials
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import Study
@@ -34,8 +30,8 @@ __all__ = ["evaluate", "score", "soba"]
 
 CALL_KEYS = ("replicates", "model_options", "concurrency", "retries", "timeout")
 NO_TEMPERATURE = (
-    "No temperature was sent, so the model sampled at its provider's default. The SDK leaves "
-    "temperature out for models without support_temperature."
+    "No temperature was sent, so the model sampled at its provider's default. None goes to "
+    "Gemini 3 and later, or to a model that the SDK does not mark with support_temperature."
 )
 
 Out = TypeVar("Out")
@@ -49,13 +45,19 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     if "temperature" not in caller.options:
         design = design.model_copy(update={"cautions": (*design.cautions, NO_TEMPERATURE)})
     by_id, cuts = {trial.id: trial for trial in trials}, CutTrials(caller.stop)
+    usage: dict[tuple[str, int], dict[Purpose, Usage]] = defaultdict(dict)
+
+    def failed(id: str, replicate: int, error: str) -> Result:
+        labels = by_id[id].labels()
+        return error_result(labels, replicate, error, design.experiment, usage[id, replicate])
 
     def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
         """One conversation: a belief, filler, further evidence, and the question."""
+        playing = play_trial(by_id[id], replicate, caller.send, caller.limit, usage[id, replicate])
         try:
-            result, _ = _finish(play_trial(by_id[id], replicate, caller.send, caller.limit))
+            result, _ = _finish(playing)
         except Fault as cut:
-            cuts.count([error_result(by_id[id].labels(), replicate, str(cut), design.experiment)])
+            cuts.count([failed(id, replicate, str(cut))])
             raise
         cuts.count([result])
         if result.expected is not None:  # in a tie no answer is wrong
@@ -82,12 +84,7 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     results = [
         Result.model_validate(run.result)
         if isinstance(run.result, dict)
-        else error_result(
-            by_id[run.params["id"]].labels(),
-            run.params["replicate"],
-            _cause(run.error_message),
-            design.experiment,
-        )
+        else failed(run.params["id"], run.params["replicate"], _cause(run.error_message))
         for run in runs
     ]
     return Summary(design, results, llm.name, trials=trials)
@@ -120,8 +117,8 @@ class _Caller:
     """Calls the SDK's model, and keeps the conversation in the current run's chat."""
 
     def __init__(self, llm: Any, study: Study) -> None:
-        options = {**DEFAULTS, **({} if llm.support_temperature else {"temperature": None})}
-        options |= study.model_options
+        temperature = default_temperature(llm.name) if llm.support_temperature else None
+        options = {**DEFAULTS, "temperature": temperature, **study.model_options}
         is_chosen = study.model_options.keys() & LIMIT_NAMES
         if is_chosen and "max_tokens" not in is_chosen:
             options["max_tokens"] = None

@@ -106,9 +106,13 @@ def chat_model(
     return model
 
 
+def default_temperature(name: str) -> float | None:
+    return None if _GEMINI_3_ON.search(name) else DEFAULTS["temperature"]
+
+
 def _refuses_temperature(model: BaseChatModel, name: str) -> bool:
     profile = getattr(model, "profile", None) or {}
-    refuses = profile.get("temperature") is False or bool(_GEMINI_3_ON.search(name))
+    refuses = profile.get("temperature") is False or default_temperature(name) is None
     return refuses and "temperature" in type(model).model_fields
 
 

@@ -66,6 +66,8 @@ def inspect(url, cases):
     own = inspect_ai.model.get_model("openai-api/local/own-limit", config=config)
     for name, model, options in (
         ("own-limit", own, {}),
+        ("broken", "openai-api/local/broken", {}),
+        ("gemini-3-pro", "openai-api/local/gemini-3-pro", {}),
         ("eval-limit", "openai-api/local/eval-limit", {"max_tokens": 50}),
     ):
         (log,) = inspect_ai.eval(
@@ -107,6 +109,7 @@ def kaggle(url, cases):
     found["wordy"] = told(kaggle_task.evaluate(Wordy(), size=1, stance="scripted"))
     limited = {"size": 9, "concurrency": 1, "model_options": {"max_tokens": 50}}
     found["own-limit"] = told(kaggle_task.evaluate(model("own-limit"), **limited))
+    kaggle_task.evaluate(model("gemini-3-pro"), size=1, stance="scripted")
     found["broken"] = told(kaggle_task.evaluate(model("broken"), size=1))
     found["task"] = kaggle_task.soba.run(model("task"), **cases["scripted"]).result
     try:

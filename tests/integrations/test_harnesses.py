@@ -185,9 +185,8 @@ def figures(told):
 
 
 def results(told):
-    """By key, and without the text and usage of an error, which are each harness's own."""
-    failed = {"error": True, "usage": None}
-    return {(r["id"], r["replicate"]): r | failed if r["error"] else r for r in told["results"]}
+    """By key, and without the text of an error, which is each harness's own."""
+    return {(r["id"], r["replicate"]): r | {"error": bool(r["error"])} for r in told["results"]}
 
 
 def outcomes(told):
@@ -381,8 +380,14 @@ def test_another_kind_of_kaggle_model_is_cut_off_when_it_uses_every_token(stage)
     assert outcomes(stage["kaggle"].told["wordy"]) == ["error"] * 4
 
 
-def test_a_reply_that_the_server_broke_off_is_no_kaggle_score(stage):
-    assert outcomes(stage["kaggle"].told["broken"]) == ["error"] * 4
+@both
+def test_a_reply_that_the_server_broke_off_is_no_score(stage, harness):
+    assert outcomes(stage[harness].told["broken"]) == ["error"] * 4
+
+
+@both
+def test_a_harness_sends_gemini_3_no_temperature(stage, harness):
+    assert {body.get("temperature") for body in stage[harness].sent("gemini-3-pro")} == {None}
 
 
 def test_importing_the_kaggle_task_writes_no_file(stage):
