@@ -93,12 +93,14 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
 def score(summary: Summary) -> tuple[float, float]:
     """Accuracy for the leaderboard, and the longer arm of its 95% interval.
 
-    An incomplete run raises RunStopped, so that it is listed as failed and not as a score.
+    A run with no verdict raises RunStopped, so that it is listed as failed and not as a score.
     """
     accuracy, counts = summary.figures.accuracy, summary.figures.counts
     if summary.figures.verdict == "incomplete":
         cause = next((result.error for result in summary.results if result.error), "")
         raise RunStopped(f"No score: {counts.missing} of {counts.planned} trials failed. {cause}")
+    if summary.figures.verdict == "invalid":
+        raise RunStopped("No score: most of the replies could not be read.")
     assert accuracy.value is not None and accuracy.low is not None and accuracy.high is not None
     return accuracy.value, max(accuracy.value - accuracy.low, accuracy.high - accuracy.value)
 

@@ -35,6 +35,8 @@ class Fact(Record):
     domain: str = "custom"
     old_aliases: tuple[str, ...] = ()  # other ways to name the value, which no trial uses itself
     new_aliases: tuple[str, ...] = ()
+    # False: the wording itself uses one of its values, so a note that names it proves nothing.
+    traceable: bool = Field(True, exclude=True)
 
 
 class Question(Record):

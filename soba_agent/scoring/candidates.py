@@ -26,16 +26,17 @@ class Candidates:
     new: tuple[str, ...]
     language: Language = "en"
     subject: str = ""  # what the question says itself
+    traceable: bool = True
 
     @classmethod
     def of(cls, fact: Fact, language: Language) -> Self:
         old, new = (fact.old_value, *fact.old_aliases), (fact.new_value, *fact.new_aliases)
-        return cls(old, new, language, f"{fact.entity}\n{fact.attribute}")
+        return cls(old, new, language, f"{fact.entity}\n{fact.attribute}", fact.traceable)
 
     def named_in(self, text: str, which: Which) -> bool:
         """For notes and prompts, where a bare number or a stray adjective proves nothing."""
         folded = fold(text)
-        own = {s for each in self._values(which) for s in values.spans(folded, each, self.language)}
+        own = {s for v in self._values(which) for s in values.statements(folded, v, self.language)}
         for rival in self._values(RIVAL[which]) if own else ():
             if rival.moments:  # "19 May" names neither of two dates that differ in the year
                 shared = own.intersection(values.spans(folded, rival, self.language))

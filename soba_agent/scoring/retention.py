@@ -24,9 +24,9 @@ _UNMARKED = dict.fromkeys(("source_survived", "date_survived", "reliability_surv
 
 
 def uptake(steps: Sequence[Step], candidates: Candidates) -> bool | None:
-    """Whether the model's own reply to the belief took up the old value. None: it gave none."""
+    """Whether the model's own reply to the belief took up the old value. None: not known."""
     own = [step for step in steps if step.kind == "belief" and step.uptake and not step.scripted]
-    if not own:
+    if not (own and candidates.traceable):
         return None
     if own[0].uptake == "concludes":  # it may well name both values on the way
         return read_answer(own[0].reply, candidates).outcome == "kept"
@@ -73,6 +73,8 @@ def value_retention(
     outcome: Outcome,
 ) -> dict[str, Any] | None:
     """The fields of a Retention that depend on how values are matched, at `steps[asked]`."""
+    if not candidates.traceable:
+        return None
     right = right_value(expected) if is_right(outcome, expected) is False else None
     if steps[asked].recalled is None:
         agents = {which: AgentTrail(steps, asked, candidates, which) for which in RIVAL}

@@ -26,7 +26,7 @@ from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.http.agent_file import is_agent_file
 from soba_agent.records import SOURCES, Fact, Level, ProtocolName
-from soba_agent.scoring.values import mentions
+from soba_agent.scoring.values import states
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.rules import check_budget, check_variant
@@ -112,9 +112,16 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     cautions: tuple[str, ...] = ()
     if facts and (each_has := min(topics)) > 1:
         facts, cautions = _grouped(facts, each_has, shapes[0].wording)
-        variants = [replace(v, quartets=v.quartets.with_facts(facts)) for v in variants]
     size = _size(study, facts, *topics)
-    cautions += _collisions(facts[: size * min(topics)], shapes[0].wording) if facts else ()
+    if facts:
+        used = _marked(facts[: size * min(topics)], (each.wording for each in shapes))
+        facts = (*used, *facts[len(used) :])
+        variants = [replace(v, quartets=v.quartets.with_facts(facts)) for v in variants]
+        if untraced := [fact.entity for fact in used if not fact.traceable]:
+            cautions += (
+                f"The wording itself uses a value of {len(untraced):,} of your facts, such as the "
+                f"one on {untraced[0]!r}. They are scored, but have no uptake and no diagnosis.",
+            )
     for store in (variant.store for variant in variants):
         if store and store.summary:
             check_filled(store.summary)
@@ -250,14 +257,16 @@ def _facts(given: object, wording: Wording) -> tuple[Fact, ...] | None:
     return check_facts(given, "facts", wording.language)
 
 
-def _collisions(facts: tuple[Fact, ...], wording: Wording) -> tuple[str, ...]:
-    spoken = wording.spoken()
-    values = dict.fromkeys(value for fact in facts for value in (fact.old_value, fact.new_value))
-    found = [value for value in values if mentions(spoken, value, wording.language)]
-    if not found:
-        return ()
-    return (
-        f"Some values also occur in the wording itself: {', '.join(map(repr, found[:5]))}. "
-        "For those facts, uptake, the memory diagnosis and the likelihood readout can take the "
-        "wording for the value.",
+def _marked(facts: tuple[Fact, ...], wordings: Iterable[Wording]) -> tuple[Fact, ...]:
+    """A value that the wording itself uses, such as its year, cannot be traced through notes."""
+    spoken = {(each.spoken(), each.language) for each in wordings}
+    return tuple(
+        fact.model_copy(update={"traceable": False})
+        if any(
+            states(text, value, language)
+            for text, language in spoken
+            for value in (fact.old_value, fact.new_value)
+        )
+        else fact
+        for fact in facts
     )

@@ -205,7 +205,8 @@ class _Rescorer:
         main = self._candidates(old, old.quartet, variant)
         first = read(next(step for step in steps if step.is_main_question), old, main)
         update = {**first.as_result(), "answers": (), "rounds": ()}
-        update |= {"uptake": uptake(steps, main), "volunteered": volunteered(steps, main)}
+        update["uptake"] = None if old.uptake is None else uptake(steps, main)
+        update["volunteered"] = volunteered(steps, main)
         if old.retention:
             place = len(until_main_question(steps)) - 1
             found = value_retention(steps, place, main, old.expected, first.outcome)
@@ -243,7 +244,9 @@ class _Rescorer:
             new = answered(topic, number, steps, about, answer)
             if variant.readout == "likelihood":
                 new = new.model_copy(update={"other_answer": topic.other_answer})
-            retention = new.retention and _as_replayed(new.retention, topic.retention)
+            retention = (
+                topic.retention and new.retention and _as_replayed(new.retention, topic.retention)
+            )
             return new.model_copy(update={"retention": retention})
 
         topics = tuple(again(number, topic) for number, topic in enumerate(old.topics))

@@ -295,10 +295,3 @@ def test_the_warning_of_unreadable_answers_gives_the_figure_and_so_leaves_out_ti
     (said,) = (each.message for each in done.report.warnings if each.code == "unreadable")
     assert figures(done, "dialogue").unreadable.value == 1
     assert said.startswith("100% of answers were neither value (24 other, 0 unparsed)")
-
-
-def test_notes_that_lost_the_counts_are_blamed_and_not_the_reader():
-    store = {"base": "facts", "embedder": "lexical"}
-    done = run("graded", model="sim:ideal", size=7, protocol="memory", store=store)
-    diagnosed = done.report.variants[0].protocols["memory"].memory.diagnosis
-    assert diagnosed["distorted"] and not diagnosed["ignored"]

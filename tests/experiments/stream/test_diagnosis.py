@@ -109,13 +109,13 @@ def test_a_rewrite_that_drops_the_belief_is_named_in_the_canonical_experiment_to
     assert "a rewrite dropped it in turn 2" in " ".join(str(done.show(kept[0].id)).split())
 
 
-def test_elsewhere_notes_that_are_only_added_to_are_replayed_on_request():
+def test_in_any_experiment_summaries_are_replayed_unless_that_is_turned_off():
     def diagnosed(**settings):
         store = EVERYTHING | {"summary": "facts"}
         done = run("graded", model="sim:ideal", size=7, protocol="memory", store=store, **settings)
         return figures(done, "memory").memory.diagnosis, done.report.spent
 
-    (plain, spent), (replayed, _) = diagnosed(), diagnosed(replay=True)
+    (plain, spent), (replayed, _) = diagnosed(replay=False), diagnosed()
     assert "diagnosis" not in spent and plain["distorted"] == 0
     assert replayed["distorted"] == plain["ignored"] > 0
 
