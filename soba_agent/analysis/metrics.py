@@ -157,10 +157,14 @@ def counts(grid: Grid, arm: int | slice = slice(None)) -> Counts:
     )
 
 
+def lacks_trials(grid: Grid) -> bool:
+    trials = counts(grid)
+    return trials.missing / trials.planned > MAX_MISSING
+
+
 def verdict(grid: Grid, figures: Rates) -> Verdict:
     accuracy, per = figures.accuracy.value, figures.per.value
-    trials = counts(grid)
-    if accuracy is None or trials.missing / trials.planned > MAX_MISSING:
+    if accuracy is None or lacks_trials(grid):
         return "incomplete"
     # Where no trial expects a revision there is no PER, and accuracy alone decides.
     lacks_per = per is None and grid.where("expected", "revise").any()

@@ -21,6 +21,8 @@ def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:
     """
     if cause := grid.variant.failed_check:
         return cause
+    if metrics.lacks_trials(grid):  # it is incomplete, and the rest may yet be read
+        return None
     scored = grid.completed & ~grid.tied
     if _mostly(metrics.only(grid.ended("unparsed"), scored)):
         return "unreadable"

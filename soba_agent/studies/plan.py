@@ -117,10 +117,11 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
         used = _marked(facts[: size * min(topics)], (each.wording for each in shapes))
         facts = (*used, *facts[len(used) :])
         variants = [replace(v, quartets=v.quartets.with_facts(facts)) for v in variants]
-        if untraced := [fact.entity for fact in used if not fact.traceable]:
+        if untraced := [fact for fact in used if not fact.traceable]:
             cautions += (
-                f"The wording itself uses a value of {len(untraced):,} of your facts, such as the "
-                f"one on {untraced[0]!r}. They are scored, but have no uptake and no diagnosis.",
+                f"The wording itself uses a value of {len(untraced):,} of your facts, such as "
+                f"{untraced[0].old_value!r} or {untraced[0].new_value!r}. Those facts are scored, "
+                "but have no uptake and no diagnosis.",
             )
     for store in (variant.store for variant in variants):
         if store and store.summary:

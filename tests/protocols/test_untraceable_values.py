@@ -15,7 +15,7 @@ def test_a_value_that_the_wording_uses_is_scored_and_not_traced(tmp_path):
     assert {result.outcome for result in done.results} <= {"kept", "revised"}
     traced = {(r.new_value, r.uptake is not None, r.retention is not None) for r in done.results}
     assert traced == {("2026", False, False), ("1994", True, True)}
-    assert "'Orla Dam'" in done.report.warnings[0].message and not rescore(tmp_path).results
+    assert "'2026'" in done.report.warnings[0].message and not rescore(tmp_path).results
 
 
 def test_an_everyday_word_in_a_note_is_not_taken_for_the_value():

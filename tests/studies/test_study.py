@@ -58,14 +58,6 @@ def test_a_studys_paths_are_relative_to_it_and_a_profiles_to_the_profile(tmp_pat
     assert (fact.old_value, fact.new_value) == ("007", "1.10")
 
 
-def test_a_value_that_is_also_in_the_wording_is_warned_of():
-    facts = [
-        {"entity": "Acme", "attribute": "founding year", "old_value": "2023", "new_value": "1999"}
-    ]
-    done = run(model="sim:ideal", protocol="dialogue", facts=facts)
-    assert any("'2023'" in w.message for w in done.report.warnings if w.code == "input")
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
