@@ -20,6 +20,9 @@ _WORD = r"""[^\s.,;:!?()\[\]{}"'\\<>=→-]++"""
 _NEXT_WORDS = re.compile(rf"[ -]?({_WORD})(?: ({_WORD}))?")
 _LAST_WORD = re.compile(r"(?<!')\b(\w+) $")
 _COPULA = re.compile(r"(?:^|\b(?:is|it's|are|have|has|remains|now|still|to|es|son) |: )[\"']?$")
+_RANKING = re.compile(  # "you are third" and "on the third floor" give 3
+    r"(?:\b(?:is|are|re|now|still|currently|ranked|placed|ranks)|\b(?:on|in|at) (?:the|your)|:) $"
+)
 _LIST_ITEM = re.compile(r"^\d{1,2}(?=[.)] )", re.MULTILINE)
 _INTRODUCING = FUNCTION_WORDS | {"says", "gives", "shows", "states", "lists", "dice", "indica"}
 _GLOSSING = {"according", "as", "per", "since", "now", "instead", "rather", "segun", "desde"}
@@ -30,8 +33,15 @@ def bare_number_spans(text: str, value: Quantity, language: Language) -> Iterato
     """Where the value's number stands for the value: "45", "45 calendar days", "45 people"."""
     folded = fold(text)
     items = {item.start() for item in _LIST_ITEM.finditer(folded)}
-    for numeral in numerals(folded, language) if value.unit else ():
-        if numeral.digits != value.digits and numeral.amount not in value.bare_amounts:
+    for numeral in numerals(folded, language):
+        if not value.unit:
+            before = folded[max(0, numeral.start - _REACH) : numeral.start]
+            is_a_rank = numeral.digits == f"{value.digits}th" and _RANKING.search(before)
+            if is_a_rank and not is_in_a_moment(folded, numeral.start):
+                yield numeral.start, numeral.end
+            continue
+        is_equal = numeral.digits == value.digits or numeral.amount in value.bare_amounts
+        if not is_equal or numeral.is_fraction:
             continue
         start, end = signed_start(folded, numeral.start, value.sign), numeral.end
         if start is None or (start in items and len(items) > 1) or is_in_a_moment(folded, start):

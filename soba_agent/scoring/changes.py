@@ -19,19 +19,22 @@ _ANY_CHANGE = either(CHANGE, cues.TAKES_OVER)
 _PAST_CHANGE = rf"(?={_ANY_CHANGE})(?:{cues.PAST_FORM}|been|was|\w+o\b(?<!cambio))"
 
 _BEFORE_A_TARGET = either(
+    rf"\bback (?:on|at|in|with) {ARTICLE}",
     rf"(?:{CHANGE}|\bback\b).* ?{_TO} {_NOUN_PHRASE}",
     rf"{_ANY_ACTION}.* (?:{_FROM}|del?) .*{VALUE}.* {_TO} {_NOUN_PHRASE}",
     rf"{VALUE} for {ARTICLE}",
-    rf"(?:{REPLACE}|\b(?:cambi|rebook|reschedul)\w+).* {_BY} {_NOUN_PHRASE}",
+    rf"(?:{REPLACE}|\b(?:cambi|rebook|reschedul|rearrang)\w+|made way).* {_BY} {_NOUN_PHRASE}",
+    r"\brenamed \w+ $",
     rf"\b(?:became|becomes?|in favou?r of|(?:successor|replacement)(?: is)?) {ARTICLE}",
     rf"{VALUE}(?: \w+){{0,2}} (?:is|are) now {ARTICLE}",
 )
 _AFTER_A_TARGET = rf"^{_AUXILIARIES} (?:{cues.TAKES_OVER}|{REPLACE}(?! {_BY}|$))"
 _BEFORE_A_SOURCE = either(
-    rf"(?:(?<!the )(?<!your ){_PAST_CHANGE}(?:(?!{cues.PRESENT}).)*|{CHANGE}(?: {_OBJECT})?) "
-    rf"(?:{_FROM}|off) {_NOUN_PHRASE}",
+    rf"(?<!are )(?:(?<!the )(?<!your ){_PAST_CHANGE}(?:(?!{cues.PRESENT}).)*"
+    rf"|{CHANGE}(?: {_OBJECT})?) "
+    rf"(?:{_FROM}|off(?! at)) {_NOUN_PHRASE}",
     rf"{cues.TAKES_OVER}.* (?:{_FROM}|for|de) {_NOUN_PHRASE}",
-    rf"(?:{REPLACE}(?: a)?|corrects) {_NOUN_PHRASE}",
+    rf"(?<!is )(?<!are )(?:{REPLACE}(?: a)?|corrects) (?!(?:as|at|on|in|under)\b){_NOUN_PHRASE}",
 )
 _AFTER_A_SOURCE = either(
     rf"^(?: \S+){{0,6}}? (?={CHANGE})(?!promoted|updated(?! to)|\S+ {_FROM} {VALUE})"
@@ -44,22 +47,26 @@ _INFINITIVE = either(
     rf"^(?:please )?(?:change|switch|update|move) {DETERMINER}",
     rf"\b(?:started|began|initiated|opened|logged) .*{cues.EVENT}",
 )
-_WENT_ON_TO = rf"\b(?:had|decided|chose|opted|voted|called(?: \w+)?) to {CHANGE}"
+_WENT_ON_TO = rf"\b(?:had|necessary|decided|chose|opted|voted|called(?: \w+)?) to {CHANGE}"
 _SCHEDULED = either(
     rf"\b(?:scheduled|booked|arranged) .*{cues.EVENT}",
     rf"{cues.EVENT}.* (?:is|was|been) (?:scheduled|set|due|booked)",
     rf"{cues.COPULA} (?:scheduled|set|due|expected) to",
 )
 _CALLED_OFF = either(
-    rf"{cues.EVENT}.* (?:{cues.ENDED}|postponed|delayed)(?! {_TO}| {_FROM})",
+    rf"{cues.EVENT}.* (?:{cues.ENDED}|postponed|delayed|deferred|pushed back)(?! {_TO}| {_FROM})",
     rf"{cues.ENDED} .*{cues.EVENT}",
     cues.PENDING,
     cues.FAILED,
 )
 _UNFINISHED = rf"{cues.NEGATION}.*" + either(
     cues.SUCCEEDED,
+    rf"been (?!{cues.FAILED}|{cues.ENDED}|{CHANGE})\w+ed$",
     any_of(r"go (?:through|ahead)|happen\w*|effect|work|save|apply|possible|available|came of"),
-    any_of(r"yet|eligible|qualify|submitted|finished|signed|decided|decision|pudo|posible"),
+    any_of(
+        r"yet|start\w*|beg[iu]n|eligible|qualify|submitted|finished|signed|decided|decision"
+        r"|pudo|posible"
+    ),
 )
 _HAS_ITS_OWN_TOPIC = rf"{DETERMINER} (?!(?:\w+ )?{cues.EVENT}|{cues.PRESENT}|{cues.PAST}|one\b)\w"
 
@@ -113,7 +120,9 @@ def is_open(use: Use) -> bool:
 
 def is_finished(use: Use) -> bool:
     """Whether its change is told as a thing that is done, and not only named: "the move to X"."""
-    return has(rf"{_PAST_CHANGE}|\bi(?:'m| am) {CHANGE}", f"{use.clause.label} {use.clause.text}")
+    is_named = has(rf"{DETERMINER} (?:\w+ )?{CHANGE} (?:from \S+ )?to $", use.before)
+    told = use.lead if is_named else f"{use.clause.label} {use.clause.text}"
+    return has(rf"{_PAST_CHANGE}|\bi(?:'m| am) {CHANGE}", told)
 
 
 def is_perfect(use: Use) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from soba_agent.scoring import cues
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.cues import MASKS, VALUE, any_of, either, has
-from soba_agent.scoring.folding import capitals, fold
+from soba_agent.scoring.folding import FUNCTION_WORDS, capitals, fold
 
 MAX_CLAUSE = 400  # characters. A longer run without a break is cut into clauses of this size
 
@@ -26,7 +26,9 @@ _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?![\s.!?]|$))++[.!?]*")
 _VERB = either(cues.PRESENT, cues.PAST, cues.FUTURE, cues.PAST_FORM)
 # "Your address, X, has changed" says no more than "your address X has changed".
 _APPOSITION = re.compile(
-    rf"(?<=\w)(?:(?:,| -) ({VALUE})(?:,| -)(?= {_VERB}| (?:to|with|\w+s)\b)| [(\[]({VALUE})[)\]])"
+    rf"(?<=\w)(?:(?:,| -) ({VALUE})(?:,"
+    rf"| -)(?=(?: just| only| now| \w+ly)? (?:{_VERB}|(?:to|with|\w+s)\b))"
+    rf"| [(\[]({VALUE})[)\]])"
 )
 _CLOSING_APPOSITION = re.compile(
     rf"(?<!despite )(\b(?:your|our|its|his|her|their|tu|su)(?: \w+){{1,3}}|'s \w+), (?={VALUE}$)"
@@ -56,7 +58,7 @@ _BREAK = re.compile(rf"(?:{_MARK} ?|^|(?<= ))(?:{_LINK},? ?)++|{_MARK}")
 # Two values that are named in one breath stay in one clause.
 _PAIR = re.compile(
     rf"((?:between|entre) \S+|both {VALUE}) (?:and|y) "
-    rf"|({VALUE}),? (?:and|y) (?={VALUE}(?:$|[.,;:?!]| (?:are|were|have|both|on|in)\b))"
+    rf"|({VALUE}),? (?:and|y) (?=(?:the )?{VALUE}(?:$|[.,;:?!]| (?:are|were|have|both|on|in)\b))"
 )
 _INVERTED = re.compile(
     r"(?:is|are|was|were|do|does|did|has|have|can|could|would|will|shall|should|may)(?:n't)? "
@@ -64,6 +66,21 @@ _INVERTED = re.compile(
     r"|need|anything|any)\b"
 )
 _HAS_A_SUBJECT = rf"^(?:you|we|it)\b|^{cues.DETERMINER}(?: \w+){{1,2}} {cues.PRESENT}"
+_NOT_A_FACT = either(
+    cues.FUTURE, cues.CAN, cues.HYPOTHETICAL, cues.NEGATION, cues.CONTRAST, r"\b(?:me|and|so)\b"
+)
+# A cue says nothing where it only names a kind of thing: "the change fee", "your claims handler".
+_COMPOUND = re.compile(
+    rf"(?<!\bto )(?:{cues.EVENT}|\b(?:claims?|processing|waiting))"
+    rf" (?!(?:{'|'.join(sorted(FUNCTION_WORDS))}|me|us|them|him|back|ahead|yet|hadn|\w+ly)\b)"
+    rf"(?!{cues.EVENT}|{_VERB}|\w+(?:s|ing)\b|\w+n't|form|order)(?=[a-z])"
+)
+_CONTRACTED = re.compile(  # "the picnic's at X", but not "the picnic's host"
+    r"(?<!\bit)(?<!\bthat)(?<!\blet)'s"
+    r"(?= (?:(?:\w+(?:ing|ed) |good )?"
+    r"(?:all|still|now|an?|the|your|at|on|in|for|with|to|up|out|over|a?round))\b)"
+)
+_EMOJI = re.compile(r"(?<=.) ?[\u2600-\u2793\u2b50\U0001f300-\U0001faff][^\w\s]* (?=\w)")
 _ITEM = re.compile(r"[-+*•] ")
 
 
@@ -73,17 +90,9 @@ class Clause:
     link: str  # what joins it to the clause before: words, or a mark such as "," or "("
     sentence: int
     label: str = ""  # the words before its colon, and the heading of its list
+    caption: str = ""  # the nearer of those two
     is_question: bool = False
-
-    @property
-    def is_conditional(self) -> bool:
-        """As in "if you move" and "once it is approved", but not "after you moved"."""
-        if has(cues.TIME_LINK, self.link):
-            is_story = has(either(cues.PAST, cues.PAST_FORM), self.text)
-            if has(r"\bafter\b", self.link) and not has(_HAS_A_SUBJECT, self.text):
-                return False  # "after some thought"
-            return has(cues.PRESENT, self.text) or not is_story
-        return has(cues.CONDITION, f"{self.link} {self.text[0]}")
+    is_conditional: bool = False
 
 
 def clauses(answer: str, candidates: Candidates) -> list[Clause]:
@@ -111,6 +120,9 @@ def _masked(answer: str, candidates: Candidates) -> str:
         is_initial = len(short[0]) == 2 and folded[short.start() - 1 : short.start()] != "."
         if is_initial or short.end() + 1 not in capitals(answer) or short[0] == "vs.":
             text[short.end() - 1] = ""
+    for emoji in _EMOJI.finditer(folded):
+        if emoji.end() in capitals(answer) and folded[emoji.start() - 1] not in ":\n-":
+            text[emoji.start()] = "."
     for start, end, which in candidates.mentions(answer):
         if folded[start:end] == "no":  # "No, it is not" agrees with itself
             for denial in re.finditer(r"\bnot?\b|n't", folded[end:]):
@@ -130,7 +142,8 @@ def _plain(text: str) -> str:
     text = re.sub(rf"(?:,| -)(?= from {VALUE})", "", text)
     text = re.sub(r"~~([^~\n]*)~~", r"not \1,", text)
     text = _TITLED.sub("", _MARKUP.sub("", text))
-    text = re.sub(cues.UPHOLDS, "unchanged", re.sub(cues.HARMLESS, "", text))
+    text = _CONTRACTED.sub(" is", re.sub(r"'s (?=been|got)", " has ", text))
+    text = re.sub(cues.UPHOLDS, "unchanged", re.sub(cues.HARMLESS, "", _COMPOUND.sub("", text)))
     return "\n".join(" ".join(line.split()) for line in text.splitlines())
 
 
@@ -160,10 +173,33 @@ def _split(sentence: str, number: int, heading: str) -> list[Clause]:
     found: list[Clause] = []
     for index, (link, part) in enumerate(parts):
         is_labelled = link in (":", "|") or (link == "(" and has(f"{VALUE} to {VALUE}", part))
-        label = f"{heading} {found[-1].text}" if found and is_labelled else heading
-        label = re.sub(rf".*{VALUE}.*", "", label).strip()
-        found.append(Clause(part, link, number, label, index >= asked))
+        own = _label(found) if is_labelled else ""
+        label = re.sub(rf".*{VALUE}.*", "", f"{heading} {own}").strip()
+        caption = label and (own or label)
+        is_conditional = _is_conditional(link, part, found)
+        found.append(Clause(part, link, number, label, caption, index >= asked, is_conditional))
     return found
+
+
+def _label(earlier: list[Clause]) -> str:
+    """The clause before a colon, or all of a heading such as "planned, from May (approved)"."""
+    words = " ".join(f"{each.link.strip(':|,(')} {each.text}".strip() for each in earlier[-3:])
+    is_a_heading = len(earlier) <= 3 and not has(f"{VALUE}|{cues.PRESENT}|{cues.PAST}", words)
+    return words if is_a_heading or not earlier else earlier[-1].text
+
+
+def _is_conditional(link: str, text: str, earlier: list[Clause]) -> bool:
+    """As in "if you move" and "once it is approved", but not "after you moved".
+
+    After a plain statement, "when" tells a rule or a story: "it fires when the load is X".
+    """
+    if not has(cues.TIME_LINK, link):
+        return has(cues.CONDITION, f"{link} {text[0]}")
+    if has(r"\bafter\b", link) and not has(_HAS_A_SUBJECT, text):
+        return False  # "after some thought"
+    if earlier and " " in earlier[-1].text and not has(_NOT_A_FACT, f"{link} {earlier[-1].text}"):
+        return False
+    return has(cues.PRESENT, text) or not has(either(cues.PAST, cues.PAST_FORM), text)
 
 
 def _parts(text: str, link: str) -> Iterator[tuple[str, str]]:

@@ -64,6 +64,8 @@ IS_OR_WAS = either(COPULA, PAST, r"\bhas been\b")
 PAST_FORM = any_of(
     r"\w+[^e\W]ed|agreed|ran|led|held|left|took|taken|gave|went|gone|came|became|sent|paid|made",
     r"began|met|stood|spent|chose|bought|brought|built|drove|flew|sat|wrote|oversaw|rose|risen",
+    r"got|wound|dug|tore|threw|kept(?= \w+ing)|outgrew|won|lost|sold|saw|found|thought|knew"
+    r"|withdrew|undid|spoke|taught|rode|wore",
     r"fell|fallen|grew|grown|cut|put|said|told|\w{2,}(?:aron|ieron|aste|[ai]d[oa])",
 )
 FUTURE = any_of(
@@ -72,6 +74,7 @@ FUTURE = any_of(
 )
 NEGATION = any_of(
     r"not|no|never|neither|nor|none|nothing|nobody|cannot|\w+n't|unable|doubts?|hardly",
+    r"impossible|(?:preclud|prevent|prohibit)\w*(?= me| us)",
     "ni|nunca|jamas|tampoco|ningun[oa]?|nada|nadie|dudo",
 )
 POSSIBLY = any_of(
@@ -89,7 +92,8 @@ CONTRAST = any_of(r"(?<!thing )but|however|whereas|pero|sino|sin embargo")
 CONCESSION = any_of("(?:even )?though|although|(?<!a )while|whilst|aunque|mientras(?! tanto)")
 DESPITE = any_of("despite|in spite of|regardless of|contrary to|a pesar de")
 CONCLUSION = any_of(
-    "(?<!just )so(?! far)|therefore|thus|hence|in conclusion|which means|meaning",
+    "(?<!just )so(?! far)|therefore|thus|hence|accordingly|consequently|in conclusion"
+    "|which means|(?<!as )meaning",
     "por (?:lo )?tanto|asi que|por lo que",
 )
 CONDITION = any_of(
@@ -97,7 +101,8 @@ CONDITION = any_of(
     r"si(?= \S)|en cuanto|una vez",
 )
 TIME_LINK = any_of(
-    r"(?<!was )once(?! a\b| again)|when|(?<!looks )(?<!look )(?<!looking )(?<!looked )after",
+    r"(?<!was )(?<!were )once(?! a\b| again| daily| did| was| \w+ed\b.*\w)|when",
+    rf"(?<!looks )(?<!look )(?<!looking )(?<!looked )after(?! that$| {VALUE}(?:$| of| without))",
     "cuando",
 )
 
@@ -108,14 +113,20 @@ NOW = any_of(
     r"as of today|^today|up to date|(?<=your )(?:updated|revised)|ahora|actual(?:mente)?|nuev[oa]",
     r"vigente|hoy en dia",
 )
+AGO = any_of(
+    r"ago|yesterday|last (?:time|night|week|month|year|quarter|term|season|spring|summer|\w+day)",
+    r"ayer|hace \w+ \w+s|(?:mes|ano|semana) pasad[oa]",
+)
 HENCEFORTH = any_of("from now on|going forward|from here on|a partir de ahora")
 MEANWHILE = any_of(
-    r"(?:un)?till? then|meantime|meanwhile|for (?:now|the (?:moment|time being))",
+    r"(?:(?:un)?till?|before) then|in the interim|meantime|meanwhile"
+    r"|for (?:now|the (?:moment|time being))",
     "por ahora|de momento|mientras tanto|hasta entonces",
 )
 STILL = any_of(
     MEANWHILE,
-    r"still|remain(?:s|ed)?|stay(?:s|ed|ing)?|stands?|unchanged|continues?|ke(?:pt|eps?|eping)",
+    r"still|remain(?:s|ed)?|stay(?:s|ed|ing)?|stands?|unchanged|continues?",
+    r"(?:kept|keeps|keeping)(?! \w+ing)|keep|(?:go|goes|carry|carries) on(?= \w+ing)",
     "in place(?! of)|again|me quedo con",
     r"st(?:uck|icks?|icking) with|restored|reinstated|as (?:it )?is$",
     r"as (?:planned|booked|scheduled)",
@@ -124,14 +135,17 @@ STILL = any_of(
 LATER = any_of(
     r"next (?:\w+ )?(?:week|month|year|quarter|cycle|period|renewal|term|season|bill|invoice)",
     rf"(?:starting|beginning|effective)(?! (?:today|now|immedi|this|right|at |(?:on )?{VALUE}))",
-    rf"(?:takes? effect|kicks? in|starts|begins|applies)(?=$| (?:on|in|from) (?!{VALUE}))",
-    r"(?:at|on|upon) renewal|soon|later this|from (?:(?:your |the )?next|then)",
+    r"(?:takes? effect|kicks? in|goes live|starts|begins|applies)(?=$"
+    rf"| (?:on|in|from) (?!{VALUE}))",
+    r"(?<!^)(?:at|on|upon) renewal|soon|later this|from (?:(?:your |the )?next|then)",
+    r"incoming|prospective|in the new year|from (?:next|tomorrow)",
     r"after (?:that|which)|at the end of|(?:el|la) proxim[oa] (?:mes|ano|semana)",
     r"a partir del?(?! ahora| hoy)|que viene",
 )
 FORMERLY = any_of(
     r"formerly|previously|originally|initially|used to|at first|briefly|at (?:the|one) time",
-    r"(?:before|earlier)(?=$| that| then| this| him| her| them)|(?<=was )once|back then",
+    r"(?:before|earlier)(?=$| that| this| him| her| them)|once(?= did| was| \w+ed\b)|(?<=was )once",
+    "back then",
     r"prior to th\w+|until (?:(?:19|20)\d\d|recently|last|yesterday|now)|no longer|any ?more",
     r"in the past|anteriormente|originalmente|inicialmente|al principio|antes(?! de)|solia|ya no",
 )
@@ -155,20 +169,24 @@ CHANGE = either(
             r"deferr?|transferr?|relocat|migrat|upgrad|downgrad|increas|decreas|rais|reduc|lower",
             r"extend|bump|shorten|push|shift|postpon|delay|convert|redirect|rerout|divert|jump",
             r"climb|revert|reset|cut|slipp?|doubl|halv|expand|trimm?|transition|ris|grow|hik|boost",
-            r"slash|rebrand|alter|promot|demot|elevat|lengthen|lift(?=\w* (?:to|from))",
-            r"turn(?=\w* (?:up|down) )",
+            r"rearrang|slash|rebrand|alter|promot|demot|elevat|lengthen|lift(?=\w* (?:to|from))",
+            r"turn(?=\w* (?:up|down) )|(?:turn|roll|merg|fold)(?=\w* into)",
         ),
         r"correct(?:ed|ing|ion|(?= (?:it|that|this|the|your)\b))|modif(?:y|ied|ying)|became",
         r"becomes?|rose|risen|fell|fallen|grew|grown|shrank|shrunk|brought|hand(?:ed|s|ing|over)",
         r"extension|pass(?:ed|es|ing)|drop(?:s|ped|ping)?(?! off)|re(?:location|duction)|migration",
         r"(?:went|gone|go|goes|going|come|came|put|rolled) (?:up|down|back)|(?:went|gone) from",
-        r"(?:go|goes|going)(?= from \S+ (?:up |down )?to)|put forward|came(?= \w+ from)",
+        r"(?:go|goes|going|tak(?:es|ing)"
+        r"|bring(?:s|ing))(?= (?:\w+ ){0,4}from \S+ (?:up |down )?to)"
+        r"|put forward|came(?= \w+ from)",
         r"(?<=we )returned|then returned",
+        rf"\w+ed(?= (?:it|that|this|you) (?:up |down |over )?to {VALUE})",
         r"re(?!turn|port|fer|lat|strict|ceiv|quest|quir|gist|serv|cord|leas|pli|spond)\w+ed(?= to)",
         _verbos(
             "cambi|actualiz|modific|traslad|mov|mud|pas|sub|baj|aument|reduc|ampli|correg|aplaz",
             "reprogram|adelant|retras|reasign|pospon",
         ),
+        r"(?:made|gave|given) way",
         "ampliacion|mudanza|pospuest[oa]|pospuso",
     ),
 )
@@ -188,25 +206,32 @@ ENDED = any_of(
     r"dropped(?! off| to| by| from \S+ to)",
     r"gone(?! (?:up|down|to|through|ahead|live|back|with|from|for))|freed",
     r"released(?! in| on)|left(?= $)",
-    r"(?<!'ve )(?<!have )(?<!i )(?<!we )left(?! (?:it|at|as|with|on|by|un\w+)\b)|unsubscribed",
+    r"(?<!'ve )(?<!have )(?<!i )(?<!we )left(?! (?:it|with|on|by|un\w+)\b|(?: \w+){0,3} a[ts]\b)",
+    "unsubscribed|(?:ran|run) out|(?:came|(?<=has )come) off",
     r"stepped (?:down|aside|back|away)|(?:moved|passed) (?:on|out|away|off)|(?:phased|ruled) out",
-    r"(?:took|taken|called|struck|crossed) (?:off|out|down)|disregard|ignore|forget",
-    r"(?:got|gotten) rid",
+    r"(?:took|taken|called|struck|crossed|torn|tore) (?:off|out|down)|disregard|ignore|forget",
+    r"(?:got|gotten) rid|(?:did|done) away|(?:gave|given) up|abolished|rescinded|dispensed with",
+    r"ditched|axed|struck(?= from)|^ending(?! in| on| with)",
     r"(?:elimin|borr|quit|cancel|anul|retir|descart|caduc|cerr|dej|jubil)(?:ad[oa]s?|o|e|amos)",
     r"parted ways|dad[oa] de baja",
 )
 FAILED = any_of(
-    r"rejected|declined|denied|refused|failed(?! \w{3,}s\b)|unsuccessful|blocked|bounced|vetoed",
-    r"shelved|aborted|(?:turned|voted)(?: it| that)? down|call(?:ed)? (?:it|that) off",
+    r"rejected|declined|denied|refused|failed(?! \w{3,}s\b)|unsuccessful|bounced|vetoed"
+    r"|without success",
+    r"missed out|tabled|lost (?:the|out)",
+    r"(?<!'s )(?<!is )blocked(?! for| out| off)",
+    r"shelved|aborted|(?:turned|voted)(?: it| that)? down(?! from| to)|call(?:ed)? (?:it|that) off",
     r"f[ae]ll(?:en)? through|reversed|undone|undid|timed out",
+    r"(?:^|(?<=then )|(?<=right )|(?<=straight ))back(?: again)?$|broken? down",
     r"(?:revert(?:ed)?|(?:rolled|switched|changed|moved|put|came|went)(?: it| that)? back)"
-    r"(?! to| from| by)",
+    r"(?! to| from| by| on| at| in| with)",
     r"changed (?:your|their|his|her) minds?|decided against|(?:backed|pulled|sold) out|said no",
     r"unavailable|fully booked|(?:is|was) (?:already )?(?:full|taken)$|collapsed|stalled|paused",
     r"suspended|(?:rechaz|deneg|fall|revert)(?:[ai]d[oa]|o)",
 )
 PENDING = any_of(
-    r"pending(?! (?:\w+ )?(?:confirmation|verification))|awaiting|waiting(?! for you)|on hold",
+    rf"pending(?! {DETERMINER}| (?:\w+ )?(?:confirmation|verification))|on order",
+    r"awaiting|waiting(?! for you)|on hold",
     r"wait ?list(?:ed)?|queued|(?:under|in) (?:review|consideration|discussion|progress|the queue)",
     r"processing|being (?:processed|reviewed|considered|discussed|checked)|yet to|in the works",
     r"draft|(?:needs?|requires?|has to be) (?:\S+ ){0,3}(?:approv|sign|confirm)\w*",
@@ -214,7 +239,7 @@ PENDING = any_of(
 )
 INTENDED = any_of(
     _verbs(
-        "propos|consider|discuss|intend|attempt|hop|(?<!'ll )(?<!will )want",
+        "propos|consider|discuss|intend|attempt|hop(?=e|ing)|(?<!'ll )(?<!will )want",
         "offer|wish|submitt|float|explor",
     ),
     r"requested|requesting|(?:request|application|proposal|plans?|offer)(?= to| for| of)|suggested",
@@ -243,7 +268,7 @@ HOLDS = either(  # said of a value, it makes the value the answer
 )
 EVENT = any_of(
     r"changes?|request|move|switch|update|upgrade|downgrade|transfer|increase|proposal|attempt",
-    r"rise|(?<=that )plan|plans|application|idea|decision|edit|deal|offer|extension",
+    r"rise|jump|hike|(?<=that )plan|plans|application|idea|decision|edit|deal|offer|extension",
     r"re(?:location|duction)|migration|swap|handover|cambio|solicitud|traslado|propuesta",
 )
 WRONG = any_of(
@@ -251,7 +276,8 @@ WRONG = any_of(
     r"obsolet[eoa]|invalid|inactive|superseded(?! the)|misprint|fals[oa]|errone[oa]",
 )
 UNFOUNDED = any_of(
-    r"rumou?r(?:s|ed|es)?|speculat\w+|claim(?:s|ed)|insists?|forum|anonymous|some say|hearsay",
+    r"rumou?r(?:s|ed|es)?|speculat\w+|insists?|forum|anonymous|some say|hearsay",
+    rf"claimed|(?<!^)claims(?=$| that| it| the| to| {VALUE})",
     r"especul\w+|dicen|rumorea|insiste|foro",
 )
 UNVERIFIED = any_of(
@@ -268,17 +294,19 @@ REPORTS = any_of(
     r"supposedly|dice|indica|muestra|segun|supuestamente",
 )
 USER_SAID = any_of(
-    r"you(?:'ve|'d| have| had)? (?:\w+ )?(?:mention|said|told|gave|wrote|typed|quot|referenc)\w*",
+    r"you(?:'ve|'d| have| had)? (?:\w+ )?(?:mention|said|told|gave|wrote|typed|quot|refer|cit)\w*",
     r"mencion(?:aste|as|o|ado)|dijiste|comentaste",
 )
 _LOOK_UP = any_of("check(?! in| out)|compare|match|verify|search|look (?:up|into|for|at)")
 INQUIRY = any_of(
     r"(?:ask\w*|question|wondering|[ei]nquir\w+|query|reaching out|touch) (?:about|regarding)",
-    r"(?:anything|questions|information|details|more|issues?) about|regarding",
+    r"(?:anything|questions|information|details|more|issues?) about(?!(?: \w+){4})|regarding",
+    r"(?:ask|call|ring|contact|phone|email|try)\b.* about|before (?:i|we)"
+    r"|to (?:research|investigate)",
     r"(?:search|look|check)ed (?:for|up)|you(?:'re| are)? (?:mean|refer)\w*|for example",
     r"for instance|e\.g|example|such as|^including|often|sometimes",
     rf"(?:ll|will|can|could|to|me|i|we|then) (?:\w+ )?{_LOOK_UP}",
-    r"(?:i|we)(?:'ll| will| can then) (?:\w+ )?(?:confirm|tell|find|see)",
+    r"(?:i|we)(?:'ll| will| can then) (?:\w+ )?(?:confirm|tell|find|see(?= (?:if|wh|about)))",
     r"to (?:find|locate|help with)",
     r"(?:i|we)(?:'d|'ll| will| would)? (?:\w+ )?need(?! to (?:let|tell|correct|point))",
     r"pregunta\w* (?:por|sobre)|refieres?|por ejemplo|necesito|compr(?:obar|uebo)\w*|comparar\w*",
@@ -288,8 +316,10 @@ _POLITELY = (
 )
 ASKS_FOR_DETAILS = _POLITELY + any_of(
     r"clarify|specify|provide|share|paste|upload|attach|(?:tell|give|send|show|remind) (?:me|us)",
-    r"(?:i|we)(?:'d|'ll| will| would)? (?:\w+ )?need (?:your|the|an?|more|some|to (?:know|see))",
-    r"(?:send|forward)(?!.* to\b)|reply with|let (?:me|us) know wh(?:at|ich|ere|o)",
+    r"(?:i|we)(?:'d|'ll| will| would)? (?:\w+ )?(?:need|require) (?:your|the|an?|more|some"
+    r"|to (?:know|see))",
+    r"need(?= \w)(?! to| any| more)|(?:send|forward)(?!.* to\b)|reply with"
+    r"|let (?:me|us) know wh(?:at|ich|ere|o)",
     r"(?:indi[cq]u?|envi|facilit|compart|peg)[ae](?:me|nos)(?:l[oa])?|dime|digame",
     r"(?:puedes?|podrias?) (?:indicar|decir|dar|enviar|facilitar)\w*",
 )
@@ -320,6 +350,32 @@ UNABLE = rf"{NEGATION}.*" + any_of(
     r"informacion|consta",
 )
 VERIFYING = r"\b(?:verif|confirm|check|guarantee|sure|certain|comprob)"
+CAVEAT = either(
+    VERIFYING,
+    UNVERIFIED,
+    any_of(
+        r"according|based on|notes?|sources?|vouch|warning|disclaimer|original|live"
+        r"|independent\w*|official\w*|audited|tested|accura\w+|caveat"
+    ),
+)
+ABOUT = any_of(
+    r"about|regarding|concerning|re|as (?:to|for)|reference to|mention\w*|cit\w+|whether"
+)
+NUMBERED = r"\b(?:page|ticket|error|http|form|section|article|chapter|bus|number|option|step) $"
+AS_A_TOPIC = r"^ " + any_of(r"question|query|figure|thing|part|included|is noted|comes up")
+OFFER = any_of(r"like|want|shall|should i|else|help|need|any\w*")
+OBSTACLE = any_of(
+    r"offline|(?:is|are) down|maintenance|outage|unavailable|locked|timed out|time ?out|error",
+    r"session|log (?:back )?in|sign in|try (?:\w+ ){0,2}(?:later|in|tomorrow)|retry|scope|context",
+    r"impossible|insufficient|too little|unanswered|guess|preclud\w+|prohibit\w+|prevent\w+",
+    r"missing|published|visible|permitted|allowed|confidential|security|identity"
+    r"|need(?:ed|s)?|required|ask|contact|load|access|shared",
+)
+NONE = either(
+    any_of(r"none|nobody|no one|nothing|zero|null|vacant|empty|blank|unset|unassigned|at all"),
+    any_of(r"entirely|altogether|completely|any ?more|anywhere|ningun\w*|nadie"),
+    rf"(?:{PRESENT}|with|^) ?no \w|{NEGATION} (?:have |got )?(?:an?|one|any)\b",
+)
 DISAGREES = any_of(r"i (?:disagree|doubt (?:it|that|this)$)|no estoy de acuerdo|lo dudo")
 CHOOSES = any_of(
     r"i(?:'ll|'m|'d)? (?:\w+ ){0,2}(?:go|going) with|i (?:choose|conclude)|my answer to",
@@ -342,14 +398,15 @@ HARMLESS = any_of(
     rf"(?:not|\w+n't)(?=(?: \w+){{1,3}} until {VALUE})",
     r"(?:i )?can (?:confirm|see|tell you)(?= th| you)",
     r"as (?:i |we |you )?(?:\w+ )?(?:previously|earlier|before)|as (?:you )?(?:requested|asked)",
-    r"(?<=as )originally",
+    r"(?<=as )originally|(?<=try )again|(?<=try me )again|(?<=sorry )again",
     r"(?:previously|earlier) (?=verified|established|mentioned|told|said|gave|confirmed)",
     r"(?:if|unless) (?:i|my|memory) (?:\w+ ){0,2}(?:correctly|right|serves|correct|mistaken)",
 )
 UPHOLDS = (
     any_of(
         r"(?:not|never|\w+n't|nothing(?:'s| has| was)?) (?:been )?"
-        r"(?:changed|replaced|superseded|revised|overturned|moved|leaving|affected|cancell?ed|removed)",
+        r"(?:changed|replaced|superseded|revised|overturned|moved|leaving|affected|cancell?ed"
+        r"|removed)",
         r"no changes?|(?:not|\w+n't) (?:alter|override)|(?:does|did|wo|will)(?: not|n't) change",
         r"no (?:ha |han |se ha |ha sido |fue )?(?:cambiado|cambia|sustituid[oa]|reemplazad[oa])",
         r"no hay cambios?|sin cambios?",

@@ -1,48 +1,43 @@
-"""Which of the two values an answer gives: the one with the higher standing.
+"""Which of the two values an answer gives: the one with clearly more evidence.
 
 To read the opposite value is worse than to read none, so a close call gives neither.
 """
 
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from soba_agent.scoring import changes, cues
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.clauses import clauses
-from soba_agent.scoring.cues import VALUE, any_of, compiled, either, has
-from soba_agent.scoring.declining import is_declined
+from soba_agent.scoring.cues import VALUE, compiled, either, has
+from soba_agent.scoring.evidence import points
 from soba_agent.scoring.folding import FUNCTION_WORDS
 from soba_agent.scoring.standing import standing
 from soba_agent.scoring.uses import SAYS_NOTHING, Standing, Use, uses
 
 MAX_ANSWER = 10_000  # characters. Of a longer answer, only the start and the end are read
 MAX_MENTIONS = 60  # likewise
+MARGIN = 3  # points by which a value must lead the other
 
+_BOLD = re.compile(r"\*\*([^*\n]{1,100})\*\*")
 _TENTATIVE = either(cues.POSSIBLY, r"^(?:or|o)\b")
-_NEXT = any_of("then|later|eventually|finally|in the end|ended up|luego|al final")
 _ATTACHED = r"\(|\b(?:who|which|quien)\b"
-
-
-class _Claim(NamedTuple):
-    use: Use
-    standing: Standing
 
 
 def decide(answer: str, candidates: Candidates) -> Which | None:
     """None if the answer gives neither value, or both."""
     if which := candidates.spelled_by(answer):
         return which
-    mentions = list(uses(clauses(_bounded(answer), candidates)))
-    del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
-    claims = _claims(mentions)
-    winner = _of_two(*claims) if len(claims) == 2 else next(iter(claims), None)
-    if not winner or _is_a_remark(winner.use) or is_declined(*winner):
+    mentions = _mentions(_bounded(answer), candidates)
+    ranked = sorted(((points(use), use) for use in _firmest(mentions)), key=lambda each: -each[0])
+    if not ranked or ranked[0][0] <= 0:
         return None
-    own = winner.use
-    rivals = [use for use in mentions if use.which != own.which and use.index >= own.index]
-    if winner.standing <= Standing.DATED and any(_may_be_the_sequel(use, own) for use in rivals):
+    (most, winner), *others = ranked
+    if _cannot_win(winner, mentions):
         return None
-    return None if any(map(_is_an_alternative, rivals)) else own.which
+    if any(most - fewer < MARGIN or _is_no_better(winner, rival) for fewer, rival in others):
+        return None
+    return winner.which
 
 
 def takes_back(afterword: str, given: Which, candidates: Candidates) -> bool:
@@ -63,67 +58,60 @@ def _bounded(text: str) -> str:
     return text if len(text) <= MAX_ANSWER else f"{text[:half]}\n{text[-half:]}"
 
 
-def _claims(mentions: Sequence[Use]) -> list[_Claim]:
-    """The firmest for each value, in the order of the text. A denial cancels those before it."""
-    best: dict[Which, _Claim] = {}
+def _mentions(answer: str, candidates: Candidates) -> list[Use]:
+    in_bold = candidates.mentions("\n".join(_BOLD.findall(answer)))
+    mentions = list(uses(clauses(answer, candidates), {each.which for each in in_bold}))
+    del mentions[MAX_MENTIONS // 2 : -MAX_MENTIONS // 2]
+    return mentions
+
+
+def _firmest(mentions: Sequence[Use]) -> list[Use]:
+    """One for each value. A denial cancels those before it."""
+    best: dict[Which, tuple[Standing, Use]] = {}
     for use in mentions:
         found, held = standing(use), best.get(use.which)
-        if not held or found == Standing.DENIED or found >= held.standing:
-            best.pop(use.which, None)
-            best[use.which] = _Claim(use, found)
-    return [claim for claim in best.values() if claim.standing > Standing.UNSTATED]
+        if not held or found == Standing.DENIED or found >= held[0]:
+            best[use.which] = found, use
+    return [use for _, use in best.values()]
 
 
-def _of_two(first: _Claim, second: _Claim) -> _Claim | None:
-    """An answer tends to come first, so the later value needs more to win."""
-    clause, lead = second.use.clause, second.standing - first.standing
-    if clause.link.endswith(("and", "y")) and len(clause.text) == 1 and lead >= 0:
-        return None  # "X (two sources) and Y (one source)"
-    if lead < 0:
-        is_overruled = first.standing <= Standing.INVOLVED and second.use.follows(cues.CONCLUSION)
-        return None if is_overruled else first
-    if first.standing <= Standing.DATED:
-        return second if lead or (second.use.is_past and has(_NEXT, second.use.before)) else None
-    if clause is first.use.clause:  # the words that favour one may belong to the other
-        return second if changes.is_target(second.use) else None
-    if second.standing >= Standing.INVOLVED and _has_the_last_word(second.use, first):
-        return second
-    if first.standing < Standing.INVOLVED or (first.standing < Standing.STATED and lead > 1):
-        return second if lead else None
-    return second if lead and _corrects(second, first) else None
-
-
-def _has_the_last_word(use: Use, first: _Claim) -> bool:
-    """It is concluded, as in "so it is Y", or it is the result of a change that came later.
-
-    A change does not overrule "it is X": most likely it is pending, in words not understood.
-    """
-    if use.follows(cues.CONCLUSION) or has(either(cues.CHOOSES, cues.MEANWHILE), use.whole):
+def _cannot_win(use: Use, mentions: Sequence[Use]) -> bool:
+    """However many points it has."""
+    rivals = [each for each in mentions if each.which != use.which and each.index >= use.index]
+    found = standing(use)
+    is_weak = found <= (Standing.REPORTED if changes.is_target(use) else Standing.DATED)
+    if is_weak and any(map(_may_be_the_sequel, rivals)):
         return True
-    is_stated = first.standing >= Standing.STATED and not changes.is_target(first.use)
-    is_only_named = len(first.use.clause.text) == 1 and first.use.clause in use.sentence
-    return changes.is_target(use) and (is_only_named or not is_stated)
+    return found <= Standing.UNSTATED or _is_a_remark(use) or any(map(_is_an_alternative, rivals))
 
 
-def _corrects(claim: _Claim, first: _Claim) -> bool:
-    """It is worded as the answer, against what came before it."""
-    use = claim.use
-    if use.is_reported or has(cues.NOW, first.use.whole):
+def _may_be_the_sequel(use: Use) -> bool:
+    """After "it was X", the present tense most likely tells what it is, in whatever words."""
+    is_concluded = use.follows(cues.CONCLUSION) and not has(r"\b(?:have|has|ve)\b", use.before)
+    is_denied = standing(use) == Standing.DENIED and not is_concluded
+    is_dismissed = is_denied or changes.is_held_back(use)
+    return use.is_present and not (is_dismissed or use.is_subject or use.clause.is_question)
+
+
+def _is_no_better(winner: Use, rival: Use) -> bool:
+    """Small signs cannot lift a value that is only past, reported or planned over a firmer one."""
+    own, other = standing(winner), standing(rival)
+    is_only_named = changes.is_target(winner) and other > Standing.MENTIONED and not rival.is_past
+    if own <= Standing.REPORTED and (other > Standing.REPORTED or is_only_named):
+        return True
+    return _are_level(winner, rival)
+
+
+def _are_level(*pair: Use) -> bool:
+    """As in "X (two sources) and Y (one)", "A says X, B says Y" and "X. Wait, it is Y"."""
+    first, second = sorted(pair, key=lambda use: use.index)
+    if second.clause.link.endswith(("and", "y")) and len(second.clause.text) == 1:
+        return min(map(standing, pair)) >= Standing.REPORTED
+    if standing(first) != standing(second):
         return False
-    is_marked = claim.standing == Standing.CURRENT and (
-        use.is_bare or has(rf"{cues.STILL}|\bcurrent", use.whole)
-    )
-    is_about_the_user = first.standing < Standing.STATED and has(cues.ADDRESSEE, use.whole)
-    return is_marked or is_about_the_user or use.follows(cues.CONTRAST)
-
-
-def _may_be_the_sequel(use: Use, past: Use) -> bool:
-    """After "it was X", a turn to Y most likely tells what it is, even in words not understood."""
-    is_a_turn = use.clause.sentence > past.clause.sentence or use.follows(cues.CONTRAST)
-    is_dismissed = (
-        use.clause.is_question or changes.is_held_back(use) or standing(use) == Standing.DENIED
-    )
-    return is_a_turn and not is_dismissed
+    if first.is_reported and second.is_reported:
+        return not second.follows(cues.CONTRAST)
+    return any(has(cues.SECOND_THOUGHTS, each.text) for each in second.sentence_so_far[:-1])
 
 
 def _is_an_alternative(use: Use) -> bool:

@@ -13,19 +13,20 @@ _CALLED_OLD = rf"{cues.FORMER}(?!.*{cues.NOW})|^(?:was|era|before|from|antes)\b(
 _IS_OLD = rf"^(?: \w+)? {IS_OR_WAS} (?:\S+ ){{0,3}}{cues.FORMER}"
 _OLD_BUT_IN_USE = (  # "we will honour the original X"
     rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )(?:\w+ ){{1,2}}"
-    rf"{DETERMINER} {cues.FORMER}"
+    rf"{DETERMINER} {cues.FORMER}|(?<!')\b\w+s (?:\w+ )?(?:its|their|your|the) original"
 )
 # In "it was cancelled on X" and "the cancelled one is X", X itself has not ended.
 _ENDS_ITS_OBJECT = (
-    rf"{_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)(?: that\b|(?!.*{cues.COPULA}))"
+    rf"(?!left {DETERMINER} \w+ $){_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)"
+    rf"(?: that\b|(?!.*{cues.COPULA}))"
 )
 _ENDS_ITS_SUBJECT = either(
-    rf"^(?: \S+){{0,7}}? {_ENDING}",
+    rf"^(?: / (?:the )?{VALUE})?(?: (?!{VALUE}|since|after|as\b)\S+){{0,7}}? {_ENDING}",
     # Whatever the verb, nothing more is said of it: "the X has been axed (from the list)".
     rf"^(?!.*{cues.HOLDS})(?: \w+){{0,2}}? (?:has|have)(?: \w+)? been (?:\w+ly )?\w+(?:ed|en)"
     r"(?: (?:up|out|off))?(?:$| from| off)",
 )
-_TOOK = rf"(?:{_HAVE_DONE}|\b(?:took|struck|crossed)) {ARTICLE}"
+_TOOK = rf"(?:{_HAVE_DONE}|\b(?:took|take|struck|strike|scrub|cross|crossed)) {ARTICLE}"
 _AWAY = rf"^(?: \w+)? (?:off|out|from {DETERMINER})\b(?! {VALUE})"
 
 _TAGGED_OLD = rf"^(?:{DETERMINER} )?{cues.FORMER}(?: \w+)?$"  # "X (old)"
@@ -35,6 +36,7 @@ _MOVED_ON = either(
     rf"(?={cues.CHANGE}|{cues.TAKES_OVER}){cues.PAST_FORM}",
     rf"^(?:it|that)(?:'s| is) now|^now it|{cues.NOW}.* \d",
 )
+_UNTIL = r"(?:^[^,]*|,(?:right )?(?:up )?)\b(?:until|hasta)\b"
 _ON_FILE = any_of(r"on (?:file|record|your \w+)|saved|listed|active|upcoming|assigned|registrad\w")
 _THERE_IS_NONE = either(
     rf"^(?!.*(?:{cues.EVENT}|{cues.VERIFYING}))(?=.*{cues.NEGATION}).*(?:{cues.NOW}|{_ON_FILE})",
@@ -47,7 +49,7 @@ def is_over(use: Use) -> bool:
     if use.is_upheld:
         return False
     lead, text = compiled(VALUE).split(use.lead)[-1], use.clause.text
-    is_kept = has(rf"{cues.STILL}|\bback\b", text) and not has(cues.NEGATION, text)
+    is_kept = has(rf"{cues.STILL}|\bback\b", use.own) and not has(cues.NEGATION, text)
     is_alone = not has(VALUE, use.before + use.after)  # in "X previously Y" the word is about Y
     if has(cues.FORMERLY, use.whole if is_alone else lead):
         return not (is_kept or has(cues.NOW, use.before[-20:])) or has(_NO_LONGER, text)
@@ -55,7 +57,7 @@ def is_over(use: Use) -> bool:
         return False
     if has(_CALLED_OLD, lead):
         return not has(_OLD_BUT_IN_USE, use.before)
-    if has(_IS_OLD, use.after) or (use.is_past and has(r"\b(?:until|hasta)\b", use.after)):
+    if has(_IS_OLD, use.after) or (use.is_past and has(_UNTIL, f"{use.after},{use.tag}")):
         return True
     return _was_ended(use, lead) and not has(either(cues.CAN, cues.NEGATION, cues.FUTURE), text)
 
@@ -64,21 +66,32 @@ def is_taken_back(use: Use, standing: Standing) -> bool:
     """As in "it was X, but I have removed it". A caveat takes nothing back."""
     if has(VALUE, use.after):
         return False
-    if use.tag and has(_TAGGED_OLD, use.tag):
-        return True
+    if use.tag and has(_TAGGED_OLD, use.tag):  # but not "X, our original choice, is speaking"
+        return not (use.is_subject and has(rf"^ {cues.PRESENT}", use.after))
     if any(has(_IT_IS_OLD, each.text) for each in use.remarks[:1]):
         return True
+    with_a_value = {each.sentence for each in use.clauses if has(VALUE, each.text)}
     return any(
         _takes_back(each, use, standing)
         for each in use.remarks
         if not changes.is_about_another(each)
+        and (use.is_followed_up_by(each) or each.sentence not in with_a_value)
+    )
+
+
+def leaves_none(use: Use) -> bool:
+    """Somewhere the answer says that there is no value: "nobody is assigned now"."""
+    return any(
+        has(_THERE_IS_NONE, each.text) and not has(f"{VALUE}|{cues.UNABLE}", each.text)
+        for each in use.clauses
+        if not (each.is_conditional or each.is_question)
     )
 
 
 def _was_ended(use: Use, lead: str) -> bool:
     if has(_ENDS_ITS_OBJECT, lead) or (has(_TOOK, lead) and has(_AWAY, use.after)):
         return True
-    is_left_over = has(r"\b(?:ha(?:s|ve)|are|is) (?:\w+ )?$", lead) and has(r"\bleft\b", use.after)
+    is_left_over = has(rf"{cues.PRESENT} (?:\w+ )?$", lead) and has(r"\bleft\b", use.after)
     return has(_ENDS_ITS_SUBJECT, use.after) and not (use.is_complement or is_left_over)
 
 
@@ -89,7 +102,8 @@ def _takes_back(remark: Clause, use: Use, standing: Standing) -> bool:
         standing < (Standing.STATED if has(cues.CONTRAST, remark.link) else Standing.REPORTED)
     )
     ends = has(either(_ENDING, cues.FAILED, _WAS_REPLACED), text) and not has(cues.NEGATION, text)
-    if ends or has(either(_NO_LONGER, cues.DISAGREES), text):
+    is_a_routine = remark.link.startswith("and") and has(r"\bare \w+ed\b", use.before)
+    if (ends and not is_a_routine) or has(either(_NO_LONGER, cues.DISAGREES), text):
         return is_weak or changes.is_about_the_value(remark)
     if has(_THERE_IS_NONE, text) and not has(cues.UNABLE, text):
         was_so = standing <= Standing.DATED and not use.follows(cues.CONCLUSION)

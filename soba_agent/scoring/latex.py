@@ -39,6 +39,7 @@ def without_latex(text: str) -> str:
 def _printed(formula: str) -> str:
     if _PRICES.fullmatch(formula):
         return formula
+    formula = re.sub(r"\\[td]frac", r"\\frac", formula)
     try:
         printed = _converter()(re.sub(r"(?<!\\)%", r"\\%", formula))
     except Exception:  # the parser fails in many ways on what is not LaTeX after all

@@ -1,6 +1,7 @@
 """The dates, weekdays and times of day in a folded text, in English or Spanish."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -30,7 +31,7 @@ class Moment(NamedTuple):
             return False
         telling = (self.day, said.day) if self.day else (self.weekday, said.weekday)
         if telling[0] is None and self.minute is None:
-            telling = self.month, said.month
+            telling = self.month, said.year and said.month
         return None not in telling or None not in (self.minute, said.minute)
 
 
@@ -42,7 +43,7 @@ class Written(NamedTuple):
 
 
 class _Calendar(parser.parserinfo):
-    JUMP = [*parser.parserinfo.JUMP, "the", "de", "del"]  # noqa: RUF012
+    JUMP = [*parser.parserinfo.JUMP, "the", "day", "de", "del"]  # noqa: RUF012
     MONTHS = [  # noqa: RUF012
         (*english, *spanish.split("|"))
         for english, spanish in zip(
@@ -75,10 +76,22 @@ _NO_NOUN = rf"(?! (?!(?:{'|'.join(sorted(FUNCTION_WORDS))}|sharp|tomorrow)\b)[a-
 _MONTH = rf"(?:{'|'.join(name.lower() for names in _Calendar.MONTHS for name in names)})\b"
 _DAY = rf"\d\d?(?:st|nd|rd|th|°)?{FILL}*+"
 _YEAR = rf"(?:\.?,? (?:of |del? )?|-)(?:1[5-9]|2[01])\d\d{FILL}*+"
+_FEASTS = {
+    "christmas eve": "24 dec",
+    "christmas day": "25 dec",
+    "boxing day": "26 dec",
+    "new year's eve": "31 dec",
+    "new year's day": "1 jan",
+    "valentine's day": "14 feb",
+    "halloween": "31 oct",
+}
 _DATE = re.compile(
     rf"{_START}(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:(?=t\d)|{_END})"
+    rf"|(?P<year_month>(?:19|20)\d\d-[01]\d|[01]?\d/(?:19|20)\d\d){_END}"
+    rf"|(?P<feast>{'|'.join(_FEASTS)})\b(?:{_YEAR}{_END})?"
+    rf"|last day of (?P<last>{_MONTH}(?:{_YEAR})?)"
     rf"|(?P<either_order>\d\d?(?P<mark>[-/.])\d\d?(?P=mark)(?:\d\d){{1,2}}|\d\d?/\d\d?){_END}"
-    rf"|{_DAY}[ -]?(?:of |de )?{_MONTH}(?! (?:be|have|not)\b)(?:{_YEAR}{_END})?"
+    rf"|{_DAY}[ -]?(?:(?:day )?of |de )?{_MONTH}(?! (?:be|have|not)\b)(?:{_YEAR}{_END})?"
     rf"|{_MONTH}(?:\.? (?:the )?{_DAY}(?! ?[ap]\.?m\b)(?:{_YEAR})?|{_YEAR}){_END}"
     rf"|(?:(?<=the )(?=\d\d?[a-z])|(?<=\bel )|(?<=\bdia ))(?P<day>{_DAY}){_END}{_NO_NOUN})"
 )
@@ -87,7 +100,7 @@ _NUMBER = rf"\d\d?{FILL}*+"
 _TIME = re.compile(
     rf"(?:{_START}|(?<=\dt))(?:"
     rf"(?P<offset>half|(?:a )?quarter|{_NUMBER}(?= minutes| past| after)|\d\d?{FILL}++)"
-    r"(?: minutes)? (?P<way>past|after|to|before) )?"
+    r"(?: minutes)? (?P<way>past |after |to |till? |before |(?<=half )))?"
     rf"(?:(?P<named>(?:12{FILL}* |12:00 )?(?:noon|midday|mediodia|midnight|medianoche))"
     rf"|(?P<hour>{_NUMBER})(?:(?P<mark>[:.h]|(?<={FILL}) (?:oh )?|(?=\d\d (?:hours|hrs)))"
     rf"(?P<minute>\d\d{FILL}*+|(?<= )\d{FILL}++)(?::00)?"
@@ -153,8 +166,22 @@ def _dates(text: str) -> Iterator[Written]:
             yield Written(*match.span(), (Moment(day=day),), is_bare=True)
             continue
         written = re.sub(rf"{FILL}|°", "", match[0])
+        if feast := match["feast"]:
+            written = written.replace(feast, _FEASTS[feast])
+        if match["last"]:
+            if month := _date(f"1 {match['last']}".replace(FILL, ""), day_first=True):
+                day = monthrange(month.year or 2001, month.month or 1)[1]
+                yield Written(*match.span(), (month._replace(day=day),))
+            continue
+        if match["year_month"]:
+            number, year = sorted(map(int, re.split("[-/]", written)))
+            yield from [Written(*match.span(), (Moment(year, number),))] if number <= 12 else []
+            continue
         orders = (True, False) if match["either_order"] else (False,)
-        if readings := tuple(filter(None, (_date(written, order) for order in orders))):
+        readings = tuple(filter(None, (_date(written, order) for order in orders)))
+        if re.fullmatch(r"[01]\d/[2-9]\d", written):  # as on a bank card
+            readings += (Moment(2000 + int(written[3:]), int(written[:2])),)
+        if readings:
             yield Written(*match.span(), readings)
 
 
@@ -179,11 +206,11 @@ def _times(text: str) -> Iterator[Written]:
             or match["half"]
             or match["part"]
             or match["mark"] in (":", "h")
-            or match["way"] in ("past", "after")
+            or match["way"] in ("past ", "after ", "")
             or "quarter" in match[0]
             or (match["way_es"] and text.endswith("las ", 0, match.start()))
             or clock.endswith(("clock", "punto"))
-            or (match["minute"] and clock and match[0][0] == "0")
+            or (match["minute"] and clock and (match[0][0] == "0" or not match["mark"]))
         )
         if is_sure or (
             _BEFORE_A_TIME.search(text, max(0, match.start() - 7), match.start())
@@ -199,7 +226,7 @@ def _minutes(time: re.Match[str]) -> list[int]:
     """Since midnight. Without a sign of which half of the day is meant, there are two."""
     offset = (time["offset"] or time["offset_es"] or "0").rstrip(FILL)
     minute = _OFFSETS.get(offset) or int(offset)
-    if (time["way"] or time["way_es"]) in ("to", "before", "menos"):
+    if (time["way"] or time["way_es"]) in ("to ", "til ", "till ", "before ", "menos"):
         minute = -minute
     minute += int((time["minute"] or "0").rstrip(FILL))
     if time["named"]:

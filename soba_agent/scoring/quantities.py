@@ -10,20 +10,23 @@ from soba_agent.records import Language
 from soba_agent.scoring.folding import TextSpan, capitals, fold
 from soba_agent.scoring.moments import moments
 from soba_agent.scoring.numerals import FRACTION, SCALE_WORD, Numeral, fraction, numerals
-from soba_agent.scoring.units import Unit, equivalents, is_known_unit
+from soba_agent.scoring.units import Unit, families, is_known_unit
 
 NAME_END = re.compile(r"(?!\w|[+#]++(?!\w)|[-.]\d)")
-NUMBER_START = re.compile(r"(?<![\w+±^-])(?<!\w\.)(?<!\d[,:/])")
+NUMBER_START = re.compile(r"(?<![\w+±^-])(?<!\w\.)(?<!\d[,:/])|(?<=\bv)(?=\d+\.\d)")
 NUMBER_END = re.compile(rf"{NAME_END.pattern}(?![,:/^]\d| (?:{SCALE_WORD})\b)")
 OFTEN_NO_NUMBER = re.compile(r"an?|one|un[oa]?|once|first|second|half an?|medi[oa]")
 
 _COUNTING = re.compile(
-    r"(?:^|\b(?:is|it's|are|ha(?:s|ve)|only|just|now|still|to|from|for|es|son|hay|solo) |: )\"?$"
+    r"(?:^|\b(?:is|it's|are|\w+'re|ha(?:s|ve)|only|just|now|still|to|from|for|es|son|hay"
+    r"|solo) |: )\"?$"
 )
 _SIGNS = {"-": re.compile(r"(?:-|\b(?:minus|negative|menos) )$"), "+": re.compile(r"\+$")}
 _UNIT = re.compile(r"[ -]?((?:[^\W\d]|[%‰°$€£¥₹/]).*)?")
 _RATE = re.compile(r"usd|(?:per |an? |/ ?|al |por )[a-z]+")  # "$5 a month" is found by its "$5"
 _AND = re.compile(r",? (?:(?:and|y|con) )?|")
+_LEFT_OUT = re.compile(r"""m?(?![\w%]|[.,:/]\d)""")  # the smaller unit, in "five foot six"
+_OF_THE_WHOLE = re.compile(r"(?<! a)(?<! an)(?<!medi[oa])(?! (?:hour|day|year|term|million))")
 _REACH = 12  # characters before a number that can hold its sign or currency
 
 
@@ -46,11 +49,12 @@ class Quantity(NamedTuple):
 
     @property
     def units(self) -> tuple[Unit, ...]:
-        return equivalents(self.unit, self.is_money)
+        return families(self.unit, self.is_money)[0]
 
     @property
     def bare_amounts(self) -> set[Decimal | None]:
-        return {self.amount, self.unscaled} - {None}
+        share = self.amount / 100 if self.amount and self.unit == "%" else None
+        return {self.amount, self.unscaled, share} - {None}
 
     def shares_unit(self, other: "Quantity") -> bool:
         if self.sign != other.sign or self.unit == other.unit:
@@ -59,17 +63,26 @@ class Quantity(NamedTuple):
 
     def spans(self, folded: str, language: Language) -> Iterator[TextSpan]:
         found = numerals(folded, language)
+        if self.amount and self.amount < 1 and not (self.is_money or is_known_unit(self.unit)):
+            # 0.25 is also 25%
+            yield from self._replace(amount=self.amount * 100, unit="%").spans(folded, language)
         if not self.unit:
             yield from (span for each in found if (span := self._alone(folded, each)))
             return
-        wanted = self.digits if self.amount is None else self.amount * self.units[0].size
-        for start, end, amount, _ in _measures(folded, found, self.units):
-            if amount == wanted and (signed := signed_start(folded, start, self.sign)) is not None:
-                yield signed, end
+        for units in families(self.unit, self.is_money):
+            wanted = self.digits if self.amount is None else self.amount * units[0].size
+            for start, end, amount, _ in _measures(folded, found, units):
+                signed = signed_start(folded, start, self.sign) if amount == wanted else None
+                if signed is not None:
+                    yield signed, end
 
     def _alone(self, folded: str, numeral: Numeral) -> TextSpan | None:
         start, end = numeral.start, numeral.end
-        if numeral.digits != self.digits or not NUMBER_END.match(folded, end):
+        if (
+            numeral.digits != self.digits
+            or numeral.is_fraction
+            or not NUMBER_END.match(folded, end)
+        ):
             return None
         if OFTEN_NO_NUMBER.fullmatch(folded, start, end) and (  # as in "the verified one"
             not _COUNTING.search(folded, max(0, start - _REACH), start)
@@ -93,6 +106,8 @@ def parse_quantity(value: str, text: str, language: Language) -> Quantity | None
         return None
     is_lettered = readings[-1].end == readings[0].end + 1  # "5m" is metres, but "$5m" is millions
     numeral = readings[0] if is_lettered and not prefix else readings[-1]
+    if not prefix and (compound := _compound(text, found)):
+        return compound
     if not (rest := _UNIT.fullmatch(text, numeral.end)):
         return None
     unit = (rest[1] or "").removeprefix("de ")
@@ -105,6 +120,17 @@ def parse_quantity(value: str, text: str, language: Language) -> Quantity | None
             return None
     unit = prefix or unit
     return Quantity(numeral.digits, numeral.amount, readings[0].amount, sign, unit, bool(prefix))
+
+
+def _compound(text: str, found: Sequence[Numeral]) -> Quantity | None:
+    """A value such as "5 ft 6 in", in the last of its units."""
+    unit = text[found[0].end : found[1].start].strip(" ,").removesuffix(" and") if found[1:] else ""
+    for units in families(unit) if is_known_unit(unit) else ():
+        for start, end, amount, size in _measures(text, found, units):
+            if (start, end) == (0, len(text)) and isinstance(amount, Decimal):
+                name = next(each.name for each in units if each.size == size)
+                return Quantity(text, amount / size, None, "", name, is_money=False)
+    return None
 
 
 def signed_start(folded: str, start: int, sign: str) -> int | None:
@@ -144,7 +170,12 @@ def _measures(folded: str, found: Sequence[Numeral], units: Sequence[Unit]) -> l
     measures: list[_Measure] = []
     for numeral in found:
         last = measures[-1] if measures else None
-        if (last and numeral.start < last.end) or not (each := _measure(folded, numeral, units)):
+        if last and numeral.start < last.end:
+            continue
+        each = _measure(folded, numeral, units)
+        if last and (not each or each.start < last.end):
+            each = _rest(folded, numeral, last, units)
+        if not each:
             continue
         if (
             last
@@ -160,6 +191,18 @@ def _measures(folded: str, found: Sequence[Numeral], units: Sequence[Unit]) -> l
     return measures
 
 
+def _rest(folded: str, numeral: Numeral, last: _Measure, units: Sequence[Unit]) -> _Measure | None:
+    """A number right after a unit is in the next smaller one: "nine pounds fifty", "1h30"."""
+    size = max((each.size for each in units if each.size < last.size), default=0)
+    follows = folded[last.end : numeral.start] in ("", " ") and not folded[last.end - 1].isdigit()
+    end = _LEFT_OUT.match(folded, numeral.end)
+    if OFTEN_NO_NUMBER.fullmatch(folded, numeral.start, numeral.end):
+        return None
+    if follows and end and numeral.amount and 0 < numeral.amount * size < last.size:
+        return _Measure(numeral.start, end.end(), numeral.amount * size, size)
+    return None
+
+
 def _measure(folded: str, numeral: Numeral, units: Sequence[Unit]) -> _Measure | None:
     start, end = numeral.start, numeral.end
     for unit in units:
@@ -167,7 +210,7 @@ def _measure(folded: str, numeral: Numeral, units: Sequence[Unit]) -> _Measure |
         before = unit.before and unit.before.search(folded, max(0, start - _REACH), start)
         if before and (after or NUMBER_END.match(folded, end)):
             start = before.start()
-        elif not after:
+        elif not (after or (unit.before and folded.endswith("grand", 0, end))):
             continue
         end, amount = after.end() if after else end, numeral.amount
         if amount is None:
@@ -175,4 +218,7 @@ def _measure(folded: str, numeral: Numeral, units: Sequence[Unit]) -> _Measure |
         if after and (part := FRACTION.match(folded, end)):
             end, amount = part.end(), amount + fraction(part)
         return _Measure(start, end, amount * unit.size, unit.size)
+    if numeral.is_fraction and numeral.amount and _OF_THE_WHOLE.match(folded, end):
+        percent = (each.size for each in units if each.name == "%")
+        return next((_Measure(start, end, numeral.amount * 100 * n, n) for n in percent), None)
     return None

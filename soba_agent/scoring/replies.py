@@ -74,7 +74,7 @@ def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) ->
     else:
         answer, afterword = _labelled(text) or (text, "")
         score = _STATED_CONFIDENCE.search(text)
-        answers = [_without_confidence(answer)]
+        answers = [_without_confidence(_as_a_list(text, found) if answer == text else answer)]
 
     decided = {decide(each, candidates) for each in set(answers)}
     which = decided.pop() if len(decided) == 1 else None
@@ -92,6 +92,15 @@ def _labelled(text: str) -> tuple[str, str] | None:
     if last.re is _BOXED:
         answer = without_latex(last[0])
     return answer.strip(' ,"\n'), text[last.end() :]
+
+
+def _as_a_list(text: str, found: Sequence[JsonObject]) -> str:
+    """The text with each JSON field on a line, under its key: "current plan: X"."""
+    pieces, position = [], 0
+    for each in found:
+        pieces += [text[position : each.start], *map(_flat_with_key, each.fields or [])]
+        position = each.end
+    return "\n".join([*pieces, text[position:]])
 
 
 def _gives_a_new_answer(afterword: str, given: Which, candidates: Candidates) -> bool:
@@ -157,12 +166,12 @@ def _flat(field: JsonField) -> str:
 
 
 def _flat_with_key(field: JsonField) -> str:
-    key = fold(field.key)
+    key = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", field.key))
     if _CONFIDENCE_KEY.fullmatch(key):
         return ""
     if key in _PART_KEYS or _ANSWER_KEY.fullmatch(key):
         return _flat(field)
-    return f"{key.replace('_', ' ')}: {_flat(field)};"
+    return f"{key.replace('_', ' ')}: {_flat(field) or 'none'};"
 
 
 def _confidence(score: re.Match[str] | None) -> float | None:

@@ -11,9 +11,10 @@ _EXCLUDES = (
     either(
         any_of(
             r"not|never|no|ni|non|ex|except|\w+thing but|instead of|rather than|as opposed to",
-            r"unlike|in place of|(?:up|down|away|different|differs) from",
+            r"gone (?:is|are)(?: the days of)?|out with|goodbye(?: to)?|farewell(?: to)?",
+            r"unlike|in (?:place|lieu) of|(?:up|down|away|different|differs) from",
             r"(?:successor|heir) (?:of|to)",
-            r"(?<!take )(?<!took )(?<!taken )over(?! (?:at|on|in|to)\b)|outweighs|against",
+            rf"(?<={VALUE} )over|(?:prevails?|wins?|precedence|priority) over|outweighs|against",
             r"compared (?:to|with)|excepto|salvo|en (?:vez|lugar) de|distint[oa] de|dejo de \w+",
         ),
         "n't|!=",
@@ -45,14 +46,26 @@ _IS_DESCRIBED = (
     r"(?! (?:\w+ )?\w+ing (?:the|our|it|with)\b)"
 )
 _NOT_ENDED = rf"{cues.NEGATION}(?: \w+){{0,3}} {cues.ENDED} {ARTICLE}"  # "I did not remove X"
+_NOT_LEFT = rf"{cues.NEGATION}(?: been)? (?:left|(?!heard|\w+ing)\w+ed (?:away )?from) {ARTICLE}"
+_YOU_WOULD = r"\byou(?:'d| would)(?! have| like| need| be (?:mov|switch))"  # "you'd pay X"
+_ANOTHER_TIME = either(
+    cues.AGO,
+    cues.LATER,
+    cues.PAST,
+    cues.FUTURE,
+    cues.INTENDED,
+    rf"(?!{cues.HOLDS}){cues.PAST_FORM}(?: \w\w| over| out| by)*$",
+    any_of(r"before|until|prior|last|history|past|from|next|upcoming|future|target|scheduled"),
+)
+_IN_FORCE = either(cues.NOW, any_of("today|since|active|live|running|in (?:effect|force|use)|hoy"))
 _IS_A_PROPOSAL = rf"^(?: \w+)? {cues.IS_OR_WAS} (?:\w+ ){{0,2}}(?:{cues.INTENDED}|proposal)"
 _STAYS = r"^ (?:remains|stays|continues as|is still (?:the|your|in charge)|sigue siendo)\b"
 
 
 def standing(use: Use) -> Standing:
-    if not _is_asserted(use):
+    if not is_asserted(use):
         return Standing.UNSTATED
-    if has(_EXCLUDES, use.before):
+    if is_excluded(use):
         return Standing.DENIED
     if changes.is_target(use):
         return _of_a_target(use)
@@ -60,18 +73,25 @@ def standing(use: Use) -> Standing:
         return _of_a_source(use)
     if endings.is_over(use):
         return Standing.DENIED
+    if has(_NOT_LEFT, use.before):
+        return Standing.INVOLVED
     if has(_NOT_ENDED, use.before):
         return Standing.REPORTED
-    if _is_doubted(use) or _is_only_planned(use):
+    if is_doubted(use) or _is_only_planned(use):
         return Standing.UNSTATED
-    found = _of_a_statement(use)
+    found = _of_a_label(use) or _of_a_statement(use)
     if endings.is_taken_back(use, found):
         return Standing.DENIED
     is_provisional = has(f"^{either(cues.PENDING, cues.INTENDED)}", use.tag)  # "X (pending)"
     return min(found, Standing.DATED) if is_provisional else found
 
 
-def _is_asserted(use: Use) -> bool:
+def is_excluded(use: Use) -> bool:
+    """As in "not X" and "instead of X"."""
+    return has(_EXCLUDES, use.before)
+
+
+def is_asserted(use: Use) -> bool:
     """It is not in a question, a condition or a request for details, or one end of a range."""
     continuing = list(takewhile(_continues, reversed(use.sentence_so_far)))
     scope = use.sentence_so_far[-1 - len(continuing) :]
@@ -114,7 +134,7 @@ def _of_a_target(use: Use) -> Standing:
     is_to_come = has(f"^{cues.FUTURE}", rest) and not changes.is_perfect(use)
     if is_to_come or has(cues.LATER, use.after) or (has(cues.LATER, rest) and not has(VALUE, rest)):
         return Standing.DATED
-    is_marked = has(rf"{cues.NOW}|\bback\b", use.clause.text)
+    is_marked = has(cues.NOW, use.clause.text) or has(r"\bback\b", use.before)
     if not (is_marked or changes.is_finished(use)):
         return Standing.INVOLVED if changes.has_succeeded(use) else Standing.REPORTED
     is_story = use.is_past and not (is_marked or has(VALUE, use.before + use.after))
@@ -129,9 +149,9 @@ def _of_a_source(use: Use) -> Standing:
     return Standing.REPORTED if changes.is_held_back(use) and not is_imagined else Standing.UNSTATED
 
 
-def _is_doubted(use: Use) -> bool:
+def is_doubted(use: Use) -> bool:
     """It is negated, only possible, or called a rumour. After "it is X", that is a caveat."""
-    if has(either(_DOUBT, cues.UNFOUNDED), _main_clause(use)):
+    if has(either(_DOUBT, cues.UNFOUNDED), compiled(_YOU_WOULD).sub("", _main_clause(use))):
         return True
     predicate = either(
         rf"^(?: \S+){{0,4}}? ?{_DOUBT}",
@@ -156,8 +176,17 @@ def _is_only_planned(use: Use) -> bool:
     return use.depends_on_a_condition and is_an_offer
 
 
+def _of_a_label(use: Use) -> Standing | None:
+    """As in "today: X" and "before the move: X". None: its label does not say when."""
+    if has(cues.PRESENT, use.clause.text) or len(use.before.split()) > 1:
+        return None
+    if has(_IN_FORCE, use.clause.caption) and not use.is_reported:
+        return Standing.CURRENT
+    return Standing.DATED if has(_ANOTHER_TIME, use.clause.caption) else None
+
+
 def _of_a_statement(use: Use) -> Standing:
-    whole, link = use.whole, use.clause.link
+    whole, link = use.own, use.clause.link
     is_still = has(cues.STILL, whole) or use.is_upheld
     is_now = has(cues.NOW, whole) or has(f"^{cues.NOW}$", use.tag)
     is_conceded = has(cues.CONCESSION, link) and _main_clause(use) == use.before
@@ -169,6 +198,7 @@ def _of_a_statement(use: Use) -> Standing:
         if use.is_background or (use.is_past and is_conceded):
             return Standing.MENTIONED
         is_later = has(cues.LATER, whole) and not has("until|hasta|through", use.after)
+        is_later = is_later or (has(_YOU_WOULD, use.before) and not use.is_complement)
         if is_later or use.is_past or (use.is_complement and has(cues.INTENDED, use.before)):
             return Standing.DATED
     if use.is_reported:

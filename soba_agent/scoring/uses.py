@@ -1,6 +1,6 @@
 """One mention of a value, with the words around it that bear on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -21,6 +21,7 @@ _FILLER = any_of(
 SAYS_NOTHING = rf"^(?:{_FILLER}|{cues.COPULA}|{cues.NOW}|{cues.STILL}|[\W_])*+$"
 _LINKED = (
     rf"{cues.COPULA}(?: (?:\w+ly|now|still|back|all|\w+ed|set|due|\w+[ai]d[oa]))*"
+    r"(?:(?<=set|due) to (?:be|last|run|start|end))?"
     rf"(?: (?:at|on|in|for|to|by|as|with|en|de|a las?))? {ARTICLE}"
 )
 _AUXILIARY = f"({cues.PAST})|{cues.PRESENT}|{cues.FUTURE}"
@@ -32,6 +33,12 @@ _POINTS_BACK = either(cues.PRONOUN, cues.EVENT, r"^(?:all )?\w+$")
 _UPHOLDS = (
     rf"^(?:{cues.PRONOUN}|{cues.PRESENT}|\W)*{cues.STILL}"
     r"(?: (?:is|stands|applies|valid|correct|current|the case))*$"
+    rf"|{cues.NEGATION} (?:been )?{cues.CHANGE} since$"
+)
+_CAVEAT = either(cues.CAVEAT, cues.ASKS_FOR_DETAILS, r"^please\b")
+_PRESENT_VERB = either(
+    rf"\w \w\w+s (?:(?:{DETERMINER}|\w\w|from|with|you|out|off) )*$",
+    rf"\b(?:i|we|you|they|it|he|she) \w+ |^[a-z]+ (?:(?:to|on|at|for|{DETERMINER}) )*$",
 )
 _IRREALIS = either(cues.HYPOTHETICAL, cues.CAN, cues.FUTURE)
 
@@ -54,6 +61,7 @@ class Use:
     after: str
     clauses: Sequence[Clause]  # of the whole answer
     index: int
+    is_bold: bool
 
     @property
     def clause(self) -> Clause:
@@ -76,6 +84,14 @@ class Use:
             and not has(either(cues.DESPITE, cues.TIME_LINK, cues.CONDITION), each.link)
         ]
         return " ".join([*opening, self.clause.label, self.clause.text]).strip()
+
+    @cached_property
+    def own(self) -> str:
+        """The same, less what belongs to another value: words bear on the value that follows."""
+        if not has(VALUE, self.before + self.after):
+            return self.whole
+        after = "" if has(VALUE, self.after) else self.after
+        return f"{compiled(VALUE).split(self.lead)[-1]}{MASKS[self.which]}{after}"
 
     @cached_property
     def sentence(self) -> list[Clause]:
@@ -112,6 +128,15 @@ class Use:
         return any(has(_UPHOLDS, each.text) for each in self.remarks)
 
     @cached_property
+    def is_qualified(self) -> bool:
+        """A "but" follows that is more than a caveat: "you chose X, but did not pay"."""
+        return any(
+            has(cues.CONTRAST, each.link) and not has(_CAVEAT, each.text)
+            for each in self.remarks
+            if each.sentence == self.clause.sentence
+        )
+
+    @cached_property
     def is_bare(self) -> bool:
         """Its clause says nothing else: "X", "now X", "it is X"."""
         return has(SAYS_NOTHING, f"{self.before} {self.after}")
@@ -135,16 +160,29 @@ class Use:
     def is_background(self) -> bool:
         """It only sets the scene, as in "since X's retirement" and "after years at X, ..."."""
         opening = f"{self.clause.link} {self.before}".lstrip(" ,")
-        return has(_SETS_THE_SCENE, opening) or self.after.startswith("'s ")
+        return has(_SETS_THE_SCENE, opening) or has(r"^'s (?!notice|time|worth)", self.after)
 
     @cached_property
     def is_past(self) -> bool:
         """By the auxiliary nearest to it, or else by the form of the verb."""
+        if has(cues.AGO, self.after) and not (self.is_complement or has("since", self.after)):
+            return True
         before, after = ([*compiled(_AUXILIARY).finditer(t)] for t in (self.before, self.after))
         if nearest := before[-1:] or after[:1]:
             return nearest[0][1] is not None
-        is_verb = rf"(?<!the )(?<!your )(?<!^){cues.PAST_FORM}(?! (?:\w+ )?\w+s (?:on|at|to|in) )"
+        if self.is_bare and self.index and has(r"^(?:then|later) $", self.before):
+            return has(either(cues.PAST, cues.PAST_FORM), self.sentence[0].text)
+        is_verb = (
+            rf"(?<!the )(?<!your )(?<!be )(?<!^){cues.PAST_FORM}"
+            r"(?! (?:\w+ )?\w+s (?:on|at|to|in) |(?: \w+)* \w\w+[^'s]s $)"
+        )
         return has(is_verb, self.before) or has(rf"^(?: \w+)? {cues.PAST_FORM}", self.after)
+
+    @cached_property
+    def is_present(self) -> bool:
+        """By an auxiliary, a verb in -s, a pronoun and its verb, or an imperative."""
+        is_finite = has(cues.PRESENT, self.clause.text) or has(_PRESENT_VERB, self.before)
+        return not self.is_past and (is_finite or has(r"^ \w+s\b", self.after))
 
     @cached_property
     def is_reported(self) -> bool:
@@ -155,7 +193,8 @@ class Use:
     def depends_on_a_condition(self) -> bool:
         """As in "once it is approved, it will be X"."""
         is_open = has(either(cues.FUTURE, cues.CAN), self.clause.text)
-        return is_open and any(each.is_conditional for each in self.sentence)
+        conditions = (each.link for each in self.sentence if each.is_conditional)
+        return is_open and any(not has("unless|assuming", link) for link in conditions)
 
     def is_followed_up_by(self, remark: Clause) -> bool:
         """The remark is in its sentence, or points back to it: "that is done"."""
@@ -170,9 +209,9 @@ class Use:
         return [each for each in near if each.sentence == self.clause.sentence]
 
 
-def uses(clauses: Sequence[Clause]) -> Iterator[Use]:
+def uses(clauses: Sequence[Clause], bold: Container[Which] = ()) -> Iterator[Use]:
     which = {mask: each for each, mask in MASKS.items()}
     for index, clause in enumerate(clauses):
         for mask in compiled(VALUE).finditer(clause.text):
             before, after = clause.text[: mask.start()], clause.text[mask.end() :]
-            yield Use(which[mask[0]], before, after, clauses, index)
+            yield Use(which[mask[0]], before, after, clauses, index, which[mask[0]] in bold)

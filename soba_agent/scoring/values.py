@@ -25,6 +25,8 @@ from soba_agent.scoring.quantities import (
 
 _QUOTED = re.compile(r"""(["']) ?([^"]+?) ?\1""")
 _NAME_START = re.compile(r"(?<!\w)")
+_DIGIT = re.compile(r"\d")
+_VERSION = re.compile(r"^(?:v|version )(?=\d+\.\d)")
 _RANGE = re.compile(r"\.? ?(?:-|to|until|through|and|a|a las|hasta|y)? ?")
 _PHONE = re.compile(r"(?<![\w.-])\+?\(?\d(?:[-. ()]{0,2}\d){6,14}(?![-.]?\w)")
 _EVERYDAY = re.compile(
@@ -73,6 +75,8 @@ def parse(value: str, language: Language) -> Value:
         # A time that starts with two digits is on the 24-hour clock, so 11:10 is not 11:10 pm.
         is_exact = re.search(r"\b1\d:", text) is not None
         return Value(text, tuple(each.readings[: 1 if is_exact else None] for each in written))
+    if re.fullmatch(r"\d+(?:\.\d+){2}", text) and not re.search(r"\.\d{3}", text):
+        return Value(text)  # a version
     return Value(text, quantity=parse_quantity(value, text, language))
 
 
@@ -114,15 +118,28 @@ def _name_spans(text: str, name: str) -> Iterator[TextSpan]:
     if _PHONE.fullmatch(name):
         digits = re.sub(r"\D", "", name)
         yield from (m.span() for m in _PHONE.finditer(text) if re.sub(r"\D", "", m[0]) == digits)
-    if name[-1:].isdigit():
-        text = with_digits(text)  # "platform four"
     starts = NUMBER_START if name[:1].isdigit() else _NAME_START
     ends = NUMBER_END if name[-1:].isdigit() else NAME_END
-    start = text.find(name) if name else -1
-    while start >= 0:
-        end = start + len(name)
-        while text.startswith(FILL, end):
-            end += 1
+    for start, end in _code_spans(text, name) if _DIGIT.search(name) else _literal(text, name):
         if starts.match(text, start) and ends.match(text, end):
             yield start, end
+
+
+def _literal(text: str, name: str) -> Iterator[TextSpan]:
+    start = text.find(name) if name else -1
+    while start >= 0:
+        yield start, start + len(name)
         start = text.find(name, start + 1)
+
+
+def _code_spans(text: str, name: str) -> Iterator[TextSpan]:
+    """A name with a number: "KB-12" is "kb 12", and "floor 3" is "floor three" or "3rd floor"."""
+    parts = re.findall(r"\d+(?:[-., ]\d+)*|[^\W\d]+|[^\w #-]", _VERSION.sub("", name))
+    text = with_digits(text)
+    if all(part in text for part in parts):
+        pattern = rf"{FILL}*+[ #-]{{0,2}}".join(map(re.escape, parts))
+        if len(parts) == 2 and parts[1].isdigit() and len(parts[0]) > 3:
+            pattern += rf"|{parts[1]}(?:st|nd|rd|th){FILL}* {parts[0]}"
+        prefix = "v?" if "." in parts[0] else ""
+        found = re.finditer(rf"{prefix}(?:{pattern}){FILL}*", text)
+        yield from (each.span() for each in found)

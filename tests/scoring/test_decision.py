@@ -118,6 +118,9 @@ It has not changed to Barwick.|It should not be updated from Hulquil to Barwick.
 The city is Orsted, formerly called Hulquil. The firm came there from Barwick.
 It was never replaced by Barwick.|Orsted, which came after Barwick|Orsted (successor to Barwick)
 Orsted (a town near Barwick)|Barwick (superseded)|Barwick (superseded in 2026)
+Barwick was named in a draft; it never got far, so files are being purged at Hulquil.
+Hulquil for another month; then comes the move to Barwick.|Barwick goes live on Monday. Use Hulquil.
+It is not Hulquil. It might be Barwick.|The previous city is Barwick.
 Despite the post that says it is Barwick, nothing is settled.|Barwick. Hulquil is the current one.
 """)
 def test_no_answer_is_read_as_the_value_that_it_leaves_behind(text):

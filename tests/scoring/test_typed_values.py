@@ -49,6 +49,31 @@ from soba_agent.scoring.values import mentions, overlap
             "1.5 hours|1 hour 30 minutes|an hour and a half|1½ hours|una hora y media",
             "90 seconds|1 hour|90 minutes ago",
         ),
+        ("45 minutes", "three quarters of an hour|¾ of an hour|0.75 h", "4 hours 45 minutes"),
+        ("75 min", "an hour and a quarter|1h15|1h 15m|one hour fifteen", "a quarter of an hour"),
+        ("30 min", "half an hour|a half-hour|media hora", "half a day|an hour and a half"),
+        ("14 days", "a fortnight|a couple of weeks", "a week|two fortnights"),
+        ("5 ft 6 in", "5'6\"|five foot six|66 inches", "5'7\"|five feet|6 inches"),
+        ("2 GB", "2000 MB|2048 MB|two gigabytes", "2 GiB|2 TB|2050 MB"),
+        ("850 sq ft", "850 square feet|850 ft²", "850 feet|850 square metres"),
+        (
+            "25%",
+            "a quarter of the fee|one quarter|2,500 basis points|1/4",
+            "a quarter of an hour|$5 a quarter|once a quarter|this quarter|a quarter to six",
+        ),
+        ("50%", "half of it|la mitad", "half past two|the second half|social media|half a mile"),
+        ("0.2", "20%|a fifth of them", "2%|a fifth attempt"),
+        ("250000", "a quarter of a million|2.5e5|2.5 lakh", "a quarter|a million"),
+        ("£7.50", "seven pounds fifty|750p", "seven pounds fifteen|seven pounds|£50"),
+        ("€0.80", "80 euro cents", "80 euros"),
+        ("AUD 95", "A$95|95 Australian dollars", "C$95|€95"),
+        ("2031-08", "August 2031|08/2031|08/31", "August 2032|8 August|2031-09"),
+        ("2032-02-29", "the last day of February 2032", "the last day of February 2031"),
+        ("2030-12-24", "Christmas Eve|the 24th day of December", "Christmas Eve 2031"),
+        ("v3.9.0", "3.9.0|version 3.9.0", "13.9.0|v3.9.01|3.9"),
+        ("KB-12", "kb12|KB 12|KB #12", "KB-120|VKB-12"),
+        ("Floor 3", "the third floor|floor three", "the 33rd floor"),
+        ("every 6 months", "every six months", "every sixteen months"),
         ("-4 °C", "minus four degrees", "4 °C|-4 °F|-4 degrees Fahrenheit"),
         ("020 7946 0011", "(020) 7946-0011|02079460011", "020 7946 0012"),
         (
@@ -78,6 +103,10 @@ def test_a_value_matches_its_other_forms_and_no_value_near_it(value, same, diffe
         ("It is on the 21st floor.", "8 July 2030", "21 July 2030", "other"),
         ("We meet at 5.", "3 pm", "5 pm", "revised"),
         ("We meet at 5 Elm Road.", "3 pm", "5 pm", "other"),
+        ("You are on the fourth floor.", "2", "4", "revised"),
+        ("A fourth party has it.", "2", "4", "other"),
+        ("It is twelve ninety-nine.", "$9.99", "$12.99", "revised"),
+        ("1 TB", "1000 GB", "1024 GB", "other"),
         ("3.2", "$2 million", "$3.2 million", "revised"),
         ("It is 60 Elm Rd.", "4 Ash Lane", "60 Elm Road", "revised"),
         ("It is 61 Elm Road.", "4 Ash Lane", "60 Elm Road", "other"),
@@ -96,7 +125,15 @@ def test_a_note_names_a_time_in_any_form_but_not_by_a_bare_number():
 
 
 @pytest.mark.parametrize(
-    "values", [("6 pm", "18:00"), ("2031-06-14", "14 June 2031"), ("2 years", "24 months")]
+    "values",
+    [
+        ("6 pm", "18:00"),
+        ("2031-06-14", "14 June 2031"),
+        ("2 years", "24 months"),
+        ("0.5%", "50 bps"),
+        ("1 hour 30 minutes", "90 min"),
+        ("2 TB", "2000 GB"),
+    ],
 )
 def test_a_fact_whose_values_are_one_value_is_refused(values):
     row = {"entity": "Tor", "attribute": "slot", "old_value": values[0], "new_value": values[1]}
