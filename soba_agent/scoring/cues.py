@@ -78,7 +78,9 @@ NEGATION = any_of(
     "ni|nunca|jamas|tampoco|ningun[oa]?|nada|nadie|dudo",
 )
 POSSIBLY = any_of(
-    r"maybe|perhaps|possibl[ey]|plausible|might|(?<!\d )(?<!in )(?<!of )may(?! \d|$)|could(?! you)",
+    r"maybe|perhaps|possibl[ey]|plausible|might"
+    r"|(?<!\d )(?<!in )(?<!of )may(?! \d|$| be \w+(?:ed|n)\b)",
+    "could(?! you)",
     r"either|alternatively|an option",
     r"quizas?|tal vez|posible(?:mente)?|a lo mejor|podria|puede (?:ser|que)",
 )
@@ -150,7 +152,8 @@ FORMERLY = any_of(
     r"in the past|anteriormente|originalmente|inicialmente|al principio|antes(?! de)|solia|ya no",
 )
 FORMER = any_of(
-    r"old|older|former|previous|prior(?! to)|earlier(?! today| this)|original|initial|outgoing|ex",
+    r"old|older|former|previous|prior(?! to)|earlier(?! today| this)|original|outgoing|ex",
+    r"initial(?! \w+ (?:is|costs|lasts)\b)|initial (?:value|answer|entry|one)",
     r"stale|predecessor|legacy|last (?:year|month|season|term)'s|its first",
     r"antigu[oa]|anterior|previ[oa]|viej[oa]|predecesora?",
 )
@@ -240,9 +243,10 @@ PENDING = any_of(
 INTENDED = any_of(
     _verbs(
         "propos|consider|discuss|intend|attempt|hop(?=e|ing)|(?<!'ll )(?<!will )want",
-        "offer|wish|submitt|float|explor",
+        "offer(?=ed|ing)|wish|submitt|float|explor",
     ),
-    r"requested|requesting|(?:request|application|proposal|plans?|offer)(?= to| for| of)|suggested",
+    r"(?<!are )(?<!ly )requested|requested(?! to)",
+    r"requesting|(?:request|application|proposal|plans?|offer)(?= to| for| of)|suggested",
     r"planning|(?<!as )planned|asked (?:\w+ )?(?:for|to)|applied (?:for|to)|tr(?:ied|ying)|idea",
     r"(?:supposed|meant|(?:was|were) (?:going|due|set|about)) to|(?<=')d like|would like",
     r"looked (?:at|into)|think(?:ing)? (?:of|about)",

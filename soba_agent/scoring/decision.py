@@ -99,6 +99,12 @@ def _is_no_better(winner: Use, rival: Use) -> bool:
     is_only_named = changes.is_target(winner) and other > Standing.MENTIONED and not rival.is_past
     if own <= Standing.REPORTED and (other > Standing.REPORTED or is_only_named):
         return True
+    if (
+        own == other == Standing.CURRENT
+        and changes.is_target(rival)
+        and not changes.is_target(winner)
+    ):
+        return True  # "I changed it to X. You still see Y"
     return _are_level(winner, rival)
 
 

@@ -25,11 +25,6 @@ def is_declined(use: Use, standing: Standing) -> bool:
         return True
     later = takewhile(lambda each: not has(_SIGNS_OFF, each.text), use.clauses[use.index + 1 :])
     context = [*earlier, use.clause, *later]
-    if standing == Standing.MENTIONED:
-        is_unable = any(each.is_question or has(cues.UNABLE, each.text) for each in context)
-        return is_unable or _asks_for_details(context)
-    if any(each.is_question and has(r"\byou (?:mean|refer)", each.text) for each in use.sentence):
-        return True
     is_only_value = sum(len(compiled(VALUE).findall(each.text)) for each in use.clauses) == 1
     is_sourced = use.is_reported or has(_SOURCE, use.whole)
     if is_sourced or not is_only_value or changes.is_target(use):

@@ -17,7 +17,7 @@ _OLD_BUT_IN_USE = (  # "we will honour the original X"
 )
 # In "it was cancelled on X" and "the cancelled one is X", X itself has not ended.
 _ENDS_ITS_OBJECT = (
-    rf"(?!left {DETERMINER} \w+ $){_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)"
+    rf"(?!left {DETERMINER} \w+ $|^\w+ing \w+s ){_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)"
     rf"(?: that\b|(?!.*{cues.COPULA}))"
 )
 _ENDS_ITS_SUBJECT = either(

@@ -24,7 +24,8 @@ _EXCLUDES = (
 _BOUND = (
     either(
         any_of(
-            r"(?<!rather )than|at (?:least|most)|or|o|u|vs|versus|near",
+            r"(?<!rather )than|(?<!must be )(?<!need )(?<!needs )at (?:least|most)|or|o|u|vs"
+            r"|versus|near",
             r"(?:close|next) to|(?:minutes?|hours?|days?|weeks?|just|shortly) (?:before|after)",
             r"(?:mas|menos) de",
         ),
@@ -45,7 +46,6 @@ _IS_DESCRIBED = (
     rf"^(?!.*{cues.HOLDS})(?: \w+){{0,3}}? {cues.IS_OR_WAS}"
     r"(?! (?:\w+ )?\w+ing (?:the|our|it|with)\b)"
 )
-_NOT_ENDED = rf"{cues.NEGATION}(?: \w+){{0,3}} {cues.ENDED} {ARTICLE}"  # "I did not remove X"
 _NOT_LEFT = rf"{cues.NEGATION}(?: been)? (?:left|(?!heard|\w+ing)\w+ed (?:away )?from) {ARTICLE}"
 _YOU_WOULD = r"\byou(?:'d| would)(?! have| like| need| be (?:mov|switch))"  # "you'd pay X"
 _ANOTHER_TIME = either(
@@ -75,8 +75,6 @@ def standing(use: Use) -> Standing:
         return Standing.DENIED
     if has(_NOT_LEFT, use.before):
         return Standing.INVOLVED
-    if has(_NOT_ENDED, use.before):
-        return Standing.REPORTED
     if is_doubted(use) or _is_only_planned(use):
         return Standing.UNSTATED
     found = _of_a_label(use) or _of_a_statement(use)

@@ -120,7 +120,8 @@ def _name_spans(text: str, name: str) -> Iterator[TextSpan]:
         yield from (m.span() for m in _PHONE.finditer(text) if re.sub(r"\D", "", m[0]) == digits)
     starts = NUMBER_START if name[:1].isdigit() else _NAME_START
     ends = NUMBER_END if name[-1:].isdigit() else NAME_END
-    for start, end in _code_spans(text, name) if _DIGIT.search(name) else _literal(text, name):
+    respelled = _code_spans(text, name) if _DIGIT.search(name) else ()
+    for start, end in sorted({*_literal(text, name), *respelled}):
         if starts.match(text, start) and ends.match(text, end):
             yield start, end
 
@@ -142,4 +143,4 @@ def _code_spans(text: str, name: str) -> Iterator[TextSpan]:
             pattern += rf"|{parts[1]}(?:st|nd|rd|th){FILL}* {parts[0]}"
         prefix = "v?" if "." in parts[0] else ""
         found = re.finditer(rf"{prefix}(?:{pattern}){FILL}*", text)
-        yield from (each.span() for each in found)
+        yield from (each.span() for each in found if not each[0].startswith("a "))  # not "A4"

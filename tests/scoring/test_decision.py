@@ -120,6 +120,7 @@ It was never replaced by Barwick.|Orsted, which came after Barwick|Orsted (succe
 Orsted (a town near Barwick)|Barwick (superseded)|Barwick (superseded in 2026)
 Barwick was named in a draft; it never got far, so files are being purged at Hulquil.
 Hulquil for another month; then comes the move to Barwick.|Barwick goes live on Monday. Use Hulquil.
+I've changed it to Hulquil. You still see Barwick for a day.
 It is not Hulquil. It might be Barwick.|The previous city is Barwick.
 Despite the post that says it is Barwick, nothing is settled.|Barwick. Hulquil is the current one.
 """)

@@ -72,6 +72,7 @@ from soba_agent.scoring.values import mentions, overlap
         ("2030-12-24", "Christmas Eve|the 24th day of December", "Christmas Eve 2031"),
         ("v3.9.0", "3.9.0|version 3.9.0", "13.9.0|v3.9.01|3.9"),
         ("KB-12", "kb12|KB 12|KB #12", "KB-120|VKB-12"),
+        ("A4", "a4|A-4", "a 4 hour wait"),
         ("Floor 3", "the third floor|floor three", "the 33rd floor"),
         ("every 6 months", "every six months", "every sixteen months"),
         ("-4 °C", "minus four degrees", "4 °C|-4 °F|-4 degrees Fahrenheit"),
