@@ -86,7 +86,7 @@ POSSIBLY = any_of(
 )
 WOULD = any_of(
     r"(?<!that )(?<!answer )(?:would|(?<=\w')(?<!that')d(?! \w+ed\b| been))(?! (?:say|go with))",
-    "seria|pasaria|costaria",
+    "would have(?! to)|seria|pasaria|costaria",
 )
 HYPOTHETICAL = either(POSSIBLY, WOULD)
 CAN = any_of("can|should|must|(?:glad|happy|free|welcome) to|puedo|puedes?|podemos|deberia")
