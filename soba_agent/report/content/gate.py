@@ -99,7 +99,7 @@ def _verdict(side: SideGate, comparison: ComparisonReport) -> str:
         )
     remedy = f"The difference is so near the margin that {MAX_QUARTETS:,} quartets would not do."
     if needed := side.quartets_needed:
-        how = words.larger_size(needed, comparison.max_size).replace("`", "")
+        how = words.larger_size(needed, comparison.max_size, "both").replace("`", "")
         remedy = (
             f"About {needed:,} quartets on each side would settle it, if they are like these. {how}"
         )

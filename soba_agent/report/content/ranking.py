@@ -26,7 +26,7 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
         yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
     if all(entries[0].tied_with for entries in found.values()) and not comparison.gate:
         size = 2 * max((pair.quartets for pair in comparison.differences), default=1)
-        how = words.larger_size(size, comparison.max_size)
+        how = words.larger_size(size, comparison.max_size, "them")
         text = f"Choose among those that are tied by cost, or test them on more quartets. {how}"
         yield Paragraph(text, TRY, has_code=True)
 

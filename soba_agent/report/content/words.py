@@ -70,13 +70,13 @@ MEASURES = {
 }
 
 
-def larger_size(size: int, max_size: int | None) -> str:
+def larger_size(size: int, max_size: int | None, whom: str = "it") -> str:
     """How to get a run of that size."""
     if max_size is not None and size > max_size:
         return (
             f"Your facts fill only {plural(max_size, 'quartet')}, so add facts to the file first."
         )
-    return f"Run again with `--size {size}`, which pays only for the new trials."
+    return f"Run {whom} again with `--size {size}`, which pays only for the new trials."
 
 
 def reinforcement(column: Column) -> Iterator[Paragraph]:
