@@ -17,7 +17,7 @@ LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_
 CUT = "A token limit cut off the reply."  # begins the error of every trial that ends so
 RAISE = "Raise max_tokens in model_options, or in summary_model_options for a summary_model."
 _ENDLESS = "It repeats itself, so more tokens would not help. Try a temperature above 0."
-_LOOP_CHARACTERS = 200
+_SHORTEST_LOOP, _LONGEST_LOOP = 60, 200  # characters
 
 
 def cut_fault(reply: Reply) -> Fault:
@@ -92,7 +92,7 @@ class TokenLimit:
                 return reply
             await discard(reply)
             cut[limit] = reply
-            if limit > self._usual and _loops(visible(reply.text) if self._served else reply.text):
+            if self._is_endless(reply.text, limit):
                 return cut[min(cut)].model_copy(update={"endless": True, "usage": Usage()})
             is_context_full = not self._served and 0 < (reply.usage.output_tokens or 0) < limit
             if is_context_full or not (limit := self._next(limit, refused)):
@@ -100,6 +100,12 @@ class TokenLimit:
         last = cut[max(cut)]
         cause = f"It was unfinished after {max(cut):,} tokens.{refusal} {last.cut_cause or ''}"
         return last.model_copy(update={"cut_cause": cause.strip(), "usage": Usage()})
+
+    def _is_endless(self, text: str, limit: int) -> bool:
+        """After a raise, numbering is ignored. Before, only a slow local model is judged."""
+        if limit > self._usual:
+            return _loops(re.sub(r"\d+", "0", visible(text) if self._served else text))
+        return not self._served and _loops(text)
 
     def _next(self, too_low: int, too_high: int | None) -> int | None:
         """Most servers allow a power of two. Where the context binds, it lies between two."""
@@ -111,6 +117,6 @@ class TokenLimit:
 
 
 def _loops(text: str) -> bool:
-    """Whether it ends in a long passage that it has written twice before, numbering apart."""
-    text = re.sub(r"\d+", "0", text)
-    return text.count(text[-_LOOP_CHARACTERS:]) >= 3
+    """Whether it ends in a long passage that it has written twice before."""
+    passage = max(_SHORTEST_LOOP, min(_LONGEST_LOOP, len(text) // 6))
+    return text.count(text[-passage:]) >= 3

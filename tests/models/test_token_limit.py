@@ -9,7 +9,8 @@ from helpers.served_runs import FAKE, STORE, WIRES, lines, outcomes, quick_retri
 
 import soba_agent
 from soba_agent.models import endpoint
-from soba_agent.records import total
+from soba_agent.models.token_limit import TokenLimit
+from soba_agent.records import Reply, Usage, total
 from soba_agent.runs.folder.rescoring import rescore
 
 pytestmark = quick_retries
@@ -264,3 +265,19 @@ def test_the_teacher_is_asked_again_too(tmp_path):
         found = soba_agent.optimise(out=tmp_path, progress=False, **search, **teacher)
     assert limits(server) == [4096, 8192, 32_768]
     assert [candidate.unusable for candidate in found.report.candidates] == [None, None]
+
+
+@pytest.mark.parametrize(("line", "limits"), [("I am not sure of it. ", [128]), ("", [128, 1024])])
+def test_a_local_reply_that_already_repeats_itself_gets_no_more_tokens(line, limits):
+    asked = []
+
+    async def send(limit):
+        asked.append(limit)
+        text = line * 25 or "".join(f'Source A{n} says "Wilzan".\n' for n in range(20))
+        return Reply(text=text, cut_off=limit == 128, usage=Usage(output_tokens=limit))
+
+    async def discard(reply):
+        pass
+
+    reply = asyncio.run(TokenLimit(128, grows=True, served=False).ask(send, discard))
+    assert (asked, reply.endless) == (limits, bool(line))
