@@ -107,7 +107,7 @@ def clauses(answer: str, candidates: Candidates) -> list[Clause]:
         for sentence in _SENTENCE.findall(line):
             found += _split(sentence.strip(), found[-1].sentence + 1 if found else 0, above)
         if not is_item:
-            is_heading = found and (line.endswith(":") or re.fullmatch(r"[a-z ]{1,30}", line))
+            is_heading = found and (line.endswith(":") or re.fullmatch(r"[a-z ]{1,80}", line))
             heading = found[-1].text if is_heading else ""
     return found
 

@@ -154,7 +154,7 @@ class Use:
         if has(SAYS_NOTHING, self.before) or has(f"^{DETERMINER} $", self.before):
             return True
         has_a_verb = has(rf"{_AUXILIARY}|\b(?:i|we|you|it|they)\b", self.before)
-        return not has_a_verb and has(rf"^(?: \w+){{0,3}}? (?:{_AUXILIARY})", self.after)
+        return not has_a_verb and has(rf"^(?: \w+){{0,3}}? (?:{_AUXILIARY})|^ still\b", self.after)
 
     @cached_property
     def is_background(self) -> bool:

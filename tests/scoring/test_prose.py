@@ -60,3 +60,8 @@ def test_any_jumble_is_read_alike_with_the_values_in_either_role(pieces, space, 
     reply = f"x {space.join(pieces)}"
     outcomes = [read_answer(reply, Candidates((x,), (y,))).outcome for x, y in ((a, b), (b, a))]
     assert outcomes[0] == MIRRORED.get(outcomes[1], "unparsed")
+
+
+def test_still_after_a_value_in_the_subject_does_not_make_it_the_answer():
+    reply = "Home branch: Tarnel. Your form for Quivo still lacks a stamp."
+    assert read_answer(reply, Candidates(("Tarnel",), ("Quivo",))).outcome != "revised"
