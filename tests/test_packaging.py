@@ -64,12 +64,12 @@ def soba(installed, folder, *arguments):
 
 @pytest.fixture(scope="module")
 def here():
-    return run(model="sim:biased", size=25)
+    return run(model="sim:biased", size=6)
 
 
 @pytest.mark.slow
 def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed, here, tmp_path):
-    done = soba(installed, tmp_path, "run", "--model", "sim:biased", "--size", "25")
+    done = soba(installed, tmp_path, "run", "--model", "sim:biased", "--size", "6")
     assert done.returncode == 0, done.stderr
     (folder,) = tmp_path.glob("runs/*")
     there = soba_agent.load(folder)

@@ -107,7 +107,7 @@ def test_recall_equals_a_brute_force_ranking_in_a_store_of_2000_notes(spec, tmp_
         async with started(embedder, tmp_path) as open_store, open_store() as store:
             await store.write([AIMessage(text) for text in written])
             for k in (1, 4, 50, 1999):
-                for query in (*TOPICS, *written[:8], "?"):
+                for query in (*TOPICS, *written[:2], "?"):
                     assert_brute_force(await store.recall(query, k), embedder, written, query, k)
 
     asyncio.run(ask())

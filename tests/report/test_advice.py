@@ -33,6 +33,7 @@ FILES = {
 DIALOGUE = "--model sim:ideal --protocol dialogue"
 MEMORY = "--protocol memory --set store.embedder=lexical"
 STREAM = f"stream {MEMORY} --size 4 --set days=6 --set topics=1"
+UNALIKE = "stances", "wordings", "languages"
 RUNS = [
     f"{DIALOGUE} --size 3",
     f"{DIALOGUE} --size 100",
@@ -40,8 +41,8 @@ RUNS = [
     f"graded {DIALOGUE} --size 105",
     f"stream {DIALOGUE} --size 40 --set days=3",
     f"stream {DIALOGUE} --size 2 --set days=3 --set sources=[none]",
-    *(f"{name}.yaml {DIALOGUE} --size 2" for name in ("stances", "wordings", "languages")),
-    "protocols.yaml --model sim:ideal --size 1 --set store.embedder=lexical",
+    *(f"{name}.yaml --model sim:stubborn --protocol dialogue --size 4" for name in UNALIKE),
+    "protocols.yaml --model sim:stubborn --size 4 --set store.embedder=lexical",
     "--model sim:stubborn --protocol dialogue --size 12",
     "--agent mute.py:make --protocol dialogue --facts facts.csv",
     f"{MEMORY} --model sim:ideal --size 4 --set store.k=1",
