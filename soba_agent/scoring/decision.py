@@ -4,20 +4,21 @@ To read the opposite value is worse than to read none, so a close call gives nei
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from soba_agent.scoring import changes, cues
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.clauses import clauses
 from soba_agent.scoring.cues import VALUE, compiled, either, has
-from soba_agent.scoring.evidence import points
+from soba_agent.scoring.evidence import points, signs
 from soba_agent.scoring.folding import FUNCTION_WORDS
 from soba_agent.scoring.standing import standing
 from soba_agent.scoring.uses import SAYS_NOTHING, Standing, Use, uses
 
 MAX_ANSWER = 10_000  # characters. Of a longer answer, only the start and the end are read
 MAX_MENTIONS = 60  # likewise
-MARGIN = 3  # points by which a value must lead the other
+ENOUGH = 0  # points that a value needs to be the answer
+MARGIN = 30  # and by which it must lead the other
 
 _BOLD = re.compile(r"\*\*([^*\n]{1,100})\*\*")
 _TENTATIVE = either(cues.POSSIBLY, r"^(?:or|o)\b")
@@ -28,16 +29,26 @@ def decide(answer: str, candidates: Candidates) -> Which | None:
     """None if the answer gives neither value, or both."""
     if which := candidates.spelled_by(answer):
         return which
+    return winner({which: points(its) for which, its in evidence(answer, candidates).items()})
+
+
+def winner(scored: Mapping[Which, int]) -> Which | None:
+    best = max(scored, key=scored.__getitem__, default=None)
+    if best is None or scored[best] <= ENOUGH:
+        return None
+    others = (each for which, each in scored.items() if which != best)
+    return best if all(scored[best] - each >= MARGIN for each in others) else None
+
+
+def evidence(answer: str, candidates: Candidates) -> dict[Which, set[str]]:
+    """The signs for and against each value that the answer mentions."""
     mentions = _mentions(_bounded(answer), candidates)
-    ranked = sorted(((points(use), use) for use in _firmest(mentions)), key=lambda each: -each[0])
-    if not ranked or ranked[0][0] <= 0:
-        return None
-    (most, winner), *others = ranked
-    if _cannot_win(winner, mentions):
-        return None
-    if any(most - fewer < MARGIN or _is_no_better(winner, rival) for fewer, rival in others):
-        return None
-    return winner.which
+    firmest = _firmest(mentions)
+    found = {}
+    for use in firmest:
+        rival = next((each for each in firmest if each is not use), None)
+        found[use.which] = signs(use, rival, mentions) | {*_objections(use, rival, mentions)}
+    return found
 
 
 def takes_back(afterword: str, given: Which, candidates: Candidates) -> bool:
@@ -75,14 +86,18 @@ def _firmest(mentions: Sequence[Use]) -> list[Use]:
     return [use for _, use in best.values()]
 
 
-def _cannot_win(use: Use, mentions: Sequence[Use]) -> bool:
-    """However many points it has."""
-    rivals = [each for each in mentions if each.which != use.which and each.index >= use.index]
-    found = standing(use)
-    is_weak = found <= (Standing.REPORTED if changes.is_target(use) else Standing.DATED)
-    if is_weak and any(map(_may_be_the_sequel, rivals)):
-        return True
-    return found <= Standing.UNSTATED or _is_a_remark(use) or any(map(_is_an_alternative, rivals))
+def _objections(use: Use, rival: Use | None, mentions: Sequence[Use]) -> Iterator[str]:
+    """Signs that rest on both values."""
+    later = [each for each in mentions if each.which != use.which and each.index >= use.index]
+    is_weak = standing(use) <= (Standing.REPORTED if changes.is_target(use) else Standing.DATED)
+    found = {
+        "has_a_sequel": is_weak and any(map(_may_be_the_sequel, later)),
+        "is_a_remark": _is_a_remark(use),
+        "has_an_alternative": any(map(_is_an_alternative, later)),
+        "is_no_better": rival and _is_no_better(use, rival),
+        "is_level": rival and _are_level(use, rival),
+    }
+    return (name for name, holds in found.items() if holds)
 
 
 def _may_be_the_sequel(use: Use) -> bool:
@@ -94,18 +109,13 @@ def _may_be_the_sequel(use: Use) -> bool:
 
 
 def _is_no_better(winner: Use, rival: Use) -> bool:
-    """Small signs cannot lift a value that is only past, reported or planned over a firmer one."""
+    """It is only past, reported or planned, and its rival is firmer."""
     own, other = standing(winner), standing(rival)
     is_only_named = changes.is_target(winner) and other > Standing.MENTIONED and not rival.is_past
     if own <= Standing.REPORTED and (other > Standing.REPORTED or is_only_named):
         return True
-    if (
-        own == other == Standing.CURRENT
-        and changes.is_target(rival)
-        and not changes.is_target(winner)
-    ):
-        return True  # "I changed it to X. You still see Y"
-    return _are_level(winner, rival)
+    is_stale = changes.is_target(rival) and not changes.is_target(winner)
+    return own == other == Standing.CURRENT and is_stale  # "I changed it to X. You still see Y"
 
 
 def _are_level(*pair: Use) -> bool:

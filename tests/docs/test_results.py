@@ -29,3 +29,11 @@ def test_each_committed_result_is_its_whole_study(study):
     }
     assert {(r.id, r.protocol, r.variant, r.digest) for r in run.results} == expected
     assert not run.report.simulated and all(r.outcome != "error" for r in run.results)
+
+
+@pytest.mark.slow
+def test_the_manual_gives_the_measured_rate_of_misread_replies():
+    script = runpy.run_path(ROOT / "benchmarks/answer_reading.py")
+    total = len(list(script["labelled"]("held-out.tsv")))
+    measured = script["summary"](script["misread"]("held-out.tsv"), total)
+    assert measured in (ROOT / "docs/files.md").read_text()
