@@ -77,7 +77,7 @@ class Retention(Record):
     diagnosis: Diagnosis | None  # None for a right answer
     lost_on_day: int | None = None  # when the diagnosis happened, in a trial that has days
     replayed: bool = False  # the question was asked again, to tell the memory from the reader
-    cut_writes: int = 0  # writes in which a note was cut short, as the first release did
+    cut_writes: int = 0  # writes in which a note was cut short, as release 39a2e9d did
     unreadable_writes: int = 0  # summaries that should have been JSON, and were not
 
 
@@ -187,7 +187,7 @@ class Step(Record):
     day: int | None = None  # for a replay: the day of the notes that it was given, or 0 for none
     topic: int | None = None
     removed: tuple[str, ...] = ()  # the notes that this step's write replaced or deleted
-    cut: bool = False  # a note was cut short, as the first release did
+    cut: bool = False  # a note was cut short, as release 39a2e9d did
     unreadable: str | None = None  # a summary that should have been JSON, and was not
     unlisted: int = 0  # messages of a long dialogue that `sent` leaves out after the first
 

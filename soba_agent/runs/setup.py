@@ -20,7 +20,7 @@ from soba_agent.records import Variant
 from soba_agent.runs.agents import Agents
 from soba_agent.studies.plan import VariantPlan
 
-WITHHELD_RULE = 2  # the first release recorded fewer settings, in digests that were quick to guess
+WITHHELD_RULE = 2  # release 39a2e9d recorded fewer settings, in digests that were quick to guess
 # The attributes of LangChain's clients that go into a request, beside the sampling settings.
 _SENT = (
     *("base_url", "openai_api_base", "anthropic_api_url", "azure_endpoint", "default_query"),

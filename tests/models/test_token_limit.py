@@ -188,7 +188,7 @@ def test_a_cut_reply_in_the_journal_is_an_error_when_rescored_and_is_then_asked_
     with serve(script=lambda request: Completion("")) as server:
         assert outcomes(run(server, out=tmp_path, **ONE_BY_ONE)) == {"unparsed"}
         calls = lines(tmp_path / "calls.jsonl")
-        for call in calls:  # as the first release left a reasoning model's run
+        for call in calls:  # as release 39a2e9d left a reasoning model's run
             call["reply"]["cut_off"] = True
         (tmp_path / "calls.jsonl").write_text("".join(f"{json.dumps(c)}\n" for c in calls))
         assert rescore(tmp_path).outcomes == {("unparsed", "error"): 4}

@@ -158,7 +158,7 @@ class AgentFile(Request):
 
     @property
     def earlier_source(self) -> str:
-        """The digest by which the first release knew this file. It is compared, never stored."""
+        """The digest by which release 39a2e9d knew this file. It is compared, never stored."""
         return digest(
             self.reply, {kind: _as_first_digested(r) for kind, r in self.requests.items()}
         )

@@ -1,4 +1,4 @@
-"""An identity that the first release stored, as it would be written today."""
+"""An identity that release 39a2e9d stored, as it would be written today."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _QUICK = re.compile("[0-9a-f]{8}")
 def upgraded(then: Identity, now: Identity, agent_file: str | None = None) -> Identity:
     """What it did not record is taken from `now`.
 
-    `agent_file` is the digest that the first release would take of today's agent file.
+    `agent_file` is the digest that release 39a2e9d would take of today's agent file.
     """
     if "withheld" in then:
         return then

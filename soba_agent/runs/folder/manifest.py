@@ -26,7 +26,7 @@ class Manifest(Record):
     replays_summaries: bool = False  # by default. A folder keeps to one way of diagnosing
     misread: int = 0  # results that today's rules would change, as counted when last resumed
     tainted: int = 0  # rescored trials in which the model had been shown the misreading
-    # By variant, and never stored: the digest by which the first release knew its agent file.
+    # By variant, and never stored: the digest by which release 39a2e9d knew its agent file.
     agent_files: dict[str, str] = Field(default_factory=dict, exclude=True)
 
     def as_text(self) -> str:

@@ -1,4 +1,4 @@
-"""A folder in which the first release recorded keys, headers and variables by its own rule."""
+"""A folder in which release 39a2e9d recorded keys, headers and variables by its own rule."""
 
 import shutil
 
