@@ -72,9 +72,6 @@ class CompatibleChat(BaseChatOpenAI):
             generation.message.additional_kwargs["refusal"] = choice["message"].get("refusal")
         return result
 
-    async def aclose(self) -> None:
-        await self.root_async_client.close()
-
 
 class OpenAIChat(CompatibleChat, ChatOpenAI):
     """For OpenAI and Azure, whose newer models take only max_completion_tokens."""

@@ -106,6 +106,17 @@ def chat_model(
     return model
 
 
+async def close(model: BaseChatModel) -> None:
+    """A client of OpenAI's or Anthropic's that is left to the garbage collector frees its socket,
+    and later makes the event loop deaf to whichever connection has that socket's number by then.
+    """
+    for client in list(vars(model).values()):
+        if any(kind.__name__ == "AsyncAPIClient" for kind in type(client).__mro__):
+            await client.close()
+    if hasattr(model, "aclose"):
+        await model.aclose()
+
+
 def default_temperature(name: str) -> float | None:
     return None if _GEMINI_3_ON.search(name) else DEFAULTS["temperature"]
 

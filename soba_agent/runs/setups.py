@@ -93,8 +93,7 @@ class Setups(dict[str, Setup]):
 
     async def close(self) -> None:
         for model in self._built:
-            if hasattr(model, "aclose"):
-                await model.aclose()
+            await spec.close(model)
         for setup in self.values():
             if setup.stores:
                 await asyncio.to_thread(setup.stores.close)

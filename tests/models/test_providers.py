@@ -1,11 +1,12 @@
 """Each provider through its real client package, against a server that speaks its wire format."""
 
 import asyncio
+import gc
 import sys
 
 import pytest
 from helpers.model_server import Completion, error, serve
-from helpers.served_runs import WIRES, outcomes, run, settings
+from helpers.served_runs import WIRES, outcomes, run, settings, until
 from langchain_core.caches import InMemoryCache
 from langchain_openai import ChatOpenAI
 
@@ -221,6 +222,18 @@ def test_any_other_langchain_provider_works_through_its_own_package(server):
     azure = run(server, model="azure_openai:m", base_url=None, model_options=options)
     assert server.requests[0].path.startswith("/openai/deployments/m/chat/completions")
     assert read(azure) == read(run(server))
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "azure_openai"])
+def test_a_run_closes_its_connections_and_leaves_none_to_the_garbage_collector(server, provider):
+    azure = {"azure_endpoint": server.root, "api_version": "2024-10-21", "api_key": "none"}
+    given = {"base_url": None, "model_options": azure} if provider == "azure_openai" else {}
+    gc.disable()
+    try:
+        assert "error" not in outcomes(run(server, provider, **given))
+        until(lambda: not server.connections, seconds=10)
+    finally:
+        gc.enable()
 
 
 def test_one_model_object_serves_several_runs_and_event_loops(server):
