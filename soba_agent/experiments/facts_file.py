@@ -11,7 +11,7 @@ from numbers import Number
 from pathlib import Path
 
 from soba_agent.errors import InputError
-from soba_agent.inputs.rows import Row, column_names, read_rows
+from soba_agent.inputs.rows import Row, column_names, read_rows, storable
 from soba_agent.records import Fact, Language
 from soba_agent.scoring import values
 from soba_agent.scoring.folding import fold
@@ -19,6 +19,7 @@ from soba_agent.scoring.folding import fold
 MAX_FACTS = 100_000
 MAX_LENGTH = 300
 MAX_QUESTION = 2_000
+MAX_LABEL = 2_000  # a longer one is cut
 MAX_ALIASES = 20  # of one value
 MAX_BAD_ROWS = 100  # listed in one message
 
@@ -27,6 +28,7 @@ ALIASES = ("old_aliases", "new_aliases")
 OPTIONAL = ("question", "domain", *ALIASES)
 
 _UNSEEN = str.maketrans("\t\xa0\u202f", "   ", "\u200b\ufeff")  # as pasted from web pages
+_EMPTY = ("None", "nan", "NaT", "<NA>", "[]", "{}")  # as Python and pandas print an empty cell
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 
 
@@ -90,11 +92,26 @@ def _fact(row: object) -> Fact:
     cells = {
         name: cell for name, cell in zip(_names(tuple(row)), row.values(), strict=True) if name
     }
+    own = {name: cells.pop(name) for name in [*cells] if name not in (*REQUIRED, *OPTIONAL)}
     aliases = {name: _aliases(name, cells.pop(name)) for name in ALIASES if name in cells}
     texts = {name: text for name, cell in cells.items() if (text := _text(name, cell))}
     if missing := [name for name in REQUIRED if name not in texts]:
         raise InputError(f"{missing[0]} is missing or empty.")
-    return Fact.model_validate(texts | aliases)
+    return Fact.model_validate(texts | aliases | {"labels": _labels(own)})
+
+
+def _labels(cells: dict[str, object]) -> dict[str, str]:
+    """The user's own columns. Nothing in them is refused."""
+    if isinstance(stored := cells.get("labels"), Mapping):  # as a Fact is written to JSON
+        del cells["labels"]
+        cells = {storable(name): cell for name, cell in stored.items()} | cells
+    labels = {}
+    for name, cell in cells.items():
+        with suppress(RecursionError):  # a list that is nested too deeply to print
+            text = storable(cell)
+            if text and (isinstance(cell, str) or text not in _EMPTY):
+                labels[name] = text[:MAX_LABEL]
+    return labels
 
 
 def _aliases(name: str, cell: object) -> tuple[str, ...]:

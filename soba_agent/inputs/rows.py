@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import count
 from pathlib import Path
 
 from soba_agent.errors import InputError
@@ -13,6 +14,7 @@ from soba_agent.inputs.text import read_text
 from soba_agent.inputs.yaml_file import read_yaml_with_lines
 
 MAX_TITLE_LINES = 50
+MAX_NAME = 80  # characters that are kept of a column's name
 MAX_BROKEN_LINES = 100  # of JSON Lines, after which the file is given up
 
 Row = tuple[str, object]
@@ -24,6 +26,7 @@ _SYNONYMS = {
 }
 # A column such as `old` or `new` is the user's own. Only a slip of the pen is taken for these.
 _RARE = ("oldaliases", "newaliases")
+_LEFT_OUT = re.compile(r"$|#|Unnamed: \d+$")  # the last is what pandas calls a nameless column
 _SEPARATORS = ",;\t|"
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"}
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/[AD]|[¡¿]?(?:REF|VALUE|VALOR|NAME|NOMBRE|NUM|DIV/0)[!?])")
@@ -39,7 +42,7 @@ def read_rows(
     if suffix in _SPREADSHEETS:
         raise InputError(f'{path}: spreadsheets are not read. Save the sheet as "CSV UTF-8".')
     if suffix in (".yaml", ".yml"):
-        return _yaml_rows(path, optional, wrapper)
+        return _yaml_rows(path, required, wrapper)
     text = read_text(path)
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(r"\s*+(?:\[\s*+)?\{", text):
         return _json_rows(path, text, wrapper)
@@ -49,12 +52,12 @@ def read_rows(
 def column_names(
     keys: Collection[object], required: Sequence[str], optional: Sequence[str]
 ) -> list[str | None]:
-    """The known name that each key spells, or None for a column of the user's own.
+    """For each key the known name that it spells, or else its own. None: leave the column out.
 
-    A key that resembles a known name is refused: ignoring it would drop data in silence.
+    A key that resembles a known name is refused: its data would go unused in silence.
     """
     known = {_squeezed(name): name for name in (*required, *optional)}
-    texts = [str(key).strip()[:80] for key in keys]
+    texts = ["" if key is None else storable(key)[:MAX_NAME] for key in keys]
     singular = {
         spelling.removesuffix("es"): known[spelling] for spelling in _RARE if spelling in known
     }
@@ -76,22 +79,32 @@ def column_names(
         if close:
             raise InputError(
                 f"unknown name {text!r}. Did you mean {known[close[0]]!r}? "
-                "If not, start it with '#' to have it ignored."
+                "If not, rename it, or start it with '#' to have it ignored."
             )
+    for index, text in enumerate(texts):
+        if not names[index] and not _LEFT_OUT.match(text):
+            numbered = (f"{text}.{n}" if n else text for n in count())  # as pandas names repeats
+            names[index] = next(name for name in numbered if name not in names)
     return names
+
+
+def storable(cell: object) -> str:
+    """As trimmed text, without the lone surrogates that UTF-8 cannot hold."""
+    return str(cell).strip().encode(errors="replace").decode()
 
 
 def _squeezed(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _yaml_rows(path: Path, optional: Sequence[str], wrapper: str) -> Iterator[Row]:
+def _yaml_rows(path: Path, required: Sequence[str], wrapper: str) -> Iterator[Row]:
     data, lines = read_yaml_with_lines(path, as_text=True)
     items = _items(data, wrapper) if data is not None else []
     prefix = (wrapper,) if isinstance(data, dict) and wrapper in data else ()
+    needed = set(map(_squeezed, required))  # in these, `null` is a value like any other
     for index, row in enumerate(items):
         if isinstance(row, dict):
-            row = {k: v for k, v in row.items() if k not in optional or v not in ("null", "~")}
+            row = {k: v for k, v in row.items() if v not in ("null", "~") or _squeezed(k) in needed}
         yield f"line {lines.get((*prefix, index), 1)}", row
 
 
@@ -158,7 +171,7 @@ def _table_rows(
             continue
         row: object
         try:
-            row = _table_row(cells, len(header), columns, required, separator)
+            row = _table_row(cells, len(header), columns, required, optional, separator)
         except InputError as error:
             row = error
         yield f"line {line}", row
@@ -167,8 +180,9 @@ def _table_rows(
 def _table_row(
     cells: list[str],
     header_cells: int,
-    columns: dict[int, str | None],  # the known name of each column that has a heading
+    columns: dict[int, str | None],  # the name of each column that has a heading
     required: Sequence[str],
+    optional: Sequence[str],
     separator: str,
 ) -> dict[str, str]:
     width = max(columns) + 1
@@ -177,14 +191,15 @@ def _table_row(
     fits = len(cells) == header_cells or (len(cells) >= width and columns[width - 1] in required)
     if not fits or any(cells[width:]):
         advice = f" Put a cell that holds {separator!r} in quotes." * (len(cells) > width)
-        count = header_cells if len(cells) != header_cells else width
-        raise InputError(f"{len(cells)} cell(s), but the header has {count}.{advice}")
+        expected = header_cells if len(cells) != header_cells else width
+        raise InputError(f"{len(cells)} cell(s), but the header has {expected}.{advice}")
     for index, cell in enumerate(cells):
         row_number = index == 0 and cell.isdigit()  # as pandas and R write it
         if cell and index not in columns and not row_number:
             raise InputError(f"column {index + 1} has no name.")
     row = {name: cells[index] for index, name in columns.items() if name}
-    if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, row.values()), None):
+    known = (cell for name, cell in row.items() if name in required or name in optional)
+    if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, known), None):
         raise InputError(f"{broken} is a spreadsheet's error, not text.")
     return row
 

@@ -68,7 +68,7 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
 
     # The SDK's cache knows a row by its index alone, so that holds all that changes an answer.
     rows = {
-        f"{trial.id}-{replicate}-{digest(trial.model_dump(), caller.options)}": {
+        f"{trial.id}-{replicate}-{digest(trial.identity, caller.options)}": {
             "id": trial.id,
             "replicate": replicate,
         }

@@ -59,7 +59,7 @@ def identity(plan: SearchPlan, setups: Setups, teacher: Endpoint) -> dict[str, A
         "selection_size": len(plan.selecting),
         **plan.plan.study.model_dump(include=_SETTINGS),
         "sources": " ".join(setup.variant.sources),
-        "facts": plan.plan.facts and digest([fact.model_dump() for fact in plan.plan.facts]),
+        "facts": plan.plan.facts and digest([fact.identity for fact in plan.plan.facts]),
         **setup.identity,
         _TEACHER: teacher.identity,
         f"{_TEACHER}_options": withheld_of(teacher, plan.plan.study.teacher_model_options),

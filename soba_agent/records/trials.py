@@ -37,6 +37,15 @@ class Fact(Record):
     new_aliases: tuple[str, ...] = ()
     # False: the wording itself uses one of its values, so a note that names it proves nothing.
     traceable: bool = Field(True, exclude=True)
+    labels: dict[str, str] = Field(default_factory=dict)  # the user's own columns
+
+    def __hash__(self) -> int:
+        return hash((self.entity, self.attribute, self.old_value, self.new_value))
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a run depends on. Labels may change at any time."""
+        return self.model_dump(mode="json", exclude={"labels"})
 
 
 class Question(Record):
@@ -166,6 +175,11 @@ class Trial(Record):
     def digest(self) -> str:
         """Of the trial's text: equal digests mean the same trial."""
         return digest(self.system, self.messages, self.replies, length=12)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All of it but the labels of its facts."""
+        return self.model_dump(exclude={"script": {"__all__": {"question": {"fact": {"labels"}}}}})
 
     def labels(self) -> dict[str, Any]:
         """The fields of a Result that say which trial it is of."""

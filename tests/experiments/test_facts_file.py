@@ -3,6 +3,7 @@ import io
 import json
 import re
 
+import pandas
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -65,7 +66,7 @@ def read(tmp_path_factory):
         ),
         ("csv", f"{HEADER}\n,,,\nPeña,code,007,1.10\n# more\n{HEADER}Orla,listed,no,yes"),
         ("csv", f",{HEADER}0,Peña,code,007,1.10\n1,Orla,listed,no,yes\n"),
-        ("csv", f"Notes,#question,{HEADER}x,y,Peña,code,007,1.10\n,,Orla,listed,no,yes\n"),
+        ("csv", f"Notes,#question,{HEADER},y,Peña,code,007,1.10\n,,Orla,listed,no,yes\n"),
         ("jsonl", "\n\n".join(JSON_ROWS)),
         ("json", f"[{', '.join(JSON_ROWS)}]"),
         ("json", f'{{"facts": [{", ".join(JSON_ROWS)}]}}'),
@@ -191,8 +192,10 @@ def test_a_damaged_file_is_refused_or_keeps_its_values_in_their_columns(read, sa
         return
     assert len(facts) == len(FACTS) or "#" in noise
     for fact in facts:
-        cells = fact.model_dump().items()
-        assert any(len(cells - known.model_dump().items()) <= 1 for known in FACTS)
+        cells = fact.model_dump(exclude={"labels"}).items()
+        assert any(
+            len(cells - known.model_dump(exclude={"labels"}).items()) <= 1 for known in FACTS
+        )
 
 
 ALIASED = Fact(
@@ -208,7 +211,7 @@ ALIASED = Fact(
     ("name", "text"),
     [
         ("f.csv", f'{HEADER[:-1]},old_aliases,new_aliases\nOrla,seat,Tarnel,Quivo,,"QV | Q, S"'),
-        ("f.csv", f'{HEADER[:-1]},New alias,old\nOrla,seat,Tarnel,Quivo,"QV;Q, S;",mine'),
+        ("f.csv", f'{HEADER[:-1]},New alias,old\nOrla,seat,Tarnel,Quivo,"QV;Q, S;",'),
         ("f.csv", f"{HEADER[:-1]},new_aliases\nOrla,seat,Tarnel,Quivo,\"['QV', 'Q, S']\""),
         ("f.jsonl", ALIASED.model_dump_json()),
         ("f.yaml", yaml.safe_dump([ALIASED.model_dump(mode="json") | {"old_aliases": None}])),
@@ -246,3 +249,39 @@ def test_all_bad_rows_are_reported_at_once(name, text, lines, tmp_path):
     with pytest.raises(InputError, match=f"{len(lines)} rows cannot be used") as refusal:
         read_facts(tmp_path / name)
     assert list(map(int, re.findall(rf"{name}, line (\d+)", str(refusal.value)))) == lines
+
+
+TOR = {"entity": "Tor", "attribute": "seat", "old_value": "Oslo", "new_value": "Rome"}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "labels"),
+    [
+        (
+            "csv",
+            f" Team ,#k,x,x,x,Unnamed: 0,labels,{HEADER}07,k,,#N/A,None,3,a,Tor,seat,Oslo,Rome",
+            {"Team": "07", "x.1": "#N/A", "x.2": "None", "labels": "a"},
+        ),
+        (
+            "csv",
+            f'notes,long,{HEADER}"a\n\tb",{"x" * 3000},Tor,seat,Oslo,Rome',
+            {"notes": "a\n\tb", "long": "x" * 2000},
+        ),
+        (
+            "jsonl",
+            json.dumps(TOR | {"n": 1.5, "n ": True, "": 1, "no": None, "a\ud800": ["b"], "e": []}),
+            {"n": "1.5", "n.1": "true", "a?": "['b']"},
+        ),
+        ("yaml", yaml.safe_dump([TOR | {"team": None, "hard": "no"}]), {"hard": "no"}),
+    ],
+)
+def test_own_columns_become_labels_and_are_never_refused(read, suffix, text, labels):
+    (fact,) = read(text, suffix)
+    assert fact == Fact(**TOR, labels=labels)
+    assert read(fact.model_dump_json(), "jsonl") == check_facts([fact], "facts") == (fact,)
+
+
+def test_the_empty_cells_of_a_dataframe_give_no_labels():
+    own = {"rank": 2, "weight": float("nan"), "due": pandas.NaT, "team": pandas.NA}
+    (fact,) = check_facts(pandas.DataFrame([TOR | own]).to_dict("records"), "facts")
+    assert fact.labels == {"rank": "2"}

@@ -41,7 +41,7 @@ def describe(setups: Setups) -> Manifest:
     }
     experiment = {"experiment_code": setups.plan.experiment_source}
     identity = {name: setup.identity | experiment for name, setup in setups.items()}
-    facts = digest([fact.model_dump() for fact in setups.plan.facts or ()])
+    facts = digest([fact.identity for fact in setups.plan.facts or ()])
     stamps = {
         variant.name: dict.fromkeys(
             variant.protocols, digest(identity[variant.name], facts, length=8)
@@ -165,7 +165,7 @@ def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
             yield f"facts: the folder has results for {used}, and there are now {len(new.facts)}"
         planned = old.facts[: old.design.size * old.design.topics]
         for row, (a, b) in enumerate(zip(planned, new.facts, strict=False), 1):
-            yield from changes(f"fact {row}", a.model_dump(mode="json"), b.model_dump(mode="json"))
+            yield from changes(f"fact {row}", a.identity, b.identity)
 
 
 def changes(path: str, old: Any, new: Any) -> Iterator[str]:

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -121,6 +122,18 @@ def test_an_edited_fact_is_refused(tmp_path):
         run(server, out=tmp_path, facts=[FACT])
         with pytest.raises(InputError, match=r'fact 1\.new_value: was "ochre", is now "teal"'):
             run(server, out=tmp_path, facts=[{**FACT, "new_value": "teal"}])
+
+
+def test_a_label_may_change_and_is_stored_as_last_given(tmp_path):
+    with serve() as server:
+        run(server, out=tmp_path, facts=[FACT])
+        before = json.loads((tmp_path / "run.json").read_text())
+        asked = len(server.requests)
+        run(server, out=tmp_path, facts=[{**FACT, "team": "red"}])
+        assert len(server.requests) == asked
+    after = json.loads((tmp_path / "run.json").read_text())
+    assert after["facts"][0]["labels"] == {"team": "red"}
+    assert after["stamps"] == before["stamps"]
 
 
 def test_an_edited_plugin_is_refused(tmp_path):
