@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from soba_agent.models import endpoint
+from soba_agent.models import retries
 from soba_agent.runs import plugin_check
 from soba_agent.runs.setup import Setup
 
@@ -16,7 +16,7 @@ gc.set_threshold(60_000)
 
 @pytest.fixture
 def no_backoff(monkeypatch):
-    monkeypatch.setattr(endpoint, "_backoff", lambda attempt: 0.0)
+    monkeypatch.setattr(retries, "_backoff", lambda attempt: 0.0)
 
 
 @pytest.fixture(autouse=True)

@@ -17,11 +17,12 @@ from soba_agent.concurrency.containment import contained
 from soba_agent.concurrency.threads import Batcher, cores
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor, public
-from soba_agent.memory.embedding_budget import MeteredEmbeddings, Payer, is_integration, is_openai
+from soba_agent.memory.embedding_budget import MeteredEmbeddings, Payer
 from soba_agent.memory.embedding_config import Prompts, published_config, served_prompts
 from soba_agent.memory.lexical import LexicalEmbeddings
 from soba_agent.memory.onnx import OnnxEmbeddings
 from soba_agent.memory.vector_cache import PROBE, Vector, VectorCache
+from soba_agent.models.endpoint import integrations
 from soba_agent.models.meter import Meter
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.interfaces import Context
@@ -91,7 +92,8 @@ class Embedder(Embeddings):
 
     def count_requests(self, price: Price | None, retries: int, redact: Redactor) -> None:
         """The price says whether the user's own is a service. Without one, its package says so."""
-        if is_openai(self.inner) or (price.input if price else is_integration(self.inner)):
+        packages = integrations(self.inner)
+        if "langchain_openai" in packages or (price.input if price else packages):
             self.metered = MeteredEmbeddings(self.inner, price, retries, redact)
 
     async def check(self, redact: Redactor, payer: Payer | None = None) -> None:

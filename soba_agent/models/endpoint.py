@@ -1,9 +1,7 @@
-"""One model, called with a timeout and bounded retries. No other layer retries."""
+"""One model, called with a timeout and bounded retries."""
 
 import asyncio
-import random
 import re
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -24,14 +22,13 @@ from soba_agent.models.circuit_breaker import CircuitBreaker
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.ollama import ContextWindow
 from soba_agent.models.responses import BROKEN_OFF, as_reply, cut_message, finish_reasons
+from soba_agent.models.retries import retried
 from soba_agent.models.token_limit import LIMIT_NAMES, TokenLimit, callers_limit, extra_seconds
 from soba_agent.records import Price, Reply
 
 SERVED_TIMEOUT = 180.0
 IN_PROCESS_TIMEOUT = 3600.0  # includes the wait in a local model's queue
-CONNECT_ATTEMPTS = 4
 PROBE = SystemMessage("Be brief."), HumanMessage("Reply with the word OK.")
-_jitter = random.Random()  # the caller's own sequence is not disturbed
 
 
 class BudgetAccount(Protocol):
@@ -59,8 +56,8 @@ class Endpoint:
     ) -> None:
         self.model, self.price, self.redact = _bare(model), price, redact
         self.identity, self.digest = dict(identity), digest(identity)
-        packages = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-        self._served = any(p.startswith("langchain_") for p in packages - {"langchain_core"})
+        packages = integrations(model)
+        self._served = bool(packages)
         self.lists_logprobs = "langchain_openai" in packages
         self.json_schema = json_schema
         self._top_logprobs = logprobs.most_listed(model)
@@ -111,34 +108,31 @@ class Endpoint:
         model, window = self._sized(model, messages, limit)
         has_system = bool(messages) and isinstance(messages[0], SystemMessage)
         breaker = self._breakers[has_system]
-        probe = partial(self._probe, PROBE[not has_system :], account)
 
-        attempt, timeout = 0, self._seconds_for(limit)
-        while True:
-            attempt += 1
-            await account.permit()
-            sent_at, listed = time.monotonic(), self._top_logprobs
+        async def send() -> Reply:
+            listed, timeout = self._top_logprobs, self._seconds_for(limit)
             try:
                 with breaker.awaiting_reply(timeout) if self._served else nullcontext():
-                    reply = await self._send(model, messages, options, account, limit)
+                    return await self._send(model, messages, options, account, limit)
             except Fault as fault:
-                if "choices" in options and self._lists_fewer(fault, listed):
-                    continue
-                if fault.kind == "cut" or self.limit.is_refused(limit, fault):
+                if not ("choices" in options and logprobs.are_too_many(listed, fault)):
                     raise
-                last = is_last(fault, attempt, self._retries)
-                await breaker.failed(fault, sent_at, last, probe)
-                if last:
-                    raise
-                await wait_to_retry(breaker, fault, attempt)
-            else:
-                breaker.succeeded()
-                if self._window:
-                    self._window.keep(window)
-                # Replies that came together go on one by one, or each would wait for all.
-                async with self._gate:
-                    await asyncio.sleep(0)
-                return reply
+            self._top_logprobs = logprobs.FEW_LOGPROBS
+            await account.permit()
+            return await send()
+
+        def counted(fault: Fault, attempt: int) -> int | None:
+            """What another token limit may mend is left to `self.limit`."""
+            return None if fault.kind == "cut" or self.limit.is_refused(limit, fault) else attempt
+
+        probe = partial(self._probe, PROBE[not has_system :], account)
+        reply = await retried(send, self._retries, breaker, account.permit, probe, counted)
+        if self._window:
+            self._window.keep(window)
+        # Replies that came together go on one by one, or each would wait for all.
+        async with self._gate:
+            await asyncio.sleep(0)
+        return reply
 
     def _sized(
         self, model: Runnable[Any, AIMessage], messages: Sequence[BaseMessage], limit: int | None
@@ -155,13 +149,6 @@ class Endpoint:
     def _seconds_for(self, limit: int | None) -> float:
         usual = SERVED_TIMEOUT if self._served else IN_PROCESS_TIMEOUT
         return self._timeout or usual + extra_seconds(limit)
-
-    def _lists_fewer(self, fault: Fault, listed: int) -> bool:
-        """Ask for fewer likeliest tokens from now on, if the server refused that many."""
-        is_lowered = listed > logprobs.FEW_LOGPROBS and logprobs.is_refused(fault)
-        if is_lowered:
-            self._top_logprobs = logprobs.FEW_LOGPROBS
-        return is_lowered
 
     async def _probe(self, messages: Sequence[BaseMessage], account: BudgetAccount) -> None:
         await account.permit()
@@ -209,6 +196,12 @@ class Endpoint:
         return reply
 
 
+def integrations(client: object) -> set[str]:
+    """LangChain's packages for providers from which a model or an embedder comes."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
+    return {name for name in packages if name.startswith("langchain_")} - {"langchain_core"}
+
+
 def limit_field(model: BaseChatModel) -> str | None:
     """The model's field for its token limit, under the client's own name."""
     fields = type(model).model_fields
@@ -231,17 +224,6 @@ def _changed(model: Any, fields: Mapping[str, Any]) -> Any:
     return model.model_copy(update=fields)
 
 
-def is_last(fault: Fault, attempt: int, retries: int) -> bool:
-    if fault.kind == "unreachable" and attempt >= CONNECT_ATTEMPTS:
-        return True
-    return fault.kind in ("overlong", "rejected", "fatal") or attempt > retries
-
-
-async def wait_to_retry(breaker: CircuitBreaker, fault: Fault, attempt: int) -> None:
-    breaker.announce_retry(fault, wait := max(fault.retry_after, _backoff(attempt)))
-    await asyncio.sleep(wait)
-
-
 def _bare(model: BaseChatModel) -> BaseChatModel:
     """The model, or a copy of it that neither caches nor retries.
 
@@ -262,7 +244,3 @@ def _bare(model: BaseChatModel) -> BaseChatModel:
     for cached in ("_client_params", "_async_client"):  # Anthropic's, if the model has been used
         vars(model).pop(cached, None)
     return model
-
-
-def _backoff(attempt: int) -> float:
-    return _jitter.uniform(0.1, min(30, 0.25 * 2 ** min(attempt, 7)))

@@ -41,8 +41,11 @@ def most_listed(model: BaseChatModel) -> int:
     return getattr(model, "top_logprobs", None) or (FEW_LOGPROBS if is_azure else TOP_LOGPROBS)
 
 
-def is_refused(fault: Fault) -> bool:
-    return fault.kind == "rejected" and bool(_TOO_MANY.search(fault.cause))
+def are_too_many(listed: int, fault: Fault) -> bool:
+    """Whether the server refused that many likeliest tokens, and might list fewer."""
+    return (
+        listed > FEW_LOGPROBS and fault.kind == "rejected" and bool(_TOO_MANY.search(fault.cause))
+    )
 
 
 async def ask(

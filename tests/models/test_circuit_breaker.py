@@ -6,7 +6,7 @@ import pytest
 from helpers.model_server import Completion, Raw, error, is_probe, serve
 from helpers.served_runs import STORE, outcomes, quick_retries, run, until
 
-from soba_agent.models import circuit_breaker, endpoint
+from soba_agent.models import circuit_breaker, retries
 from soba_agent.models.circuit_breaker import PROBES
 
 pytestmark = quick_retries
@@ -90,7 +90,7 @@ def test_a_fault_that_passes_is_retried_whatever_it_is_called(status, message, c
     ],
 )
 def test_one_that_persists_stops_the_run(fault, shown, monkeypatch):
-    monkeypatch.setattr(endpoint, "_backoff", lambda state: 0.05)
+    monkeypatch.setattr(retries, "_backoff", lambda state: 0.05)
     monkeypatch.setattr(circuit_breaker, "FIRST_PATIENCE", 0.1)
     monkeypatch.setattr(circuit_breaker, "PATIENCE", 0.2)
     with serve(script=lambda request: error(request, *fault)) as server:

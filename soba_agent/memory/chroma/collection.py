@@ -9,8 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenacity import Retrying, stop_after_attempt, wait_fixed
-
 from soba_agent.concurrency.threads import Batcher
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import public
@@ -18,6 +16,9 @@ from soba_agent.memory.chroma import client
 from soba_agent.memory.chroma.options import ChromaOptions
 from soba_agent.memory.chroma.process import ChromaProcess
 from soba_agent.memory.vector_cache import Vector
+from soba_agent.models.circuit_breaker import CircuitBreaker
+from soba_agent.models.faults import Fault
+from soba_agent.models.retries import retried
 
 MIN_FREE = 8_000_000  # bytes, without which no write is begun
 # Then it starts afresh: a search slows as it grows, and only a closed client frees its memory.
@@ -75,12 +76,18 @@ class Collection:
 
     def _serve(self, requests: list[Request]) -> list[dict[str, float]]:
         """A failure stops the run. As errors, only trials that need a ranking would be lost."""
-        attempts = stop_after_attempt(1 if self._folder else 3)
+
+        async def once() -> list[dict[str, float]]:
+            try:
+                return self._do(requests)
+            except OSError as error:
+                raise Fault("transient", str(error), retry_after=1) from None
+
         try:
             if not self._failure:
-                return Retrying(stop=attempts, wait=wait_fixed(1), reraise=True)(self._do, requests)
-        except OSError as error:
-            self._failure = f"Chroma failed at {self._place}. {error}"
+                return asyncio.run(retried(once, 0 if self._folder else 2, CircuitBreaker()))
+        except Fault as fault:
+            self._failure = f"Chroma failed at {self._place}. {fault}"
         raise RunStopped(self._failure)
 
     def _do(self, requests: list[Request]) -> list[dict[str, float]]:

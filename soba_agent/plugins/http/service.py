@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping
@@ -16,9 +15,10 @@ from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs import placeholders
 from soba_agent.inputs.dotted_path import NotThere, at, only_page, texts_at
 from soba_agent.inputs.secrets import Redactor
-from soba_agent.models import endpoint
 from soba_agent.models.circuit_breaker import CircuitBreaker
+from soba_agent.models.endpoint import PROBE
 from soba_agent.models.faults import Fault
+from soba_agent.models.retries import retried
 from soba_agent.plugins.http.agent_file import AgentFile, Status
 from soba_agent.plugins.http.transport import RequestFault, Response, send
 
@@ -81,61 +81,48 @@ class Service:
         self, kind: str, values: Values, permit: Permit, lost: Losses, place: int = 0
     ) -> Any:
         """Raises Fault if this request is given up, and RunStopped if all would be."""
-        breaker, attempt = self._breakers[kind], 0
-        while True:
+        breaker, ends_user = self._breakers[kind], False
+
+        async def once() -> Any:
+            with breaker.awaiting_reply(self.timeout):
+                return await self._once(kind, values)
+
+        def counted(fault: Any, attempt: int) -> int:
+            nonlocal ends_user
+            ends_user = kind in _CHANGES_STATE and not fault.was_not_processed
+            return lost.attempt(place) if ends_user else attempt
+
+        async def turn() -> None:
+            if ends_user:
+                raise StartOver
             await permit()
-            sent_at = time.monotonic()
-            try:
-                with breaker.awaiting_reply(self.timeout):
-                    found = await self._once(kind, values)
-            except RequestFault as fault:
-                ends_user = kind in _CHANGES_STATE and not fault.was_not_processed
-                attempt = lost.attempt(place) if ends_user else attempt + 1
-                is_last = endpoint.is_last(fault, attempt, self.retries)
-                await breaker.failed(fault, sent_at, is_last, partial(self._probe, kind, permit))
-                if is_last:
-                    raise
-                await endpoint.wait_to_retry(breaker, fault, attempt)
-                if ends_user:
-                    raise StartOver from None
-            else:
-                breaker.succeeded()
-                if kind in _CHANGES_STATE:
-                    lost.in_a_row[place] = 0
-                return found
+
+        probe = partial(self._probe, kind, permit)
+        found = await retried(once, self.retries, breaker, turn, probe, counted)
+        if kind in _CHANGES_STATE:
+            lost.in_a_row[place] = 0
+        return found
 
     async def clean_up(self, values: Values, permit: Permit) -> None:
         """It is tried even when the run has stopped, and its failure is no trial's."""
         request = self.file.cleanup
         if not request or placeholders.variables(request.model_dump()) - values.keys():
-            return None
-        attempt = 0
-        while True:
-            attempt += 1
-            try:
-                await permit()
-            except RunStopped:
-                with suppress(Fault, TimeoutError):
-                    await asyncio.wait_for(self._once("cleanup", values), CLOSING)
-                return None
-            try:
-                await self._once("cleanup", values)
-            except RequestFault as fault:
-                if endpoint.is_last(fault, attempt, self.retries):
-                    return self._warn(fault, self._understood & {"cleanup"})
-                await endpoint.wait_to_retry(self._breakers["cleanup"], fault, attempt)
-            else:
-                return None
-
-    def _warn(self, fault: RequestFault, has_worked: object) -> None:
-        is_gone = fault.status == 404 and has_worked
-        if not (self._warned or is_gone):
-            self._warned = True
-            log.warning("The agent may keep the data of some trials. %s", fault)
+            return
+        once = partial(self._once, "cleanup", values)
+        try:
+            await retried(once, self.retries, self._breakers["cleanup"], permit)
+        except RunStopped:
+            with suppress(Fault, TimeoutError):
+                await asyncio.wait_for(once(), CLOSING)
+        except RequestFault as fault:
+            is_gone = fault.status == 404 and "cleanup" in self._understood
+            if not (self._warned or is_gone):
+                self._warned = True
+                log.warning("The agent may keep the data of some trials. %s", fault)
 
     async def _probe(self, kind: str, permit: Permit) -> None:
         """A tiny trial, under a user of its own, as far as a request of this kind."""
-        system, message = (str(each.text) for each in endpoint.PROBE)
+        system, message = (str(each.text) for each in PROBE)
         values = {"user": str(uuid.uuid4()), "system": system}
         said = [{"role": "system", "content": system}, {"role": "user", "content": message}]
         own = {"message": message, "thread": str(uuid.uuid4()), "messages": said}
