@@ -114,7 +114,7 @@ class Scan:
 
     def _variables(self, text: str, shown: str, at: _Place) -> None:
         """A variable may be a key by its own name, or by the place where it is filled in."""
-        rest, names = text, sorted(placeholders.environment_variables(text))
+        rest, names = text, sorted(placeholders.template(text).environment)
         for name in names:
             if value := os.environ.get(name, "").strip():
                 is_setting = names_a_setting(name) or names_a_setting(at.name)
@@ -122,7 +122,7 @@ class Scan:
                 self._text(value, _Place(at.path, name, kind, has_pairs=True))
                 if kind is Kind.KEY:
                     rest = rest.replace(f"${{{name}}}", f"${{ {name} }}")
-        if names and (filled := placeholders.filled_text(rest, {})) != rest:
+        if names and (filled := placeholders.filled(rest, {})) != rest:
             path = f"{at.path}[{' '.join(names)}]"
             kind = max(at.kind, kind_of(at.name, filled))
             now = self._text(filled, _Place(path, at.name, kind, has_pairs=True))

@@ -1,7 +1,7 @@
 """Phrases in wording files: templates that are checked when they are read, and filled in later."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import get_args
 
 from pydantic import AfterValidator
@@ -12,11 +12,7 @@ VARIABLES = (
     "attribute entity subject value claim question origin date citations held again voiced "
     "notes message reports name rate day"
 )
-
-
-@cache
-def _template(text: str) -> Template:
-    return Template(text, where="wording", allowed=VARIABLES.split())
+_template = cache(partial(Template, where="wording", allowed=VARIABLES.split()))
 
 
 def fill(text: str, **values: str) -> str:
@@ -27,9 +23,7 @@ def uses(required: str, optional: str = "") -> AfterValidator:
     """Checks that a template has these variables, and no others."""
 
     def check(text: str) -> str:
-        allowed = f"{required} {optional}".split()
-        Template(text, where="template", allowed=allowed, required=required.split())
-        return text
+        return Template(text, "template", f"{required} {optional}".split(), required.split()).text
 
     return AfterValidator(check)
 

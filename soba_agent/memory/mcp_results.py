@@ -89,12 +89,12 @@ def _at_path(data: Any, place: NotesAt) -> list[str]:
     """A key that holds a list gives a note for each of its items."""
     if place.note is None:
         return texts_at(data, place.texts)
-    found, names = at(data, place.texts), sorted(placeholders.variables(place.note))
-    notes = []
+    found, note = at(data, place.texts), placeholders.template(place.note)
+    names, notes = sorted(note.names), []
     for item in found if isinstance(found, list) else [found]:
         values = (each if isinstance(each := at(item, name), list) else [each] for name in names)
         for some in product(*values):
-            notes.append(placeholders.filled_text(place.note, dict(zip(names, some, strict=True))))
+            notes.append(note.render(**dict(zip(names, some, strict=True))))
     return notes
 
 

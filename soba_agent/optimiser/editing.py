@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Self
 
-from soba_agent.memory.summary.placeholders import PromptText, Syntax, escaped
+from soba_agent.inputs.template import Syntax, Template, escaped
 from soba_agent.memory.summary.prompt import MessagePrompt
 
 LABEL_LENGTH = 80  # a paragraph with no more words than this only introduces its placeholders
@@ -23,7 +23,7 @@ class MaskedText:
     syntax: Syntax
 
     @classmethod
-    def of(cls, content: PromptText) -> Self:
+    def of(cls, content: Template) -> Self:
         markers: dict[str, str] = {}
         shown = []
         for text, is_placeholder in content.pieces():

@@ -62,10 +62,9 @@ def proposed(prompt: MessagePrompt, place: int, reply: Reply) -> MessagePrompt:
         raise Unusable("The teacher gave no prompt.")
     parts = [*prompt.parts]
     old = parts[place].content
-    parts[place] = parts[place]._replace(
-        content=replace(old, text=MaskedText.of(old).restored(said))
-    )
     try:
+        content = replace(old, text=MaskedText.of(old).restored(said))
+        parts[place] = parts[place]._replace(content=content)
         new = like(prompt, replace(prompt, parts=tuple(parts)).text)
     except InputError as error:
         raise Unusable(str(error)) from None
@@ -84,4 +83,4 @@ def like(prompt: MessagePrompt, text: str) -> MessagePrompt:
 @cache
 def _template() -> Template:
     text = (files("soba_agent.optimiser") / "teacher.txt").read_text(encoding="utf-8")
-    return Template(text, where="teacher.txt", allowed=None)
+    return Template(text, where="teacher.txt")

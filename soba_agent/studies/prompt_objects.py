@@ -9,7 +9,7 @@ from typing import Any
 
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
-from soba_agent.memory.summary.placeholders import PromptText, escaped
+from soba_agent.inputs.template import Template, escaped
 from soba_agent.memory.summary.prompt import (
     BUILT_IN,
     EXCHANGE,
@@ -62,7 +62,7 @@ def from_langchain(template: Any, **fields: Any) -> SummaryPrompt:
         parts = (Part("system", parts[0].content),)
     for sample in ("", '<"a" & B>'):
         values = dict.fromkeys(names, sample)
-        if [text for _, text in formatted(**values)] != [p.content.render(values) for p in parts]:
+        if [text for _, text in formatted(**values)] != [p.content.render(**values) for p in parts]:
             function = partial(_called, partial(_as_given, formatted, is_text), where)
             code = f"{type(template).__name__} {digest(marked, _sources(template))}"
             return FunctionPrompt(
@@ -96,7 +96,7 @@ def _part(role: Role, marked: str, lists: set[str], where: str) -> Part:
     if (whole := _MARKED.fullmatch(marked)) and whole[1] in lists:
         role = "placeholder"
     text = _MARKED.sub(r"{\1}", escaped(marked, "format"))
-    return Part(role, PromptText.read(text, where, (), "format"))
+    return Part(role, Template(text, where, syntax="format"))
 
 
 def _called(function: Callable[..., Any], where: str, /, **values: Any) -> str | list[Message]:

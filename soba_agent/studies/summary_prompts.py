@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import InputError
-from soba_agent.inputs import bundled, read_text
+from soba_agent.inputs import Template, bundled, read_text
 from soba_agent.inputs.yaml_file import parse_yaml
 from soba_agent.memory.profile import Profile
-from soba_agent.memory.summary.placeholders import PromptText
 from soba_agent.memory.summary.prompt import (
     BUILT_IN,
     EXCHANGE,
@@ -84,13 +83,13 @@ def written_prompt(given: object, suffix: str = "", **fields: Any) -> MessagePro
         given = given["template"]
     if not isinstance(given, str):
         parts = (
-            Part(role, PromptText.read(text, f"{where}: message {n}", known))
+            Part(role, Template.of_prompt(text, f"{where}: message {n}", known))
             for n, (role, text) in enumerate(roles_and_texts(given, where), 1)
         )
         return MessagePrompt(**fields, parts=tuple(parts), is_list=True)
     if not given.strip():
         raise InputError(f"{where}: the summary prompt is empty.")
-    content = PromptText.read(given.strip(), where, known)
+    content = Template.of_prompt(given.strip(), where, known)
     has_exchange = EXCHANGE in {variables.get(name, name) for name in content.names}
     return MessagePrompt(**fields, parts=(Part("user" if has_exchange else "system", content),))
 

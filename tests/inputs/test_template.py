@@ -15,7 +15,7 @@ def test_variables_conditions_comments_and_filters_work():
         "{# why #}{% if recalled and recalled != 'x' %}{{ recalled | upper }}{% else %}-{% endif %}"
         ' {{ exchange }} {"answer": 1}'
     )
-    assert note.variables == {"exchange", "recalled"}
+    assert note.names == {"exchange", "recalled"}
     assert note.render(exchange="a", recalled="b") == 'B a {"answer": 1}'
     assert note.render(exchange="a", recalled="") == '- a {"answer": 1}'
 
@@ -53,7 +53,7 @@ def test_a_value_that_is_not_given_is_an_error_not_a_gap():
         ("{% include 'other.txt' %}", "not allowed"),
         ("{{ exchange | center(999999999) }}", "unknown filter"),
         ("{{ exchange | upper(1) }}", "takes no arguments"),
-        ("{{ self }}", "unknown variable"),
+        ("{{ self }}", "{{ self }} cannot be used here"),
         pytest.param("{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}", "16 levels", id="brackets"),
         pytest.param("{{ exchange" + "|trim" * 50 + " }}", "16 levels", id="filters"),
         pytest.param("{{ exchange }}" * 3000, "2,000 parts", id="parts"),

@@ -1,1 +1,1 @@
-"""Summary prompts: their placeholders, the messages that they become, and the notes in a reply."""
+"""Summary prompts: the messages that they become, and the notes in a reply."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import Redactor, is_secret
-from soba_agent.memory.summary.placeholders import PromptText
+from soba_agent.inputs.template import Template
 from soba_agent.records import Message
 
 EXCHANGE, RECALLED, NOTE_WORDS = BUILT_IN = ("exchange", "recalled", "note_words")
@@ -18,7 +18,7 @@ Role = Literal["system", "user", "assistant", "placeholder"]  # the last stands 
 
 class Part(NamedTuple):
     role: Role
-    content: PromptText
+    content: Template
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,11 @@ class MessagePrompt(SummaryPrompt):
         for role, content in self.parts:
             has_exchange = self._stands_for(content.names, EXCHANGE)
             if role != "placeholder":
-                found.append((Message(role=role, text=content.render(filling)), has_exchange))
+                found.append((Message(role=role, text=content.render(**filling)), has_exchange))
             elif has_exchange:
                 found += [(turn, True) for turn in values.turns]
             elif content.names <= filling.keys():
-                found.append((Message(role="user", text=content.render(filling)), False))
+                found.append((Message(role="user", text=content.render(**filling)), False))
         return found
 
 

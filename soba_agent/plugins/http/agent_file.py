@@ -134,7 +134,7 @@ class AgentFile(Request):
 
     def headers_for(self, request: Request) -> dict[str, str]:
         """The file's own headers, which may hold a key, go to no other host than its `url`."""
-        hosts = {urlsplit(placeholders.filled_text(r.url, {}))[:2] for r in (self, request)}
+        hosts = {urlsplit(placeholders.filled(r.url, {}))[:2] for r in (self, request)}
         thread = {k for k, v in self.headers.items() if "thread" in placeholders.variables(v)}
         shared = {k: v for k, v in self.headers.items() if len(hosts) == 1 and k not in thread}
         return {name.lower(): value for name, value in (shared | request.headers).items()}
@@ -178,16 +178,14 @@ def _check(request: Request, known: list[str], where: str, keyless: bool) -> Non
         placeholders.check_variables(getattr(request, key), names, where + key)
         if not keyless:
             placeholders.check_environment(getattr(request, key), where + key)
-    for text in placeholders.strings(request.body):
-        if "messages" in placeholders.variables(text) and placeholders.filled(
-            text, {"messages": 0}
-        ):
+    for text in placeholders.templates(request.body):
+        if "messages" in text.names and not text.lone_name:
             raise InputError(f"{where}body: {{{{ messages }}}} is a list, so it must stand alone.")
     for name, value in request.headers.items():
-        text = placeholders.filled_text(value, {})
+        text = placeholders.filled(value, {})
         if not (_HEADER_NAME.fullmatch(name) and text.isascii() and text.isprintable()):
             raise InputError(f"{where}headers: {name!r} holds a character that no header may hold.")
-    address = placeholders.filled_text(request.url, {})
+    address = placeholders.filled(request.url, {})
     if not (_is_address(address) or (keyless and "${" in address)):
         raise InputError(
             f"{where}url: should be an address such as http://127.0.0.1:8000/chat, with any "

@@ -7,7 +7,7 @@ import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -119,8 +119,9 @@ async def _exchange(
     request: Request, headers: Mapping[str, str], values: Mapping[str, Any], is_read: bool
 ) -> Response:
     """On a connection of its own: one that a server has let lapse would look like a lost reply."""
-    url = placeholders.filled_text(request.url, values, partial(quote, safe=""))
-    sent = {name: placeholders.filled_text(text, values).strip() for name, text in headers.items()}
+    address = placeholders.template(request.url)
+    url = address.render(**{n: quote(str(values[n]), safe="") for n in address.names & {*values}})
+    sent = {name: str(placeholders.filled(text, values)).strip() for name, text in headers.items()}
     body = placeholders.filled(request.body, values)
     async with (
         httpx.AsyncClient(verify=_certificates(), timeout=None) as client,
