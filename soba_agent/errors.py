@@ -13,6 +13,11 @@ class RunStopped(Exception):
     """The run cannot go on for now. Everything done so far is kept, and it can be resumed."""
 
 
+def first_line(error: Exception) -> str:
+    """A library's message without the advice that follows it."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else all of them."""
     known = list(known)

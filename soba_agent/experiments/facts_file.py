@@ -11,7 +11,8 @@ from numbers import Number
 from pathlib import Path
 
 from soba_agent.errors import InputError
-from soba_agent.inputs.rows import Row, column_names, read_rows, storable
+from soba_agent.inputs.rows import Row, column_names, read_rows
+from soba_agent.inputs.text import storable
 from soba_agent.records import Fact, Language
 from soba_agent.scoring import values
 from soba_agent.scoring.folding import fold
@@ -104,11 +105,11 @@ def _labels(cells: dict[str, object]) -> dict[str, str]:
     """The user's own columns. Nothing in them is refused."""
     if isinstance(stored := cells.get("labels"), Mapping):  # as a Fact is written to JSON
         del cells["labels"]
-        cells = {storable(name): cell for name, cell in stored.items()} | cells
+        cells = {storable(str(name)).strip(): cell for name, cell in stored.items()} | cells
     labels = {}
     for name, cell in cells.items():
         with suppress(RecursionError):  # a list that is nested too deeply to print
-            text = storable(cell)
+            text = storable(str(cell)).strip()
             if text and (isinstance(cell, str) or text not in _EMPTY):
                 labels[name] = text[:MAX_LABEL]
     return labels

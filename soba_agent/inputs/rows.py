@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from soba_agent.errors import InputError
-from soba_agent.inputs.text import read_text
-from soba_agent.inputs.yaml_file import read_yaml_with_lines
+from soba_agent.inputs.text import read_text, storable
+from soba_agent.inputs.yaml_file import parse_yaml
 
 MAX_TITLE_LINES = 50
 MAX_NAME = 80  # characters that are kept of a column's name
@@ -41,9 +41,9 @@ def read_rows(
     suffix = path.suffix.lower()
     if suffix in _SPREADSHEETS:
         raise InputError(f'{path}: spreadsheets are not read. Save the sheet as "CSV UTF-8".')
-    if suffix in (".yaml", ".yml"):
-        return _yaml_rows(path, required, wrapper)
     text = read_text(path)
+    if suffix in (".yaml", ".yml"):
+        return _yaml_rows(path, text, required, wrapper)
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(r"\s*+(?:\[\s*+)?\{", text):
         return _json_rows(path, text, wrapper)
     return _table_rows(path, text, required, optional)
@@ -57,7 +57,7 @@ def column_names(
     A key that resembles a known name is refused: its data would go unused in silence.
     """
     known = {_squeezed(name): name for name in (*required, *optional)}
-    texts = ["" if key is None else storable(key)[:MAX_NAME] for key in keys]
+    texts = ["" if key is None else storable(str(key)).strip()[:MAX_NAME] for key in keys]
     singular = {
         spelling.removesuffix("es"): known[spelling] for spelling in _RARE if spelling in known
     }
@@ -88,17 +88,12 @@ def column_names(
     return names
 
 
-def storable(cell: object) -> str:
-    """As trimmed text, without the lone surrogates that UTF-8 cannot hold."""
-    return str(cell).strip().encode(errors="replace").decode()
-
-
 def _squeezed(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _yaml_rows(path: Path, required: Sequence[str], wrapper: str) -> Iterator[Row]:
-    data, lines = read_yaml_with_lines(path, as_text=True)
+def _yaml_rows(path: Path, text: str, required: Sequence[str], wrapper: str) -> Iterator[Row]:
+    data, lines = parse_yaml(text, str(path), as_text=True)
     items = _items(data, wrapper) if data is not None else []
     prefix = (wrapper,) if isinstance(data, dict) and wrapper in data else ()
     needed = set(map(_squeezed, required))  # in these, `null` is a value like any other

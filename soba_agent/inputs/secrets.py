@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from soba_agent.inputs.key_scan import HIDDEN, Scan, without_named_keys
 from soba_agent.inputs.key_signs import Kind, is_random, is_secret, is_words
+from soba_agent.inputs.text import storable
 
 __all__ = ["Redactor", "is_secret", "public", "slow_digest", "withheld"]
 
@@ -78,14 +79,14 @@ class Redactor:
         for key in self._keys:
             is_long = len(key.text) >= (4 if key.kind is Kind.KEY else 6)
             text = key.hidden_in(text, anywhere=is_long)
-        return _storable(text)
+        return storable(text)
 
     def content(self, text: str) -> str:
         """For a reply or a note, which is scored. An ordinary word stays, unless called a key."""
         for key in self._keys:
             hidden = key.hidden_in(text, anywhere=not key.is_ordinary)
             text = text if hidden == text or key.is_in_script else hidden
-        return _storable(text)
+        return storable(text)
 
     def _longest_first(self, found: Iterable[tuple[str, Kind]]) -> list["_Key"]:
         keys = (_Key(*each, self._script) for each in found if not _PLACEHOLDER.fullmatch(each[0]))
@@ -157,7 +158,3 @@ def _in_base64(key: str) -> Iterable[str]:
         for shift in range(3) if len(data) >= _SHORT else ():
             encoded = base64.b64encode(bytes(shift) + data).decode()
             yield encoded[(4 * shift + 2) // 3 : 4 * (shift + len(data)) // 3]
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()  # a lone surrogate could not be stored

@@ -1,4 +1,4 @@
-"""From a path to text."""
+"""From a path to text, and from any text to one that can be stored."""
 
 import re
 from contextlib import suppress
@@ -30,3 +30,8 @@ def read_text(path: Path) -> str:
         if found and not _CONTROL.search(text := data.decode(found)):
             return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"{path}: not a text file in a known encoding. Save it as UTF-8 text.")
+
+
+def storable(text: str) -> str:
+    """Without the lone surrogates that UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()

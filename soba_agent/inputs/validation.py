@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, get_args, get_origin
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from soba_agent.errors import InputError, suggest
-from soba_agent.inputs.yaml_file import Place, read_yaml_with_lines
+from soba_agent.inputs.text import read_text
+from soba_agent.inputs.yaml_file import Place, parse_yaml
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -44,6 +46,14 @@ def validated(model: type[M], data: object, where: str) -> M:
     path = path.removeprefix(".") if path.isprintable() else repr(path.removeprefix("."))
     parts = (where, path, _cause(error, model, place) + _line(where, place))
     raise InputError(": ".join(filter(None, parts)))
+
+
+def is_address(text: str) -> bool:
+    """Whether it is that of an HTTP server."""
+    with suppress(ValueError):
+        url = urlsplit(text)
+        return bool(url.scheme in ("http", "https") and url.hostname and url.port != 0)
+    return False
 
 
 def _place(error: ErrorDetails, data: object) -> Place:
@@ -102,5 +112,5 @@ def _keys_at(annotation: object, place: Place) -> Iterator[str]:
 def _line(where: str, place: Place) -> str:
     if where.lower().endswith((".yaml", ".yml")):
         with suppress(InputError, KeyError):
-            return f" (line {read_yaml_with_lines(Path(where))[1][place]})"
+            return f" (line {parse_yaml(read_text(Path(where)), where)[1][place]})"
     return ""

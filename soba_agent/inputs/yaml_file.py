@@ -34,15 +34,11 @@ _TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "ma
 
 def read_yaml(path: Path, *, as_text: bool = False) -> object:
     """The data in a YAML file. Keys are always text; with `as_text`, so is every other scalar."""
-    return read_yaml_with_lines(path, as_text=as_text)[0]
-
-
-def read_yaml_with_lines(path: Path, *, as_text: bool = False) -> tuple[object, dict[Place, int]]:
-    """The data, and the line on which each key and each item of a list stands."""
-    return parse_yaml(read_text(path), str(path), as_text=as_text)
+    return parse_yaml(read_text(path), str(path), as_text=as_text)[0]
 
 
 def parse_yaml(text: str, where: str, *, as_text: bool = False) -> tuple[object, dict[Place, int]]:
+    """The data, and the line on which each key and each item of a list stands."""
     builder = _Builder(yaml.parse(text, Loader=_LOADER), as_text)
     try:
         return builder.document(), builder.lines

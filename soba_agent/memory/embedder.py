@@ -235,7 +235,7 @@ class WatchedEmbeddings(Embeddings):
                 )
             yield
         except Exception as error:
-            self.payer.meter.fail(error)
+            self.payer.meter.failure = error
             raise
 
 

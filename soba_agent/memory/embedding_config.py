@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, first_line
 from soba_agent.inputs import validated
 from soba_agent.memory.profile import MINILM
 from soba_agent.records import Input
@@ -67,7 +67,7 @@ def published_config(model: str, options: Mapping[str, Any]) -> EmbeddingConfig:
         names = Path(model).absolute().name, Path(original).name, _card_name(folder)
         found = _by_name(" ".join(names)) | _from_files(folder)
     except Exception as error:
-        cause = str(error).partition("\n")[0]
+        cause = first_line(error)
         raise InputError(f"embedder: cannot read the configuration of {model}. {cause}") from None
     return validated(EmbeddingConfig, {**found, **options}, f"embedder: {model}")
 

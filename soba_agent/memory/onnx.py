@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, first_line
 from soba_agent.memory.embedding_config import EmbeddingConfig
 
 _loading = threading.Lock()
@@ -51,10 +51,8 @@ class OnnxEmbeddings(Embeddings):
             cached = try_to_load_from_cache(self.model, name)
             return cached if isinstance(cached, str) else hf_hub_download(self.model, name)
         except Exception as error:
-            cause = str(error).splitlines()[0]
-            raise InputError(
-                f"embedder: cannot download {name} of {self.model}. {cause}"
-            ) from error
+            cause = f"cannot download {name} of {self.model}. {first_line(error)}"
+            raise InputError(f"embedder: {cause}") from error
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         """One by one: a batch is no faster, and would let a vector depend on its neighbours."""

@@ -126,9 +126,6 @@ class Meter:
     def account(self, purpose: Purpose) -> CallAccount:
         return CallAccount(self._shared, purpose)
 
-    def fail(self, error: Exception) -> None:
-        self.failure = error
-
     @contextmanager
     def dispensable(self) -> Iterator[None]:
         """Work that only refines a result. If it fails, it ends, and the trial goes on."""

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.inputs import validated
 from soba_agent.inputs.secrets import Redactor, public
+from soba_agent.inputs.validation import is_address
 from soba_agent.models import ollama
 from soba_agent.models.endpoint import limit_field
 from soba_agent.models.token_limit import DEFAULT_LIMIT, LIMIT_NAMES
@@ -147,12 +148,7 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
 def _check_url(base_url: str, provider: str) -> None:
     if provider in ("sim", "local"):
         raise InputError(f"base_url is for served models, and means nothing to {provider}: models.")
-    try:
-        url = urlsplit(base_url)
-        good = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        good = False
-    if not good or base_url.split() != [base_url]:
+    if not is_address(base_url) or base_url.split() != [base_url]:
         raise InputError("base_url is not an address such as http://127.0.0.1:8080/v1.")
 
 

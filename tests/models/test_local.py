@@ -479,11 +479,6 @@ def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
         LocalChatModel(model=SMOL).load()
 
 
-def test_tools_are_refused():
-    with pytest.raises(InputError, match="cannot call tools"):
-        LocalChatModel(model=SMOL).bind_tools([print])
-
-
 BUSY = """
 import asyncio, sys
 from soba_agent.models.local import LocalChatModel

@@ -27,9 +27,8 @@ ADAPTER_VERSIONS = {
     "graphiti": 2,
     "mcp": 2,
 }
-TODAY = datetime(
-    2026, 7, 1, tzinfo=UTC
-)  # in the trials' year, for a framework that dates its notes
+# In the trials' year, for a framework that dates its notes.
+TODAY = datetime(2026, 7, 1, tzinfo=UTC)
 
 
 def dimensions(context: Context) -> int:

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+from soba_agent.inputs.text import storable
 from soba_agent.scoring.loose_json import objects
 
 _TEXT_KEYS = ("text", "content", "memory", "fact", "note")
@@ -27,5 +28,4 @@ def _as_note(item: object) -> str:
         item = next((item[key] for key in _TEXT_KEYS if isinstance(item.get(key), str)), item)
     if item in (None, {}, []):
         return ""
-    text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-    return text.encode(errors="replace").decode()  # an escape may be half of a character
+    return storable(item if isinstance(item, str) else json.dumps(item, ensure_ascii=False))

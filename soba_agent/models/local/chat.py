@@ -1,13 +1,12 @@
 """The LangChain face of the local model."""
 
 import asyncio
-import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult, LLMResult
+from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import ConfigDict, Field, PrivateAttr, model_validator
 
 from soba_agent.errors import InputError, needs_extra
@@ -16,8 +15,6 @@ from soba_agent.models.local.jobs import Generation, Scoring
 
 if TYPE_CHECKING:
     from soba_agent.models.local.engine import Engine
-
-_FINDING = threading.Lock()
 
 
 class LocalChatModel(BaseChatModel):
@@ -78,18 +75,6 @@ class LocalChatModel(BaseChatModel):
             "quantize": self.quantize,
         }
 
-    def bind_tools(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise InputError(
-            f"local:{self.model} cannot call tools. Serve the model with llama-server or vLLM, "
-            "and use openai:NAME with --base-url."
-        )
-
-    async def agenerate(self, *args: Any, **kwargs: Any) -> LLMResult:
-        # LangChain reads the identity on the event loop, so the slow part has to come first.
-        if self._engine is None:
-            await asyncio.to_thread(self.load)
-        return await super().agenerate(*args, **kwargs)
-
     def _generate(
         self,
         messages: list[BaseMessage],
@@ -119,10 +104,7 @@ class LocalChatModel(BaseChatModel):
 
     def _found(self) -> Source:
         if self._source is None:
-            with _FINDING:
-                self._source = self._source or find_source(
-                    self.model, self.device, self.dtype, self.quantize
-                )
+            self._source = find_source(self.model, self.device, self.dtype, self.quantize)
         return self._source
 
     def _loaded(self) -> "Engine":

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from soba_agent.errors import InputError, needs_extra
+from soba_agent.errors import InputError, first_line, needs_extra
 
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 _SETTINGS = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
@@ -64,11 +64,6 @@ def fetch(source: Source) -> Path:
                 ignore_patterns=["*/*"],
             )
     return folder
-
-
-def first_line(error: Exception) -> str:
-    """A library's message without the advice that follows it."""
-    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _pick_device(name: str | None) -> str:

@@ -7,9 +7,9 @@ import torch
 import transformers
 from jinja2 import TemplateError
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, first_line
 from soba_agent.models.local import attention
-from soba_agent.models.local.files import IS_X86, Source, fetch, first_line
+from soba_agent.models.local.files import IS_X86, Source, fetch
 from soba_agent.models.local.linear import replace_linears, upcast_linears
 from soba_agent.models.local.template import Template
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -15,6 +14,7 @@ from soba_agent.hashing import digest
 from soba_agent.inputs import placeholders, read_yaml, validated
 from soba_agent.inputs.key_scan import without_named_keys
 from soba_agent.inputs.secrets import is_secret
+from soba_agent.inputs.validation import is_address
 from soba_agent.records import Input, Settle
 
 _OF_A_TRIAL = ("user", "system")
@@ -186,16 +186,9 @@ def _check(request: Request, known: list[str], where: str, keyless: bool) -> Non
         if not (_HEADER_NAME.fullmatch(name) and text.isascii() and text.isprintable()):
             raise InputError(f"{where}headers: {name!r} holds a character that no header may hold.")
     address = placeholders.filled(request.url, {})
-    if not (_is_address(address) or (keyless and "${" in address)):
+    is_fixed = is_address(address) and address.isprintable() and "{" not in urlsplit(address).netloc
+    if not (is_fixed or (keyless and "${" in address)):
         raise InputError(
             f"{where}url: should be an address such as http://127.0.0.1:8000/chat, with any "
             "{{ variable }} after the host."
         )
-
-
-def _is_address(text: str) -> bool:
-    with suppress(ValueError):
-        url = urlsplit(text)
-        is_fixed = url.hostname and "{" not in url.netloc and url.port != 0
-        return bool(url.scheme in ("http", "https") and is_fixed and text.isprintable())
-    return False

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.concurrency.environment import environment_kept
-from soba_agent.errors import InputError, needs_extra
+from soba_agent.errors import InputError, first_line, needs_extra
 from soba_agent.inputs.secrets import public
 from soba_agent.memory.summary.prompt import FunctionPrompt
 from soba_agent.runs.folder.journal import Journal
@@ -76,7 +76,7 @@ class Cluster:
                     address, security=self.security, asynchronous=True, set_as_default=False
                 )
             except Exception as error:
-                cause = str(error).partition("\n")[0] or type(error).__name__
+                cause = first_line(error)
                 raise InputError(f"scheduler: cannot use {public(address)}. {cause}") from None
             stack.push_async_callback(client.close)
             jobs = DaskJobs(client, manifest, journal, concurrency)
