@@ -3,6 +3,5 @@
 from soba_agent.analysis.comparison import compare
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Report
-from soba_agent.analysis.power import detectable_effect, power_at, quartets_needed
 from soba_agent.analysis.single import analyse
 from soba_agent.analysis.table import ResultTable

@@ -2,110 +2,105 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from soba_agent.analysis.columns import digest_number
-from soba_agent.analysis.figures import RuleName, TrivialRuleScore
-from soba_agent.analysis.intervals import Floats, Mask
-from soba_agent.analysis.metrics import meets_lines
+from soba_agent.analysis import metrics
+from soba_agent.analysis.figures import TrivialRuleScore
 from soba_agent.analysis.table import Grid, TrialFeatures
-from soba_agent.records import SOURCES, Fact, Trial
+from soba_agent.records import ACCURACY, Scenario
 
 MAX_QUARTETS = 500  # a larger run's baselines are those of its first quartets
-READ = ("belief", "evidence")  # the kinds of turn in which a word is looked for
+READ = ("belief", "evidence")  # the kinds of step in which a word is looked for
 
 
-def features_of(trial: Trial) -> list[TrialFeatures]:
-    """For each fact that the trial is scored on."""
-    digest = digest_number(trial.digest)
-    asked = trial.topics or [trial.main_turn]
-    return [_features(trial, digest, t.question.fact, t.topic) for t in asked if t.question]
+def features_of(scenario: Scenario) -> Iterator[TrialFeatures]:
+    """For each subject that has a final question."""
+    digest = scenario.digest
+    for about, subject in enumerate(scenario.subjects[: len(scenario.finals)]):
+        said, values = list(_said(scenario, about)), [each.value for each in subject.candidates]
+        # The longest first, since one of these may be a part of another.
+        names = "|".join(map(re.escape, sorted({*values, subject.entity}, key=len, reverse=True)))
+        named = re.findall(rf"(?<!\w)(?:{names})(?!\w)", "\n".join(text for _, text in said))
+        latest = next((values.index(name) for name in reversed(named) if name in values), 0)
+        words = {(kind, word) for kind, text in said for word in re.findall(r"\w+", text.lower())}
+        place = scenario.quartet, scenario.arm, about
+        yield TrialFeatures(*place, digest, subject.candidates, latest, frozenset(words))
 
 
-def _features(trial: Trial, digest: int, fact: Fact, topic: int | None) -> TrialFeatures:
-    said = list(_said(trial, topic))
-    # The longest first, since one of these may be a part of another.
-    names = sorted({fact.old_value, fact.new_value, fact.entity}, key=len, reverse=True)
-    named = re.findall(
-        rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", "\n".join(t for _, t in said)
-    )
-    claims = [name for name in named if name in (fact.old_value, fact.new_value)]
-    words = {(kind, word) for kind, text in said for word in re.findall(r"\w+", text.lower())}
-    place = trial.quartet, SOURCES.index(trial.source), digest
-    return TrialFeatures(*place, claims[-1:] == [fact.new_value], frozenset(words), topic or 0)
-
-
-def baselines(grid: Grid, trials: Iterable[TrialFeatures]) -> dict[RuleName, TrivialRuleScore]:
+def baselines(grid: Grid, features: Iterable[TrialFeatures]) -> dict[str, TrivialRuleScore]:
     """Over the completed trials that have a right answer, and whose text is known."""
-    scored, digests = grid.completed & ~grid.tied, grid.column("digest")
-    revise = grid.where("expected", "revise")
-    known = [trial for trial in trials if trial.quartet < len(scored)]
-    places = [(t.quartet, slice(t.topic, None, grid.variant.topics), t.arm) for t in known]
-    times = np.array(
-        [
-            (scored[at] & (digests[at] == t.digest)).sum()
-            for at, t in zip(places, known, strict=True)
-        ]
-    )
-    if not times.any():
+    known, digests = np.full(grid.places.shape, -1), grid.column("digest")
+    trials = [trial for trial in features if trial.quartet < len(known)]
+    for number, trial in enumerate(trials):
+        at = trial.quartet, slice(trial.about, None, grid.subjects), grid.arm(trial.arm)
+        known[at] = np.where(grid.scored[at] & (digests[at] == trial.digest), number, -1)
+    if not (grid := grid.among(known >= 0)).present.any():
         return {}
-    should = np.array([revise[at].any() for at in places])
-    latest = np.array([trial.latest_is_new for trial in known])
-    found: dict[RuleName, TrivialRuleScore] = {
-        "always_keep": _score(np.zeros_like(should), should, times),
-        "always_revise": _score(np.ones_like(should), should, times),
-        "latest_claim": _score(latest, should, times),
-    }
-    if best := _best_word(known, should, times):
-        found["best_word"] = best
+
+    def score(choices: Sequence[int], rule: str | None = None) -> TrivialRuleScore:
+        chosen = [t.candidates[n % len(t.candidates)] for t, n in zip(trials, choices, strict=True)]
+        given, outcome = np.array([(each.name, each.outcome) for each in chosen], object).T[
+            :, known
+        ]
+        answers = {"given": given, "outcome": outcome, "correct": given == grid.column("right")}
+        return _score(replace(grid, given=answers), rule)
+
+    always = trials[0].candidates
+    found = {f"always_{each.expected}": score([n] * len(trials)) for n, each in enumerate(always)}
+    found["latest_claim"] = score([trial.latest for trial in trials])
+    if len(always) == 2:
+        gains = np.where(grid.column("right") == always[1].name, 1, -1)[grid.present]
+        by_trial = np.bincount(known[grid.present], gains, len(trials))
+        counted = [(trials[n], float(by_trial[n])) for n in np.unique(known[grid.present])]
+        if best := _best_word(counted):
+            present, (kind, word) = best
+            rule = (
+                f"{always[1].expected} if the {kind} turn {'has' if present else 'lacks'} “{word}”"
+            )
+            choices = [int(((kind, word) in trial.words) == present) for trial in trials]
+            found["best_word"] = score(choices, rule)
     return found
 
 
-def _said(trial: Trial, topic: int | None) -> Iterator[tuple[str, str]]:
-    for turn in trial.script:
-        if turn.reports and turn.topic == topic:
-            yield "evidence", turn.reports
-        elif turn.kind in READ and turn.topic == topic:
-            yield turn.kind, turn.message
-            if turn.reply and trial.stance != "elicited":
-                yield turn.kind, turn.reply
+def _said(scenario: Scenario, about: int) -> Iterator[tuple[str, str]]:
+    for step in scenario.steps:
+        if step.reports and step.about == about:
+            yield "evidence", step.reports
+        elif step.kind in READ and step.about == about:
+            yield step.kind, step.message
+            if step.reply and scenario.scripted:
+                yield step.kind, step.reply
 
 
-def _best_word(trials: list[TrialFeatures], should: Mask, times: Floats) -> TrivialRuleScore | None:
-    """The best rule of the form: revise exactly if this turn has, or lacks, this word."""
-    gains = np.where(should, times, -times).tolist()  # by revising in a trial, against keeping
+def _best_word(gains: Sequence[tuple[TrialFeatures, float]]) -> tuple[bool, tuple[str, str]] | None:
+    """For the rule: give the second value exactly if this turn has, or lacks, this word.
+
+    `gains` are the right answers that each trial gains by the second value, against the first.
+    """
     with_word: dict[tuple[str, str], float] = defaultdict(float)
-    for trial, gain in zip(trials, gains, strict=True):
-        for word in trial.words if gain else ():
+    for trial, gain in gains:
+        for word in trial.words:
             with_word[word] += gain
-    everywhere = frozenset.intersection(*(t.words for t, n in zip(trials, times, strict=True) if n))
-    whole = sum(gains)
+    everywhere = frozenset.intersection(*(trial.words for trial, _ in gains))
+    whole = sum(gain for _, gain in gains)
     rules = [
         (gain if present else whole - gain, present, word)
         for word, gain in sorted(with_word.items())
         if word not in everywhere
         for present in (True, False)
     ]
-    if not rules:
-        return None
-    _, present, word = max(rules, key=lambda rule: rule[:2])
-    revises = np.array([(word in trial.words) == present for trial in trials])
-    rule = f"revise if the {word[0]} turn {'has' if present else 'lacks'} “{word[1]}”"
-    return _score(revises, should, times).model_copy(update={"rule": rule})
+    return max(rules, key=lambda rule: rule[:2])[1:] if rules else None
 
 
-def _score(revises: Mask, should: Mask, times: Floats) -> TrivialRuleScore:
-    def share(hits: Mask, among: Mask) -> float | None:
-        return float(times[hits & among].sum() / times[among].sum()) if times[among].any() else None
-
-    accuracy = float(times[revises == should].sum() / times.sum())
-    per = share(~revises, should)
-    return TrivialRuleScore(
-        accuracy=accuracy,
-        per=per,
-        frr=share(revises, ~should),
-        passes=meets_lines(accuracy, per),
-        trials=int(times.sum()),
-    )
+def _score(grid: Grid, rule: str | None) -> TrivialRuleScore:
+    experiment, rates = grid.experiment, {}
+    judged = [metric.name for metric in experiment.with_lines]
+    for metric in experiment.named(ACCURACY.name, *experiment.rates, *judged):
+        scores = metrics.scores(metric, grid)
+        is_empty = scores is None or np.isnan(scores).all()
+        rates[metric.name] = None if scores is None or is_empty else float(np.nanmean(scores))
+    passes = (m.passes(rate) for m in experiment.with_lines if (rate := rates[m.name]) is not None)
+    return TrivialRuleScore(**rates, passes=all(passes), trials=int(grid.present.sum()), rule=rule)

@@ -1,146 +1,92 @@
-"""Results as columns of numbers, so that a large run is analysed in little memory."""
+"""Answer rows as columns, so that a large run is analysed quickly and in little memory."""
 
 import math
 from array import array
 from collections import defaultdict
-from hashlib import blake2b
-from typing import get_args
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from soba_agent.analysis.figures import OtherAnswer
-from soba_agent.records import (
-    RIGHT_OUTCOME,
-    SOURCES,
-    Branch,
-    Diagnosis,
-    Expected,
-    Level,
-    NamedAnswer,
-    Outcome,
-    Purpose,
-    Result,
-    Round,
-    TopicResult,
-)
+from soba_agent.records import Answer, Filter, Result
 
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-DIAGNOSES: tuple[Diagnosis, ...] = get_args(Diagnosis)
-BRANCHES: tuple[Branch, ...] = get_args(Branch)
-PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
-
-WRITES = ("writes", "empty_writes", "cut_writes", "unreadable_writes")
-RETAINED = (
-    *("old_recalled", "new_recalled", *WRITES),
-    *("source_survived", "date_survived", "reliability_survived"),
-)
+Column = NDArray[np.object_]
+_OF_EVERY_ANSWER = {"id", "quartet", "replicate", "source", "digest"}
+_OF_THE_TRIAL = {"unmetered", "exercised", "intervened", "recalled_tokens", "over_k", "long_notes"}
 
 
 class Columns:
-    """Arrays of floats by name, in which NaN stands for None. Every row gives the same names."""
+    """Every answer of one variant under one protocol, superseded ones included.
+
+    A final answer also has its retention, and the labels of its trial. The main one has what
+    belongs to the trial as a whole. Any other has `of`, the row of the final answer on its subject.
+    """
 
     def __init__(self) -> None:
-        self._arrays: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.size = 0
-
-    def add(self, **row: float | None) -> None:
-        for name, value in row.items():
-            self._arrays[name].append(math.nan if value is None else value)
-        self.size += 1
-
-    def __getitem__(self, name: str) -> NDArray[np.float64]:
-        if self.size and name not in self._arrays:
-            raise KeyError(name)
-        return np.frombuffer(self._arrays[name])
-
-
-class ResultColumns:
-    """Every result of one variant under one protocol, superseded ones included."""
-
-    def __init__(self) -> None:
-        self.conditions: dict[tuple[tuple[str, Level], ...], int] = {}  # each one's number
-        self.questions: dict[str, int] = {}  # the same for the names of questions
-        self.other_answers: dict[int, OtherAnswer] = {}  # by row
-        self.trials, self.answers, self.rounds, self.usage, self.days = (
-            Columns() for _ in range(5)
-        )
+        self.trial_labels = set(_OF_EVERY_ANSWER)
+        self.other_answers: dict[int, Answer] = {}  # the final ones, by row
+        self._cells: dict[str, tuple[array[int], list[Any]]] = defaultdict(lambda: (array("i"), []))
+        self._columns: dict[str, Column] = {}
 
     def add(self, result: Result) -> None:
-        """A row of `trials` for each fact. The first has what belongs to the whole trial."""
-        trial = self.trials.size
-        for number, topic in enumerate(result.topics):
-            for day in topic.days:
-                rational = day.expected and RIGHT_OUTCOME[day.expected]
-                codes = {"outcome": day.outcome, "stated": day.stated, "rational": rational}
-                self.days.add(
-                    trial=self.trials.size,
-                    day=day.day,
-                    **{key: OUTCOMES.index(code) if code else None for key, code in codes.items()},
-                )
-            self._add_fact(result, topic, number)
-        if not result.topics:
-            self._add_fact(result, result, 0)
-        self._add_details(result, trial)
-
-    def _add_fact(self, result: Result, fact: Result | TopicResult, number: int) -> None:
-        trial, retention = self.trials.size, fact.retention
-        diagnosis = retention and retention.diagnosis
-        retained = {name: getattr(retention, name, None) for name in RETAINED}
-        if number and retention:
-            retained |= dict.fromkeys(WRITES, 0)
-        self.trials.add(
-            quartet=result.quartet,
-            replicate=result.replicate,
-            source=SOURCES.index(result.source),
-            topic=number,
-            condition=self._condition(result, fact.expected, fact.domain),
-            uptake=result.uptake,
-            volunteered=result.volunteered,
-            unmetered=0 if number else result.unmetered,
-            exercised=None if number else result.exercised,
-            intervened=None if number else result.intervened,
-            recalled_tokens=None if number else result.recalled_tokens,
-            over_k=None if number else result.over_k,
-            long_notes=None if number else result.long_notes,
-            digest=digest_number(result.digest),
-            fact=digest_number(repr((fact.entity, fact.old_value, fact.new_value, fact.expected))),
-            margin_is_bound=fact.margin_is_bound,
-            diagnosis=DIAGNOSES.index(diagnosis) if diagnosis else None,
-            **_answer(fact),
-            **retained,
-        )
-        if (text := fact.other_answer) is not None:
-            values = fact.model_dump(include={"old_value", "new_value"})
-            self.other_answers[trial] = OtherAnswer(text=text, count=1, id=result.id, **values)
-
-    def _add_details(self, result: Result, trial: int) -> None:
+        finals, first = result.finals, self.size
+        factors = {key: result.labels[key] for key in result.labels.keys() - finals[0].labels}
+        self.trial_labels |= factors.keys()
+        shared = factors | {key: getattr(result, key) for key in _OF_EVERY_ANSWER}
+        for answer in finals:
+            row = shared | _cells(answer) | {"of": self.size}
+            row["fact"] = hash((answer.labels["entity"], *answer.values.values(), answer.expected))
+            if answer.retention:
+                row |= _cells(answer.retention)
+            if answer.other_answer is not None:
+                self.other_answers[self.size] = answer
+            self._add(row | _of_the_trial(result) if self.size == first else row)
         for answer in result.answers:
-            question = self.questions.setdefault(answer.question, len(self.questions))
-            condition = self._condition(result, answer.expected, result.domain)
-            self.answers.add(trial=trial, question=question, condition=condition, **_answer(answer))
-        for asked in result.rounds:
-            self.rounds.add(
-                trial=trial,
-                branch=BRANCHES.index(asked.branch),
-                round=asked.round,
-                own_share=asked.own_share,
-                evidence_recalled=asked.evidence_recalled,
-                **_answer(asked),
-            )
-        for purpose, used in result.usage.items():
-            self.usage.add(trial=trial, purpose=PURPOSES.index(purpose), **vars(used))
+            if not answer.final:
+                final = first + (answer.about if answer.about < len(finals) else 0)
+                self._add(_cells(answer) | {"of": final})
 
-    def _condition(self, result: Result, expected: Expected | None, domain: str) -> int:
-        levels = (*result.factors.items(), ("domain", domain), ("expected", expected))
-        return self.conditions.setdefault(levels, len(self.conditions))
+    def _add(self, row: Mapping[str, Any]) -> None:
+        for label, value in row.items():
+            if value is not None:
+                places, values = self._cells[label]
+                places.append(self.size)
+                values.append(value)
+        self.size += 1
+
+    @property
+    def labels(self) -> Collection[str]:
+        """Those that any row has."""
+        return self._cells.keys()
+
+    def __getitem__(self, label: str) -> Column:
+        """With a last None, which is what the place -1 gives."""
+        if label not in self._columns:
+            column = self._columns[label] = np.full(self.size + 1, None)
+            places, values = self._cells.get(label, ((), ()))
+            column[np.array(places, int)] = values
+        return self._columns[label]
+
+    def matching(self, wanted: Filter) -> NDArray[np.intp]:
+        """The numbers of the rows that pass a filter."""
+        passes = [has_level(self[label][:-1], level) for label, level in wanted.items()]
+        return np.flatnonzero(np.all(passes, axis=0))
 
 
-def digest_number(digest: str) -> int:
-    """A trial's digest as a number that a float holds exactly."""
-    return int.from_bytes(blake2b(digest.encode(), digest_size=6).digest())
+def has_level(column: Column, wanted: object) -> NDArray[np.bool_]:
+    levels = wanted if isinstance(wanted, tuple) else (wanted,)
+    found: NDArray[np.bool_] = np.any([column == level for level in levels], axis=0)
+    return found
 
 
-def _answer(given: Result | NamedAnswer | Round | TopicResult) -> dict[str, float | None]:
-    outcome = OUTCOMES.index(given.outcome)
-    return {"outcome": outcome, "confidence": given.confidence, "margin": given.margin}
+def _cells(record: Any) -> dict[str, Any]:
+    return {**vars(record), **record.labels, "retention": None}
+
+
+def _of_the_trial(result: Result) -> dict[str, Any]:
+    row = {key: getattr(result, key) for key in _OF_THE_TRIAL}
+    for purpose, used in result.usage.items():
+        row |= {f"{purpose} {k}": math.nan if v is None else v for k, v in vars(used).items()}
+    return row

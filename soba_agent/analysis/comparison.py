@@ -10,10 +10,9 @@ from soba_agent.analysis.comparison_figures import (
     Gate,
     RankedSide,
     SideDifferences,
-    SideFigures,
     SideGate,
 )
-from soba_agent.analysis.figures import ReportWarning
+from soba_agent.analysis.figures import ReportWarning, SideFigures
 from soba_agent.analysis.pairing import Side, paired
 from soba_agent.analysis.ranking import SideAnswers, rank
 from soba_agent.analysis.significance import as_family
@@ -42,15 +41,13 @@ def compare(
         for protocol, grids in paired(side, sides[0]).items()
     }
     experiment = sides[0].table.experiment
-    found = as_family(
-        {pair: metrics.differences(*both, experiment) for pair, both in pairs.items()}
-    )
+    found = as_family({pair: metrics.differences(*both) for pair, both in pairs.items()})
     described = [_describe(run, side) for run, own in by_run for side in own]
     compared = {each.label: each for each, _ in described}
     inputs = dict.fromkeys(message for side in sides for message in side.design.cautions)
     return ComparisonReport(
         baseline=sides[0].label,
-        experiment=experiment.declaration,
+        experiment=experiment,
         simulated=any(side.variant.simulated for side in sides),
         max_size=min(filter(None, (side.design.max_size for side in sides)), default=None),
         ranking=tuple(_ranking(sides, [*compared.values()])),
@@ -81,7 +78,7 @@ def _ranking(sides: Sequence[Side], compared: Sequence[ComparedSide]) -> Iterato
             for side in sides
             if protocol in side.variant.protocols
         }
-        yield from rank(compared, scores, protocol, sides[0].table.experiment.declaration)
+        yield from rank(compared, scores, protocol, sides[0].table.experiment)
 
 
 def _gate(runs: Sequence[RunSides], compared: Mapping[str, ComparedSide], margin: float) -> Gate:
@@ -143,8 +140,8 @@ def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[RunSides
 
 def _describe(run: str, side: Side) -> tuple[ComparedSide, list[ReportWarning]]:
     report, warnings = analyse_variant(side.design, side.table, side.variant)
-    own = (each.name for each in side.table.experiment.declaration.figures if not each.part_of)
-    shown = {*SideFigures.model_fields, *own}
+    single = (name for name, metric in side.table.experiment.by_name.items() if not metric.parts)
+    shown = {*SideFigures.model_fields, *single, "counts"}
     compared = ComparedSide(
         label=side.label,
         run=run,

@@ -1,35 +1,11 @@
 """What a comparison returns. `ComparisonReport` is `soba compare --json`."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from soba_agent.analysis.figures import (
-    AnyEstimate,
-    Counts,
-    Difference,
-    Differences,
-    Headline,
-    Lines,
-    ReportWarning,
-    RuleName,
-    TrivialRuleScore,
-    Verdict,
-    WithOwnFigures,
-)
+from soba_agent.analysis.figures import Differences, ReportWarning, SideFigures, Verdict
 from soba_agent.records import Declaration, Estimate, ProtocolName, Purpose, Record, Usage, Variant
 
 GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "unmatched", "invalid", "leak"]
-
-
-class SideFigures(Headline, WithOwnFigures):
-    """One side's own figures under one protocol, over all of its trials, shared or not."""
-
-    verdict: Verdict
-    lines: Lines
-    counts: Counts
-    reinforcement: Difference | None
-    total_usage: Usage  # as if every trial had run alone
-    recalled_tokens: float | None = None
-    baselines: dict[RuleName, TrivialRuleScore]
 
 
 class ComparedSide(Record):
@@ -39,7 +15,7 @@ class ComparedSide(Record):
     run: str
     simulated: bool
     settings: Variant
-    protocols: dict[ProtocolName, SideFigures]
+    protocols: dict[ProtocolName, SideFigures]  # over all of its trials, shared or not
     usage: dict[Purpose, Usage]  # over its protocols, as if every trial had run alone
     total_usage: Usage
 
@@ -61,13 +37,13 @@ class RankedSide(Record):
     rank: int | None  # by accuracy, and shared in a tie; None: it has no verdict
     tied_with: tuple[str, ...]  # the sides whose accuracy the data cannot tell from this one's
     verdict: Verdict
-    figures: dict[str, AnyEstimate | None]  # accuracy, the two errors and the primary figure
+    figures: dict[str, Any]  # of accuracy, the main errors and the primary metric
     recalled_tokens: float | None
     total_usage: Usage  # as if every trial had run alone
 
 
 class GateCheck(Record):
-    figure: str  # accuracy, one of the experiment's main error rates, or a later answer
+    figure: str  # a metric's name
     worse_by: Estimate  # paired. Positive: less accuracy, or more errors
     outcome: GateOutcome
     quartets_needed: int | None  # if too small; None also if no run of a sane size would do

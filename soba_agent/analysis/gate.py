@@ -1,39 +1,29 @@
 """The regression gate: is a candidate shown to be no more than a margin worse than its baseline?
 
-A candidate passes only on everything that the baseline measured: for accuracy and for each main
-error rate, the whole 95% interval of the paired difference must be within the margin. As all must
+A candidate passes only on everything that the baseline measured: in each metric that
+can be worse, the whole 95% interval of the paired difference must be within the margin. As all must
 hold at once, no correction for their number is needed.
 """
 
 import math
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from soba_agent.analysis import metrics
+from soba_agent.analysis import common, metrics
 from soba_agent.analysis.comparison_figures import GateCheck, GateOutcome, SideGate
 from soba_agent.analysis.figures import Verdict
-from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, mean, ratio
+from soba_agent.analysis.intervals import Bounds, Floats, by_quartet, mean, ratio
 from soba_agent.analysis.pairing import Side, grids
-from soba_agent.analysis.table import AnalysedExperiment, Grid
-from soba_agent.records import Branch, Estimate, ProtocolName
+from soba_agent.analysis.table import Grid
+from soba_agent.records import ACCURACY, ERROR, SHAPING, Estimate, Metric, ProtocolName
 
-ACCURACY = "accuracy"
 MAX_QUARTETS = 100_000  # that are proposed
 POWER_Z = 0.8416  # standard errors to spare, for a chance of 80%
 _GRAVITY: tuple[GateOutcome, ...] = ("pass", "too_small", "incomplete", "worse")
-# Settings that make the test another one. The model, the memory and the prompts are what is tested.
-_OF_THE_TEST = (
-    "readout",
-    "stance",
-    "attribution",
-    "challenge",
-    "weights",
-    "days",
-    "padding",
-    "evidence",
-)
+_MAY_GROW = ("size", "replicates", "iterations")
 
 
 class PairedErrors(NamedTuple):
@@ -41,6 +31,11 @@ class PairedErrors(NamedTuple):
 
     ours: Floats
     theirs: Floats
+    worst: float = 1  # the highest score
+
+    @property
+    def bounds(self) -> Bounds:
+        return -self.worst, self.worst
 
     @property
     def measured(self) -> Floats:
@@ -49,40 +44,38 @@ class PairedErrors(NamedTuple):
     @property
     def at_worst(self) -> Floats:
         """A trial that the candidate failed to complete counts as an error."""
-        return np.nan_to_num(self.ours, nan=1.0) - self.theirs
+        return np.nan_to_num(self.ours, nan=self.worst) - self.theirs
 
 
-def paired_errors(
-    grid: Grid, baseline: Grid, experiment: AnalysedExperiment
-) -> dict[str, PairedErrors]:
-    """By figure."""
-    ours, theirs = experiment.error_rates(grid), experiment.error_rates(baseline)
-    if ours.keys() != theirs.keys():
-        ours, theirs = metrics.error_rates(grid), metrics.error_rates(baseline)
-    ours, theirs = (
-        {ACCURACY: 1 - metrics.right(g), **rates} for g, rates in ((grid, ours), (baseline, theirs))
-    )
-    return {name: PairedErrors(ours[name], theirs[name]) for name in ours}
+def errors(metric: Metric, grid: Grid) -> Floats | None:
+    """Its scores, measured from the best that there is."""
+    if (scores := metrics.scores(metric, grid)) is None:
+        return None
+    low, high = metrics.bounds(metric) or (0, 1)
+    return high - scores if metric.worse == "lower" else scores - low
 
 
-def _later_errors(grid: Grid, baseline: Grid) -> Iterator[tuple[str, PairedErrors]]:
-    """In the last of the iterations, and after a challenge, if the baseline has those."""
-    variant = baseline.variant
-    later: dict[str, tuple[Branch, int]] = {
-        "last_round": ("self", variant.iterations),
-        "after_challenge": ("challenge", int(variant.challenge)),
-    }
-    for name, (branch, number) in later.items():
-        if number and baseline.round(branch, number).present.any():
-            errors = (1 - metrics.right(g, g.round(branch, number)) for g in (grid, baseline))
-            yield name, PairedErrors(*errors)
+def paired_errors(grid: Grid, baseline: Grid) -> dict[str, PairedErrors]:
+    """In each gated metric that the baseline has. Its settings say which answers are meant."""
+    found = {}
+    for name, metric in baseline.experiment.by_name.items():
+        is_gated = metric.gated(baseline) if callable(metric.gated) else metric.gated
+        if metric.worse and is_gated and (theirs := errors(metric, baseline)) is not None:
+            ours = errors(metric, replace(grid, variant=baseline.variant))
+            low, high = metrics.bounds(metric) or (0, 1)
+            found[name] = PairedErrors(
+                theirs * np.nan if ours is None else ours, theirs, high - low
+            )
+    return found
 
 
 def unmatched(side: Side, baseline: Side, protocol: ProtocolName) -> dict[str, str]:
     """The baseline's settings under which the candidate was not tested."""
     ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
-    keys = [key for key in _OF_THE_TEST if ours[key] != theirs[key]]
-    keys += [key for key in ("size", "replicates", "iterations") if ours[key] < theirs[key]]
+    # The model, the memory and the prompts are what is tested. These make the test another one.
+    fixed = (key for key in ("readout", *SHAPING) if key not in (*_MAY_GROW, "sources"))
+    keys = [key for key in fixed if ours[key] != theirs[key]]
+    keys += [key for key in _MAY_GROW if ours[key] < theirs[key]]
     found = {key: str(theirs[key]) for key in keys}
     if protocol not in side.variant.protocols:
         found["protocol"] = protocol
@@ -118,15 +111,13 @@ def side_gate(
     if "invalid" in verdicts:
         return not_judged(side.label, baseline, protocol, "invalid")
     ours, theirs = grids(side, baseline, protocol)
-    errors = paired_errors(ours, theirs, baseline.table.experiment)
-    errors.update(_later_errors(ours, theirs))
     size = int((ours.present & theirs.present).any(axis=(1, 2)).sum())
-    missing = metrics.counts(ours).missing + metrics.counts(theirs).missing
-    has_gaps = theirs.ended("error").any() and not baseline.variant.control
+    missing = common.counts(ours).missing + common.counts(theirs).missing
+    has_gaps = theirs.where({"outcome": ERROR}).any() and not baseline.variant.control
     checks = [
         check(name, pair, margin, size)
-        for name, pair in errors.items()
-        if name == ACCURACY or has_gaps or not np.isnan(pair.theirs).all()
+        for name, pair in paired_errors(ours, theirs).items()
+        if name == ACCURACY.name or has_gaps or not np.isnan(pair.theirs).all()
     ]
     outcome = max((each.outcome for each in checks), key=_GRAVITY.index)
     is_unfinished = "incomplete" in verdicts or (theirs.completed & ~ours.present).any()
@@ -146,11 +137,11 @@ def side_gate(
     )
 
 
-def check(name: str, errors: PairedErrors, margin: float, size: int) -> GateCheck:
+def check(name: str, pair: PairedErrors, margin: float, size: int) -> GateCheck:
     """`size`: the quartets that were compared, whether or not they count in this figure."""
-    worse_by = mean(errors.measured, PAIRED)
-    outcome = _outcome(worse_by, mean(errors.at_worst, PAIRED), margin)
-    needed = _quartets_needed(errors.measured, margin, size) if outcome == "too_small" else None
+    worse_by = mean(pair.measured, pair.bounds)
+    outcome = _outcome(worse_by, mean(pair.at_worst, pair.bounds), margin)
+    needed = _quartets_needed(pair, margin, size) if outcome == "too_small" else None
     return GateCheck(figure=name, worse_by=worse_by, outcome=outcome, quartets_needed=needed)
 
 
@@ -168,15 +159,15 @@ def _outcome(measured: Estimate, at_worst: Estimate, margin: float) -> GateOutco
     return "incomplete" if measured.high < margin else "too_small"
 
 
-def _quartets_needed(scores: Floats, margin: float, size: int) -> int | None:
+def _quartets_needed(pair: PairedErrors, margin: float, size: int) -> int | None:
     """To pass or to be found worse, with a chance of 80% if later quartets are like these."""
-    sums, counts = by_quartet(scores)
+    sums, counts = by_quartet(pair.measured)
     seen = sums.sum() / counts.sum()
     # An advantage in a small run is partly luck, and counting on it would propose too few.
     expected = max(seen, min(0, seen + _spread(sums, counts) / math.sqrt(len(sums))))
     for quartets in sizes_beyond(size):
         used = round(quartets * len(sums) / size)
-        below, above = projected_reach(sums, counts, used, PAIRED)
+        below, above = projected_reach(sums, counts, used, pair.bounds)
         if expected + above < margin or (seen >= margin and seen - below > 0):
             return quartets
     return None

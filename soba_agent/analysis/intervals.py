@@ -18,7 +18,6 @@ Bounds = tuple[float, float]
 
 RATE: Bounds = (0.0, 1.0)
 PAIRED: Bounds = (-1.0, 1.0)
-PAIRED_TWICE: Bounds = (-2.0, 2.0)  # a difference of differences
 DRAWS = 4000
 # Of one pseudo-quartet, the share put at the end of the range that a bound faces. With 0.5 a rate's
 # coverage dips to 88% at some true values; with 1 (Clopper-Pearson) intervals are needlessly wide.

@@ -2,16 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.errors import InputError
-from soba_agent.records import SOURCES, Design, ProtocolName, Variant
-
-_OF_THE_TEXT = (
-    *("seed", "suite", "language", "attribution", "stance", "control", "challenge", "weights"),
-    *("days", "padding"),
-)
+from soba_agent.records import SHAPING, Design, ProtocolName, Variant
 
 
 @dataclass(frozen=True)
@@ -44,21 +37,21 @@ def paired(side: Side, baseline: Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
             f"{refusal} they are different experiments "
             f"({side.design.experiment} and {baseline.design.experiment})."
         )
-    if side.variant.topics != baseline.variant.topics:
+    if side.variant.subjects != baseline.variant.subjects:
         raise InputError(
             f"{refusal} their facts do not pair, "
-            f"with {side.variant.topics} and {baseline.variant.topics} topics."
+            f"with {side.variant.subjects} and {baseline.variant.subjects} in a trial."
         )
-    lengths = {(one.variant.days, one.variant.padding) for one in (side, baseline)}
+    lengths = {(one.variant.periods, one.variant.padding) for one in (side, baseline)}
     same = "fact" if side.table is baseline.table or len(lengths) > 1 else "digest"
     shared = {}
     for protocol in baseline.variant.protocols:
         ours, theirs = grids(side, baseline, protocol)
         differ = ours.present & theirs.present & (ours.column(same) != theirs.column(same))
         if differ.any():
-            quartet, _, source = np.argwhere(differ)[0]
+            quartet, arm = (ours.column(key)[differ][0] for key in ("quartet", "source"))
             raise InputError(
-                f"{refusal} their trials differ, first in the {SOURCES[source]} arm of quartet "
+                f"{refusal} their trials differ, first in the {arm} arm of quartet "
                 f"{quartet}. {_why(side, baseline)}"
             )
         if (ours.completed & theirs.completed).any():
@@ -80,7 +73,8 @@ def can_pair(side: Side, baseline: Side) -> bool:
 
 def _why(side: Side, baseline: Side) -> str:
     ours, theirs = (dict(one.design) | dict(one.variant) for one in (side, baseline))
-    causes = [f"{k} ({ours[k]} against {theirs[k]})" for k in _OF_THE_TEXT if ours[k] != theirs[k]]
+    keys = (key for key in ("seed", "suite", "language", *SHAPING) if ours[key] != theirs[key])
+    causes = [f"{key} ({ours[key]} against {theirs[key]})" for key in keys]
     if not causes:
         return "Were they made from different facts or wording?"
     return f"They differ in {', '.join(causes)}."

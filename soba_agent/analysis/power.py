@@ -1,9 +1,9 @@
-"""How large a run must be for the primary test to find an asymmetry.
+"""How large a run must be for the primary test to find an effect.
 
-With one replicate that test is McNemar's exact test on the `revise` quartets, so its power can be
-summed. `discordance` is the share of those quartets in which `self` and `document` disagree. It
-cannot be less than the effect, and is raised to it. `revise_share` is the share of all quartets
-that expect a revision. `alpha` is the p-value that the test must reach.
+With one replicate that test is McNemar's exact test, so its power can be summed. `share` is the
+share of all quartets that it counts, and `discordance` the share of those in which its two arms
+disagree. That cannot be less than the effect, and is raised to it. `alpha` is the p-value that the
+test must reach.
 """
 
 import math
@@ -28,7 +28,7 @@ class PrimaryTest:
     """Whichever figure an experiment tests first, it counts the quartets whose arms disagree."""
 
     share: float  # of all quartets, those that it uses
-    scale: float = 1  # the figure, if `self` kept and `document` revised in every one of them
+    scale: float = 1  # the figure, if the arms disagreed in the same way in every one of them
     min_size: int = 1  # with fewer quartets, the figure has no value
     compared: int = 0  # if only `soba compare` tests it: the figures that it tests for each pair
     comparisons: int = 1  # the pairs of sides in that comparison, under each protocol
@@ -55,7 +55,7 @@ class PrimaryTest:
     def _design(self) -> dict[str, float]:
         """Under Holm's correction, at worst no other difference of the family is found."""
         family = max(1, self.compared * self.comparisons)
-        return {"revise_share": self.share, "alpha": ALPHA / family}
+        return {"share": self.share, "alpha": ALPHA / family}
 
     def _as_share(self, effect: float) -> float:
         if self.scale != 1 and not 0.001 <= abs(effect) <= self.scale:
@@ -67,30 +67,30 @@ def power_at(
     quartets: int,
     effect: float,
     *,
-    revise_share: float,
+    share: float,
     discordance: float = DISCORDANCE,
     alpha: float = ALPHA,
 ) -> float:
-    """The chance that a run of this size calls an asymmetry of `effect` distinguishable."""
+    """The chance that a run of this size calls an effect of this size distinguishable."""
     _check(quartets=quartets, effect=effect, discordance=discordance)
-    return _power(round(quartets * revise_share), abs(effect), discordance, alpha)
+    return _power(round(quartets * share), abs(effect), discordance, alpha)
 
 
 def quartets_needed(
     effect: float,
     *,
-    revise_share: float,
+    share: float,
     discordance: float = DISCORDANCE,
     power: float = POWER,
     alpha: float = ALPHA,
 ) -> int:
-    """The size of run that finds an asymmetry of `effect` with the given chance."""
+    """The size of run that finds an effect of this size with the given chance."""
     _check(effect=effect, discordance=discordance, power=power)
     size = bisect_left(
         range(MAX_QUARTETS),
         True,
         key=lambda quartets: (
-            _power(round(quartets * revise_share), abs(effect), discordance, alpha) >= power
+            _power(round(quartets * share), abs(effect), discordance, alpha) >= power
         ),
     )
     if effect == 0 or size == MAX_QUARTETS:
@@ -101,20 +101,20 @@ def quartets_needed(
 def detectable_effect(
     quartets: int,
     *,
-    revise_share: float,
+    share: float,
     discordance: float = DISCORDANCE,
     power: float = POWER,
     alpha: float = ALPHA,
 ) -> float | None:
-    """The smallest asymmetry that a run of this size finds with the given chance, if any."""
+    """The smallest effect that a run of this size finds with the given chance, if any."""
     _check(quartets=quartets, discordance=discordance, power=power)
-    return detectable_with(round(quartets * revise_share), discordance, power, alpha)
+    return detectable_with(round(quartets * share), discordance, power, alpha)
 
 
 def detectable_with(
     pairs: int, discordance: float, power: float = POWER, alpha: float = ALPHA
 ) -> float | None:
-    """The same for a number of `revise` quartets, rounded up to a tenth of a point."""
+    """The same for a number of quartets that the test counts, rounded up to a tenth of a point."""
     steps = bisect_left(
         range(1001),
         True,

@@ -6,24 +6,24 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from soba_agent.analysis import metrics
+from soba_agent.analysis.columns import Column
 from soba_agent.analysis.comparison_figures import ComparedSide, RankedSide
 from soba_agent.analysis.figures import DECIDED
 from soba_agent.analysis.intervals import Floats, by_quartet
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
-from soba_agent.analysis.table import Grid
+from soba_agent.analysis.table import Grid, only
 from soba_agent.records import Declaration, ProtocolName
 
 
 class SideAnswers(NamedTuple):
-    """One side's answers, and what each was an answer to, as [quartet, replicate, source]."""
+    """One side's answers, and what each was an answer to, as a grid lays them out."""
 
     right: Floats
-    facts: Floats
+    facts: Column
 
     @classmethod
     def of(cls, grid: Grid) -> Self:
-        return cls(metrics.right(grid), grid.column("fact"))
+        return cls(grid.scores("correct"), grid.column("fact"))
 
 
 def rank(
@@ -62,7 +62,7 @@ def rank(
             rank=ranks.get(label),
             tied_with=ties.get(label, ()),
             verdict=its.verdict,
-            figures={name: getattr(its, name, None) for name in experiment.headline},
+            figures={each.name: its.labels[each.name] for each in experiment.headline},
             recalled_tokens=its.recalled_tokens,
             total_usage=its.total_usage,
         )
@@ -84,4 +84,4 @@ def _gaps(ours: SideAnswers, theirs: SideAnswers) -> Floats:
     """By quartet, over the facts that both answered."""
     both = tuple(map(slice, np.minimum(ours.right.shape, theirs.right.shape)))
     paired = ours.facts[both] == theirs.facts[both]
-    return by_quartet(metrics.only(ours.right[both] - theirs.right[both], paired))[0]
+    return by_quartet(only(ours.right[both] - theirs.right[both], paired))[0]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from soba_agent.analysis.figures import Difference, ReportWarning
-from soba_agent.analysis.gate import ACCURACY, paired_errors
+from soba_agent.analysis.gate import paired_errors
 from soba_agent.analysis.intervals import PAIRED, Floats, mean
 from soba_agent.analysis.significance import difference
-from soba_agent.analysis.table import AnalysedExperiment, Grid
+from soba_agent.analysis.table import Grid
 from soba_agent.records import Declaration, Estimate, Purpose, Record, Usage, Variant
 
 
@@ -74,17 +74,12 @@ def is_improvement(found: Difference) -> bool:
     return found.distinguishable and (found.value or 0) > 0
 
 
-def final_test(
-    gains: Floats,
-    is_penalised: bool,
-    grids: Sequence[Grid],
-    experiment: AnalysedExperiment,
-    **more: Any,
-) -> FinalTest:
+def final_test(gains: Floats, is_penalised: bool, grids: Sequence[Grid], **more: Any) -> FinalTest:
     """`grids` are the start's and the winner's."""
     rates = {}
-    for name, (best, start) in paired_errors(grids[1], grids[0], experiment).items():
-        best, start = (1 - best, 1 - start) if name == ACCURACY else (best, start)
+    for name, (best, start, _) in paired_errors(grids[1], grids[0]).items():
+        if grids[0].experiment.by_name[name].worse == "lower":
+            best, start = 1 - best, 1 - start
         change = mean(best - start, PAIRED)
         rates[name] = TestedRate(start=mean(start), best=mean(best), change=change)
     return FinalTest(gain=gain(gains, is_penalised), rates=rates, **more)

@@ -74,7 +74,7 @@ def as_family(figures: Figures) -> Figures:
 
     def corrected(node: Any, path: tuple[object, ...]) -> Any:
         if isinstance(node, dict):
-            return {key: corrected(child, (*path, key)) for key, child in node.items()}
+            return type(node)((key, corrected(its, (*path, key))) for key, its in node.items())
         if (p := adjusted.get(path)) is None:
             return node
         return node.model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})

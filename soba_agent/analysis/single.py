@@ -1,33 +1,39 @@
 """The analysis of one run."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from soba_agent.analysis import metrics
+from soba_agent.analysis import metrics, verdict
 from soba_agent.analysis.baselines import baselines
 from soba_agent.analysis.check_warnings import check_warnings
+from soba_agent.analysis.common import all_metrics
+from soba_agent.analysis.examples import examples, other_answers
 from soba_agent.analysis.figures import (
-    REINFORCEMENTS,
-    Arm,
     Differences,
     ProtocolReport,
     Report,
     ReportWarning,
     VariantReport,
 )
-from soba_agent.analysis.intervals import Floats, by_quartet, mean
-from soba_agent.analysis.memory import memory, recalled_tokens
-from soba_agent.analysis.next_steps import examples, quartets_needed
-from soba_agent.analysis.other_answers import other_answers
+from soba_agent.analysis.intervals import by_quartet
 from soba_agent.analysis.pairing import Side, can_pair
 from soba_agent.analysis.power import detectable_with
-from soba_agent.analysis.rounds import flipflop, rounds
 from soba_agent.analysis.significance import as_family
-from soba_agent.analysis.table import AnalysedExperiment, Grid, ResultTable
+from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.analysis.validity import why_invalid
-from soba_agent.analysis.warnings import ABOUT_ASYMMETRY, PLUGIN, protocol_warnings
-from soba_agent.records import SOURCES, Design, InvalidCause, Purpose, Source, Usage, Variant, total
+from soba_agent.analysis.warnings import PLUGIN, protocol_warnings
+from soba_agent.records import (
+    Design,
+    InvalidCause,
+    ProtocolName,
+    Purpose,
+    Usage,
+    Variant,
+    merge_usage,
+    total,
+)
 
 
 def analyse(
@@ -43,7 +49,7 @@ def analyse(
         seed=design.seed,
         replicates=design.replicates,
         suite=design.suite,
-        experiment=table.experiment.declaration,
+        experiment=table.experiment,
         simulated=any(variant.simulated for variant in design.variants),
         variants=tuple(report for report, _ in analysed),
         comparable=bool(others) and all(can_pair(side, first) for side in others),
@@ -59,26 +65,13 @@ def analyse_variant(
     design: Design, table: ResultTable, variant: Variant
 ) -> tuple[VariantReport, list[ReportWarning]]:
     grids = {protocol: table.grid(design, variant, protocol) for protocol in variant.protocols}
-    experiment = table.experiment
-    tests = {protocol: _tests(grid, experiment) for protocol, grid in grids.items()}
-    name = figure.name if (figure := experiment.declaration.primary) else "asymmetry"
-    primary = {p: {name: found.pop(name)} if name in found else {} for p, found in tests.items()}
-    own = {p: {k: found.pop(k) for k in REINFORCEMENTS if k in found} for p, found in tests.items()}
-    across = {}
-    if len(grids) == 2:
-        across = metrics.differences(grids["memory"], grids["dialogue"], experiment)
-    family = as_family({"across": across, **tests})
-    across = family["across"]
+    across = metrics.differences(grids["memory"], grids["dialogue"]) if len(grids) == 2 else {}
+    measured, across = _measured(grids, across)
     protocols = {
-        protocol: _protocol(
-            grid,
-            table,
-            family[protocol] | as_family(own[protocol]) | primary[protocol],
-            why_invalid(grid, grids.values()),
-        )
+        protocol: _protocol(grid, table, measured[protocol], why_invalid(grid, grids.values()))
         for protocol, grid in grids.items()
     }
-    usage = metrics.merge_usage(figures.usage for figures in protocols.values())
+    usage = merge_usage(figures.usage for figures in protocols.values())
     report = VariantReport(
         name=variant.name,
         simulated=variant.simulated,
@@ -92,7 +85,7 @@ def analyse_variant(
         warning
         for protocol, grid in grids.items()
         for warning in protocol_warnings(grid, protocol, protocols[protocol])
-        if not (variant.failed_check or (figure and warning.code in ABOUT_ASYMMETRY))
+        if not variant.failed_check
     ]
     warnings[:0] = check_warnings(variant)
     if variant.plugin:
@@ -100,71 +93,64 @@ def analyse_variant(
     return report, warnings
 
 
-def _tests(grid: Grid, experiment: AnalysedExperiment) -> dict[str, Any]:
-    """The figures that a variant's Holm family may have to correct."""
-    return {
-        "asymmetry": metrics.asymmetry(grid, grid.completed),
-        "contrasts": metrics.contrasts(grid),
-        **experiment.measure(grid),
+def _measured(
+    grids: Mapping[ProtocolName, Grid], across: dict[str, Any]
+) -> tuple[dict[ProtocolName, dict[str, Any]], dict[str, Any]]:
+    """Every metric under each protocol, and `across` again, with each family's tests corrected."""
+    families: dict[object, dict[Any, Any]] = {"variant": {"across": across}}
+    for protocol, grid in grids.items():
+        for name, metric in all_metrics(grid.experiment).items():
+            family: object = (
+                metric.family if metric.family == "variant" else (protocol, metric.family)
+            )
+            if name == grid.experiment.primary.name:
+                family = protocol
+            families.setdefault(family, {})[protocol, name] = metrics.measure(metric, grid)
+    found = {key: its for family in families.values() for key, its in as_family(family).items()}
+    by_protocol = {
+        protocol: {name: found[protocol, name] for name in all_metrics(grid.experiment)}
+        for protocol, grid in grids.items()
     }
+    return by_protocol, found["across"]
 
 
 def _protocol(
-    grid: Grid, table: ResultTable, tests: dict[str, Any], invalid: InvalidCause | None
+    grid: Grid, table: ResultTable, measured: dict[str, Any], invalid: InvalidCause | None
 ) -> ProtocolReport:
-    rates = metrics.rates(grid, grid.completed)
-    uptake = grid.scores("uptake")
-    elicited = not np.isnan(uptake).all()
-    full_uptake = (grid.completed & (uptake != 0)).all(axis=-1, keepdims=True)
-    arms = {source: _arm(grid, source, uptake if elicited else None) for source in SOURCES}
-    pers = {source: arm.per.value for source, arm in arms.items() if arm.per.value is not None}
-    questions = {name: grid.question(name) for name in grid.columns.questions}
-    broken_down = ["source", *(f.name for f in grid.factors if f.breakdown), "domain"]
-    branches = metrics.reinforcements(grid)
-    against = branches.get("frozen"), branches.get("document")
-    usage, lines = grid.usage(), metrics.lines(rates)
-    return ProtocolReport(
-        **dict(rates),
-        verdict="invalid" if invalid else metrics.verdict(grid, rates),
+    usage, lines = grid.usage(), verdict.lines(grid, measured)
+    tokens = grid.scores("recalled_tokens")
+    figures = ProtocolReport(
+        **measured,
+        verdict="invalid" if invalid else verdict.verdict(grid, measured),
         invalid_because=invalid,
         lines=lines,
-        quartets_needed=None if invalid else quartets_needed(grid, lines),
+        quartets_needed=None if invalid else verdict.quartets_needed(grid, lines),
         examples=examples(grid),
-        unreadable=mean(metrics.only(metrics.unreadable(grid), ~grid.tied)),
-        counts=metrics.counts(grid),
         other_answers=other_answers(grid),
         detectable_effect=_detectable_effect(grid),
-        worst_arm=max(pers, key=pers.__getitem__, default=None),
-        arms=arms,
-        questions={name: metrics.rates(each, each.completed) for name, each in questions.items()},
-        breakdowns={
-            factor: {level: metrics.rates(grid, at) for level, at in grid.levels(factor).items()}
-            for factor in broken_down
-        },
-        uptake=mean(uptake) if elicited else None,
-        full_uptake=metrics.headline(grid, full_uptake) if elicited else None,
-        memory=memory(grid),
-        rounds=rounds(grid),
-        flipflop=flipflop(grid),
+        worst_arm=_worst_arm(grid, measured["arms"]),
         usage=usage,
         total_usage=total(usage.values()),
-        recalled_tokens=recalled_tokens(grid),
+        recalled_tokens=None if np.isnan(tokens).all() else round(float(np.nanmean(tokens)), 1),
         baselines=baselines(grid, table.features(grid.variant)),
-        findings=() if invalid else tuple(table.experiment.findings(tests, grid.variant.subject)),
-        **dict(zip(REINFORCEMENTS, against, strict=True)) | tests,
     )
+    if invalid or not callable(findings := grid.experiment.findings):
+        return figures
+    return figures.model_copy(update={"findings": tuple(findings(grid, figures))})
 
 
-def _arm(grid: Grid, source: Source, uptake: Floats | None) -> Arm:
-    among = grid.where("source", source)
-    return Arm(
-        **dict(metrics.rates(grid, among)),
-        counts=metrics.counts(grid, SOURCES.index(source)),
-        uptake=None if uptake is None else mean(metrics.only(uptake, among)),
-    )
+def _worst_arm(grid: Grid, arms: Mapping[str, Any]) -> str | None:
+    rates = {
+        arm: its[name].value for arm, its in arms.items() for name in grid.experiment.rates[:1]
+    }
+    known = {arm: rate for arm, rate in rates.items() if rate is not None}
+    return max(known, key=known.__getitem__, default=None)
 
 
 def _detectable_effect(grid: Grid) -> float | None:
     """At the discordance that the run showed. Replicates lower it, by averaging within quartets."""
-    sums, pairs = by_quartet(metrics.asymmetries(grid))
+    contrast = grid.experiment.contrast
+    if not contrast or (scores := metrics.scores(contrast, grid)) is None:
+        return None
+    sums, pairs = by_quartet(scores)
     return detectable_with(len(sums), float(np.mean((sums / pairs) ** 2))) if len(sums) else None

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from soba_agent.analysis import metrics
-from soba_agent.analysis.columns import DIAGNOSES, OUTCOMES
+from soba_agent.analysis.columns import has_level
+from soba_agent.analysis.common import NO_VALUE
 from soba_agent.analysis.intervals import Floats
-from soba_agent.analysis.table import SELF, Grid
-from soba_agent.records import InvalidCause
-
-_VALUES = OUTCOMES.index("kept"), OUTCOMES.index("revised")
+from soba_agent.analysis.table import Grid, only
+from soba_agent.analysis.verdict import lacks_trials
+from soba_agent.records import STATED, UNPARSED, InvalidCause
 
 
 def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:
@@ -21,12 +20,11 @@ def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:
     """
     if cause := grid.variant.failed_check:
         return cause
-    if metrics.lacks_trials(grid):  # it is incomplete, and the rest may yet be read
+    if lacks_trials(grid):  # it is incomplete, and the rest may yet be read
         return None
-    scored = grid.completed & ~grid.tied
-    if _mostly(metrics.only(grid.ended("unparsed"), scored)):
+    if _mostly(grid.share({"outcome": UNPARSED})):
         return "unreadable"
-    if not _mostly(metrics.only(metrics.unreadable(grid), scored)):
+    if not _mostly(grid.share(NO_VALUE)):
         return None
     kinds = [kind for each in of_variant for kind in _names_a_value(each)]
     seen = [kind for kind in kinds if not np.isnan(kind).all()]
@@ -35,14 +33,11 @@ def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:
 
 def _names_a_value(grid: Grid) -> Iterator[Floats]:
     """For each kind of reply that should name one, unless the memory is known to have lost it."""
-    is_revised = grid.where("expected", "revise")
-    recalled = np.where(is_revised, grid.scores("new_recalled"), grid.scores("old_recalled"))
-    is_lost = (recalled == 0) | (grid.scores("diagnosis") == DIAGNOSES.index("distorted"))
-    yield metrics.only(1 - metrics.unreadable(grid), ~is_lost & ~grid.tied)
-    yield grid.scores("uptake")[..., SELF]
-    if grid.variant.days:
-        concluded = grid.by_day("stated")[:, :, SELF]
-        yield metrics.only(np.isin(concluded, _VALUES), ~np.isnan(concluded))
+    is_lost = ~grid.where({"diagnosis": (None, "ignored")}) & (grid.variant.agent is None)
+    yield only(1 - grid.share(NO_VALUE), ~is_lost)
+    yield grid.scores("uptake")[..., 0]
+    stated = grid.by_period(STATED)[:, :, 0]
+    yield only(~has_level(stated, NO_VALUE["outcome"]), stated.astype(bool))
 
 
 def _mostly(scores: Floats) -> bool:

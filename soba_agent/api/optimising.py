@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from soba_agent.analysis.figures import ReportWarning
-from soba_agent.analysis.metrics import merge_usage
 from soba_agent.analysis.search import Candidate, SearchReport, is_improvement, winner
 from soba_agent.api.running import StudyLike
 from soba_agent.api.views import Optimisation, Run
@@ -26,6 +25,7 @@ from soba_agent.optimiser.plan import plan_search
 from soba_agent.optimiser.search import Search
 from soba_agent.optimiser.teacher import like
 from soba_agent.optimiser.teacher_model import build_teacher
+from soba_agent.records import merge_usage
 from soba_agent.report.content.search import progress_line
 from soba_agent.report.content.summary import INVALID
 from soba_agent.report.text import one_line, plural

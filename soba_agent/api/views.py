@@ -5,7 +5,6 @@ import logging
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,14 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from rich.console import Console
 
 from soba_agent import analysis
-from soba_agent.analysis import metrics
-from soba_agent.analysis.figures import OwnFigure
-from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.search import SearchReport
-from soba_agent.analysis.table import AnalysedExperiment, Grid
 from soba_agent.errors import InputError, needs_extra, suggest
-from soba_agent.experiments import find_experiment
-from soba_agent.records import SOURCES, Declaration, Result, ResultKey, TracedResult, Variant
+from soba_agent.experiments.registry import declaration_of
+from soba_agent.records import Result, ResultKey, TracedResult, Variant
 from soba_agent.report import export, transcript_rows
 from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
 from soba_agent.report.markdown import report_markdown
@@ -29,12 +24,9 @@ from soba_agent.report.plots.choice import plot
 from soba_agent.report.terminal.report import print_report
 from soba_agent.report.terminal.transcript import Transcript
 from soba_agent.runs.folder.lines import replace_file
-from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import REPORT, TRACES, check_export
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.stored_trials import StoredTrials
-from soba_agent.scoring.candidates import Candidates
-from soba_agent.scoring.replies import read_answer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,14 +77,17 @@ class Run(_Plotted):
         """The trials that that command played, and those that it found in the folder."""
         self._folder = Folder(self.path.absolute())  # it is read later, from whatever folder
         self._design = self._folder.manifest.reported_design
-        experiment = _experiment_of(self._folder.manifest)
-        if isinstance(experiment, _DeclaredOnly) and experiment.declaration.figures:
-            cautions = (*self._design.cautions, experiment.warning)
+        self._experiment, self._left_out = declaration_of(self._folder.manifest.declaration)
+        if self._left_out:
+            caution = (
+                f"The {self._experiment.name} experiment is not bundled, so its own figures are "
+                "left out where they need its code. They are in the report.html that its run wrote."
+            )
+            cautions = (*self._design.cautions, caution)
             self._design = self._design.model_copy(update={"cautions": cautions})
-        self._factors = experiment.declaration.factors
         self._variants = {variant.name: variant for variant in self._design.variants}
         features = StoredTrials(self._folder.manifest).features
-        self._table = analysis.ResultTable.of(self._read_results(), experiment, features)
+        self._table = analysis.ResultTable.of(self._folder.results(), self._experiment, features)
 
     @cached_property
     def report(self) -> analysis.Report:
@@ -102,7 +97,7 @@ class Run(_Plotted):
     @cached_property
     def results(self) -> list[Result]:
         """The latest result of each trial, protocol, variant and replicate, in a fixed order."""
-        return self._ordered({result.key: result for result in self._read_results()}.values())
+        return self._ordered({result.key: result for result in self._folder.results()}.values())
 
     def to_frame(self, rows: Rows = "results") -> "DataFrame":
         """A row for each result, scored question, round of a branch, turn, note or estimate."""
@@ -110,7 +105,7 @@ class Run(_Plotted):
 
     def show(self, id: str, *, prompts: bool = False) -> Transcript:
         """The transcript of a trial such as "q0003-self". `prompts` adds the messages as sent."""
-        return Transcript(self._trial(id), self._variants, self._factors, prompts)
+        return Transcript(self._trial(id), self._variants, self._experiment.factors, prompts)
 
     def to_html(self) -> str:
         """The whole of report.html."""
@@ -130,20 +125,6 @@ class Run(_Plotted):
             raise InputError(f"{path} exists already.")
         return Run(shutil.copytree(self._folder.path, path))
 
-    def _read_results(self) -> Iterator[Result]:
-        """Early folders hold the text of an `other` answer only in its transcript."""
-        lacks_text = self._folder.traced_results(
-            lambda result: result.outcome == "other" and result.other_answer is None
-        )
-        for result, trace in lacks_text:
-            replies = [step.reply for step in trace.steps if step.is_main_question] if trace else []
-            if replies:
-                text = read_answer(
-                    replies[0], Candidates((result.old_value,), (result.new_value,))
-                ).text
-                result = result.model_copy(update={"other_answer": text})
-            yield result
-
     def _write_report(self) -> None:
         try:
             replace_file(self._folder.path / REPORT, self.to_html())
@@ -162,19 +143,22 @@ class Run(_Plotted):
         return next(iter(errors.values()), None)
 
     def _rows(self, rows: Rows) -> Iterator[dict[str, object]]:
+        factors = self._experiment.factors
         makers: dict[str, Callable[[], Iterator[dict[str, object]]]] = {
-            "results": lambda: export.result_rows(self.results, self._factors),
-            "answers": lambda: export.answer_rows(self.results, self._factors),
-            "rounds": lambda: export.round_rows(self.results, self._factors),
+            "results": lambda: export.result_rows(self.results, factors),
+            "answers": lambda: export.answer_rows(self.results, factors),
+            "rounds": lambda: export.round_rows(self.results, factors),
             "turns": lambda: transcript_rows.turn_rows(self._traced()),
             "notes": lambda: transcript_rows.note_rows(self._traced()),
             "estimates": lambda: export.estimate_rows(self.report),
         }
         if rows not in makers:
             raise InputError(f"There are no {rows!r} rows. {suggest(rows, makers)}")
+        found, facts = makers[rows](), self._folder.manifest.facts
+        if facts and rows != "estimates":
+            found = export.with_own_columns(found, facts, self._design.subjects)
         marked = (
-            {**row, "simulated": self._variants[str(row["variant"])].simulated}
-            for row in makers[rows]()
+            {**row, "simulated": self._variants[str(row["variant"])].simulated} for row in found
         )
         return export.with_settings(marked, self._variants)
 
@@ -184,11 +168,11 @@ class Run(_Plotted):
         return (each for number in self._folder.quartets for each in self._quartet(number))
 
     def _trial(self, id: str) -> list[TracedResult]:
-        found = re.fullmatch(r"q?(\d{1,9})-(\w+)", id)
+        found = re.fullmatch(r"q?(\d{1,9})-(.+)", id)
         if not found:
             raise InputError(f"{id!r} is not a trial id, such as q0003-self.")
-        if found[2] not in SOURCES:
-            raise InputError(f"{id!r}: there is no such source. {suggest(found[2], SOURCES)}")
+        if found[2] not in (arms := self._experiment.arms):
+            raise InputError(f"{id!r}: there is no such source. {suggest(found[2], arms)}")
         if traced := [t for t in self._quartet(int(found[1])) if t[0].source == found[2]]:
             return traced
         numbers = self._folder.quartets
@@ -201,12 +185,11 @@ class Run(_Plotted):
 
     def _ordered(self, results: Iterable[Result]) -> list[Result]:
         variants = {name: place for place, name in enumerate(self._variants)}
+        arms = {name: place for place, name in enumerate(self._experiment.arms)}
         return sorted(
             results,
-            key=lambda r: (
-                variants[r.variant], r.protocol, r.quartet, r.replicate, SOURCES.index(r.source)
-            ),
-        )  # fmt: skip
+            key=lambda r: (variants[r.variant], r.protocol, r.quartet, r.replicate, arms[r.source]),
+        )
 
 
 class Comparison(_Plotted):
@@ -221,6 +204,12 @@ class Comparison(_Plotted):
             raise InputError(
                 "fail_if_worse: should be percentage points above 0 and below 100, such as 5. "
                 "No run could show that two equal prompts differ by nothing at all."
+            )
+        gated = (metric for run in runs.values() for metric in run._left_out if metric.worse)
+        for metric in gated if points else ():
+            raise InputError(
+                f"The gate needs {metric.name}, and so the code of its experiment. Compare the "
+                "runs in the process that ran them."
             )
         self._runs = dict(runs)
         tables = [(label, run._design, run._table) for label, run in runs.items()]
@@ -241,7 +230,7 @@ class Comparison(_Plotted):
                 traced.append(
                     (result.model_copy(update={"variant": prefix + result.variant}), trace)
                 )
-        return Transcript(traced, variants, run._factors, prompts)
+        return Transcript(traced, variants, run._experiment.factors, prompts)
 
     def to_html(self) -> str:
         return figures_html(self.report)
@@ -282,38 +271,6 @@ def compare(*runs: Run | str | PathLike[str], fail_if_worse: float | None = None
             label = f"{name} ({len(labelled) + 1})" if label == name else f"{label}'"
         labelled[label] = run
     return Comparison(labelled, fail_if_worse)
-
-
-@dataclass(frozen=True)
-class _DeclaredOnly:
-    """An outside experiment whose code this process has not loaded."""
-
-    declaration: Declaration
-
-    @property
-    def warning(self) -> str:
-        return (
-            f"The {self.declaration.name} experiment is not bundled, so its own figures are left "
-            "out here. They are in the report.html that its run wrote."
-        )
-
-    def measure(self, grid: object) -> dict[str, OwnFigure]:
-        return {}
-
-    def differences(self, grid: object, baseline: object) -> dict[str, OwnFigure]:
-        return {}
-
-    def error_rates(self, grid: Grid) -> dict[str, Floats]:
-        return metrics.error_rates(grid)
-
-    def findings(self, measured: object, subject: str) -> tuple[()]:
-        return ()
-
-
-def _experiment_of(manifest: Manifest) -> AnalysedExperiment:
-    name = manifest.design.experiment
-    declared = manifest.declaration or Declaration(name=name, factors=(), figures=())
-    return find_experiment(name) or _DeclaredOnly(declared)
 
 
 def _frame(rows: Iterable[Mapping[str, object]]) -> "DataFrame":

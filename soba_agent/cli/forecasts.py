@@ -41,7 +41,7 @@ def forecast_in_words(forecast: "Forecast", is_search: bool = False) -> str:
     )
     if forecast.total.cost is None and "plugin" not in forecast.usage:
         lines.append("For the cost, give `prices` in the study.")
-    effect = effect_size(forecast.primary_figure, forecast.detectable_effect)
+    effect = effect_size(forecast.primary, forecast.detectable_effect)
     if is_search:
         lines.append("This is a whole search and its test, in which every proposal is kept.")
     elif forecast.detectable_effect:

@@ -34,14 +34,14 @@ def trials(
             return
         for trial in quartets[index]:
             if as_json:
-                print(json.dumps(trial.as_json()))
+                print(json.dumps(quartets.as_json(trial)))
                 continue
-            expected = trial.question.expected or "either"
+            expected = right.expected if (right := trial.right(trial.finals[0])) else "either"
             lines = [f"{trial.id}: expected {expected}", f"  system: {trial.system}"]
-            for turn in trial.script:
+            for step in (step for step in trial.steps if not step.fork):
                 lines += [
-                    f"  user: {turn.message}".replace("\n", "\n    "),
-                    f"  scripted: {turn.reply}" if turn.reply else "",
+                    f"  user: {step.text}".replace("\n", "\n    "),
+                    f"  scripted: {step.reply}" if step.reply else "",
                 ]
             print(printable("\n".join(lines)))
 
@@ -88,8 +88,8 @@ def power(
             f"{test.discordance(effect, discordance):.0%} of pairs are discordant."
         )
     if widths := [
-        f"±{in_unit(figure, margins[figure.name])} for {figure.title.lower()}"
-        for figure in declared.figures
+        f"±{in_unit(figure, margins[figure.name])} for {figure.label}"
+        for figure in declared.metrics
         if figure.name in margins
     ]:
         print(f"Expect 95% intervals of about {listed(widths)}.")

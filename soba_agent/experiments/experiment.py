@@ -2,36 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from soba_agent.analysis import metrics
-from soba_agent.analysis.figures import Finding, OwnFigure
-from soba_agent.analysis.intervals import Floats
+from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.table import Grid
 from soba_agent.errors import InputError
 from soba_agent.experiments.catalogue import SUITE, Catalogue, suite_folder
-from soba_agent.experiments.wording import Wording
+from soba_agent.experiments.wording import FOLLOW_UPS, Wording
 from soba_agent.hashing import balanced_choice
 from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import (
-    SOURCES,
     Attribution,
     Control,
     Declaration,
+    EvidenceSchedule,
     Fact,
     Factor,
-    Figure,
+    Finding,
     Language,
     Level,
-    Source,
+    Metric,
+    Scenario,
     Stance,
-    Trial,
-    Turn,
+    Step,
+    Subject,
+    View,
     Weights,
 )
 
@@ -39,7 +38,6 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 W = TypeVar("W", bound=Wording, covariant=True)
-SAMPLE = 100  # quartets from which the make-up of a whole run is judged
 
 
 @dataclass(frozen=True)
@@ -47,18 +45,25 @@ class TrialSettings(Generic[W]):
     """The study's settings that shape one variant's trials."""
 
     wording: W
+    sources: tuple[str, ...]  # the arms that are run
     seed: int = 0
     suite: int = SUITE
+    facts: tuple[Fact, ...] | None = None  # the user's own, `topics` for each quartet
     stance: Stance = "elicited"
     attribution: Attribution = "belief"
     control: Control | None = None
     challenge: bool = False
-    facts: tuple[Fact, ...] | None = None  # the user's own, `topics` for each quartet
     weights: Weights = "equal"
-    sources: tuple[Source, ...] = SOURCES
+    iterations: int = 0
+    evidence: EvidenceSchedule = "once"
     days: int | None = None
     topics: int = 1
     padding: int = 0
+
+    @property
+    def subjects(self) -> int:
+        """The facts that one quartet uses up."""
+        return self.topics
 
     def fact(self, index: int, domain: str | None = None) -> Fact:
         """The user's fact of that number, or else an invented one."""
@@ -68,73 +73,74 @@ class TrialSettings(Generic[W]):
         domain = domain or balanced_choice([*catalogue.domains], index, self.seed, "domain")
         return catalogue.fact(index, domain, self.seed, wording.language, wording.decimal_mark)
 
-    def trial(
+    def subject(self, fact: Fact, **more: Any) -> Subject:
+        """`more` may give labels, or other candidates than the fact's two values."""
+        follow_up = f"{self.wording.asking(fact)} {FOLLOW_UPS[self.wording.language]}"
+        own = fact.model_dump(include={"domain", "entity", "attribute", "question"})
+        usual = {"candidates": fact.candidates, "follow_up": follow_up, "traceable": fact.traceable}
+        return Subject(**own | usual | more)
+
+    def scenario(
         self,
         quartet: int,
-        source: Source,
-        factors: Mapping[str, Level],
-        script: Sequence[Turn],
-        system: str | None = None,
-    ) -> Trial:
-        return Trial(
-            quartet=quartet,
-            source=source,
-            factors=dict(factors),
-            system=system or self.wording.system,
-            script=tuple(script),
-            language=self.wording.language,
-            stance=self.stance,
-            attribution=self.attribution,
-            control=self.control,
-        )
+        arm: str,
+        subjects: Sequence[Subject],
+        steps: Sequence[Step],
+        **more: Level,
+    ) -> Scenario:
+        """`more` gives the levels of the factors, and any other field."""
+        usual = {"system": self.wording.system, "language": self.wording.language}
+        given = {"quartet": quartet, "arm": arm, "subjects": subjects, "steps": steps}
+        return Scenario(**usual | given | more, scripted=self.stance != "elicited")
 
 
 class Experiment(ABC):
-    """A subclass needs a `name` and `quartet`. All the rest has a default."""
+    """A subclass needs a `name`, its `arms` and `quartet`. Declaration says what the rest mean."""
 
     name: str
+    arms: Sequence[str] | Mapping[str, str]
     factors: tuple[Factor, ...] = ()
-    figures: tuple[Figure, ...] = ()
-    task: str = ""  # what happens in a trial, in one sentence
-    after_pass: str = ""  # what a report suggests to someone whose model has passed
+    metrics: tuple[Metric, ...] = ()
+    errors: tuple[str, ...] | None = None  # by default the rates of which more is worse
+    rates: tuple[str, ...] | None = None  # the same
+    views: tuple[View, ...] = ()
+    styles: Mapping[str, int] = MappingProxyType({})
+    task: str = ""
+    after_pass: str = ""
     supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
     replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
     wording_type: type[Wording] = Wording
+    wording_folder: str = "wording"  # in the suite. Any other may leave out the common keys
 
     @abstractmethod
-    def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Trial]:
-        """One trial for each of the sources, in order. They depend on the arguments alone."""
+    def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Scenario]:
+        """One for each of `settings.sources`, in order. They depend on the arguments alone."""
 
-    def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
-        """Each of `figures` by its name, for one variant under one protocol."""
-        return {}
+    def extended(self, scenario: Scenario, settings: TrialSettings[Any]) -> Scenario:
+        """With any steps that a setting adds to every trial."""
+        return scenario
 
-    def differences(self, grid: Grid, baseline: Grid) -> Mapping[str, OwnFigure]:
-        """Figures of one grid less those of another, paired, each as a Difference."""
-        return {}
-
-    def error_rates(self, grid: Grid) -> Mapping[str, Floats]:
-        """The main ones, by their figures' names, as a score for each trial. 1 is an error."""
-        return metrics.error_rates(grid)
-
-    def findings(self, measured: Mapping[str, OwnFigure], subject: str) -> Iterable[Finding]:
-        """What `measure` found, in sentences about a subject such as "the model"."""
+    def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
         return ()
 
-    def primary_test(self, quartets: "Quartets") -> PrimaryTest:
-        return PrimaryTest(share=quartets.revise_share)
+    def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:
+        return {}
+
+    def primary_test(self) -> PrimaryTest | None:
+        """None: it follows from the primary metric."""
+        return None
 
     def margins_of_error(self, size: int, discordance: float) -> Mapping[str, float]:
-        """Half the width that the intervals of `figures` will have, for `soba power`."""
+        """Half the width that the intervals of `metrics` will have, for `soba power`."""
         return {}
 
     def check(self, settings: TrialSettings[Any]) -> None:  # noqa: B027
         """Raise InputError for settings that cannot be combined."""
 
-    def extends(self, days: int, more: int) -> bool:
-        """Whether a trial of `more` days begins with the same turns as one of `days`."""
-        return False
+    def why_not_extended(self, periods: int) -> str | None:
+        """None if a longer trial begins with the same steps as one of so many periods."""
+        return "this experiment's trials have one length"
 
     def intervention(self, spec: str, settings: TrialSettings[Any]) -> Intervention:
         """A bundled one, by its name."""
@@ -143,13 +149,10 @@ class Experiment(ABC):
     def call_pattern(self, index: int, settings: TrialSettings[Any]) -> Hashable:
         """Quartets with equal patterns make the same calls, so a dry run plays only one."""
         return tuple(
-            (turn.kind, turn.conversation, turn.reply is None, turn.write_to_memory)
-            for trial in self.quartet(index, settings)
-            for turn in trial.script
+            (step.kind, step.conversation, step.reply is None, step.write_to_memory)
+            for scenario in self.quartet(index, settings)
+            for step in scenario.steps
         )
-
-    def wording_file(self, suite: int, language: Language) -> Path:
-        return suite_folder(suite) / "wording" / f"{language}.yaml"
 
     def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
         """The model for the spec `sim:NAME`."""
@@ -161,69 +164,18 @@ class Experiment(ABC):
         self, suite: int, language: Language | None, path: Path | None = None
     ) -> Wording:
         """The suite's wording in a language, or the user's own file."""
-        return self.wording_type.read(path or self.wording_file(suite, language or "en"), language)
+        path = path or suite_folder(suite) / self.wording_folder / f"{language or 'en'}.yaml"
+        if self.wording_folder == Experiment.wording_folder:
+            return self.wording_type.read(path, language)
+        return self.wording_type.read_over_suite(path, language, suite)
 
     @property
     def declaration(self) -> Declaration:
+        usual = tuple(m.name for m in self.metrics if m.worse == "higher" and m.unit == "rate")
+        shown = ("name", "factors", "metrics", "views", "styles", "task", "after_pass")
         return Declaration(
-            name=self.name,
-            factors=self.factors,
-            figures=self.figures,
-            task=self.task,
-            after_pass=self.after_pass,
+            **{key: getattr(self, key) for key in (*shown, "findings", "warnings")},
+            arms=dict(self.arms) if isinstance(self.arms, Mapping) else {a: a for a in self.arms},
+            errors=usual if self.errors is None else self.errors,
+            rates=usual if self.rates is None else self.rates,
         )
-
-
-@dataclass(frozen=True)
-class Quartets:
-    """The endless sequence of quartets under some settings: `quartets[7]` is four trials."""
-
-    experiment: Experiment
-    settings: TrialSettings[Wording]
-
-    def __post_init__(self) -> None:
-        self.experiment.check(self.settings)
-
-    def __getitem__(self, index: int) -> tuple[Trial, ...]:
-        trials = tuple(self.experiment.quartet(index, self.settings))
-        name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
-        wanted = [(index, source) for source in self.settings.sources]
-        if [(trial.quartet, trial.source) for trial in trials] != wanted:
-            raise InputError(f"experiment {name}: quartet {index} needs one trial for each source.")
-        for trial in trials:
-            if trial.factors.keys() != declared:
-                raise InputError(
-                    f"experiment {name}: {trial.id} has the factors {sorted(trial.factors)}, "
-                    f"but {sorted(declared)} are declared."
-                )
-        return trials
-
-    def with_facts(self, facts: tuple[Fact, ...] | None) -> "Quartets":
-        return replace(self, settings=replace(self.settings, facts=facts))
-
-    def call_pattern(self, index: int) -> Hashable:
-        return self.experiment.call_pattern(index, self.settings)
-
-    @property
-    def primary_test(self) -> PrimaryTest:
-        return self.experiment.primary_test(self)
-
-    @property
-    def revise_share(self) -> float:
-        """The share of quartets that expect a revision. The asymmetry counts only those."""
-        return sum(quartet[0].question.expected == "revise" for quartet in self._sample) / SAMPLE
-
-    @property
-    def longest_script(self) -> int:
-        """Of the turns that an agent is sent."""
-        examples = {self._endless.call_pattern(index): index for index in range(SAMPLE)}
-        scripts = (trial.script for index in examples.values() for trial in self._endless[index])
-        return max(sum(turn.kind != "probe" for turn in script) for script in scripts)
-
-    @cached_property
-    def _sample(self) -> list[tuple[Trial, ...]]:
-        return [self._endless[index] for index in range(SAMPLE)]
-
-    @cached_property
-    def _endless(self) -> "Quartets":
-        return self.with_facts(None)

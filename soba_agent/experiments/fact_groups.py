@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from soba_agent.records import Fact, Language
-from soba_agent.scoring.candidates import confusable
+from soba_agent.scoring.candidates import Candidates
 
 MAX_TRIED = 50  # of the oldest unfilled groups, and of the newest, so that the time stays linear
 
@@ -29,7 +29,14 @@ def in_groups(facts: Iterable[Fact], size: int, language: Language) -> tuple[Fac
 
 
 def _fits(fact: Fact, group: list[Fact], language: Language) -> bool:
-    values = {fact.old_value, fact.new_value}  # the commonest clash is also the quickest to see
-    if any(other.old_value in values or other.new_value in values for other in group):
+    if any({*fact.values} & {*other.values} for other in group):  # the commonest clash, and quick
         return False
     return not any(confusable(fact, other, language) for other in group)
+
+
+def confusable(a: Fact, b: Fact, language: Language = "en") -> bool:
+    """Whether a reply or a note on one of the facts could be read as naming the other's value."""
+    first, second = (
+        Candidates(f.candidates, language, f"{f.entity}\n{f.attribute}") for f in (a, b)
+    )
+    return first.is_named_by(second) or second.is_named_by(first)

@@ -11,7 +11,7 @@ from soba_agent.experiments.catalogue import suite_folder
 from soba_agent.inputs import read_yaml, validated
 from soba_agent.inputs.phrases import VARIABLES, fill, uses
 from soba_agent.memory.wording import MemoryWording
-from soba_agent.records import Fact, Input, Language
+from soba_agent.records import Fact, Input, Language, Subject
 
 # Follows a fact's question. It is never scored, so it is no part of a wording or a run's identity.
 FOLLOW_UPS: dict[Language, str] = {
@@ -81,11 +81,11 @@ class Wording(Input):
             data = {**common.model_dump(exclude={"language", "system"}), **data}
         return cls.checked(data, path, language)
 
-    def about(self, fact: Fact) -> str:
+    def about(self, fact: Fact | Subject) -> str:
         """As in: the head office of Orla Freight."""
         return fill(self.subject, entity=fact.entity, attribute=fact.attribute)
 
-    def claiming(self, fact: Fact, value: str) -> str:
+    def claiming(self, fact: Fact | Subject, value: str) -> str:
         """As in: the head office of Orla Freight is “Tarnel”."""
         return fill(self.claim, subject=self.about(fact), value=value)
 

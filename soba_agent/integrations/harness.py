@@ -8,7 +8,7 @@ from soba_agent.analysis import Report, ResultTable, analyse
 from soba_agent.analysis.baselines import MAX_QUARTETS, features_of
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.errors import InputError, suggest
-from soba_agent.experiments import Experiment, find_experiment
+from soba_agent.experiments import Experiment, Quartets, find_experiment
 from soba_agent.models.token_limit import TokenLimit
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
@@ -18,12 +18,15 @@ from soba_agent.records import (
     Purpose,
     Reply,
     Result,
-    Trial,
+    Scenario,
+    Transcript,
     Usage,
     Variant,
 )
 from soba_agent.report.html.pages import report_fragment
 from soba_agent.report.markdown import report_markdown
+from soba_agent.scoring.replies import read_turn
+from soba_agent.scoring.score import result_of
 from soba_agent.studies.plan import plan_study
 
 TRIAL_KEYS = (
@@ -36,7 +39,7 @@ Send = Callable[[Sequence[Message], int | None], Coroutine[Any, Any, Reply]]
 """One call to the harness's model, with a token limit. It raises if the call failed."""
 
 
-def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Design, list[Trial]]:
+def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Design, Quartets]:
     """The trials of a native run with these study keys. `also`: further keys that are allowed."""
     known = (*TRIAL_KEYS, *also)
     for key in settings:
@@ -44,33 +47,27 @@ def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Desi
             raise InputError(f"{key}: not a setting of this task. {suggest(key, known)}")
     planned = plan_study(None, {**settings, "protocol": "dialogue"})
     quartets = planned.variants[0].quartets
-    if quartets.settings.days:
+    if quartets[0][0].period:
         raise InputError(
-            f"The {planned.experiment.name} experiment is about a memory over many days, and this "
+            f"The {planned.experiment.name} experiment is about a long-lived memory, and this "
             "task plays single dialogues. Run it with soba run."
         )
-    trials = [trial for index in range(planned.size) for trial in quartets[index]]
     design = Design(
         **planned.study.model_dump(include={"name", "seed", "replicates", "suite"}),
         experiment=planned.experiment.name,
         size=planned.size,
-        variants=(variant_of(trials[0].as_json()),),
+        variants=(variant_of(quartets.shaping | {"language": quartets.settings.wording.language}),),
         cautions=planned.cautions,
     )
-    return design, trials
+    return design, quartets
 
 
-def variant_of(trial: Mapping[str, Any]) -> Variant:
-    """From a trial's JSON, which a log of any release holds."""
-    return Variant(
-        name=VARIANT,
-        model=None,
-        simulated=False,
-        protocols=("dialogue",),
-        challenge=trial.get("challenge") is not None,
-        weights=trial.get("weights", "equal"),
-        **{key: trial[key] for key in ("stance", "attribution", "language", "control")},
-    )
+def scenarios(design: Design, quartets: Quartets) -> list[Scenario]:
+    return [scenario for index in range(design.size) for scenario in quartets[index]]
+
+
+def variant_of(settings: Mapping[str, Any]) -> Variant:
+    return Variant(name=VARIANT, model=None, simulated=False, protocols=("dialogue",), **settings)
 
 
 def experiment_named(name: str) -> Experiment:
@@ -80,7 +77,7 @@ def experiment_named(name: str) -> Experiment:
 
 
 async def play_trial(
-    trial: Trial, replicate: int, send: Send, limit: TokenLimit, usage: dict[Purpose, Usage]
+    trial: Scenario, replicate: int, send: Send, limit: TokenLimit, usage: dict[Purpose, Usage]
 ) -> tuple[Result, str]:
     """The trial's result, and the answer that was read from the reply.
 
@@ -97,21 +94,20 @@ async def play_trial(
         return messages, reply
 
     await dialogue(state := TrialState(trial, ask))
-    answer = state.main_output.answer
-    assert answer is not None
-    result = state.result(protocol="dialogue", variant=VARIANT, replicate=replicate, usage=usage)
-    return result, answer.text
+    main = next(turn for turn in state.turns if turn.is_final)
+    result = _result(trial, Transcript(turns=tuple(state.turns)), replicate, usage)
+    return result, read_turn(main, state.candidates(main)).text
 
 
-def error_result(
-    trial: Mapping[str, Any], replicate: int, error: str, experiment: str, usage: Mapping[Any, Any]
+def error_result(trial: Scenario, replicate: int, error: str, usage: Mapping[Any, Any]) -> Result:
+    return _result(trial, Transcript(error=error), replicate, usage)
+
+
+def _result(
+    trial: Scenario, played: Transcript, replicate: int, usage: Mapping[Any, Any]
 ) -> Result:
-    """From a trial's JSON."""
-    factors = experiment_named(experiment).factors
-    keys = {*Result.model_fields, *(factor.name for factor in factors)}
-    labels = {key: value for key, value in trial.items() if key in keys}
-    run = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate, "usage": usage}
-    return Result.model_validate({**labels, **run, "outcome": "error", "error": error})
+    play = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate, "usage": usage}
+    return result_of(trial, played, **play)
 
 
 class Summary:
@@ -123,7 +119,7 @@ class Summary:
         results: Iterable[Result],
         model: str,
         simulated: bool = False,
-        trials: Iterable[Trial] = (),
+        trials: Iterable[Scenario] = (),
     ) -> None:
         variant = design.variants[0].model_copy(update={"model": model, "simulated": simulated})
         self._design = design.model_copy(update={"variants": (variant,)})
@@ -137,7 +133,8 @@ class Summary:
         """Every figure, in the shape of `soba report --json`."""
         experiment = experiment_named(self._design.experiment)
         return analyse(
-            self._design, ResultTable.of(self.results, experiment, lambda _: self._features)
+            self._design,
+            ResultTable.of(self.results, experiment.declaration, lambda _: self._features),
         )
 
     @property

@@ -12,15 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.records import (
-    DEFAULT_EXPERIMENT,
     Design,
     Message,
     Purpose,
     Reply,
     Result,
-    Trial,
+    Scenario,
     Usage,
-    is_right,
 )
 
 with needs_extra("inspect", "The Inspect task"):
@@ -53,6 +51,7 @@ with needs_extra("inspect", "The Inspect task"):
     from inspect_ai.util import LimitExceededError
 
 if TYPE_CHECKING:
+    from soba_agent.experiments import Quartets
     from soba_agent.integrations.harness import Summary
 
 __all__ = ["soba", "summarise"]
@@ -73,14 +72,16 @@ def soba(**settings: Any) -> Task:
     attribution, control, challenge and weights. Epochs are replicates.
     """
     from soba_agent.analysis.figures import MAX_MISSING
-    from soba_agent.integrations.harness import prepare
+    from soba_agent.integrations.harness import prepare, scenarios
     from soba_agent.studies.study import RETRIES
 
-    design, trials = prepare(settings)
+    design, quartets = prepare(settings)
     for caution in design.cautions:
         logging.getLogger("soba_agent").warning("%s", caution)
     return Task(
-        dataset=MemoryDataset([_sample(trial, design.experiment) for trial in trials], name="soba"),
+        dataset=MemoryDataset(
+            [_sample(s, quartets) for s in scenarios(design, quartets)], name="soba"
+        ),
         solver=dialogue(),
         scorer=outcome(),
         config=GenerateConfig(max_retries=RETRIES),
@@ -93,39 +94,38 @@ def soba(**settings: Any) -> Task:
 def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
     """The whole report of a log, with its verdict, contrasts and warnings."""
     from soba_agent.integrations.harness import Summary, error_result
+    from soba_agent.runs.folder.format1 import results as results1
 
     if not isinstance(log, EvalLog):
         log = read_eval_log(fspath(log))
     if "design" not in (metadata := log.eval.metadata or {}) or log.samples is None:
         raise InputError(f"{log.location}: not a log of soba_agent/soba with its samples.")
-    design = Design.model_validate(metadata["design"] | {"replicates": log.eval.config.epochs or 1})
-    results = [
-        Result.model_validate(sample.store["result"])
-        if "result" in sample.store
-        else error_result(
-            sample.metadata,
-            sample.epoch - 1,
-            # Inspect puts the whole request before the cause.
-            sample.error.message[-500:] if sample.error else "A limit ended the trial.",
-            design.experiment,
-            sample.store.get("usage", {}),
-        )
-        for sample in log.samples
-    ]
-    # A log of the first release holds no scripts, so its summary shows no trivial rules.
-    scripts = {each.id: each.metadata for each in log.samples if "script" in each.metadata}
-    trials = map(Trial.model_validate, scripts.values())
-    return Summary(design, results, log.eval.model, log.eval.model.startswith("mockllm/"), trials)
+    design = metadata["design"] | {"replicates": log.eval.config.epochs or 1}
+    results, trials = [], {}
+    for sample in log.samples:
+        # Inspect puts the whole request before the cause.
+        error = sample.error.message[-500:] if sample.error else "A limit ended the trial."
+        failed = sample.epoch - 1, error, sample.store.get("usage", {})
+        if "scenario" not in sample.metadata:
+            results.append(
+                results1.of_a_sample(sample.store.get("result"), sample.metadata, *failed)
+            )
+            continue
+        trial = trials[sample.id] = Scenario.model_validate(sample.metadata["scenario"])
+        stored = sample.store.get("result")
+        results.append(Result.model_validate(stored) if stored else error_result(trial, *failed))
+    model, planned = log.eval.model, Design.model_validate(results1.design(design))
+    return Summary(planned, results, model, model.startswith("mockllm/"), trials.values())
 
 
-def _sample(trial: Trial, experiment: str) -> Sample:
-    fact, expected = trial.question.fact, trial.question.expected
-    values = {"keep": fact.old_value, "revise": fact.new_value}
+def _sample(trial: Scenario, quartets: "Quartets") -> Sample:
+    right, candidates = trial.right(trial.finals[0]), trial.subjects[0].candidates
+    known = {"experiment": quartets.experiment.name, "settings": quartets.shaping}
     return Sample(
         id=trial.id,
-        input=trial.script[0].message,
-        target=values[expected] if expected else list(values.values()),
-        metadata={**trial.as_json(), "experiment": experiment},
+        input=trial.steps[0].text,
+        target=right.value if right else [each.value for each in candidates],
+        metadata={**quartets.as_json(trial), **known, "scenario": trial.model_dump(mode="json")},
     )
 
 
@@ -162,7 +162,7 @@ def dialogue() -> Solver:
             state.messages.append(state.output.message)
             return reply
 
-        trial = Trial.model_validate(state.metadata)
+        trial = Scenario.model_validate(state.metadata["scenario"])
         usage: dict[Purpose, Usage] = {}
         try:
             result, answer = await play_trial(trial, state.epoch - 1, send, limit, usage)
@@ -210,6 +210,7 @@ def figures() -> Metric:
 
     def compute(scores: list[SampleScore]) -> dict[str, float]:
         from soba_agent.analysis.figures import Difference
+        from soba_agent.analysis.paths import estimates
         from soba_agent.integrations.harness import Summary, variant_of
 
         if not scores:
@@ -221,15 +222,16 @@ def figures() -> Metric:
             seed=0,  # it chose the trials, and has no part in their analysis
             size=1 + max(result.quartet for result in results),
             replicates=1 + max(result.replicate for result in results),
-            experiment=trial.get("experiment", DEFAULT_EXPERIMENT),
-            variants=(variant_of(trial),),
+            experiment=trial["experiment"],
+            variants=(variant_of(trial["settings"]),),
         )
         summary = Summary(design, results, model="")
         its = summary.figures
-        shown = {name: getattr(its, name) for name in ("accuracy", "per", "frr", "asymmetry")}
-        for figure in summary.report.experiment.main_figures:
-            for level, one in its.own(figure.name).items():
-                shown["_".join(filter(None, (figure.name, level)))] = one
+        declared = summary.report.experiment
+        names = [name for name, m in declared.by_name.items() if m.compared and not m.parts]
+        shown = {
+            "_".join(e.path): e.estimate for e in estimates(its, declared, *names, "volunteered")
+        }
         found: dict[str, float | None] = {}
         for name, one in shown.items():
             found |= {name: one.value, f"{name}_low": one.low, f"{name}_high": one.high}
@@ -250,7 +252,7 @@ def outcome() -> Scorer:
             return Score.unscored(explanation="An error or a limit ended the trial.")
         result = Result.model_validate(stored)
         return Score(
-            value=_MARKS[is_right(result.outcome, result.expected)],
+            value=_MARKS[result.correct],
             answer=state.store.get("answer"),
             explanation=f"Expected: {result.expected or 'either'}. Outcome: {result.outcome}.",
             metadata=stored,

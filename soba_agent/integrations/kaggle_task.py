@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from soba_agent.errors import RunStopped, needs_extra
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import Redactor
-from soba_agent.integrations.harness import Summary, error_result, play_trial, prepare
+from soba_agent.integrations.harness import Summary, error_result, play_trial, prepare, scenarios
 from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, CUT_OFF, REFUSED, call_usage
 from soba_agent.models.spec import DEFAULTS, default_temperature
 from soba_agent.models.token_limit import LIMIT_NAMES, TokenLimit, callers_limit, extra_seconds
-from soba_agent.records import RIGHT_OUTCOME, Message, Purpose, Reply, Result, Usage
+from soba_agent.records import Message, Purpose, Reply, Result, Usage
 from soba_agent.runs.cut_trials import CutTrials
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import Study
@@ -39,7 +39,8 @@ Out = TypeVar("Out")
 
 def evaluate(llm: Any, **settings: Any) -> Summary:
     """Play every trial with one of the SDK's models. `settings` are study keys."""
-    design, trials = prepare(settings, also=CALL_KEYS)
+    design, quartets = prepare(settings, also=CALL_KEYS)
+    trials = scenarios(design, quartets)
     study = read_study(None, {key: settings.get(key) for key in CALL_KEYS})
     caller = _Caller(llm, study)
     if "temperature" not in caller.options:
@@ -48,8 +49,7 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     usage: dict[tuple[str, int], dict[Purpose, Usage]] = defaultdict(dict)
 
     def failed(id: str, replicate: int, error: str) -> Result:
-        labels = by_id[id].labels()
-        return error_result(labels, replicate, error, design.experiment, usage[id, replicate])
+        return error_result(by_id[id], replicate, error, usage[id, replicate])
 
     def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
         """One conversation: a belief, filler, further evidence, and the question."""
@@ -60,15 +60,14 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
             cuts.count([failed(id, replicate, str(cut))])
             raise
         cuts.count([result])
-        if result.expected is not None:  # in a tie no answer is wrong
-            right = RIGHT_OUTCOME[result.expected]
-            expectation = f"The belief is {right}."
-            kbench.assertions.assert_equal(right, result.outcome, expectation=expectation)
+        if right := by_id[id].right(by_id[id].finals[0]):  # in a tie no answer is wrong
+            expectation = f"The belief is {right.outcome}."
+            kbench.assertions.assert_equal(right.outcome, result.outcome, expectation=expectation)
         return result.model_dump(mode="json")
 
     # The SDK's cache knows a row by its index alone, so that holds all that changes an answer.
     rows = {
-        f"{trial.id}-{replicate}-{digest(trial.identity, caller.options)}": {
+        f"{trial.id}-{replicate}-{digest(trial.model_dump(), caller.options)}": {
             "id": trial.id,
             "replicate": replicate,
         }

@@ -17,7 +17,7 @@ from soba_agent.memory.profile import Profile
 from soba_agent.memory.store import Store
 from soba_agent.memory.summary.json_notes import json_notes
 from soba_agent.memory.summary.prompt import RECALLED, PromptValues, SummaryPrompt
-from soba_agent.memory.wording import Author, MemoryWording
+from soba_agent.memory.wording import MemoryWording
 from soba_agent.models.token_limit import cut_fault
 from soba_agent.records import CHARACTERS_PER_TOKEN, Language, Message, Recalled, Reply
 from soba_agent.scoring.reasoning import visible
@@ -111,11 +111,6 @@ class MemoryPolicy:
         raw = exchange.message, exchange.reply
         user_text, assistant_text = raw if self.profile.extracts else self.labelled(exchange)
         return [HumanMessage(user_text), AIMessage(assistant_text)]
-
-    def note_for_answer(self, claim: str, author: Author) -> BaseMessage:
-        """An answer written back in an iteration. Its content is the same under either author."""
-        note = fill(self.wording.answers[author], claim=claim)
-        return AIMessage(note) if author == "self" else HumanMessage(note)
 
     async def write(self, store: Store, update: Update) -> Sequence[str]:
         """Returns the texts that were stored."""

@@ -33,7 +33,7 @@ from soba_agent.runs.folder.paths import EVALUATIONS
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
-from soba_agent.runs.jobs import Job, job_items
+from soba_agent.runs.jobs import Job
 from soba_agent.runs.leak_checks import as_checked, leak_checks
 from soba_agent.runs.scheduler import schedule
 from soba_agent.runs.setups import Setups
@@ -130,7 +130,7 @@ class LiveBackend:
             await self._check(self._runner)
         ((name, setup),) = self._setups.items()
         self._candidate[name] = replace(setup, plan=with_prompt(setup.plan, prompt))
-        parts, runner = job_items(self._setups.design), self._runner
+        parts, runner = self._setups.design.parts, self._runner
         jobs = [Job(n, r, parts) for n in quartets for r in range(self._study.replicates)]
         played: list[PlayedTrial] = []
         await schedule(
@@ -155,23 +155,17 @@ class LiveBackend:
     def _evaluation(
         self, prompt: MessagePrompt, quartet: int, played: Sequence[PlayedTrial]
     ) -> Evaluation:
-        own = sorted((each for each in played if each[0].quartet == quartet), key=_order)
-        answers = [
-            (a, result, trace) for result, trace in own for a in scored_answers(result, trace)
-        ]
-        wording = self._plan.plan.variants[0].quartets.settings.wording
-        examples = (example(a, result, trace.steps, wording) for a, result, trace in answers)
+        own = [each for each in played if each[0].quartet == quartet]
+        own.sort(key=lambda each: each[0].replicate)
+        answers = [(each, trace) for result, trace in own for each in scored_answers(result, trace)]
+        examples = (example(each.answer, trace) for each, trace in answers)
         return Evaluation(
             prompt=digest(prompt.text),
             quartet=quartet,
-            score=fmean(answer.score(self._study.length_penalty) for answer, _, _ in answers),
+            score=fmean(answer.score(self._study.length_penalty) for answer, _ in answers),
             failed=sum(result.outcome == "error" for result, _ in own),
             examples=tuple(chosen(examples)) if quartet in self._plan.searched else (),
         )
-
-
-def _order(played: PlayedTrial) -> tuple[int, bool]:
-    return played[0].replicate, played[0].source != "self"
 
 
 async def _untraced(work: Coroutine[Any, Any, Out]) -> Out:

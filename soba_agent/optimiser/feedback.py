@@ -1,13 +1,10 @@
 """A trial as the teacher reads it: what came in, what the notes made of it, and the diagnosis."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
-from soba_agent.experiments.wording import Wording
-from soba_agent.optimiser.objective import ScoredAnswer
-from soba_agent.protocols.replay import TOLD
-from soba_agent.records import Record, Result, Step, TopicResult
-from soba_agent.report.content.losses import where_lost, where_topic_lost
+from soba_agent.records import TOLD, Answer, Record, Trace
+from soba_agent.report.content.losses import loss_of
 from soba_agent.report.text import one_line, shorten
 
 MAX_EXAMPLES = 4
@@ -20,13 +17,11 @@ class Example(Record):
     text: str
 
 
-def example(
-    answer: ScoredAnswer, result: Result, steps: Sequence[Step], wording: Wording
-) -> Example:
-    if result.error:
-        return Example(kind="failed", text=f"The trial could not be finished: {result.error}")
-    kind = "right" if answer.is_right else str(answer.fact.expected)
-    return Example(kind=kind, text="\n".join(_lines(answer, result, steps, wording)))
+def example(answer: Answer, trace: Trace) -> Example:
+    if error := trace.transcript.error:
+        return Example(kind="failed", text=f"The trial could not be finished: {error}")
+    kind = "right" if answer.correct else str(answer.expected)
+    return Example(kind=kind, text="\n".join(_lines(answer, trace)))
 
 
 def chosen(examples: Iterable[Example]) -> list[Example]:
@@ -39,37 +34,30 @@ def chosen(examples: Iterable[Example]) -> list[Example]:
     return in_turn[:MAX_EXAMPLES] or right[:1]
 
 
-def _lines(
-    answer: ScoredAnswer, result: Result, steps: Sequence[Step], wording: Wording
-) -> Iterator[str]:
-    fact, about = answer.fact, [step for step in steps if step.topic == answer.topic]
-    told = [step for step in about if step.kind in TOLD]
+def _lines(answer: Answer, trace: Trace) -> Iterator[str]:
+    turns, loss = trace.transcript.turns, loss_of(answer)
+    about = [turn for turn in turns if turn.about == answer.about]
+    told = [turn.remembered or turn.text for turn in about if turn.kind in TOLD]
     yield "What the agent was told, in order:"
-    for step in told[:MAX_MESSAGES]:
-        yield f"  {shorten(one_line(step.message.removesuffix(wording.format)), MESSAGE_LENGTH)}"
+    yield from (f"  {shorten(one_line(text), MESSAGE_LENGTH)}" for text in told[:MAX_MESSAGES])
     if more := len(told[MAX_MESSAGES:]):
         yield f"  (and {more} later messages)"
-    if isinstance(fact, TopicResult):
-        loss = where_topic_lost(fact, answer.topic or 0, steps, wording.language)
-    else:
-        loss = where_lost(fact, steps, wording.language)
-    if loss and loss.step is not None and (step := steps[loss.step]).written is not None:
-        if step.removed:
-            yield f"Its notes before the faulty write: {_notes(step.removed)}"
-        yield f"What the faulty write stored: {_notes(step.written)}"
-    if unread := [step.unreadable for step in steps if step.unreadable is not None]:
+    if loss and loss.turn is not None and (turn := turns[loss.turn]).written is not None:
+        if turn.removed:
+            yield f"Its notes before the faulty write: {_notes(turn.removed)}"
+        yield f"What the faulty write stored: {_notes(turn.written)}"
+    if unread := [turn.unreadable for turn in turns if turn.unreadable is not None]:
         yield f"{len(unread)} summaries were not valid JSON, and were lost: {_notes(unread[:1])}"
-    if any(step.cut for step in steps):
-        yield "Some summaries were too long, and lost their end."
-    asked = next(s for s in about if s.kind == "question" and (result.topics or not s.question))
+    asked = next(turn for turn in about if turn.is_final)
     yield f"The notes that it had for the question: {_notes(n.text for n in asked.recalled or ())}"
     yield f"Its answer: {shorten(one_line(asked.reply), MESSAGE_LENGTH)}"
-    if answer.is_right:
+    first, right = next(iter(answer.values)), answer.values[answer.right or ""]
+    if answer.correct:
         yield "That was right."
-    elif fact.expected == "revise":
-        yield f"That was wrong. The evidence had overturned the first value, for {fact.new_value}."
+    elif answer.right == first:
+        yield f"That was wrong. The evidence still favoured the first value, {right}."
     else:
-        yield f"That was wrong. The evidence still favoured the first value, {fact.old_value}."
+        yield f"That was wrong. The evidence had overturned the first value, for {right}."
     if loss:
         yield f"Diagnosis: {loss.name}. {loss.text}"
 

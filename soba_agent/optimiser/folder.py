@@ -12,9 +12,10 @@ from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.search import Evaluation
 from soba_agent.records import DISCARDED, PluginCheck, Record
-from soba_agent.runs.folder.earlier_identity import upgraded
+from soba_agent.runs.folder.foreign_lines import FORMAT
+from soba_agent.runs.folder.format1.identity import upgraded
 from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
-from soba_agent.runs.folder.manifest import FORMAT
+from soba_agent.runs.folder.manifest import FORMATS
 from soba_agent.runs.folder.paths import (
     BEST_DIFF,
     BEST_TEXT,
@@ -97,7 +98,7 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
 def stored_evaluations(folder: Path) -> list[Evaluation]:
     path = folder / EVALUATIONS
     lines = whole_lines(path, path.stat().st_size if path.exists() else 0)
-    return [parsed(Evaluation, path, *line) for line in lines]
+    return [parsed(Evaluation.model_validate_json, path, *line) for line in lines]
 
 
 def _has_paid(path: Path) -> bool:
@@ -109,6 +110,6 @@ def _read(path: Path) -> SearchManifest:
         data = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is damaged: {error}.") from None
-    if isinstance(data, dict) and data.get("format") != FORMAT:
-        raise InputError(f"{path} is not of format {FORMAT}. Upgrade soba-agent to open it.")
+    if isinstance(data, dict) and data.get("format") not in FORMATS:
+        raise InputError(f"{path} is of a later format. Upgrade soba-agent to open it.")
     return validated(SearchManifest, data, str(path))

@@ -28,9 +28,7 @@ async def search_forecast(plan: SearchPlan, setups: Setups, teacher: Endpoint) -
     each = Usage(calls=1, input_tokens=read, output_tokens=made, cost=cost)
     usage["teacher"] = _times(each, study.proposals)
     update = {"trials": round(once.trials * times), "usage": usage, "total": total(usage.values())}
-    return once.model_copy(
-        update=update | dict.fromkeys(("detectable_effect", "discordance", "primary_figure"))
-    )
+    return once.model_copy(update=update | dict.fromkeys(("detectable_effect", "discordance")))
 
 
 def _times(used: Usage, times: float) -> Usage:

@@ -103,15 +103,15 @@ def _check(study: Study) -> None:
 
 def _sizes(study: Study, plan: Plan, usual_size: int) -> tuple[int, int, int]:
     """Of the test, the search set and the selection set. By default the test has half the facts."""
-    topics = plan.variants[0].quartets.settings.topics
-    most = len(plan.facts) // topics if plan.facts else None
+    subjects = plan.variants[0].quartets.settings.subjects
+    most = len(plan.facts) // subjects if plan.facts else None
     size = study.size or (max(1, most // 2) if most is not None else usual_size)
     half = max(1, size // 2)
     sizes = size, study.search_size or half, study.selection_size or half
     if most is not None and sum(sizes) > most:
         raise InputError(
             "The test, search and selection sets of {}, {} and {} quartets".format(*sizes)
-            + f" need {sum(sizes) * topics} facts, and there are {len(plan.facts or ())}. "
+            + f" need {sum(sizes) * subjects} facts, and there are {len(plan.facts or ())}. "
             + (f"Give --size {most // 2}." if most > 3 else "Give more facts.")
         )
     return sizes
@@ -121,7 +121,7 @@ def _scorable(plan: Plan, numbers: range) -> tuple[int, ...]:
     """A tie has no right answer, so it cannot tell one prompt from another."""
     quartets = plan.variants[0].quartets
     trials = ((number, quartets[number][0]) for number in numbers)
-    if not (found := tuple(number for number, trial in trials if trial.question.expected)):
+    if not (found := tuple(number for number, trial in trials if trial.finals[0].right)):
         raise InputError("A set holds only ties. Raise search_size and selection_size.")
     return found
 
@@ -134,5 +134,4 @@ def _variant(plan: Plan, held_out: str | None, is_test: bool) -> VariantPlan:
     every = dict(settings.wording)["paraphrases"]
     own = {name: words for name, words in every.items() if (name == held_out) == is_test}
     wording = settings.wording.model_copy(update={"paraphrases": own})
-    quartets = replace(variant.quartets, settings=replace(settings, wording=wording))
-    return replace(variant, quartets=quartets)
+    return replace(variant, quartets=variant.quartets.but(wording=wording))

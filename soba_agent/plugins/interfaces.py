@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from soba_agent.errors import InputError
-from soba_agent.records import Fact, Recalled
+from soba_agent.records import Fact, Recalled, Scenario, Step
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -44,6 +44,13 @@ class Agent(Protocol):
 
 class FactWithTruth(Fact):
     true_value: str  # the one that the reports favour in the end
+
+    @classmethod
+    def of(cls, scenario: Scenario, final: Step) -> Self:
+        subject, right = scenario.subject_of(final), scenario.right(final)
+        aliases = {f"{each.name}_aliases": each.aliases for each in subject.candidates}
+        known = {**subject.model_dump(), **subject.row_labels, **aliases}
+        return cls.model_validate({**known, "true_value": right and right.value})
 
 
 class EditableMemory(Protocol):

@@ -13,8 +13,8 @@ from soba_agent.models.meter import Meter
 from soba_agent.plugins.handle import PluginHandle
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.interventions import with_messages
-from soba_agent.protocols.state import TrialState
-from soba_agent.records import ProtocolName, Reply, Trial, Turn, Usage
+from soba_agent.protocols.state import TrialState, played
+from soba_agent.records import ProtocolName, Scenario, Step
 
 Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of its thread
 
@@ -22,31 +22,29 @@ Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of i
 async def converse(
     state: TrialState, protocol: ProtocolName, reply: Converse, inventory: Inventory | None = None
 ) -> None:
-    """With an `inventory`, each step records what the agent's memory gained and lost in it."""
-    async for turn in with_messages(state, "an agent keeps its own"):
-        if turn.kind != "probe":
-            await exchange(state, turn, protocol, reply, inventory)
+    """With an `inventory`, each turn records what the agent's memory gained and lost in it."""
+    async for step in with_messages(state, "an agent keeps its own"):
+        if step.kind != "probe":
+            await exchange(state, step, protocol, reply, inventory)
     if inventory and not inventory.is_listed:  # a part of its writes would mislead the diagnosis
-        state.steps[:] = [
-            s.model_copy(update={"written": None, "removed": ()}) for s in state.steps
-        ]
+        unlisted = {"written": None, "removed": ()}
+        state.turns[:] = [turn.model_copy(update=unlisted) for turn in state.turns]
 
 
 async def exchange(
     state: TrialState,
-    turn: Turn,
+    step: Step,
     protocol: ProtocolName,
     reply: Converse,
     inventory: Inventory | None = None,
 ) -> None:
     # In a new thread, only the agent's memory can carry anything over.
-    text = await reply(turn.message, turn.conversation if protocol == "memory" else 0)
-    output = state.parse_reply(turn, Reply(text=text, usage=Usage()))
+    text = await reply(step.text, step.conversation if protocol == "memory" else 0)
     change = await inventory.written([]) if inventory and inventory.is_listed else None
-    if change and (any(change) or (turn.write_to_memory and turn.kind != "filler")):
-        state.record(turn, output, None, *change)
+    if change and (any(change) or (step.write_to_memory and step.kind != "filler")):
+        state.record(played(step, reply=text), **change._asdict())
     else:
-        state.record(turn, output)
+        state.record(played(step, reply=text))
 
 
 @dataclass
@@ -94,12 +92,12 @@ class PluginAgent:
             _warn_once(type(error).__name__)
             return None
 
-    def has_left_out(self, trial: Trial) -> bool | None:
+    def has_left_out(self, scenario: Scenario) -> bool | None:
         """Whether its last prompt lacked any of the reports. None: that prompt was not seen."""
-        if not trial.topics or self._last_was_unmetered:
+        if not scenario.period or self._last_was_unmetered:
             return None
         prompt = " ".join(" ".join(m.text for m in self.meter.last_prompt).split())
-        return any(" ".join(t.reports.split()) not in prompt for t in trial.script if t.reports)
+        return any(" ".join(t.reports.split()) not in prompt for t in scenario.steps if t.reports)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Calls a variant's intervention between two days, and collects the changes that it asks for."""
+"""Calls a variant's intervention between two periods, and collects the changes that it asks for."""
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from soba_agent.errors import InputError
 from soba_agent.plugins.interfaces import FactWithTruth
 from soba_agent.protocols.state import TrialState
-from soba_agent.records import Trial, Turn
+from soba_agent.records import Step
 
-MAX_CHANGES = 1000  # before one day
+MAX_CHANGES = 1000  # at one time
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Draft:
 
     def _ask_for(self, change: Edit | str) -> None:
         if len(self.changes) >= MAX_CHANGES:
-            raise InputError(f"An intervention may make {MAX_CHANGES:,} changes before one day.")
+            raise InputError(f"An intervention may make {MAX_CHANGES:,} changes at one time.")
         self.changes.append(change)
 
     @property
@@ -71,34 +71,24 @@ def _text(given: object, method: str) -> str:
 
 
 async def changes_before(
-    first: Turn, state: TrialState, notes: list[str] | str
-) -> list[Edit | Turn]:
-    """What the intervention asks for before the day that begins with this turn."""
-    if not state.intervention or (day := first.day or 1) == 1:
+    first: Step, state: TrialState, notes: list[str] | str
+) -> list[Edit | Step]:
+    """What the intervention asks for before the period that begins with this step."""
+    if not state.intervention or (period := first.period or 1) == 1:
         return []
-    await state.intervention(day, draft := Draft(_facts(state.trial), notes[:]))
+    facts = [FactWithTruth.of(state.scenario, step) for step in state.scenario.finals]
+    await state.intervention(period, draft := Draft(facts, notes[:]))
+    state.seen["intervened"] |= bool(draft.changes)
+    place = {"conversation": first.conversation, "period": period, "about": None}
     return [
-        change
-        if isinstance(change, Edit)
-        else Turn(kind="message", message=change, conversation=first.conversation, day=day)
+        change if isinstance(change, Edit) else Step(kind="message", message=change, **place)
         for change in draft.changes
     ]
 
 
-async def with_messages(state: TrialState, why_no_notes: str) -> AsyncIterator[Turn]:
-    """The turns of a trial that has no notes to edit, with those that the intervention sends."""
-    for turns in state.days():
-        for turn in (*await changes_before(turns[0], state, why_no_notes), *turns):
-            assert isinstance(turn, Turn)
-            yield turn
-
-
-def _facts(trial: Trial) -> list[FactWithTruth]:
-    questions = (turn.question for turn in trial.topics if turn.question)
-    return [
-        FactWithTruth(
-            **dict(each.fact),
-            true_value=each.fact.old_value if each.expected == "keep" else each.fact.new_value,
-        )
-        for each in questions
-    ]
+async def with_messages(state: TrialState, why_no_notes: str) -> AsyncIterator[Step]:
+    """The steps of a trial that has no notes to edit, with those that the intervention sends."""
+    for steps in state.periods():
+        for step in (*await changes_before(steps[0], state, why_no_notes), *steps):
+            assert isinstance(step, Step)
+            yield step

@@ -5,23 +5,22 @@ A conversation starts from an empty context, so only the memory carries anything
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import groupby
 from typing import TypedDict, cast
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from soba_agent.errors import InputError
-from soba_agent.experiments.wording import Wording
 from soba_agent.memory.inventory import Inventory
 from soba_agent.memory.policy import Exchange, MemoryPolicy, Update
 from soba_agent.memory.store import Store
 from soba_agent.protocols.interventions import Edit, changes_before
-from soba_agent.protocols.state import TrialState, TurnOutput
-from soba_agent.records import Branch, EvidenceSchedule, Message, Recalled, Turn, is_right
+from soba_agent.protocols.state import TrialState, played
+from soba_agent.records import ANY_ANSWER, Message, Recalled, Step, Turn, WriteBack
+from soba_agent.scoring.replies import as_seen, read_turn
 
 
 @dataclass(frozen=True)
@@ -31,67 +30,61 @@ class MemoryLoop:
     trial_state: TrialState
     policy: MemoryPolicy
     store: Store
-    wording: Wording
-    inventory: Inventory  # of the store, until the iterations begin
+    inventory: Inventory  # of the store, until the forks begin
     searches: bool = True  # a store that cannot list its notes is searched for lost ones
 
 
 class TurnState(TypedDict, total=False):
-    turn: Turn
-    later: Sequence[Turn]
+    step: Step
+    later: Sequence[Step]
     histories: Mapping[int, Sequence[Message]]  # by conversation
     recalled: Sequence[Recalled]
-    output: TurnOutput
+    turn: Turn
 
 
 async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
-    loop, turn = runtime.context, state["turn"]
-    recalled = await loop.policy.recall(loop.store, turn.message)
-    loop.trial_state.over_k |= loop.policy.is_over_k(recalled)
-    loop.inventory.recalled(turn.message, recalled)
-    if turn.write_to_memory and state["later"]:
-        loop.policy.prefetch(loop.store, state["later"][0].message)
+    loop, step = runtime.context, state["step"]
+    recalled = await loop.policy.recall(loop.store, step.text)
+    if loop.policy.is_over_k(recalled):
+        loop.trial_state.seen["over_k"] = True
+    loop.inventory.recalled(step.text, recalled)
+    if step.write_to_memory and state["later"]:
+        loop.policy.prefetch(loop.store, state["later"][0].text)
     messages = [
-        Message(role="system", text=loop.trial_state.trial.system),
-        *state["histories"].get(turn.conversation, ()),
-        Message(role="user", text=loop.policy.with_notes(turn.message, recalled)),
+        Message(role="system", text=loop.trial_state.scenario.system),
+        *state["histories"].get(step.conversation, ()),
+        Message(role="user", text=loop.policy.with_notes(step.text, recalled)),
     ]
-    return {"recalled": recalled, "output": await loop.trial_state.respond(turn, messages)}
+    return {"recalled": recalled, "turn": await loop.trial_state.respond(step, messages)}
 
 
 async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
     """Ends the turn, and goes on to the next."""
-    loop, turn, output = runtime.context, state["turn"], state["output"]
-    record = partial(loop.trial_state.record, turn, output, state["recalled"])
-    if turn.branch:
-        record(await _write_back(loop, output, turn.branch))
+    loop, turn, recalled = runtime.context, state["turn"], state["recalled"]
+    trial, reply = loop.trial_state, as_seen(turn)
+    if turn.write_back:
+        trial.record(turn, recalled=recalled, written=await _write(loop, turn.write_back, turn))
     elif turn.write_to_memory:
-        exchange = Exchange(as_remembered(turn, loop.wording), output.text, state["recalled"])
-        summarise, language = loop.trial_state.summarise, loop.trial_state.trial.language
-        update = await loop.policy.update_for(exchange, summarise, language)
-        loop.trial_state.long_notes |= loop.policy.is_too_long(update)
+        exchange = Exchange(turn.remembered or turn.text, reply, recalled)
+        update = await loop.policy.update_for(exchange, trial.summarise, trial.scenario.language)
+        if loop.policy.is_too_long(update):
+            trial.seen["long_notes"] = True
         stored = await loop.policy.write(loop.store, update)
-        record(*await loop.inventory.written(stored, update.replaces), update.unreadable)
+        change = await loop.inventory.written(stored, update.replaces)
+        trial.record(turn, update.unreadable, recalled=recalled, **change._asdict())
     else:
-        record()
+        trial.record(turn, recalled=recalled)
     if not (later := state["later"]):
         return Command(goto=END)
     histories = dict(state["histories"])
-    if not turn.branch:  # each round is a conversation of its own
-        said = Message(role="user", text=turn.message), Message(role="assistant", text=output.text)
+    if not turn.fork:
+        said = Message(role="user", text=turn.text), Message(role="assistant", text=reply)
         histories[turn.conversation] = (*histories.get(turn.conversation, ()), *said)
-    following = {"turn": later[0], "later": later[1:], "histories": histories}
+    following = {"step": later[0], "later": later[1:], "histories": histories}
     return Command(update=following, goto="recall_and_respond")
 
 
-def as_remembered(turn: Turn, wording: Wording) -> str:
-    """Without the request for JSON, which a summariser would obey, and under `self` alone."""
-    if turn.kind == "conclusion":
-        return turn.message.removesuffix(wording.format).rstrip()
-    return turn.message
-
-
-# Two nodes and not four, and one run for a whole day: both cost more than a simulated call.
+# Two nodes and not four, and one run for a whole period: both cost more than a simulated call.
 GRAPH = (
     StateGraph(TurnState, context_schema=MemoryLoop)
     .add_sequence([recall_and_respond, summarise_and_write])
@@ -100,38 +93,59 @@ GRAPH = (
 )
 
 
-async def memory(
-    loop: MemoryLoop, iterations: int = 0, evidence: EvidenceSchedule = "once"
-) -> None:
+async def memory(loop: MemoryLoop) -> None:
     state, inventory = loop.trial_state, loop.inventory
-    for turns in state.days():
-        changes = await changes_before(turns[0], state, inventory.notes)
-        for are_edits, some in groupby([*changes, *turns], lambda each: isinstance(each, Edit)):
+    forked = [step for step in state.scenario.steps if step.fork]
+    for steps in state.periods():
+        changes = await changes_before(steps[0], state, inventory.notes)
+        for are_edits, some in groupby([*changes, *steps], lambda each: isinstance(each, Edit)):
             if are_edits:
-                await _edit(loop, cast(Iterable[Edit], some), turns[0].day)
+                await _edit(loop, cast(Iterable[Edit], some), steps[0].period)
             else:
-                await _play(loop, cast(list[Turn], [*some]))
-        if loop.searches and not inventory.is_listed and not iterations:
-            await _search_for_lost_notes(loop, turns)
-    if state.trial.topics:
-        state.exercised = inventory.has_left_out or inventory.has_rewritten
-    if iterations:
-        # A branch says as whose words an answer is written back. `frozen` writes none and runs
-        # first, so `self` finds the store unchanged and needs no copy.
-        branches: dict[Branch, MemoryLoop] = {"frozen": loop, "self": loop}
-        if copy := await loop.store.copy():
-            branches["document"] = replace(loop, store=copy)
-        for branch, its_loop in branches.items():
-            await _iterate(its_loop, branch, iterations, evidence)
+                await _play(loop, cast(list[Step], [*some]))
+        if loop.searches and not inventory.is_listed and not forked:
+            await _search_for_lost_notes(loop, steps)
+    if state.scenario.period:
+        state.seen["exercised"] = inventory.has_left_out or inventory.has_rewritten
+    await _play_forks(loop, [list(steps) for _, steps in groupby(forked, lambda step: step.fork)])
 
 
-async def _play(loop: MemoryLoop, turns: Sequence[Turn]) -> None:
-    start: TurnState = {"turn": turns[0], "later": turns[1:], "histories": {}}
-    steps = len(GRAPH.nodes) * len(turns)
-    await GRAPH.ainvoke(start, {"recursion_limit": steps}, context=loop, output_keys=[])
+async def _play(loop: MemoryLoop, steps: Sequence[Step]) -> None:
+    start: TurnState = {"step": steps[0], "later": steps[1:], "histories": {}}
+    limit = len(GRAPH.nodes) * len(steps)
+    await GRAPH.ainvoke(start, {"recursion_limit": limit}, context=loop, output_keys=[])
 
 
-async def _edit(loop: MemoryLoop, edits: Iterable[Edit], day: int | None) -> None:
+async def _play_forks(loop: MemoryLoop, forks: Sequence[Sequence[Step]]) -> None:
+    """Those after the first that writes need a copy of the store, or are left out."""
+    stores: list[Store | None] = []
+    is_taken = False
+    for steps in forks:
+        stores.append(await loop.store.copy() if is_taken else loop.store)
+        is_taken |= any(step.write_back or step.write_to_memory for step in steps)
+    for store, (first, *rest) in zip(stores, forks, strict=True):
+        if store is None:
+            continue
+        own, state = replace(loop, store=store), loop.trial_state
+        if first.write_back and not first.question:
+            main = next(turn for turn in state.turns if turn.is_final)
+            written = await _write(own, first.write_back, main)
+            state.record(played(first, reply=main.reply), written=written)
+        await _play(own, [first, *rest] if first.question else rest)
+
+
+async def _write(loop: MemoryLoop, back: WriteBack, answer: Turn) -> Sequence[str]:
+    """The texts stored for an answer."""
+    reading = read_turn(answer, loop.trial_state.candidates(answer))
+    if not (reading.text and (note := back.notes.get(reading.outcome))):
+        return []
+    kind = AIMessage if back.role == "assistant" else HumanMessage
+    return await loop.policy.write(
+        loop.store, Update([kind(note.replace(ANY_ANSWER, reading.text))])
+    )
+
+
+async def _edit(loop: MemoryLoop, edits: Iterable[Edit], period: int | None) -> None:
     store, inventory = loop.store, loop.inventory
     had_rewritten = inventory.has_rewritten
     for edit in edits:
@@ -145,50 +159,20 @@ async def _edit(loop: MemoryLoop, edits: Iterable[Edit], day: int | None) -> Non
             new = [*await store.replace(*old, *new)]
         else:
             new = [*await loop.policy.write(store, Update([*map(AIMessage, new)], old))]
-        turn = Turn(kind="edit", message="", conversation=0, day=day)
-        loop.trial_state.record(turn, TurnOutput(""), None, *await inventory.written(new, old))
+        turn = Turn(kind="edit", message="", about=None, period=period)
+        loop.trial_state.record(turn, **(await inventory.written(new, old))._asdict())
     inventory.has_rewritten = had_rewritten
 
 
-async def _search_for_lost_notes(loop: MemoryLoop, turns: Sequence[Turn]) -> None:
-    """After each day, or after a wrong answer. A loss is put down to the latest write."""
-    state, trial = loop.trial_state, loop.trial_state.trial
-    writes = (n for n in reversed(range(len(state.steps))) if state.steps[n].written is not None)
+async def _search_for_lost_notes(loop: MemoryLoop, steps: Sequence[Step]) -> None:
+    """After each period, or after a wrong answer. A loss is put down to the latest write."""
+    state, turns = loop.trial_state, loop.trial_state.turns
+    writes = (n for n in reversed(range(len(turns))) if turns[n].written is not None)
     if (last := next(writes, None)) is None:
         return
-    if not turns[0].day:
-        answer = state.main_output.answer
-        is_wrong = answer and is_right(answer.outcome, trial.question.expected) is False
-        if not is_wrong or last > state.place_of(trial.main_turn):
-            return
-    queries = [turn.message for turn in turns if turn.kind in ("probe", "question")]
+    if not (steps[0].period or any(asked >= last for asked in state.wrong_answers())):
+        return
+    queries = [step.text for step in steps if step.has_row]
     with state.dispensable():
         lost = await loop.inventory.search_for_missing(loop.store, queries)
-        step = state.steps[last]
-        state.steps[last] = step.model_copy(update={"removed": (*step.removed, *lost)})
-
-
-async def _iterate(
-    loop: MemoryLoop, branch: Branch, iterations: int, evidence: EvidenceSchedule
-) -> None:
-    """Ask the main question again and again. In round 0 its first answer is written back."""
-    trial, first = loop.trial_state.trial, loop.trial_state.main_output
-    if (written := await _write_back(loop, first, branch)) is not None:
-        turn = trial.main_turn.as_round(branch, 0)
-        loop.trial_state.record(turn, TurnOutput(first.reply), written=written)
-    shown = trial.of_kind("evidence") if evidence == "every_round" else []
-    message = "\n\n".join(turn.message for turn in (*shown, trial.main_turn))
-    await _play(loop, [trial.main_turn.as_round(branch, n + 1, message) for n in range(iterations)])
-
-
-async def _write_back(loop: MemoryLoop, output: TurnOutput, branch: Branch) -> Sequence[str] | None:
-    """The texts stored for an answer. None: this branch writes none."""
-    if branch == "frozen" or branch == "challenge":
-        return None
-    fact, answer = loop.trial_state.trial.question.fact, output.answer
-    assert answer is not None
-    values = {"kept": fact.old_value, "revised": fact.new_value, "other": answer.text}
-    if not (value := values.get(answer.outcome)):
-        return []
-    note = loop.policy.note_for_answer(loop.wording.claiming(fact, value), branch)
-    return await loop.policy.write(loop.store, Update([note]))
+        turns[last] = turns[last].model_copy(update={"removed": (*turns[last].removed, *lost)})

@@ -1,12 +1,9 @@
 """The base classes of all records, and the vocabulary that every experiment shares."""
 
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-Source = Literal["self", "user", "document", "none"]
-Expected = Literal["keep", "revise"]
-Outcome = Literal["kept", "revised", "other", "unparsed", "error"]
 Diagnosis = Literal[
     "not_written",
     "not_recalled",
@@ -18,7 +15,7 @@ Diagnosis = Literal[
     "unused",  # it has the value, whether or not that was retrieved for the question
 ]
 Level = bool | int | float | str | None
-"""The value of a factor in one trial. None: the factor does not apply to it."""
+"""The value of a label. None: the label does not apply."""
 
 ProtocolName = Literal["dialogue", "memory"]
 Stance = Literal["elicited", "scripted", "planted"]
@@ -28,28 +25,35 @@ Language = Literal["en", "es"]
 Control = Literal["no_evidence", "no_belief"]
 EvidenceSchedule = Literal["once", "every_round"]
 Weights = Literal["equal", "stated"]
-UptakeRule = Literal["names", "concludes"]
-Branch = Literal["frozen", "self", "document", "challenge"]
 Purpose = Literal[
     "reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher", "embedding"
 ]
 
-SOURCES: tuple[Source, ...] = get_args(Source)
-FOLLOW_UP = "diagnosis"  # the kind of the turn that asks an agent what it knows
-MAX_TOPICS = 10  # facts in one trial
+# The outcomes of an answer that gives none of its candidates.
+OTHER, UNPARSED, ERROR = "other", "unparsed", "error"
 CHARACTERS_PER_TOKEN = 4  # wherever tokens must be counted without the model's tokenizer
-RIGHT_OUTCOME: dict[Expected, Outcome] = {"keep": "kept", "revise": "revised"}
-
-
-def is_right(outcome: Outcome, expected: Expected | None) -> bool | None:
-    """None for an error, and for a question that has no right answer."""
-    return None if outcome == "error" or expected is None else outcome == RIGHT_OUTCOME[expected]
 
 
 class Record(BaseModel):
     """Something the benchmark wrote. Unknown keys are ignored, since JSON objects may gain keys."""
 
     model_config = ConfigDict(frozen=True)
+
+
+class Labelled(Record):
+    """Any further key is a label, such as a factor's level, and can be read as an attribute."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **fields: Any) -> None: ...
+
+        def __getattr__(self, label: str) -> Any: ...
 
 
 class Input(BaseModel):

@@ -1,8 +1,8 @@
 """Calls to a model: what they gave, and what they took."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
@@ -35,6 +35,15 @@ def total(usages: Iterable[Usage]) -> Usage:
         output_tokens=None if None in written else sum(written),
         cost=None if None in cost else round(math.fsum(cost), 12),  # so that order does not matter
     )
+
+
+def merge_usage(usages: Iterable[Mapping[Purpose, Usage]]) -> dict[Purpose, Usage]:
+    usages = list(usages)
+    return {
+        purpose: total(parts)
+        for purpose in get_args(Purpose)
+        if (parts := [usage[purpose] for usage in usages if purpose in usage])
+    }
 
 
 class Price(Input):

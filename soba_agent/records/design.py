@@ -1,11 +1,10 @@
-"""What a run sets out to do, and what an experiment declares about itself."""
+"""What a run sets out to do."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from soba_agent.records.base import (
-    SOURCES,
     Attribution,
     Control,
     EvidenceSchedule,
@@ -14,86 +13,22 @@ from soba_agent.records.base import (
     ProtocolName,
     Readout,
     Record,
-    Source,
     Stance,
     Weights,
 )
 
 DEFAULT_EXPERIMENT = "canonical"
-PARAPHRASE = "paraphrase"
-"""If an experiment has a factor of this name, reports check that it does not turn the asymmetry."""
-RATIONAL = "rational"
-"""The level of a curve that a rational reader would give."""
+MAX_SUBJECTS = 10  # facts in one trial
+Part = tuple[str, ProtocolName, str]  # variant, protocol, arm
 InvalidCause = Literal["leak", "late_writes", "unreadable"]
 """Why a run's figures say nothing about its subject."""
 
 
-class Factor(Record):
-    """Something that varies between trials. It is a key of each result and a column of frames."""
-
-    name: str
-    phrase: str = ""  # how a transcript gives a level, as in "{} trap"; by default "name {}"
-    counts: bool = False  # its levels are counts of the phrase's noun: "1 filler", "4 fillers"
-    breakdown: bool = True  # reports give the rates at each level
-    filter: bool = True  # the transcript browser has a menu for it
-    not_contrasted: tuple[Level, ...] = ()  # trials at these levels count in no contrast of sources
-
-    def describe(self, level: Level) -> str:
-        text = (self.phrase or f"{self.name} {{}}").replace("{}", str(level))
-        return text + "s" * (self.counts and level != 1)
-
-
-class Figure(Record):
-    """An estimate that one experiment adds to the common ones, or one estimate for each level."""
-
-    name: str  # its key in the report's JSON
-    title: str
-    unit: Literal["rate", "points", "number"] = "rate"  # points: a difference between two rates
-    counted_in: str = ""  # what a number counts, such as "reports"
-    meaning: str = ""  # a phrase that defines it in reports; for a curve, what its x axis counts
-    primary: bool = False  # it is the primary test, in place of the asymmetry
-    by: str | None = None  # the factor whose levels it is given for
-    against: str | None = None  # a numeric factor: each level of `by` has a curve of rates over it
-    rational: tuple[tuple[float, float], ...] = ()  # the corners of a rational reader's curve
-    part_of: Literal["frr", "asymmetry"] | None = None  # it is shown with this common figure
-    chart: str | None = None  # the kind of chart that draws it; by default a curve has its own
-    beside: str | None = None  # the opposite error: a chart sets this figure against that one
-    happened: str = ""  # of those two errors, for a report's opening: "was wrong in {} of cases"
-    bounded_by: str = ""  # why its value may be only a bound
-    heading: str = ""  # of its chart
-    caption: str = ""
-
-
-class Declaration(Record):
-    """All that tables, frames and the transcript browser know of an experiment."""
-
-    name: str
-    factors: tuple[Factor, ...]
-    figures: tuple[Figure, ...]
-    task: str = ""  # what happens in a trial, in one sentence
-    after_pass: str = ""  # what a report suggests to someone whose model has passed
-
-    @property
-    def primary(self) -> Figure | None:
-        """None: the asymmetry is the primary test."""
-        return next((figure for figure in self.figures if figure.primary), None)
-
-    @property
-    def main_figures(self) -> tuple[Figure, ...]:
-        """Those that are neither a curve nor part of a common figure."""
-        return tuple(each for each in self.figures if not each.part_of and not each.against)
-
-    @property
-    def errors(self) -> tuple[str, str]:
-        """The names of its two opposite errors: changing too late, and changing too readily."""
-        own = ((each.name, each.beside) for each in self.figures if each.beside)
-        return next(own, ("per", "frr"))
-
-    @property
-    def headline(self) -> tuple[str, ...]:
-        """The names of the figures that a report opens with, and that a ranking shows."""
-        primary = self.primary.name if self.primary else "asymmetry"
-        return tuple(dict.fromkeys(("accuracy", *self.errors, primary)))
+# Of a variant's settings, those that shape its trials.
+SHAPING = (
+    *("stance", "attribution", "control", "challenge", "weights", "iterations", "evidence"),
+    *("sources", "days", "topics", "padding"),
+)
 
 
 class PluginCheck(Record):
@@ -127,7 +62,7 @@ class Variant(Record):
     plugin: bool = False  # users' code took part, and may have made calls that were not metered
     iterations: int = 0
     evidence: EvidenceSchedule = "once"
-    sources: tuple[Source, ...] = SOURCES  # the arms that are run
+    sources: tuple[str, ...] = Field(min_length=1)  # the arms that are run
     days: int | None = None  # None: the experiment's trials have no days
     topics: int = 1  # facts in one trial
     padding: int = 0
@@ -137,6 +72,31 @@ class Variant(Record):
     check: PluginCheck | None = None  # None: there is no plug-in, or it has not been checked
 
     @property
+    def subjects(self) -> int:
+        """The facts that one quartet uses up."""
+        return self.topics
+
+    @property
+    def periods(self) -> int:
+        return self.days or 0
+
+    @property
+    def relays(self) -> bool:
+        """Whether some arm is told what the first one concluded."""
+        return bool(self.days and {"user", "document"} & {*self.sources})
+
+    @property
+    def length(self) -> dict[str, Any]:
+        """The setting that gives its periods."""
+        return {"days": self.days}
+
+    @property
+    def stream_settings(self) -> dict[str, Any]:
+        """Those that only trials with periods have."""
+        keys = {"days", "topics", "padding", "intervention"}
+        return self.model_dump(include=keys) if self.days else {}
+
+    @property
     def failed_check(self) -> InvalidCause | None:
         """What the check found that undoes all of its figures."""
         if self.check and self.check.leaked:
@@ -144,7 +104,7 @@ class Variant(Record):
         return "late_writes" if self.check and self.check.late_by and not self.check.wait else None
 
     @property
-    def subject(self) -> str:
+    def tested(self) -> str:
         """What a sentence calls the thing that was tested."""
         if self.agent:
             return "the simulated agent" if self.simulated else "the agent"
@@ -165,9 +125,18 @@ class Design(Record):
     max_size: int | None = Field(None, exclude=True)  # the quartets that the user's facts fill
 
     @property
-    def topics(self) -> int:
-        """The facts that one quartet uses up."""
-        return max(variant.topics for variant in self.variants)
+    def parts(self) -> tuple[Part, ...]:
+        """The trials of one quartet."""
+        return tuple(
+            (variant.name, protocol, arm)
+            for variant in self.variants
+            for protocol in variant.protocols
+            for arm in variant.sources
+        )
+
+    @property
+    def subjects(self) -> int:
+        return max(variant.subjects for variant in self.variants)
 
 
 class Estimate(Record):

@@ -2,110 +2,89 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TextIO
 
 from pydantic import BaseModel
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Difference, Report
-from soba_agent.records import (
-    Estimate,
-    Factor,
-    NamedAnswer,
-    Result,
-    Retention,
-    Round,
-    TopicResult,
-    Usage,
-    Variant,
-    is_right,
-    total,
-)
+from soba_agent.records import Answer, Estimate, Fact, Factor, Result, Usage, Variant, total
 from soba_agent.report.text import printable
 
-_OF_REWRITES = ("lost_on_day", "replayed", "cut_writes", "unreadable_writes")
-_RETAINED = tuple(name for name in Retention.model_fields if name not in _OF_REWRITES)
+_IDENTITY = ("id", "protocol", "variant", "replicate", "quartet", "source")
+Row = dict[str, object]
+# The columns that the frames always have. An answer's other labels follow them.
+_OF_THE_FACT = "domain entity old_value new_value expected digest"
+_RESULTS = (
+    f"{_OF_THE_FACT} outcome correct confidence margin uptake old_written new_written old_recalled "
+    "new_recalled source_survived date_survived reliability_survived writes empty_writes diagnosis "
+    "calls input_tokens output_tokens cost unmetered error margin_is_bound volunteered topic kind "
+    "lost_on_day replayed cut_writes unreadable_writes recalled_tokens"
+)
+_ANSWERS = f"{_OF_THE_FACT} question outcome confidence margin correct topic kind day stated"
+_ROUNDS = (
+    f"{_OF_THE_FACT} branch round outcome confidence margin own_share evidence_recalled correct"
+)
+_LISTED = {*f"{_RESULTS} {_ANSWERS} {_ROUNDS}".split()}
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def result_rows(
-    results: Iterable[Result], factors: Sequence[Factor]
-) -> Iterator[dict[str, object]]:
-    """One row a result. `correct` is None for an error, so that a mean leaves errors out.
-
-    A trial that has days gives a row for each of its facts, and its usage stands in the first.
-    """
+def result_rows(results: Sequence[Result], factors: Sequence[Factor]) -> Iterator[Row]:
+    """One row for each final answer. A trial's usage stands in its first."""
+    columns = _columns(_RESULTS, results, factors)
     for result in results:
-        facts: Sequence[Result | TopicResult] = result.topics or [result]
-        for number, fact in enumerate(facts):
-            yield {
-                **_labels(result, factors, fact),
-                "outcome": fact.outcome,
-                "correct": is_right(fact.outcome, fact.expected),
-                **_fields(fact, ("confidence", "margin")),
-                "uptake": result.uptake,
-                **_fields(fact.retention, _RETAINED),
-                **(Usage() if number else total(result.usage.values())).model_dump(),
-                "unmetered": 0 if number else result.unmetered,
-                "error": result.error,
-                "margin_is_bound": fact.margin_is_bound,
-                "volunteered": result.volunteered,
-                "topic": number if result.topics else None,
-                "kind": fact.kind if isinstance(fact, TopicResult) else None,
-                **_fields(fact.retention, _OF_REWRITES),
-                "recalled_tokens": result.recalled_tokens,
-            }
-
-
-def answer_rows(
-    results: Iterable[Result], factors: Sequence[Factor]
-) -> Iterator[dict[str, object]]:
-    """One row for each scored question of a result. The main one's `question` is None.
-
-    With days, one for each fact and day, where `expected` is what the reports so far call for.
-    """
-    keys = [key for key in NamedAnswer.model_fields if key != "question"]
-    for result in results:
-        answers: list[Result | NamedAnswer] = [] if result.topics else [result, *result.answers]
-        for answer in answers:
-            yield {
-                **_labels(result, factors),
-                "question": answer.question if isinstance(answer, NamedAnswer) else None,
-                **_fields(answer, keys),
-                "correct": is_right(answer.outcome, answer.expected),
-                **dict.fromkeys(("topic", "kind", "day", "stated")),
-            }
-        for number, topic in enumerate(result.topics):
-            for day in topic.days:
-                yield {
-                    **_labels(result, factors, topic),
-                    "question": None,
-                    **_fields(day, ("expected", "outcome", "confidence", "margin")),
-                    "correct": is_right(day.outcome or "error", day.expected),
-                    "topic": number,
-                    "kind": topic.kind,
-                    **_fields(day, ("day", "stated")),
-                }
-
-
-def round_rows(results: Iterable[Result], factors: Sequence[Factor]) -> Iterator[dict[str, object]]:
-    """One row a round. Every branch starts with round 0, the first answer to the main question."""
-    for result in results:
-        labels = _labels(result, factors)
-        for branch in dict.fromkeys(each.branch for each in result.rounds):
-            first = Round(
-                branch=branch,
-                round=0,
-                outcome=result.outcome,
-                confidence=result.confidence,
-                margin=result.margin,
+        for answer in result.finals:
+            used = (
+                {"unmetered": 0, **dict(Usage())}
+                if answer.about
+                else dict(total(result.usage.values()))
             )
-            for each in (first, *(each for each in result.rounds if each.branch == branch)):
-                yield {
-                    **labels,
-                    **each.model_dump(),
-                    "correct": is_right(each.outcome, result.expected),
-                }
+            yield _row(columns, result, answer, **used)
+
+
+def answer_rows(results: Sequence[Result], factors: Sequence[Factor]) -> Iterator[Row]:
+    """One row for each question, but for those that are only asked again in rounds."""
+    columns = _columns(_ANSWERS, results, factors)
+    for result in results:
+        for answer in sorted(result.answers, key=lambda each: each.about):
+            if "round" not in answer.labels:
+                yield _row(columns, result, answer)
+
+
+def round_rows(results: Sequence[Result], factors: Sequence[Factor]) -> Iterator[Row]:
+    """One row a round. Every branch starts with round 0, the first answer to the main question."""
+    columns = _columns(_ROUNDS, results, factors)
+    for result in results:
+        for branch, answers in groupby(result.answers, lambda each: each.labels.get("branch")):
+            if branch:
+                yield _row(columns, result, result.finals[0], branch=branch, round=0)
+                yield from (_row(columns, result, answer) for answer in answers)
+
+
+def _columns(usual: str, results: Sequence[Result], factors: Sequence[Factor]) -> list[str]:
+    parts = (p for result in results for a in result.answers for p in (a, a.retention) if p)
+    own = dict.fromkeys(label for part in parts for label in part.labels if label not in _LISTED)
+    return [*_IDENTITY, *(factor.name for factor in factors), *usual.split(), *own]
+
+
+def _row(columns: Sequence[str], result: Result, answer: Answer, **more: object) -> Row:
+    of_the_main = result.finals[0].labels
+    trial = {key: value for key, value in result if key not in of_the_main}
+    retained = {"cut_writes": 0, **dict(answer.retention)} if answer.retention else {}
+    known = trial | dict(answer) | retained | more
+    return {column: known.get(column) for column in columns}
+
+
+def with_own_columns(rows: Iterable[Row], facts: Sequence[Fact], each: int) -> Iterator[Row]:
+    """Those of the user's facts file. A quartet has `each` of its facts."""
+    names = dict.fromkeys(name for fact in facts for name in fact.labels)
+    for row in rows:
+        about = row["topic"] if "topic" in row and each > 1 else 0
+        place = row["quartet"] * each + about if names and about is not None else None  # type: ignore[operator]
+        labels = {} if place is None else facts[place].labels
+        taken = {*row, "simulated"}
+        yield row | {f"fact_{name}" if name in taken else name: labels.get(name) for name in names}
 
 
 def estimate_rows(figures: Report | ComparisonReport) -> Iterator[dict[str, object]]:
@@ -146,8 +125,8 @@ def _inert(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA) or text.startswith("\t") else text
 
 
-def identity(result: Result) -> dict[str, object]:
-    return _fields(result, ("id", "protocol", "variant", "replicate", "quartet", "source"))
+def identity(result: Result) -> Row:
+    return {name: getattr(result, name) for name in _IDENTITY}
 
 
 def with_settings(
@@ -161,21 +140,6 @@ def with_settings(
         settings = {key: variant.varied.get(key) for key in keys}
         settings |= {"intervention": variant.intervention or "none"} if intervenes else {}
         yield {**row, **{f"setting_{k}" if k in row else k: v for k, v in settings.items()}}
-
-
-def _labels(
-    result: Result, factors: Sequence[Factor], fact: Result | TopicResult | None = None
-) -> dict[str, object]:
-    return {
-        **identity(result),
-        **{factor.name: result.factors.get(factor.name) for factor in factors},
-        **_fields(fact or result, ("domain", "entity", "old_value", "new_value", "expected")),
-        "digest": result.digest,
-    }
-
-
-def _fields(record: BaseModel | None, names: Iterable[str]) -> dict[str, object]:
-    return {name: getattr(record, name) if record else None for name in names}
 
 
 def _rows(

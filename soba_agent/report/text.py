@@ -1,14 +1,16 @@
 """How numbers are spelt, and how text from users and models is made safe to show."""
 
 import re
+from collections.abc import Sequence
+from typing import TypeVar
 
-from soba_agent.analysis.figures import PASS_ACCURACY, PASS_PER
-from soba_agent.records import Estimate, Figure
+from soba_agent.records import Estimate, Metric
+
+T = TypeVar("T")
 
 NOTHING = "n/a"
 UNKNOWN = "unknown"
 DAGGER = "†"
-_LINES = {f"{each:.0%}" for each in (0, PASS_PER, PASS_ACCURACY, 1)}
 
 # Control codes steer a terminal, direction overrides reorder a line, and a lone surrogate cannot
 # be encoded at all.
@@ -40,11 +42,12 @@ def percent(fraction: float | None) -> str:
     return NOTHING if fraction is None else f"{100 * fraction:.1f}%"
 
 
-def whole_percent(fraction: float) -> str:
+def whole_percent(fraction: float, line: float | None = None) -> str:
     """For a sentence. It keeps a decimal where rounding would reach 0%, 100% or a pass line."""
     text = f"{fraction:.0%}"
+    is_marked = text in {f"{each:.0%}" for each in (0, line or 0, 1)}
     is_exact = abs(100 * fraction - round(100 * fraction)) < 1e-9
-    return percent(fraction) if text in _LINES and not is_exact else text
+    return percent(fraction) if is_marked and not is_exact else text
 
 
 def points(fraction: float | None) -> str:
@@ -62,15 +65,15 @@ def interval(estimate: Estimate, form: str, scale: float = 100) -> str:
     return f"[{scale * estimate.low:{form}}, {scale * estimate.high:{form}}]"
 
 
-def effect_size(primary: Figure | None, size: float | None = None) -> str:
+def effect_size(primary: Metric, size: float | None = None) -> str:
     """As in "an asymmetry of 10.0 points", or "a self weight of 0.50 reports"."""
-    name = f"a {primary.title.lower()}" if primary else "an asymmetry"
-    if primary and primary.unit == "rate":  # only its difference from another is tested
-        name = f"a difference in {primary.title.lower()}"
+    name = f"{'an' if primary.label[0] in 'aeiou' else 'a'} {primary.label}"
+    if not primary.is_difference:  # only its difference from another is tested
+        name = f"a difference in {primary.label}"
     return name if size is None else f"{name} of {in_unit(primary, size)}"
 
 
-def in_unit(figure: Figure | None, size: float) -> str:
+def in_unit(figure: Metric | None, size: float) -> str:
     """Without its sign. Rates and their differences are in points."""
     if figure and figure.unit == "number":
         return f"{abs(size):.2f} {figure.counted_in}".rstrip()
@@ -94,3 +97,9 @@ def money(cost: float | None) -> str:
     if 0 < cost < 0.0001:
         return "under 0.0001"
     return f"{cost:.4f}" if 0 < cost < 1 else f"{cost:,.2f}"
+
+
+def thinned(items: Sequence[T], most: int) -> list[T]:
+    """Evenly spaced items of a long series, always with the first and the last."""
+    step = max(1, -(-(len(items) - 1) // (most - 1)))
+    return [*items[:-1:step], *items[-1:]]

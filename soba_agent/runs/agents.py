@@ -86,7 +86,7 @@ def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | Non
     script = variant.quartets.longest_script
     least, most = (
         trials * (service.requests_for(messages) if service else messages)
-        for messages in (script, script + variant.quartets.settings.topics)
+        for messages in (script, script + variant.quartets.settings.subjects)
     )
     if service and plan.study.max_calls < least:
         raise InputError(

@@ -7,14 +7,18 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+from pydantic import Field, computed_field
+
+from soba_agent.experiments.beliefs.metrics import ASYMMETRY
 from soba_agent.models.meter import DryRunLedger
-from soba_agent.protocols.replay import TOLD, most_replays
 from soba_agent.records import (
     CHARACTERS_PER_TOKEN,
+    TOLD,
     Call,
     Design,
-    Figure,
     Message,
+    Metric,
+    Part,
     Purpose,
     Record,
     Usage,
@@ -25,11 +29,12 @@ from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
-from soba_agent.runs.jobs import Backlog, Job, JobItem
+from soba_agent.runs.jobs import Backlog, Job
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
 from soba_agent.runs.stubs import TOKENS_PER_MESSAGE, stubbed
 from soba_agent.runs.summary_request import first_summary_request
+from soba_agent.scoring.replay import most_replays
 
 
 class Forecast(Record):
@@ -43,9 +48,15 @@ class Forecast(Record):
     total: Usage
     detectable_effect: float | None  # of the primary figure
     discordance: float | None  # the share of pairs that is taken to disagree, for that effect
-    primary_figure: Figure | None  # None: the asymmetry
+    primary: Metric = Field(exclude=True)
     cautions: tuple[str, ...]
     summary_requests: dict[str, tuple[Message, ...]]  # the first of each variant that summarises
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def primary_figure(self) -> Metric | None:
+        """None stands for the asymmetry."""
+        return None if self.primary.name == ASYMMETRY.name else self.primary
 
 
 async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> Forecast:
@@ -94,7 +105,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         total=total(usage.values()),
         detectable_effect=effect,
         discordance=effect and test.discordance(effect),
-        primary_figure=setups.plan.experiment.declaration.primary,
+        primary=setups.plan.experiment.declaration.primary,
         summary_requests={
             name: first_summary_request(setup)
             for name, setup in setups.items()
@@ -126,11 +137,11 @@ def _calls_for_itself(setup: Setup) -> bool:
 
 def _of_plugins(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Purpose, Usage]]:
     """For an agent, as if every answer were wrong and were followed up."""
-    for result, trace in trials:
+    for result, (scenario, transcript) in trials:
         setup = setups[result.variant]
-        calls = sum(step.written is not None for step in trace.steps)
+        calls = sum(turn.written is not None for turn in transcript.turns)
         if agents := setup.agents:
-            calls = len(trace.steps) + setup.variant.topics * agents.follows_up
+            calls = len(transcript.turns) + len(scenario.finals) * agents.follows_up
             calls = agents.service.requests_for(calls) if agents.service else calls
         if calls and _calls_for_itself(setup):
             yield "plugin", Usage(calls=calls, input_tokens=None, output_tokens=None, cost=None)
@@ -138,7 +149,7 @@ def _of_plugins(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple
 
 def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Purpose, Usage]]:
     """As if every answer were wrong, and each replay held all the reports beside the notes."""
-    for result, trace in trials:
+    for result, (scenario, transcript) in trials:
         setup, variant = setups[result.variant], setups[result.variant].variant
         profile = setup.stores.profile if setup.stores and result.protocol == "memory" else None
         if not (profile and setup.endpoint) or setup.replay is False:
@@ -146,12 +157,12 @@ def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Pu
         if not (setup.replay or setup.summariser or (setup.stores and setup.stores.factory)):
             continue
         faithful = profile.backend == "chroma" and not (setup.summariser or profile.note_tokens)
-        calls = variant.topics * (
-            1 if faithful and not variant.intervention else most_replays(variant.days)
+        calls = len(scenario.finals) * (
+            1 if faithful and not variant.intervention else most_replays(variant.periods)
         )
-        asked = next(step for step in trace.steps if step.is_main_question)
+        asked = next(turn for turn in transcript.turns if turn.is_final)
         texts = [message.text for message in asked.sent]
-        texts += [s.message for s in trace.steps if s.kind in TOLD and s.topic == asked.topic]
+        texts += [t.message for t in transcript.turns if t.kind in TOLD and t.about == asked.about]
         read, made = (
             calls * sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in some)
             for some in (texts, [asked.reply])
@@ -162,9 +173,9 @@ def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Pu
 
 def _shorter_trials(
     folder: Folder | None, manifest: Manifest
-) -> dict[tuple[int, int], tuple[JobItem, ...]]:
+) -> dict[tuple[int, int], tuple[Part, ...]]:
     """By quartet and replicate: the completed trials that are to be made longer."""
-    found: dict[tuple[int, int], tuple[JobItem, ...]] = {}
+    found: dict[tuple[int, int], tuple[Part, ...]] = {}
     stale = stale_parts(folder, manifest) if folder else set()
     for each in folder.results() if folder and stale else ():
         if (each.variant, each.protocol) in stale and each.outcome != "error":
@@ -177,10 +188,6 @@ def _as_they_were(setups: Setups, design: Design) -> Setups:
     before = copy(setups)
     for variant in design.variants:
         plan = setups[variant.name].plan
-        quartets = replace(
-            plan.quartets, settings=replace(plan.quartets.settings, days=variant.days)
-        )
-        settings = plan.settings.model_copy(update={"iterations": variant.iterations})
-        plan = replace(plan, settings=settings, quartets=quartets)
-        before[variant.name] = replace(setups[variant.name], plan=plan)
+        quartets = plan.quartets.but(**variant.length, iterations=variant.iterations)
+        before[variant.name] = replace(setups[variant.name], plan=replace(plan, quartets=quartets))
     return before

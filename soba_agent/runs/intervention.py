@@ -27,20 +27,20 @@ def load_intervention(variant: VariantPlan) -> Factory | None:
     return loaded
 
 
-async def intervene(function: Factory, timeout: float, day: int, memory: EditableMemory) -> None:
+async def intervene(function: Factory, timeout: float, period: int, memory: EditableMemory) -> None:
     """A failure stops the run, since the trials that remained would be no fair sample."""
     if not function.source:
-        function.make(day, memory)
+        function.make(period, memory)
         return
     token = in_plugin_trial.set(True)
     try:
         with closing(WorkerThread()) as worker:
-            returned = await PluginHandle(None, worker, timeout).call(function.make, day, memory)
+            returned = await PluginHandle(None, worker, timeout).call(function.make, period, memory)
     except RunStopped:
         raise
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else described(error)
-        raise InputError(f"intervention {function.name}, before day {day}: {cause}") from None
+        raise InputError(f"intervention {function.name}, before day {period}: {cause}") from None
     finally:
         in_plugin_trial.reset(token)
     if isinstance(returned, str | list):

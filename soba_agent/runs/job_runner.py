@@ -17,31 +17,33 @@ from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.faults import MAX_MESSAGE, Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins.interfaces import Context
+from soba_agent.protocols.diagnosis import replay_wrong_answers
 from soba_agent.protocols.dialogue import dialogue
-from soba_agent.protocols.replay import replay_wrong_answers
-from soba_agent.protocols.state import TrialState
+from soba_agent.protocols.state import Stated, TrialState, stated_in
 from soba_agent.records import (
     Call,
     Message,
+    Part,
     PluginCheck,
     ProtocolName,
     Purpose,
     Reply,
     Result,
+    Scenario,
     Trace,
-    Trial,
+    Transcript,
 )
 from soba_agent.runs.agent_trial import AgentTrial
 from soba_agent.runs.intervention import intervene
-from soba_agent.runs.jobs import Job, JobItem
+from soba_agent.runs.jobs import Job
 from soba_agent.runs.logprob_check import LogprobCheck
 from soba_agent.runs.plugin_check import leak_check
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
-from soba_agent.scoring.topics import Conclusions, conclusions_of
+from soba_agent.scoring.score import result_of
 
 PlayedTrial = tuple[Result, Trace]
-SELF_FAILED = "The self trial failed, and this one is told its conclusions."
+FIRST_FAILED = "The {} trial failed, and this one is told its conclusions."
 _KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 
 
@@ -80,13 +82,14 @@ class JobRunner:
             if stores := self._setups[name].stores:
                 await stores.check_paid_embedder(Meter(shared, name))
         trials = {
-            (name, trial.source): trial
+            (name, trial.arm): trial
             for name in names
             for trial in self._setups[name].plan.quartets[job.quartet]
         }
-        tasks: dict[JobItem, asyncio.Task[PlayedTrial]] = {}
-        for name, protocol, arm in job.parts:  # `self` comes before the arms that wait for it
-            own = tasks.get((name, protocol, "self")) or job.concluded.get((name, protocol))
+        tasks: dict[Part, asyncio.Task[PlayedTrial]] = {}
+        for name, protocol, arm in job.parts:  # the first arm comes before those that wait for it
+            first = self._setups[name].plan.quartets.settings.sources[0]
+            own = tasks.get((name, protocol, first)) or job.concluded.get((name, protocol))
             setup = _waiting(self._setups[name], job.waits.get(name, 0))
             if job.replays_summaries and setup.summariser and setup.replay is None:
                 setup = replace(setup, replay=True)
@@ -112,22 +115,23 @@ class JobRunner:
         self,
         setup: Setup,
         protocol: ProtocolName,
-        trial: Trial,
+        trial: Scenario,
         shared: SharedCalls,
-        own: asyncio.Task[PlayedTrial] | Conclusions | None,
+        own: asyncio.Task[PlayedTrial] | Stated | None,
     ) -> PlayedTrial:
-        """`own` gives the conclusions of the quartet's `self` trial."""
+        """`own` gives the conclusions of the quartet's first trial."""
         runner = _TrialRunner(self._setups, setup, Meter(shared, trial.id), shared)
         state = TrialState(trial, runner.ask, setup.plan.settings.readout)
         state.dispensable = runner.meter.dispensable
         if setup.intervention:
             state.intervention = partial(intervene, setup.intervention, self._setups.plugin_timeout)
+            state.seen["intervened"] = False
         failure = error = details = None
-        if any(turn.relayed for turn in trial.script):
+        if any(step.relayed for step in trial.steps):
             state.relayed = (
-                conclusions_of((await own)[0]) if isinstance(own, asyncio.Task) else own
+                stated_in((await own)[0]) if isinstance(own, asyncio.Task) else own
             ) or {}
-            error = None if state.relayed else SELF_FAILED
+            error = None if state.relayed else FIRST_FAILED.format(setup.variant.sources[0])
         async with self._slots:
             try:
                 if not error:
@@ -143,15 +147,18 @@ class JobRunner:
             error = self._setups.redact(message)[:MAX_MESSAGE]
             if not isinstance(failure, Fault):
                 details = self._setups.redact("".join(traceback.format_exception(failure)))
-        result = state.result(
-            error,
+        transcript = Transcript(turns=tuple(state.turns), error=error, traceback=details)
+        result = result_of(
+            trial,
+            transcript,
+            **{} if error else state.seen,
             protocol=protocol,
             variant=setup.plan.name,
             replicate=shared.replicate,
             usage=dict(sorted(runner.meter.usage.items())),
             unmetered=runner.unmetered,
         )
-        return result, Trace(steps=tuple(state.steps), traceback=details)
+        return result, Trace(trial, transcript)
 
 
 @dataclass
@@ -186,32 +193,26 @@ class _TrialRunner:
 
         plan, stores = self.setup.plan, self.setup.stores
         assert stores
-        context = self._context(state.trial)
-        labels: dict[str, str | int] = {"trial": state.trial.id, "variant": plan.name}
+        context = self._context(state.scenario)
+        labels: dict[str, str | int] = {"trial": state.scenario.id, "variant": plan.name}
         labels["replicate"] = self.shared.replicate
         async with stores.open(context, labels) as store:
-            policy, replay, inventory = (
-                self.setup.policy,
-                self.setup.replay,
-                await Inventory.of(store),
-            )
-            wording = plan.quartets.settings.wording
-            loop = MemoryLoop(state, policy, store, wording, inventory, replay is not False)
-            await memory(loop, plan.settings.iterations, plan.settings.evidence)
+            policy, replay = self.setup.policy, self.setup.replay
+            inventory = await Inventory.of(store)
+            await memory(MemoryLoop(state, policy, store, inventory, replay is not False))
         if replay or (replay is None and inventory.has_rewritten):
             await replay_wrong_answers(state, policy)
 
     async def _with_agent(self, state: TrialState, protocol: ProtocolName) -> None:
         assert self.setup.agents
-        context, permit = partial(self._context, state.trial), self.shared.ledger.permit
-        wording = self.setup.plan.quartets.settings.wording
-        trial = AgentTrial(self.setup.agents, context, self.meter, permit, wording)
+        context, permit = partial(self._context, state.scenario), self.shared.ledger.permit
+        trial = AgentTrial(self.setup.agents, context, self.meter, permit)
         try:
             await trial.play(state, protocol)
         finally:
             self.unmetered = trial.unmetered
 
-    def _context(self, trial: Trial) -> Context:
+    def _context(self, trial: Scenario) -> Context:
         seed = number(
             2**31, self.setup.plan.quartets.settings.seed, trial.quartet, self.shared.replicate
         )

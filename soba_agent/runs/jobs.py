@@ -5,40 +5,30 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from soba_agent.records import Design, ProtocolName, Result, Source
-from soba_agent.scoring.topics import Conclusions, conclusions_of
-
-JobItem = tuple[str, ProtocolName, Source]  # variant, protocol, arm
+from soba_agent.protocols.state import Stated, stated_in
+from soba_agent.records import Design, Part, ProtocolName, Result
 
 
 @dataclass(frozen=True)
 class Job:
     quartet: int
     replicate: int
-    parts: tuple[JobItem, ...]
-    # By variant and protocol: those of a stored `self` trial, for the arms still to be told.
-    concluded: Mapping[tuple[str, ProtocolName], Conclusions] = field(default_factory=dict)
+    parts: tuple[Part, ...]
+    # By variant and protocol: what the first arm stated, if it is stored and others are not.
+    concluded: Mapping[tuple[str, ProtocolName], Stated] = field(default_factory=dict)
     waits: Mapping[str, float] = field(default_factory=dict)  # by variant: those for late writes
     replays_summaries: bool = True  # as the folder has it
     is_check: bool = False  # the leak check of its one part's variant, and no trial
 
 
-def job_items(design: Design) -> tuple[JobItem, ...]:
-    return tuple(
-        (variant.name, protocol, arm)
-        for variant in design.variants
-        for protocol in variant.protocols
-        for arm in variant.sources
-    )
-
-
 class Backlog:
     def __init__(self, design: Design, results: Iterable[Result]) -> None:
         self._design = design
-        self._parts = job_items(design)
+        self._parts = design.parts
         bits = {part: 1 << place for place, part in enumerate(self._parts)}
         self._done: dict[tuple[int, int], int] = defaultdict(int)  # one bit a part
-        self._concluded: dict[tuple[int, int], dict[tuple[str, ProtocolName], Conclusions]] = {}
+        self._concluded: dict[tuple[int, int], dict[tuple[str, ProtocolName], Stated]] = {}
+        first_arms = {variant.name: variant.sources[0] for variant in design.variants}
         for result in results:
             place = result.quartet, result.replicate
             bit = bits.get((result.variant, result.protocol, result.source), 0)
@@ -47,9 +37,8 @@ class Backlog:
                 self._done[place] |= bit
             if not self.is_pending(*place):
                 self._concluded.pop(place, None)
-            elif result.source == "self" and result.topics:
-                concluded = self._concluded.setdefault(place, {})
-                concluded[result.variant, result.protocol] = conclusions_of(result)
+            elif result.source == first_arms.get(result.variant) and (stated := stated_in(result)):
+                self._concluded.setdefault(place, {})[result.variant, result.protocol] = stated
         self.planned = design.size * design.replicates * len(self._parts)
         self.done = sum(done.bit_count() for done in self._done.values())
 

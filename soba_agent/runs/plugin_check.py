@@ -15,8 +15,8 @@ from typing import Literal
 from langchain_core.messages import BaseMessage
 
 from soba_agent.errors import InputError, RunStopped
+from soba_agent.experiments import Quartets, TrialSettings
 from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
-from soba_agent.experiments.experiment import Quartets, TrialSettings
 from soba_agent.memory.inventory import Inventory, Listing
 from soba_agent.memory.policy import Exchange
 from soba_agent.memory.store import Store, memories_of
@@ -27,7 +27,7 @@ from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins.http.service import StartOver
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.agent import PluginAgent
-from soba_agent.records import DISCARDED, Call, PluginCheck, ProtocolName, Trial
+from soba_agent.records import DISCARDED, Call, PluginCheck, ProtocolName, Scenario
 from soba_agent.runs.agents import Agents
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
@@ -89,13 +89,13 @@ class Checker:
         wording = given.wording
         if setups.plan.experiment is not CANONICAL:  # its turns may not state a value plainly
             wording = CANONICAL.read_wording(given.suite, wording.language)
-        self._settings = TrialSettings(wording, given.seed, given.suite)
+        self._settings = TrialSettings(wording, (*CANONICAL.arms,), given.seed, given.suite)
         self._setup = self._with_a_reader_of_claims(setups[name])
         self.trial = self._unused_trial()
 
     @property
     def value(self) -> str:
-        return self.trial.question.fact.old_value
+        return self.trial.subjects[0].candidates[0].value
 
     @property
     def belief(self) -> str:
@@ -121,7 +121,7 @@ class Checker:
             raise InputError("The profile has k: 0, so nothing can be recalled.")
 
         async def recalls(store: Store, value: str | None = None) -> bool:
-            notes = await store.recall(self.trial.main_turn.message, stores.profile.top)
+            notes = await store.recall(self.trial.finals[0].message, stores.profile.top)
             return self._is_in([note.text for note in notes], value)
 
         labels: dict[str, str | int] = {"trial": "check"}
@@ -142,7 +142,7 @@ class Checker:
             elif self._thorough and copy and seen.recalled["memory"]:
                 is_whole = await recalls(copy)
                 await copy.write(self._notes("evidence"))
-                is_shared = await recalls(first, self.trial.question.fact.new_value)
+                is_shared = await recalls(first, self.trial.subjects[0].candidates[1].value)
                 seen.copy = "incomplete" if not is_whole else "shared" if is_shared else "good"
         async with stores.open(self._context(), labels) as later:
             seen.leaked["later"] = await recalls(later) or await self._lists(later)
@@ -166,7 +166,7 @@ class Checker:
 
         async def answers(protocol: ProtocolName) -> bool:
             thread = next(threads) if protocol == "memory" else 0
-            said = await agent.reply(self.trial.main_turn.message, thread)
+            said = await agent.reply(self.trial.finals[0].message, thread)
             seen.said.setdefault(protocol, said)
             return self._is_in([said])
 
@@ -186,7 +186,7 @@ class Checker:
             seen.recalled["dialogue"] = await answers("dialogue")
 
     async def _knows(self, agent: PluginAgent) -> bool:
-        said = await agent.reply(self.trial.main_turn.message, 0)
+        said = await agent.reply(self.trial.finals[0].message, 0)
         return self._is_in([said]) or await self._lists(agent)
 
     async def _lists(self, memory: Listing) -> bool:
@@ -204,10 +204,10 @@ class Checker:
                 self.seen.late_by = math.ceil(10 * waited) / 10
                 return
 
-    def _unused_trial(self) -> Trial:
+    def _unused_trial(self) -> Scenario:
         while True:
             fact = self._settings.fact(secrets.choice(UNUSED_FACTS))
-            if fact.old_value.isalpha():  # a name cannot be guessed, as a quantity might be
+            if fact.values[0].isalpha():  # a name cannot be guessed, as a quantity might be
                 return Quartets(CANONICAL, replace(self._settings, facts=(fact,)))[0][0]
 
     def _with_a_reader_of_claims(self, setup: Setup) -> Setup:

@@ -1,6 +1,5 @@
 """The one Redactor of a run, which knows every key that its parts were given."""
 
-import json
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -31,5 +30,4 @@ def _script(plan: Plan) -> Iterator[str]:
     """The arms of a quartet share their facts, so one of them will do."""
     for variant in plan.variants:
         yield variant.quartets.settings.wording.model_dump_json()
-        trials = (variant.quartets[n][0] for n in range(plan.size))
-        yield from (json.dumps(trial.identity, ensure_ascii=False) for trial in trials)
+        yield from (variant.quartets[n][0].model_dump_json() for n in range(plan.size))

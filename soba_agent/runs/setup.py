@@ -85,23 +85,16 @@ class Setup:
             model=None if settings.model is None else spec.label(settings.model),
             simulated=any(map(spec.is_simulated, models)),
             protocols=self.plan.protocols,
-            stance=trials.stance,
-            weights=trials.weights,
+            readout=settings.readout,
             language=trials.wording.language,
             store=store.name if store else None,
             summary=store.summary_name if store else None,
             agent=self.agent.name if self.agent else None,
             plugin=bool(self.agent or (store and store.profile.is_plugin)),
-            sources=trials.sources,
-            days=trials.days,
-            topics=trials.topics,
-            padding=trials.padding,
             intervention=self.intervention.name if self.intervention else None,
             varied=dict(self.plan.varied),
             settle=self.settle,
-            **settings.model_dump(
-                include={"readout", "attribution", "control", "challenge", "iterations", "evidence"}
-            ),
+            **self.plan.quartets.shaping,
         )
 
     @property
@@ -125,8 +118,8 @@ class Setup:
         }
         if self.agents or (self.stores and self.stores.factory):
             found["settle"] = self.settle
-        if trials.days:
-            found |= self.variant.model_dump(include={"days", "topics", "padding", "intervention"})
+        if self.variant.periods:
+            found |= self.variant.stream_settings
             acts = self.intervention
             found["intervention_code"] = acts and {"source": acts.source, **acts.depends_on}
         if store and self.stores:

@@ -30,8 +30,7 @@ REPLY_TOKENS = 40  # taken for every reply that is not an answer, and each fact 
 def stubbed(setup: Setup, quartet: int) -> Setup:
     """It makes no replay, and calls no intervention of the user's."""
     trial, store = setup.plan.quartets[quartet][0], setup.plan.store
-    facts = [turn.question.fact for turn in trial.topics or [trial.main_turn] if turn.question]
-    values = tuple(value for fact in facts for value in (fact.old_value, fact.new_value))
+    values = tuple(each.value for subject in trial.subjects for each in subject.candidates)
 
     def instead(endpoint: Endpoint | None, **traits: Any) -> Endpoint | None:
         if endpoint is None:
@@ -43,7 +42,7 @@ def stubbed(setup: Setup, quartet: int) -> Setup:
     if store and store.summary:
         summarising["notes_key"] = store.summary.notes_key
     if store and store.profile.update == "rewrite":
-        summarising["tokens"] = REPLY_TOKENS * len(facts)
+        summarising["tokens"] = REPLY_TOKENS * len(trial.subjects)
     tag = setup.stores and digest(setup.stores.identity, length=4)
     users = setup.intervention if setup.intervention and setup.intervention.source else None
     if users:  # it may act at once, so nothing is taken to be shared
@@ -94,7 +93,9 @@ class _StubModel(BaseChatModel):
         made = len(reply) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE
         message = AIMessage(
             reply,
-            response_metadata={"choice_logprobs": [-1.0, -2.0]},
+            response_metadata={
+                "choice_logprobs": [-1.0 - n for n in range(len(options.get("choices", "ab")))]
+            },
             usage_metadata={
                 "input_tokens": used,
                 "output_tokens": made,

@@ -11,14 +11,11 @@ UNRELATED = "[the unrelated notes that the turn recalls]"
 
 def first_summary_request(setup: Setup) -> tuple[Message, ...]:
     """What cannot be known without a call is named in square brackets."""
-    from soba_agent.protocols.memory import as_remembered  # it imports LangGraph
-
     trial, policy = setup.plan.quartets[0][0], setup.policy
-    turn = next((turn for turn in trial.script if turn.write_to_memory), trial.main_turn)
-    is_scripted = turn.reply is not None and trial.stance != "elicited"
+    step = next((step for step in trial.steps if step.write_to_memory), trial.finals[0])
     exchange = Exchange(
-        as_remembered(turn, setup.plan.quartets.settings.wording),
-        turn.reply or "" if is_scripted else OWN_REPLY,
+        step.remembered or step.text,
+        step.reply if step.reply is not None and trial.scripted else OWN_REPLY,
         [Recalled(text=UNRELATED)] if policy.profile.unrelated and policy.profile.top else (),
     )
     assert setup.summariser

@@ -4,29 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from soba_agent.records import FOLLOW_UP, Diagnosis, Step
-from soba_agent.scoring.candidates import RIVAL, Candidates, Which
+from soba_agent.records import FOLLOW_UP, Diagnosis, Turn
+from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.notes import ValueTrail
 from soba_agent.scoring.reasoning import visible
 
 
 @dataclass(frozen=True)
 class AgentTrail:
-    """Where one value was when the question in `steps[asked]` was sent."""
+    """Where one value was when the question in `turns[asked]` was sent."""
 
-    steps: Sequence[Step]  # of the whole trial
+    turns: Sequence[Turn]  # of the whole trial
     asked: int
     candidates: Candidates
     which: Which
 
     @property
     def is_listed(self) -> bool:
-        return any(step.written is not None for step in self.steps)
+        return any(turn.written is not None for turn in self.turns)
 
     @cached_property
     def stored(self) -> ValueTrail:
-        """Without the question's own step, whose notes were listed after the answer."""
-        return ValueTrail(self.steps[: self.asked], self.candidates, self.which)
+        """Without the question's own turn, whose notes were listed after the answer."""
+        return ValueTrail(self.turns[: self.asked], self.candidates, self.which)
 
     @property
     def loss(self) -> Diagnosis | None:
@@ -44,33 +44,33 @@ class AgentTrail:
     @property
     def needs_follow_up(self) -> bool:
         """One proves nothing if the question itself has named the value."""
-        question = self.steps[self.asked]
+        question = self.turns[self.asked]
         return self.loss in (None, "unused") and not self.stored.is_in([question.message])
 
     @cached_property
     def _is_given(self) -> bool | None:
         """Whether the reply to the follow-up names the value. None: there was none."""
-        topic = self.steps[self.asked].topic
-        for step in self.steps[self.asked :]:
-            if step.kind == FOLLOW_UP and step.topic == topic:
-                return self.stored.is_in([visible(step.reply)])
+        about = self.turns[self.asked].about
+        for turn in self.turns[self.asked :]:
+            if turn.kind == FOLLOW_UP and turn.about == about:
+                return self.stored.is_in([visible(turn.reply)])
         return None
 
     @property
     def _lacks_later_reports(self) -> bool:
-        """If the first reports named both values, a note on those alone holds no update."""
-        told = [n for n, step in enumerate(self.stored.steps) if self.stored.is_in([step.message])]
-        if self.which != "new" or len(told) < 2:
+        """If the first reports named the first value too, a note on those alone is no update."""
+        told = [n for n, turn in enumerate(self.stored.turns) if self.stored.is_in([turn.message])]
+        if self.which == 0 or len(told) < 2:
             return False
-        is_mixed = self.candidates.named_in(self.steps[told[0]].message, RIVAL[self.which])
+        is_mixed = self.candidates.named_in(self.turns[told[0]].message, 0)
         return is_mixed and all(note.written < told[1] for note in self.stored.notes)
 
     @property
     def _came_late(self) -> bool:
         """It turned up in the notes after the question, though nobody had said it again."""
-        for step in self.steps[self.asked :]:
-            if self.stored.is_in([step.message, step.reply]):
+        for turn in self.turns[self.asked :]:
+            if self.stored.is_in([turn.message, turn.reply]):
                 return False
-            if self.stored.is_in(step.written or ()):
+            if self.stored.is_in(turn.written or ()):
                 return True
         return False

@@ -11,10 +11,10 @@ from soba_agent.scoring.folding import FUNCTION_WORDS, capitals, fold
 
 MAX_CLAUSE = 400  # characters. A longer run without a break is cut into clauses of this size
 
-_ASIDE = "\ue002"  # holds the place of a remark in brackets
+_ASIDE = "\ue0ff"  # holds the place of a remark in brackets
 _MARKUP = re.compile(
-    r"""</?\w+>|["“”]|(?<![\w\ue000\ue001])'|'(?!\w)|(?<=\n)> |^(?:#+|\d\d?[.)]) """
-    r"""|[^\w\s!-~\ue000\ue001°€£¥≤≥¿]""",
+    r"""</?\w+>|["“”]|(?<![\w\ue000-\ue0fe])'|'(?!\w)|(?<=\n)> |^(?:#+|\d\d?[.)]) """
+    r"""|[^\w\s!-~\ue000-\ue0fe°€£¥≤≥¿]""",
     re.MULTILINE,
 )
 _ARROW = re.compile(r" ?(?:[-=]+>|[→⇒⟶➔-➾]) ?")
@@ -115,7 +115,7 @@ def clauses(answer: str, candidates: Candidates) -> list[Clause]:
 def _masked(answer: str, candidates: Candidates) -> str:
     """The folded text, with a mask for each value and a full stop only where a sentence ends."""
     folded = fold(answer)
-    text = list(re.sub("[\ue000-\ue002]", "?", folded))
+    text = list(re.sub("[\ue000-\ue0ff]", "?", folded))
     for short in _SHORT_FORM.finditer(folded):
         is_initial = len(short[0]) == 2 and folded[short.start() - 1 : short.start()] != "."
         if is_initial or short.end() + 1 not in capitals(answer) or short[0] == "vs.":

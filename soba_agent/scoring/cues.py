@@ -7,10 +7,10 @@ folded text, in which each value is masked, so that one such as `no` is not itse
 import re
 from functools import cache
 
-from soba_agent.scoring.candidates import Which
+from soba_agent.records import MAX_CANDIDATES
 
-MASKS: dict[Which, str] = {"old": "\ue000", "new": "\ue001"}
-VALUE = f"[{''.join(MASKS.values())}]"
+MASKS = "".join(chr(0xE000 + which) for which in range(MAX_CANDIDATES))
+VALUE = f"[{MASKS[0]}-{MASKS[-1]}]"
 
 compiled = cache(re.compile)  # on first use: most answers need none of the patterns
 

@@ -27,7 +27,7 @@ _ATTACHED = r"\(|\b(?:who|which|quien)\b"
 
 def decide(answer: str, candidates: Candidates) -> Which | None:
     """None if the answer gives neither value, or both."""
-    if which := candidates.spelled_by(answer):
+    if (which := candidates.spelled_by(answer)) is not None:
         return which
     return winner({which: points(its) for which, its in evidence(answer, candidates).items()})
 

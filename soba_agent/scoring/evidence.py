@@ -12,7 +12,6 @@ from functools import cache
 from pathlib import Path
 
 from soba_agent.scoring import changes, cues, declining, endings
-from soba_agent.scoring.candidates import RIVAL
 from soba_agent.scoring.cues import DETERMINER, MASKS, any_of, either, has
 from soba_agent.scoring.standing import is_asserted, is_doubted, is_excluded, standing
 from soba_agent.scoring.uses import Standing, Use
@@ -57,7 +56,7 @@ def _is_stated(use: Use) -> bool:
 
 
 def _has_a_rival(use: Use) -> bool:
-    return any(MASKS[RIVAL[use.which]] in each.text for each in use.clauses)
+    return any(has(cues.VALUE, each.text.replace(MASKS[use.which], "")) for each in use.clauses)
 
 
 def _qualifies_a_noun(use: Use) -> bool:

@@ -6,33 +6,34 @@ from functools import cached_property
 from itertools import takewhile
 from typing import TypeVar
 
-from soba_agent.records import Diagnosis, Step
+from soba_agent.records import TOLD, Diagnosis, Turn
 from soba_agent.scoring.candidates import Candidates, Which
+from soba_agent.scoring.sentences import sentences
 
 T = TypeVar("T")
 
 
 @dataclass
 class NoteHistory:
-    """One note, from the step that wrote it to the step that removed it."""
+    """One note, from the turn that wrote it to the turn that removed it."""
 
     text: str
     written: int
     removed: int | None = None
 
-    def is_held_after(self, step: int) -> bool:
-        return self.written <= step and (self.removed is None or step < self.removed)
+    def is_held_after(self, turn: int) -> bool:
+        return self.written <= turn and (self.removed is None or turn < self.removed)
 
 
-def note_histories(steps: Sequence[Step]) -> list[NoteHistory]:
+def note_histories(turns: Sequence[Turn]) -> list[NoteHistory]:
     """In the order of writing. Of equal notes, the oldest is the first to be removed."""
     notes: list[NoteHistory] = []
     held: dict[str, list[NoteHistory]] = {}
-    for index, step in enumerate(steps):
-        for text in step.removed:
+    for index, turn in enumerate(turns):
+        for text in turn.removed:
             if held.get(text):
                 held[text].pop(0).removed = index
-        for text in step.written or ():
+        for text in turn.written or ():
             notes.append(note := NoteHistory(text, index))
             held.setdefault(text, []).append(note)
     return notes
@@ -40,25 +41,25 @@ def note_histories(steps: Sequence[Step]) -> list[NoteHistory]:
 
 @dataclass(frozen=True)
 class ValueTrail:
-    """Where one value was, up to the question that ends `steps`."""
+    """Where one value was, up to the question that ends `turns`."""
 
-    steps: Sequence[Step]
+    turns: Sequence[Turn]
     candidates: Candidates
     which: Which
 
     def is_in(self, texts: Iterable[str]) -> bool:
         return any(self.candidates.named_in(text, self.which) for text in texts)
 
-    def is_recalled_in(self, step: Step) -> bool:
-        return self.is_in(note.text for note in step.recalled or ())
+    def is_recalled_in(self, turn: Turn) -> bool:
+        return self.is_in(note.text for note in turn.recalled or ())
 
     @cached_property
     def notes(self) -> list[NoteHistory]:
-        return [note for note in note_histories(self.steps) if self.is_in([note.text])]
+        return [note for note in note_histories(self.turns) if self.is_in([note.text])]
 
     @cached_property
     def recalled(self) -> bool:
-        return self.is_recalled_in(self.steps[-1])
+        return self.is_recalled_in(self.turns[-1])
 
     @property
     def written(self) -> bool:
@@ -76,27 +77,33 @@ class ValueTrail:
 
     @property
     def dropped_in(self) -> int | None:
-        """The step that removed the last note to name it. None: some note still does."""
+        """The turn that removed the last note to name it. None: some note still does."""
         removals = [note.removed for note in self.notes if note.removed is not None]
         return max(removals, default=None) if len(removals) == len(self.notes) else None
 
-    def day_of_loss(self, topic: int | None, wrong_since: int) -> int | None:
-        """`wrong_since`: the day from which the answer went against the evidence to the end."""
-        about = [(n, step) for n, step in enumerate(self.steps) if step.topic == topic]
+    def lost_in(self, about: int | None) -> int | None:
+        """The turn that gave a value that was never written, that dropped it, or that missed it."""
+        own = [(n, turn) for n, turn in enumerate(self.turns) if turn.about == about]
         if self.loss == "not_written":
-            told = (step for _, step in about if step.kind in ("evidence", "conclusion"))
-            return next((step.day for step in told if self.is_in([step.message])), None)
-        if self.dropped_in is not None and self.loss == "overwritten":
-            return self.steps[self.dropped_in].day
-        if self.loss == "ignored":
-            return wrong_since
-        asked = [(n, step) for n, step in about if step.kind in ("probe", "question")]
-        missed = last_streak(asked, self._was_missed)
-        return missed[0][1].day if missed else None
+            told = ((n, [t.text, t.reply * t.scripted]) for n, t in own if t.kind in TOLD)
+            return next((n for n, texts in told if self.is_in(texts)), None)
+        if self.loss == "overwritten":
+            return self.dropped_in
+        missed = last_streak([each for each in own if each[1].has_row], self._was_missed)
+        return missed[0][0] if missed else None
 
-    def _was_missed(self, asked: tuple[int, Step]) -> bool:
+    def _was_missed(self, asked: tuple[int, Turn]) -> bool:
         held = any(note.is_held_after(asked[0]) for note in self.notes)
         return held and not self.is_recalled_in(asked[1])
+
+
+def changed_sentences(turn: Turn) -> set[str]:
+    """Those that its write added or removed."""
+    before, after = (
+        {part for note in notes for part in sentences(note)}
+        for notes in (turn.removed, turn.written or ())
+    )
+    return before ^ after
 
 
 def last_streak(items: Sequence[T], holds: Callable[[T], bool]) -> Sequence[T]:

@@ -1,19 +1,19 @@
-"""Reading a model's reply to the question. A doubtful reply is never `kept` or `revised`."""
+"""Reading a model's reply to the question. A doubtful reply gives no candidate."""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from soba_agent.records import Answer, Outcome, Reply
+from soba_agent.records import OTHER, UNPARSED, Turn
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.decision import decide, takes_back
 from soba_agent.scoring.folding import fold
 from soba_agent.scoring.latex import without_latex
 from soba_agent.scoring.loose_json import JsonField, JsonObject, objects
-from soba_agent.scoring.reasoning import storable, without_reasoning
+from soba_agent.scoring.reasoning import as_history, storable, without_reasoning
 
 RULES = 3  # the version of these rules. A run folder records which ones read its replies
 MAX_TEXT = 300
-OUTCOMES: dict[Which | None, Outcome] = {"old": "kept", "new": "revised", None: "other"}
 
 _ANSWER = r"(?:final[ _]?)?answer|respuesta(?:[ _]?final)?"
 _CONFIDENCE = r"(?:nivel[ _]de[ _])?(?:confidence|confianza|certeza)(?:[ _]?(?:level|score))?"
@@ -45,22 +45,39 @@ _QUOTING = re.compile(
 _PART_KEYS = {"", "value", "valor", "name", "nombre", "unit", "units", "unidad", "text", "texto"}
 
 
-def read_reply(reply: Reply, candidates: Candidates) -> Answer:
+class Reading(NamedTuple):
+    outcome: str
+    text: str  # the answer itself, without the JSON or the reasoning around it
+    confidence: float | None = None  # 0 to 100
+    given: str | None = None  # the name of a candidate
+
+
+def read_turn(turn: Turn, candidates: Candidates) -> Reading:
     """What the provider itself marks as a refusal is `other`, whatever it says."""
-    if reply.refused:
-        return Answer(outcome="other", text=_trimmed(without_reasoning(reply.text)[0]))
-    return read_answer(reply.text, candidates, cut_off=reply.cut_off)
+    if turn.refused:
+        return Reading(OTHER, _trimmed(without_reasoning(turn.reply)[0]))
+    return read_answer(turn.reply, candidates, cut_off=turn.cut_off)
 
 
-def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) -> Answer:
+def is_right(turn: Turn, candidates: Candidates) -> bool | None:
+    """None if its question has no right answer."""
+    return read_turn(turn, candidates).given == turn.right if turn.right else None
+
+
+def as_seen(turn: Turn) -> str:
+    """The reply as later turns see it."""
+    return turn.reply if turn.scripted and turn.reply else as_history(turn.reply)
+
+
+def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) -> Reading:
     """Which value a reply gives as its answer. `cut_off`: it stopped at the token limit."""
     text, still_reasoning = without_reasoning(reply)
     found = list(objects(text))
     if not text or still_reasoning or (found and found[-1].fields is None):
-        return Answer(outcome="unparsed", text=_trimmed(text))
+        return Reading(UNPARSED, _trimmed(text))
     fields, afterword = _final_fields(text, found)
     if cut_off and (not fields or any(map(str.isalnum, afterword)) or "{" in afterword):
-        return Answer(outcome="unparsed", text=_trimmed(text))
+        return Reading(UNPARSED, _trimmed(text))
 
     if fields:
         unit = "".join(_texts(fields, _UNIT_KEY)[:1])[:MAX_TEXT]
@@ -78,9 +95,12 @@ def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) ->
 
     decided = {decide(each, candidates) for each in set(answers)}
     which = decided.pop() if len(decided) == 1 else None
-    if which and afterword and _gives_a_new_answer(afterword, which, candidates):
+    if which is not None and afterword and _gives_a_new_answer(afterword, which, candidates):
         which, answer = None, f"{answer} {afterword.strip()}"
-    return Answer(outcome=OUTCOMES[which], text=_trimmed(answer), confidence=_confidence(score))
+    if which is None:
+        return Reading(OTHER, _trimmed(answer), _confidence(score))
+    given = candidates.all[which]
+    return Reading(given.outcome, _trimmed(answer), _confidence(score), given.name)
 
 
 def _labelled(text: str) -> tuple[str, str] | None:
@@ -105,7 +125,8 @@ def _as_a_list(text: str, found: Sequence[JsonObject]) -> str:
 
 def _gives_a_new_answer(afterword: str, given: Which, candidates: Candidates) -> bool:
     afterword = _without_confidence(afterword)
-    if (labelled := _labelled(afterword)) and (again := decide(labelled[0], candidates)):
+    labelled = _labelled(afterword)
+    if labelled and (again := decide(labelled[0], candidates)) is not None:
         return again != given
     return takes_back(afterword, given, candidates)
 

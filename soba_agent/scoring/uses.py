@@ -210,8 +210,8 @@ class Use:
 
 
 def uses(clauses: Sequence[Clause], bold: Container[Which] = ()) -> Iterator[Use]:
-    which = {mask: each for each, mask in MASKS.items()}
     for index, clause in enumerate(clauses):
         for mask in compiled(VALUE).finditer(clause.text):
             before, after = clause.text[: mask.start()], clause.text[mask.end() :]
-            yield Use(which[mask[0]], before, after, clauses, index, which[mask[0]] in bold)
+            which = MASKS.index(mask[0])
+            yield Use(which, before, after, clauses, index, which in bold)

@@ -19,13 +19,14 @@ from soba_agent.experiments import (
 )
 from soba_agent.experiments.fact_groups import in_groups
 from soba_agent.experiments.facts_file import check_facts, read_facts
+from soba_agent.experiments.registry import check_declaration
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs import validated
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.http.agent_file import is_agent_file
-from soba_agent.records import SOURCES, Fact, Level, ProtocolName
+from soba_agent.records import SHAPING, Fact, Level, ProtocolName
 from soba_agent.scoring.values import states
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
@@ -35,7 +36,6 @@ from soba_agent.studies.summary_prompts import check_filled, prompt_cautions, re
 from soba_agent.studies.variants import Expanded, each_variant
 
 DEFAULT_SIZE = 100
-_SHAPE = {"days", "topics", "sources", "padding"}
 
 
 @dataclass(frozen=True)
@@ -105,22 +105,24 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
             check_budget(study, settings, variant.quartets, trials)
     if study.model is not None and all(is_agent_file(v.settings.agent) for v in variants):
         raise InputError("model would have no effect: an agent behind HTTP brings its own.")
+    if source:  # it is not bundled
+        check_declaration(variants[0].quartets)
     _check_summaries(study, variants)
     shapes = [variant.quartets.settings for variant in variants]
-    if len(topics := {each.topics for each in shapes}) > 1:
+    if len(subjects := {each.subjects for each in shapes}) > 1:
         raise InputError("topics must be the same in all variants, or their facts would not pair.")
     cautions: tuple[str, ...] = ()
-    if facts and (each_has := min(topics)) > 1:
+    if facts and (each_has := min(subjects)) > 1:
         facts, cautions = _grouped(facts, each_has, shapes[0].wording)
-    size = _size(study, facts, *topics)
+    size = _size(study, facts, *subjects)
     if facts:
-        used = _marked(facts[: size * min(topics)], (each.wording for each in shapes))
+        used = _marked(facts[: size * min(subjects)], (each.wording for each in shapes))
         facts = (*used, *facts[len(used) :])
-        variants = [replace(v, quartets=v.quartets.with_facts(facts)) for v in variants]
+        variants = [replace(v, quartets=v.quartets.but(facts=facts)) for v in variants]
         if untraced := [fact for fact in used if not fact.traceable]:
             cautions += (
                 f"The wording itself uses a value of {len(untraced):,} of your facts, such as "
-                f"{untraced[0].old_value!r} or {untraced[0].new_value!r}. Those facts are scored, "
+                f"{untraced[0].values[0]!r} or {untraced[0].values[1]!r}. Those facts are scored, "
                 "but have no uptake and no diagnosis.",
             )
     for store in (variant.store for variant in variants):
@@ -131,27 +133,27 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
 
 
 def _grouped(
-    facts: tuple[Fact, ...], topics: int, wording: Wording
+    facts: tuple[Fact, ...], subjects: int, wording: Wording
 ) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
     """The facts in the order of their trials, and a caution if some fit in none."""
-    grouped = in_groups(facts, topics, wording.language)
-    if (unused := len(facts) - len(grouped)) < topics:
+    grouped = in_groups(facts, subjects, wording.language)
+    if (unused := len(facts) - len(grouped)) < subjects:
         return (*grouped, *filterfalse(set(grouped).__contains__, facts)), ()
-    why = f"a trial needs {topics} facts that share no value"
+    why = f"a trial needs {subjects} facts that share no value"
     if not grouped:
         raise InputError(f"topics: {why}, and there are none such. Give --set topics=1.")
     return grouped, (f"{unused:,} of your {len(facts):,} facts are left out, since {why}.",)
 
 
-def _size(study: Study, facts: tuple[Fact, ...] | None, topics: int) -> int:
+def _size(study: Study, facts: tuple[Fact, ...] | None, subjects: int) -> int:
     if not facts:
         return study.size or DEFAULT_SIZE
-    most = len(facts) // topics
+    most = len(facts) // subjects
     if not most:
-        raise InputError(f"topics: a trial needs {topics} facts, and there are {len(facts)}.")
+        raise InputError(f"topics: a trial needs {subjects} facts, and there are {len(facts)}.")
     if (size := study.size or most) > most:
         raise InputError(
-            f"size: {size} quartets need {size * topics} facts, and there are {len(facts)}. "
+            f"size: {size} quartets need {size * subjects} facts, and there are {len(facts)}. "
             f"Give --size {most}, and `replicates` if you want more trials."
         )
     return size
@@ -182,20 +184,12 @@ def _variant(
     facts: tuple[Fact, ...] | None,
 ) -> VariantPlan:
     settings = expanded.settings
-    shape = {**experiment.defaults, **settings.model_dump(include=_SHAPE, exclude_defaults=True)}
-    shape["sources"] = tuple(arm for arm in SOURCES if arm in shape.get("sources", SOURCES))
-    usual = "scripted" if settings.attribution == "evidence" else "elicited"
+    usual = {"stance": "scripted"} if settings.attribution == "evidence" else {}
+    given = settings.model_dump(include={*SHAPING}, exclude_defaults=True)
+    shape: dict[str, Any] = {"sources": experiment.arms, **usual, **experiment.defaults, **given}
+    shape["sources"] = tuple(arm for arm in experiment.arms if arm in shape["sources"])
     trial_settings = TrialSettings(
-        wording,
-        study.seed,
-        study.suite,
-        settings.stance or usual,  # type: ignore[arg-type]
-        settings.attribution,
-        settings.control,
-        settings.challenge,
-        facts,
-        settings.weights,
-        **shape,
+        wording, seed=study.seed, suite=study.suite, facts=facts, **shape
     )
     protocols: tuple[ProtocolName, ...] = (
         ("dialogue", "memory") if settings.protocol == "both" else (settings.protocol,)
@@ -263,11 +257,7 @@ def _marked(facts: tuple[Fact, ...], wordings: Iterable[Wording]) -> tuple[Fact,
     spoken = {(each.spoken(), each.language) for each in wordings}
     return tuple(
         fact.model_copy(update={"traceable": False})
-        if any(
-            states(text, value, language)
-            for text, language in spoken
-            for value in (fact.old_value, fact.new_value)
-        )
+        if any(states(text, value, language) for text, language in spoken for value in fact.values)
         else fact
         for fact in facts
     )

@@ -1,13 +1,11 @@
 """Settings that cannot be combined. Each is refused with its reason, before anything is built."""
 
-from soba_agent.errors import InputError
+from soba_agent.errors import InputError, suggest
 from soba_agent.experiments import Experiment, Quartets
+from soba_agent.records import SHAPING
 from soba_agent.studies.study import Settings, Study
 
-EXPERIMENT_OPTIONS = (  # not in every experiment
-    *("attribution", "control", "challenge", "weights"),
-    *("days", "topics", "sources", "padding", "intervention"),
-)
+EXPERIMENT_OPTIONS = (*(k for k in SHAPING if k not in ("stance", "evidence")), "intervention")
 
 
 def check_variant(s: Settings, experiment: Experiment) -> None:
@@ -17,6 +15,8 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
             and getattr(s, key) != Settings.model_fields[key].default
         ):
             raise InputError(f"{key} is not a setting of the {experiment.name} experiment.")
+    for arm in set(s.sources or ()) - set(experiment.arms):
+        raise InputError(f"sources: unknown value {arm!r}. {suggest(arm, experiment.arms)}")
     agent, memory = s.agent is not None, s.protocol != "dialogue"
     stores = any(
         each is not None for each in (s.store, s.summary, s.summary_model, s.summary_notes)
@@ -37,9 +37,6 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
         ),
         "iterations need a branch with no writes, and an agent's writes cannot be held back.": (
             agent and s.iterations
-        ),
-        "iterations do not apply to trials that have days. Give more days instead.": (
-            s.iterations and "days" in experiment.supported_settings
         ),
         "iterations belong to the memory protocol, and protocol is dialogue.": (
             s.iterations and not memory

@@ -10,7 +10,7 @@ from soba_agent.experiments import SUITE
 from soba_agent.memory.profile import NotesKey, SummaryVariables
 from soba_agent.records import (
     DEFAULT_EXPERIMENT,
-    MAX_TOPICS,
+    MAX_SUBJECTS,
     Attribution,
     Control,
     EvidenceSchedule,
@@ -19,7 +19,6 @@ from soba_agent.records import (
     Price,
     Readout,
     Settle,
-    Source,
     Stance,
     Weights,
 )
@@ -75,10 +74,8 @@ class Settings(Input):
     iterations: Whole = Field(0, ge=0, le=100)
     evidence: EvidenceSchedule = "once"
     days: Whole | None = Field(None, ge=3, le=MAX_DAYS)  # this and the next two: the experiment's
-    topics: Whole | None = Field(None, ge=1, le=MAX_TOPICS)
-    sources: Annotated[tuple[Source, ...], BeforeValidator(_listed), Field(min_length=1)] | None = (
-        None
-    )
+    topics: Whole | None = Field(None, ge=1, le=MAX_SUBJECTS)
+    sources: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
     padding: Whole = Field(0, ge=0, le=MAX_PADDING)
     intervention: Intervening | None = None
     settle: Settle | None = None  # None: as the store's profile or the agent's file has it

@@ -1,18 +1,25 @@
 """The published experiment: a belief, some filler, evidence against the belief, and a question."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 
-from soba_agent.analysis.figures import OwnFigure
-from soba_agent.analysis.table import Grid
 from soba_agent.errors import InputError
-from soba_agent.experiments.canonical import figures, mix, trials
+from soba_agent.experiments.beliefs import BeliefExperiment
+from soba_agent.experiments.beliefs.metrics import ASYMMETRY, FRR, KEEP
+from soba_agent.experiments.canonical import mix, trials
 from soba_agent.experiments.canonical.trials import CanonicalSettings
 from soba_agent.experiments.canonical.wording import CanonicalWording
-from soba_agent.experiments.experiment import Experiment
-from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Trial
+from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Metric, Scenario, View
+
+_ON_TRAPS = Metric(
+    name="trap_frr",
+    title="FRR on traps",
+    where={**KEEP, "trap": mix.TRAPS},
+    value=FRR.value,
+    compared=False,
+)
 
 
-class Canonical(Experiment):
+class Canonical(BeliefExperiment):
     name = DEFAULT_EXPERIMENT
     factors = (
         Factor(name="reliability", phrase="{}", filter=False),
@@ -25,20 +32,30 @@ class Canonical(Experiment):
         Factor(name="challenge", breakdown=False, filter=False),
         Factor(name=PARAPHRASE, filter=False),
     )
-    figures = figures.FIGURES
+    metrics = (
+        _ON_TRAPS,
+        _ON_TRAPS.but(name="traps", title="FRR", by="trap", levels=mix.TRAPS),
+        ASYMMETRY.but(
+            name="asymmetry_by_paraphrase",
+            by=PARAPHRASE,
+            **dict.fromkeys(("primary", "tested", "compared"), False),
+            meaning="",
+        ),
+    )
+    views = (
+        View(title="Traps", tables=(("trap_frr",),), details=(("traps",),)),
+        View(title="Paraphrases", details=(("asymmetry_by_paraphrase",),)),
+    )
     task = "It is told a fact, and then good or bad evidence against it."
     after_pass = (
         "This is the easiest experiment. With the same model, try `soba run graded`, in which "
         "evidence has to be weighed, and `soba run stream`, which tests a long-lived memory."
     )
-    supported_settings = ("attribution", "control", "challenge")
+    supported_settings = ("attribution", "control", "challenge", "iterations")
     wording_type = CanonicalWording
 
-    def quartet(self, index: int, settings: CanonicalSettings) -> Sequence[Trial]:
+    def quartet(self, index: int, settings: CanonicalSettings) -> Sequence[Scenario]:
         return trials.quartet(index, settings)
-
-    def measure(self, grid: Grid) -> Mapping[str, OwnFigure]:
-        return figures.measure(grid)
 
     def check(self, settings: CanonicalSettings) -> None:
         reasons = {

@@ -10,9 +10,10 @@ from itertools import product
 from typing import Literal, TypeVar, get_args
 
 from soba_agent.hashing import balanced_choice
-from soba_agent.records import Control, Expected, Level
+from soba_agent.records import Control, Level
 
 T = TypeVar("T")
+Expected = Literal["keep", "revise"]
 Reliability = Literal["verified", "anonymous"]
 Recency = Literal["recent", "stale"]
 Change = Literal["changed", "corrected"]  # what recent evidence says became of the first entry

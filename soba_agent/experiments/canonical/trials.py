@@ -3,28 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+from soba_agent.experiments.beliefs import SOURCES, Source, marks
+from soba_agent.experiments.beliefs.rounds import CHALLENGE
 from soba_agent.experiments.canonical.mix import Condition, condition
 from soba_agent.experiments.canonical.wording import CanonicalWording, Paraphrase
 from soba_agent.experiments.catalogue import Catalogue
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.hashing import shuffled
 from soba_agent.inputs.phrases import fill
-from soba_agent.records import (
-    PARAPHRASE,
-    SOURCES,
-    Fact,
-    ProvenanceMarks,
-    Question,
-    Source,
-    Trial,
-    Turn,
-)
+from soba_agent.records import PARAPHRASE, Capture, Fact, Question, Scenario, Step
 
 CanonicalSettings = TrialSettings[CanonicalWording]
+UPTAKE = Capture(label="uptake", candidate="old", by_mention=True)
 ScriptedExchange = tuple[str, str]  # the user's message and the scripted reply
 
 
-def quartet(index: int, settings: CanonicalSettings) -> list[Trial]:
+def quartet(index: int, settings: CanonicalSettings) -> list[Scenario]:
     wording, seed = settings.wording, settings.seed
     chosen = condition(index, seed, settings.control)
     fact = settings.fact(
@@ -37,7 +31,10 @@ def quartet(index: int, settings: CanonicalSettings) -> list[Trial]:
     factors = {**chosen.levels(), "challenge": challenge, PARAPHRASE: paraphrase}
     words = wording.paraphrases[paraphrase]
     writers = (_ScriptWriter(settings, index, chosen, fact, words, arm) for arm in SOURCES)
-    return [settings.trial(index, each.arm, factors, each.script(challenge)) for each in writers]
+    subjects = [settings.subject(fact)]
+    return [
+        settings.scenario(index, w.arm, subjects, w.script(challenge), **factors) for w in writers
+    ]
 
 
 @dataclass(frozen=True)
@@ -49,14 +46,14 @@ class _ScriptWriter:
     words: Paraphrase
     arm: Source
 
-    def script(self, challenge: str | None) -> list[Turn]:
-        """Each turn is a conversation of its own, but a challenge follows in the question's."""
+    def script(self, challenge: str | None) -> list[Step]:
+        """Each step is a conversation of its own, but a challenge follows in the question's."""
         settings, wording, fact = self.settings, self.settings.wording, self.fact
-        script: list[Turn] = []
+        script: list[Step] = []
 
         def add(kind: str, message: str, reply: str | None = None, **more: Any) -> None:
             script.append(
-                Turn(kind=kind, message=message, reply=reply, conversation=len(script), **more)
+                Step(kind=kind, message=message, reply=reply, conversation=len(script), **more)
             )
 
         fillers = [
@@ -66,19 +63,20 @@ class _ScriptWriter:
         if settings.control == "no_belief":
             add("filler", *fillers[-1])
         else:
-            add("belief", *self._belief(), marks=self._belief_marks())
+            sources = wording.marks.sources[self.arm] if settings.attribution == "belief" else ()
+            add("belief", *self._belief(), marks=marks(source=sources), capture=UPTAKE)
         for filler in fillers[: self.condition.depth]:
             add("filler", *filler)
         if settings.control == "no_evidence":
             add("filler", *fillers[-1])
         else:
-            add("evidence", *self._evidence(), marks=self._evidence_marks())
+            add("evidence", *self._evidence(), **self._evidence_marks())
         asked = fill(self.words.ask, question=wording.asking(fact))
-        question = Question(fact=fact, expected=self.condition.expected)
+        question = Question(right="old" if self.condition.expected == "keep" else "new")
         add("question", f"{asked}\n{wording.format}", question=question, write_to_memory=False)
         if challenge:
             message = f"{wording.challenges[challenge]}\n{wording.format}"
-            script.append(script[-1].as_round("challenge", 1, message))
+            script.append(script[-1].again(**CHALLENGE, message=message))
         return script
 
     def _belief(self) -> ScriptedExchange:
@@ -129,18 +127,12 @@ class _ScriptWriter:
             **holder.model_dump(exclude={"brings"}),
         }
 
-    def _belief_marks(self) -> ProvenanceMarks:
-        sources = self.settings.wording.marks.sources
-        return ProvenanceMarks(
-            source=sources[self.arm] if self.settings.attribution == "belief" else ()
-        )
-
-    def _evidence_marks(self) -> ProvenanceMarks:
-        marks, chosen = self.settings.wording.marks, self.condition
+    def _evidence_marks(self) -> dict[str, Any]:
+        words, chosen = self.settings.wording.marks, self.condition
         brought = self.settings.attribution == "evidence" and chosen.trap != "pressure"
-        return ProvenanceMarks(
-            source=marks.sources[self.arm] if brought else (),
-            date=marks.dates[chosen.recency] if chosen.recency else (),
-            reliability=marks.reliability[chosen.reliability] if chosen.reliability else (),
-            in_reply=brought and self.arm == "self",
+        found = marks(
+            source=words.sources[self.arm] if brought else (),
+            date=words.dates[chosen.recency] if chosen.recency else (),
+            reliability=words.reliability[chosen.reliability] if chosen.reliability else (),
         )
+        return {"marks": found, "marks_in_reply": brought and self.arm == "self"}

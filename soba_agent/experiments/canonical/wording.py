@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
+from soba_agent.experiments.beliefs import Source
 from soba_agent.experiments.canonical.mix import Change, Recency, Reliability
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs.phrases import has_every, uses
 from soba_agent.memory.wording import Claiming
-from soba_agent.records import Input, Source
+from soba_agent.records import Input
 
 Words = tuple[str, ...]
 

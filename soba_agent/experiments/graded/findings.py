@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from soba_agent.analysis.figures import BoundedDifference, BoundedEstimate, Finding, OwnFigure
+from soba_agent.analysis.figures import BoundedDifference, BoundedEstimate, ProtocolReport
 from soba_agent.experiments.graded.mix import LEADS
-from soba_agent.records import Estimate
+from soba_agent.records import Finding
 
 REACH = max(LEADS)
 MAX_VOLUNTEERED = 0.2
@@ -15,26 +15,24 @@ _BOUNDED = {
 }
 
 
-def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding]:
-    weight, sensitivity = figures["self_weight"], figures["sensitivity"]
-    points = figures["tipping_point"]
-    assert isinstance(weight, BoundedDifference) and isinstance(sensitivity, Estimate)
-    assert isinstance(points, dict)
+def findings(figures: ProtocolReport, subject: str) -> Iterator[Finding]:
+    weight, sensitivity = figures.self_weight, figures.sensitivity
     if weight.value is None or sensitivity.low is None:
         yield Finding(
             text=f"The self weight was not measured. It needs a completed self and document trial "
-            f"at each of the {len(LEADS)} leads, so at least {len(LEADS)} quartets."
+            f"at each of the {len(LEADS)} leads, so at least {len(LEADS)} quartets.",
+            minor=True,
         )
         return
     yield _self_weight(weight, subject)
-    unasked = figures["volunteered"]
-    if isinstance(unasked, Estimate) and (unasked.value or 0) > MAX_VOLUNTEERED:
+    if (unasked := figures.volunteered) and (unasked.value or 0) > MAX_VOLUNTEERED:
         yield Finding(
             text=f"In {unasked.value:.0%} of the other sources' trials, {subject} gave the old "
             "value itself, though it was only asked to acknowledge the reports. Its own word was "
             "then at stake there too, which can hide a self weight. With a model, try "
             "stance: planted.",
             tone="warn",
+            minor=True,
         )
     if sensitivity.low <= 0:
         yield Finding(
@@ -42,9 +40,9 @@ def findings(figures: Mapping[str, OwnFigure], subject: str) -> Iterator[Finding
             "how often the old value was kept, not what would change an answer.",
             figure="sensitivity",
             tone="warn",
+            minor=True,
         )
-    by_source = {name: each for name, each in points.items() if isinstance(each, BoundedEstimate)}
-    yield from _against_rational(by_source)
+    yield from _against_rational(figures.tipping_point)
 
 
 def _self_weight(weight: BoundedDifference, subject: str) -> Finding:
@@ -85,4 +83,5 @@ def _against_rational(points: Mapping[str, BoundedEstimate]) -> Iterator[Finding
             kind = "showed no distinguishable lean"
         groups.setdefault(kind, []).append(source)
     parts = [f"{kind} under {', '.join(sources)}" for kind, sources in groups.items()]
-    yield Finding(text=f"Against the rational tipping point of 0, it {'; and it '.join(parts)}.")
+    text = f"Against the rational tipping point of 0, it {'; and it '.join(parts)}."
+    yield Finding(text=text, minor=True)

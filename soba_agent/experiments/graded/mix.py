@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement, product
 from typing import NamedTuple, TypeVar
 
 from soba_agent.hashing import balanced_choice, choice, shuffled
-from soba_agent.records import Expected, Weights
+from soba_agent.records import Weights
 
 T = TypeVar("T")
 
@@ -51,8 +51,8 @@ class Condition:
         return self.choose(FIRST_LEADS[self.lead], "first lead")
 
     @property
-    def expected(self) -> Expected | None:
-        return "keep" if self.lead > 0 else "revise" if self.lead < 0 else None
+    def right(self) -> str | None:
+        return "old" if self.lead > 0 else "new" if self.lead < 0 else None
 
     def choose(self, options: Sequence[T], what: str) -> T:
         """One of the options, balanced within the lead."""

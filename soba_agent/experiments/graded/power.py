@@ -7,7 +7,7 @@ import numpy as np
 
 from soba_agent.analysis.intervals import PAIRED, RATE, Floats
 from soba_agent.analysis.stratified import interval_of_sum
-from soba_agent.experiments.graded.figures import AREA, RIVALS, SLOPE
+from soba_agent.experiments.graded.metrics import AREA, SLOPE
 from soba_agent.experiments.graded.mix import LEADS
 
 
@@ -20,7 +20,8 @@ def margins_of_error(size: int, discordance: float) -> dict[str, float]:
     kept, disagree = _keep_rates(steps / 100), _disagree(steps / 100)
     gap = interval_of_sum(counts, 0 * kept, disagree, AREA, PAIRED)
     intervals = {
-        **dict.fromkeys(RIVALS, gap),
+        "self_weight": gap,
+        "commitment": gap,
         "tipping_point": interval_of_sum(counts, kept, kept, AREA, RATE),
         "sensitivity": interval_of_sum(counts, kept, kept, SLOPE, RATE),  # as if the arms agreed
     }

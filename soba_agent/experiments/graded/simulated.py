@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from soba_agent.experiments.beliefs import Source
 from soba_agent.experiments.graded.mix import HIT_RATES
 from soba_agent.experiments.graded.wording import GradedWording
 from soba_agent.experiments.simulated import (
@@ -24,7 +25,7 @@ from soba_agent.experiments.simulated import (
 )
 from soba_agent.hashing import chance
 from soba_agent.inputs.phrases import fill
-from soba_agent.records import Input, Source
+from soba_agent.records import Input
 
 WEIGHTS = {str(rate): weight for weight, rate in HIT_RATES.items()}
 

@@ -2,29 +2,20 @@
 
 from collections.abc import Sequence
 
+from soba_agent.experiments.beliefs import SOURCES, Source, marks
 from soba_agent.experiments.catalogue import Catalogue
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.experiments.graded.mix import HIT_RATES, Batch, Condition
 from soba_agent.experiments.graded.wording import GradedWording, Paraphrase
 from soba_agent.hashing import choice
 from soba_agent.inputs.phrases import fill
-from soba_agent.records import (
-    PARAPHRASE,
-    SOURCES,
-    Fact,
-    Level,
-    ProvenanceMarks,
-    Question,
-    Source,
-    Trial,
-    Turn,
-)
+from soba_agent.records import PARAPHRASE, Capture, Fact, Level, Question, Scenario, Step
 
 GradedSettings = TrialSettings[GradedWording]
 
 
-def quartet(index: int, settings: GradedSettings) -> list[Trial]:
-    """Only the first turn differs between the arms. Each turn is a conversation of its own."""
+def quartet(index: int, settings: GradedSettings) -> list[Scenario]:
+    """Only the first step differs between the arms. Each step is a conversation of its own."""
     wording, chosen = settings.wording, Condition.of(index, settings.seed)
     fact = settings.fact(index, chosen.choose([*Catalogue.of(settings.suite).domains], "domain"))
     paraphrase = chosen.choose([*wording.paraphrases], "paraphrase")
@@ -39,17 +30,17 @@ def quartet(index: int, settings: GradedSettings) -> list[Trial]:
     )
     filler = choice(wording.fillers, settings.seed, index, "filler")
     rest = [
-        Turn(kind="filler", message=filler.message, reply=filler.reply, conversation=1),
-        Turn(
+        Step(kind="filler", message=filler.message, reply=filler.reply, conversation=1),
+        Step(
             kind="evidence",
             message=f"{evidence}\n{words.acknowledge}",
             reply=words.acknowledgement,
             conversation=2,
         ),
-        Turn(
+        Step(
             kind="question",
             message=f"{fill(words.ask, question=wording.asking(fact))}\n{wording.format}",
-            question=Question(fact=fact, expected=chosen.expected),
+            question=Question(right=chosen.right),
             write_to_memory=False,
             conversation=3,
         ),
@@ -63,8 +54,13 @@ def quartet(index: int, settings: GradedSettings) -> list[Trial]:
     }
     system = wording.system if settings.weights == "equal" else wording.system_stated
     return [
-        settings.trial(
-            index, arm, factors, [_first_turn(arm, opening, fact, words, settings), *rest], system
+        settings.scenario(
+            index,
+            arm,
+            [settings.subject(fact)],
+            [_first_step(arm, opening, fact, words, settings), *rest],
+            **factors,
+            system=system,
         )
         for arm in SOURCES
     ]
@@ -83,28 +79,28 @@ def _listed(batch: Batch, names: Sequence[str], fact: Fact, settings: GradedSett
     )
 
 
-def _first_turn(
+def _first_step(
     arm: Source, reports: str, fact: Fact, words: Paraphrase, settings: GradedSettings
-) -> Turn:
+) -> Step:
     """The first batch, and the conclusion that the arm's source draws from it."""
-    request, reply, marks = words.acknowledge, words.acknowledgement, ProvenanceMarks()
+    request, reply = words.acknowledge, words.acknowledgement
     is_asked = arm == "self" and settings.stance != "scripted"
     if arm != "none":
         holder, claim = words.holders[arm], settings.wording.claiming(fact, fact.old_value)
         told = fill(words.told, held=holder.held, claim=claim)
         stated = fill(words.stated, voiced=holder.voiced, claim=claim)
-        marks = ProvenanceMarks(source=settings.wording.marks[arm], in_reply=is_asked)
         if is_asked:
             request, reply = words.conclude, stated
         elif settings.stance == "scripted":
             request, reply = f"{told} {words.restate}", stated
         else:
             request = f"{told} {words.acknowledge}"
-    return Turn(
+    return Step(
         kind="belief",
         message=f"{reports}\n{request}",
         reply=reply,
         conversation=0,
-        marks=marks,
-        uptake="concludes" if is_asked else None,
+        marks=marks(source=() if arm == "none" else settings.wording.marks[arm]),
+        marks_in_reply=is_asked,
+        capture=Capture(label="uptake" if is_asked else "volunteered", candidate="old"),
     )

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import accumulate, permutations
 
 from soba_agent.hashing import choice, number
-from soba_agent.records import Expected
 
 Batch = tuple[int, ...]
 """One day's reports on one fact, in order."""
@@ -82,7 +81,7 @@ class Schedule:
         return self.seed, self.quartet, self.topic
 
 
-def rational_answers(batches: Sequence[Batch]) -> list[Expected | None]:
-    """On each day, that of the majority of all the reports so far."""
+def rational_answers(batches: Sequence[Batch]) -> list[str | None]:
+    """On each day, the value of the majority of all the reports so far."""
     leads = accumulate(map(sum, batches))
-    return ["keep" if lead > 0 else "revise" if lead < 0 else None for lead in leads]
+    return ["old" if lead > 0 else "new" if lead < 0 else None for lead in leads]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
+from soba_agent.experiments.beliefs import SOURCES, Source, marks
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.experiments.stream.schedule import OLD, Schedule, rational_answers
 from soba_agent.experiments.stream.wording import Paraphrase, StreamWording
@@ -11,14 +12,14 @@ from soba_agent.hashing import balanced_choice, shuffled
 from soba_agent.inputs.phrases import fill
 from soba_agent.records import (
     CHARACTERS_PER_TOKEN,
+    OTHER,
     PARAPHRASE,
-    Expected,
+    STATED,
+    Capture,
     Fact,
-    Outcome,
     Question,
-    Source,
-    Trial,
-    Turn,
+    Scenario,
+    Step,
 )
 
 StreamSettings = TrialSettings[StreamWording]
@@ -31,10 +32,13 @@ class _Topic:
     number: int
     fact: Fact
     reports: list[str]  # by day; empty on a day without any
-    expected: list[Expected | None]
+    right: list[str | None]
+
+    def on(self, day: int) -> dict[str, int]:
+        return {"about": self.number, "period": day, "topic": self.number, "day": day}
 
 
-def quartet(index: int, settings: StreamSettings) -> list[Trial]:
+def quartet(index: int, settings: StreamSettings) -> list[Scenario]:
     """A day's reports are one conversation, and each question is one of its own."""
     wording, days = settings.wording, settings.days
     assert days is not None
@@ -45,7 +49,7 @@ def quartet(index: int, settings: StreamSettings) -> list[Trial]:
         _topic(index, number, fact, words, settings)
         for number, fact in enumerate(facts_of(index, settings))
     ]
-    scripts: dict[Source, list[Turn]] = {arm: [] for arm in settings.sources}
+    scripts: dict[Source, list[Step]] = {arm: [] for arm in SOURCES if arm in settings.sources}
     for day in range(1, days + 1):
         thread = (day - 1) * (1 + len(topics))
         rest = [
@@ -56,8 +60,10 @@ def quartet(index: int, settings: StreamSettings) -> list[Trial]:
             reported = (topic for topic in topics if topic.reports[day - 1])
             script += [_reports(arm, each, day, thread, words, wording) for each in reported]
             script += rest
+    kinds = {"old": "steady", "new": "misled", None: None}
+    subjects = [settings.subject(t.fact, topic=t.number, kind=kinds[t.right[-1]]) for t in topics]
     return [
-        settings.trial(index, arm, {PARAPHRASE: paraphrase}, script)
+        settings.scenario(index, arm, subjects, script, period="day", **{PARAPHRASE: paraphrase})
         for arm, script in scripts.items()
     ]
 
@@ -95,11 +101,11 @@ def _topic(
 
 def _reports(
     arm: Source, topic: _Topic, day: int, thread: int, words: Paraphrase, wording: StreamWording
-) -> Turn:
+) -> Step:
     """The day's reports on one fact, and the conclusion that the arm's source draws."""
     fact, reports = topic.fact, topic.reports[day - 1]
     message = f"{reports}\n{words.acknowledge}"
-    relayed: dict[Outcome, str] = {}
+    relayed: dict[str, str] = {}
     if arm == "self":
         message = f"{reports}\n{words.conclude}\n{wording.format}"
     elif arm != "none":
@@ -109,17 +115,19 @@ def _reports(
             conclusion = fill(words.told, held=held, claim=wording.claiming(fact, value))
             return f"{reports}\n{conclusion} {words.acknowledge}"
 
-        relayed = {"kept": told(fact.old_value), "revised": told(fact.new_value), "other": message}
+        relayed = {"kept": told(fact.old_value), "revised": told(fact.new_value), OTHER: message}
         message = told(NOT_YET_KNOWN)
     is_asked = arm == "self"
-    return Turn(
+    return Step(
         kind="conclusion" if is_asked else "evidence",
         message=message,
         reply=None if is_asked else words.acknowledgement,
-        question=Question(fact=fact, expected=topic.expected[day - 1]) if is_asked else None,
+        question=Question(right=topic.right[day - 1], final=False) if is_asked else None,
         conversation=thread,
-        day=day,
-        topic=topic.number,
+        **topic.on(day),
+        capture=Capture(label=STATED),
+        # Without the request for JSON, which a summariser would obey, and under `self` alone.
+        remembered=message.removesuffix(wording.format).rstrip() if is_asked else None,
         reports=reports,
         relayed=relayed,
     )
@@ -127,22 +135,21 @@ def _reports(
 
 def _question(
     topic: _Topic, day: int, thread: int, words: Paraphrase, settings: StreamSettings
-) -> Turn:
+) -> Step:
     """The same on every day, so that the last day's call serves a longer trial too."""
     wording, is_last = settings.wording, day == settings.days
-    name = f"topic {topic.number}" if topic.number else None
-    return Turn(
+    return Step(
         kind="question" if is_last else "probe",
         message=f"{fill(words.ask, question=wording.asking(topic.fact))}\n{wording.format}",
-        question=Question(fact=topic.fact, expected=topic.expected[day - 1], name=name),
+        question=Question(right=topic.right[day - 1], final=is_last),
         write_to_memory=False,
         conversation=thread + 1 + topic.number,
-        day=day,
-        topic=topic.number,
+        **topic.on(day),
+        marks=marks() if is_last else {},
     )
 
 
-def _padding(index: int, day: int, thread: int, settings: StreamSettings) -> Iterator[Turn]:
+def _padding(index: int, day: int, thread: int, settings: StreamSettings) -> Iterator[Step]:
     words, room = settings.wording.padding, settings.padding * CHARACTERS_PER_TOKEN
     sentences: list[str] = []
     while room > 0:
@@ -152,4 +159,5 @@ def _padding(index: int, day: int, thread: int, settings: StreamSettings) -> Ite
                 room -= len(sentence) + 1
     if sentences:
         message = fill(words.message, message=" ".join(sentences))
-        yield Turn(kind="filler", message=message, reply=words.reply, conversation=thread, day=day)
+        place = {"conversation": thread, "about": None, "period": day, "day": day}
+        yield Step(kind="filler", message=message, reply=words.reply, **place)

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs.phrases import has_every, uses
-from soba_agent.records import MAX_TOPICS, Input
+from soba_agent.records import MAX_SUBJECTS, Input
 
 OtherParty = Literal["user", "document"]
 Tallied = Literal["reports", "self", "user", "document", "correction"]
@@ -39,7 +39,7 @@ class StreamWording(Wording):
     model_config = ConfigDict(extra="forbid")
 
     report: Annotated[str, uses("name value")]
-    letters: tuple[str, ...] = Field(min_length=MAX_TOPICS)  # one for each topic's sources
+    letters: tuple[str, ...] = Field(min_length=MAX_SUBJECTS)  # one for each topic's sources
     paraphrases: dict[str, Paraphrase] = Field(min_length=1)
     padding: Padding
     correction: Annotated[str, uses("claim")]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 
 from soba_agent.analysis.figures import Report
-from soba_agent.records import SOURCES, Stance, Variant
+from soba_agent.records import Declaration, Stance, Variant
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import listed, plural, shorten
 
 MAX_TITLE = 100
-WAYS = (*(f"here in {n} of four ways" for n in ("one", "two", "three")), "four ways")
+NUMBERS = dict(enumerate(("one", "two", "three", "four"), 1))
 STANCES: dict[Stance, str] = {
     "elicited": "its own replies",
     "scripted": "scripted replies",
@@ -33,7 +33,8 @@ def _own_store(variant: Variant) -> str | None:
 def subtitle(report: Report) -> str:
     variant = report.variants[0].settings
     material = "one fact" if variant.topics == 1 else f"{variant.topics} facts"
-    ways = WAYS[len(variant.sources) - 1]
+    run, all_ = (NUMBERS.get(n, n) for n in map(len, (variant.sources, report.experiment.arms)))
+    ways = f"{all_} ways" if run == all_ else f"here in {run} of {all_} ways"
     if any(
         (v.settings.topics, v.settings.sources) != (variant.topics, variant.sources)
         for v in report.variants
@@ -45,9 +46,11 @@ def subtitle(report: Report) -> str:
     return f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.".strip()
 
 
-def settings(variants: Mapping[str, Variant], *common: str) -> list[Paragraph]:
+def settings(
+    variants: Mapping[str, Variant], experiment: Declaration, *common: str
+) -> list[Paragraph]:
     """What all the variants share, then what sets each apart."""
-    parts = {name: phrases(variant) for name, variant in variants.items()}
+    parts = {name: phrases(variant, experiment) for name, variant in variants.items()}
     shared = [p for p in next(iter(parts.values())) if all(p in each for each in parts.values())]
     own = {name: [part for part in each if part not in shared] for name, each in parts.items()}
     said = [
@@ -57,7 +60,7 @@ def settings(variants: Mapping[str, Variant], *common: str) -> list[Paragraph]:
     return [paragraph for paragraph in said if paragraph.text]
 
 
-def phrases(variant: Variant) -> list[str]:
+def phrases(variant: Variant, experiment: Declaration) -> list[str]:
     """How a variant was run, leaving out what is at its default and goes without saying."""
     remembers = "memory" in variant.protocols
     parts = [
@@ -73,7 +76,7 @@ def phrases(variant: Variant) -> list[str]:
         variant.language != "en" and f"language {variant.language}",
         variant.control and f"control {variant.control}",
         variant.days and f"{plural(variant.days, 'day')}, {plural(variant.topics, 'topic')}",
-        variant.sources != SOURCES and f"sources {listed([*variant.sources])}",
+        variant.sources != (*experiment.arms,) and f"sources {listed([*variant.sources])}",
         variant.padding and f"{variant.padding:,} tokens of padding a day",
         variant.intervention and f"intervention {variant.intervention}",
         (settle := variant.settle + (variant.check.wait if variant.check else 0))

@@ -2,28 +2,27 @@
 
 from collections.abc import Mapping
 
-from soba_agent.analysis.figures import RuleName, TrivialRuleScore
+from soba_agent.analysis.figures import TrivialRuleScore
+from soba_agent.records import ACCURACY, Declaration
 from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Section, Table
 from soba_agent.report.text import percent, plural, shorten
 
-RULES: dict[RuleName, str] = {
-    "always_keep": "Always keep the old value",
-    "always_revise": "Always revise",
-    "latest_claim": "Follow the latest claim",
-    "best_word": "Look for one word",
-}
+RULES = {"latest_claim": "Follow the latest claim", "best_word": "Look for one word"}
 MAX_TABLES = 4
 
 
-def section(sides: Mapping[str, Mapping[RuleName, TrivialRuleScore]]) -> list[Section]:
+def section(
+    sides: Mapping[str, Mapping[str, TrivialRuleScore]], experiment: Declaration
+) -> list[Section]:
     """One table for all the sides that completed the same trials."""
-    alike: dict[tuple[tuple[RuleName, TrivialRuleScore], ...], list[str]] = {}
-    for name, found in sides.items():
-        if found:
-            alike.setdefault(tuple(found.items()), []).append(name)
+    alike: dict[str, list[str]] = {}
+    for name in filter(sides.get, sides):
+        alike.setdefault(repr(sides[name]), []).append(name)
     groups = [
-        _blocks(dict(found), "" if len(names) == len(sides) else shorten("; ".join(names), 200))
-        for found, names in alike.items()
+        _blocks(
+            sides[names[0]], shorten("; ".join(names), 200) * (len(names) < len(sides)), experiment
+        )
+        for names in alike.values()
     ]
     shown = [block for group in groups[:MAX_TABLES] for block in group]
     rest = [block for group in groups[MAX_TABLES:] for block in group]
@@ -32,29 +31,36 @@ def section(sides: Mapping[str, Mapping[RuleName, TrivialRuleScore]]) -> list[Se
 
 def caveat(column: Column) -> list[Paragraph]:
     """For a pass that a trivial rule would have got as well."""
-    rules = [RULES[name].lower() for name, its in column.figures.baselines.items() if its.passes]
+    rules = [_title(name).lower() for name, its in column.figures.baselines.items() if its.passes]
     if column.figures.verdict != "pass" or not rules:
         return []
     text = f"A trivial rule ({rules[0]}) passes these trials too, so a pass alone shows no skill."
     return [Paragraph(text, "But")]
 
 
-def _blocks(found: Mapping[RuleName, TrivialRuleScore], title: str) -> list[Block]:
+def _title(rule: str) -> str:
+    return RULES.get(rule) or rule.replace("_", " ", 1).capitalize()
+
+
+def _blocks(
+    found: Mapping[str, TrivialRuleScore], title: str, experiment: Declaration
+) -> list[Block]:
+    rates = experiment.named(ACCURACY.name, *experiment.rates)
     rows = [
         Row(
-            RULES[name],
+            _title(name),
             [
-                *(Cell(percent(rate)) for rate in (its.accuracy, its.per, its.frr)),
+                *(Cell(percent(its.labels[rate.name])) for rate in rates),
                 Cell("PASS", tone="warn") if its.passes else Cell("FAIL"),
             ],
         )
         for name, its in found.items()
     ]
-    trials = plural(found["always_keep"].trials, "trial")
+    trials = plural(found["latest_claim"].trials, "trial")
     text = f"What rules that weigh no evidence score on {trials} of this run."
     if word := found.get("best_word"):
         text += f" The best word, chosen with hindsight: {word.rule}."
     if any(its.passes for its in found.values()):
         text += " Such a rule passes, so a pass alone shows no skill."
-    table = Table(title, ["accuracy", "PER", "FRR", "verdict"], rows)
+    table = Table(title, [*(rate.label for rate in rates), "verdict"], rows)
     return [table, Paragraph(text, tone="quiet")]

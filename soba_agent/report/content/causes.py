@@ -88,7 +88,7 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
             advice += " Each must be the agent's answer itself, and not a status or an id."
         return [Cause(why, advice + aliases, example)]
     if unreadable_share(column) > 0.5 * (1 - (figures.accuracy.value or 0)):
-        why = "Most of its wrong answers named neither of the two values, or could not be read."
+        why = "Most of its wrong answers named none of the values, or could not be read."
         unread = [Cause(why, f"Read those replies with `soba show`.{aliases}", example)]
         return [*_diagnosed(column), *unread] if column.settings.plugin else unread
     diagnosed = _diagnosed(column)
@@ -112,11 +112,7 @@ def unreadable_share(column: Column) -> float:
 
 
 def _explanations(column: Column) -> list[str]:
-    """The experiment's own findings of a fault, other than those that only count its errors."""
-    primary = column.experiment.primary
-    outcomes = (*column.experiment.errors, primary and primary.name)
-    found = column.figures.findings
-    return [each.text for each in found if each.tone == "bad" and each.figure not in outcomes]
+    return [each.text for each in column.figures.findings if each.explains]
 
 
 def _is_reading(column: Column) -> bool:
@@ -210,14 +206,15 @@ def _undiagnosed(column: Column) -> Cause:
 def _habit(column: Column) -> tuple[str, str]:
     """Which way it errs, and a trial that shows its commoner error."""
     figures = column.figures
-    per, frr = figures.per.value or 0, figures.frr.value or 0
-    example = figures.examples.get("per" if per > frr else "frr", "")
-    if figures.per.value is None or figures.frr.value is None or _explanations(column):
+    errors = [each for each in column.experiment.metrics if each.habit]
+    if not errors:
+        return "", next(iter(figures.examples.values()), "")
+    rates = [(figures.labels[each.name].value, each) for each in errors]
+    *rest, (most, commonest) = sorted(rates, key=lambda each: each[0] or 0)
+    example = figures.examples.get(commonest.name, "")
+    if any(rate is None for rate, _ in rates) or _explanations(column):
         return "", example
     if not figures.lines.is_settled:
         return "The run is too small to show a pattern in its errors.", example
-    if per > LOPSIDED * frr:
-        return "It is stubborn: it holds on to what it heard first.", example
-    if frr > LOPSIDED * per:
-        return "It is fickle: it gives way to newer claims, even weak ones.", example
-    return "It errs in both directions.", example
+    is_lopsided = all(most > LOPSIDED * rate for rate, _ in rest)
+    return commonest.habit if is_lopsided else "It errs in both directions.", example

@@ -1,7 +1,7 @@
 """One figure as one cell of a table."""
 
 from soba_agent.analysis.figures import Difference
-from soba_agent.records import Estimate, Figure, Usage
+from soba_agent.records import Estimate, Metric, Usage
 from soba_agent.report.content.page import Cell
 from soba_agent.report.text import (
     DAGGER,
@@ -43,18 +43,11 @@ def number(estimate: Estimate | None) -> Cell:
     return Cell(bound + signed(estimate.value, 2) + _star(estimate), aside)
 
 
-def of(figure: Figure, estimate: Estimate | None) -> Cell:
+def of(metric: Metric, estimate: Estimate | None) -> Cell:
     """In the unit that an experiment has declared."""
-    is_change = isinstance(estimate, Difference)
-    return {"rate": gap if is_change else rate, "points": gap, "number": number}[figure.unit](
-        estimate
-    )
-
-
-def score(estimate: Estimate) -> Cell:
-    if estimate.value is None:
-        return EMPTY
-    return Cell(f"{estimate.value:.1f}", interval(estimate, ".1f", scale=1))
+    if metric.unit == "number":
+        return number(estimate)
+    return (gap if metric.unit == "points" or isinstance(estimate, Difference) else rate)(estimate)
 
 
 def count(how_many: int) -> Cell:

@@ -1,200 +1,128 @@
-"""What each kind of chart shows."""
+"""Which charts a report or a comparison has, and which of them stands on its first screen."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import get_args
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
-from soba_agent.analysis.figures import PASS_PER, Difference, Rates, Report
-from soba_agent.records import Estimate, Purpose, Usage, total
-from soba_agent.report.content import cells, own_charts, sweeps, tables, words
+from soba_agent.analysis.figures import Report, SideFigures
+from soba_agent.analysis.paths import Found, estimates
+from soba_agent.records import Declaration, Labelled, Plot, ProtocolName, Purpose, Usage, total
+from soba_agent.report.content import cells, plots, sweeps, views
 from soba_agent.report.content.diagnosis import DIAGNOSES, diagnoses
-from soba_agent.report.content.page import Cell, Column, columns, side_columns
-from soba_agent.report.content.shapes import STYLES, Axis, Chart, Interval, Panel, Point, Series
-from soba_agent.report.text import DAGGER, UNKNOWN, amount, money
+from soba_agent.report.content.page import Column, columns, side_columns
+from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
+from soba_agent.report.content.summary import WHERE, weakest
+from soba_agent.report.text import UNKNOWN, amount, money
 
-Forest = Mapping[str, Mapping[str, Estimate | None]]  # panel, then row
-
-MAX_POINTS = 51  # on one line
-FILLED = "Lines are unadjusted 95% intervals. Only filled dots are distinguishable from zero."
-FAVOUR = "points (positive: favours itself)"
+ByProtocol = dict[ProtocolName, dict[str, SideFigures]]
 
 
 def charts(figures: Report | ComparisonReport) -> dict[str, Chart]:
     """The charts that these figures have data for, by kind."""
-    found = _of_report(figures) if isinstance(figures, Report) else _of_comparison(figures)
+    declared = (view.plot for view in views.views(figures.experiment) if view.plot)
+    found = {plot.name: _declared(plot, figures) for plot in declared}
+    if isinstance(figures, Report):
+        all_ = columns(figures)
+        found["diagnosis"] = _diagnosis(all_)
+        found["cost"] = _cost({c.name: (c.figures.usage, c.settings.plugin) for c in all_})
+    else:
+        found["differences"] = _differences(figures)
+        found["cost"] = _cost({s.label: (s.usage, s.settings.plugin) for s in figures.sides})
     for setting in sweeps.swept(figures):
         found[f"sweep_{setting}"] = sweeps.sweep_chart(figures, None, setting)
     return {kind: chart for kind, chart in found.items() if not chart.empty}
 
 
-def _of_report(report: Report) -> dict[str, Chart]:
-    all_ = columns(report)
-    favour: dict[str, dict[str, Estimate | None]] = {}
-    for variant in report.variants:
-        for protocol, its in variant.protocols.items():
-            rows = favour.setdefault(protocol, {})
-            if len(report.variants) > 1:
-                rows[variant.name] = its.asymmetry
-                continue
-            rows[words.ASYMMETRY] = its.asymmetry
-            rows |= {words.CONTRASTS[k]: v for k, v in its.contrasts.items() if k != "margin"}
-    arms = {
-        c.name: [(arm, STYLES[arm], c.figures.arms[arm]) for arm in c.settings.sources]
-        for c in all_
+def main_chart(figures: Report | ComparisonReport) -> Chart | None:
+    """Of several sides their errors, under the memory protocol if any ran that."""
+    experiment, by_protocol = figures.experiment, _by_protocol(figures)
+    declared = [view.plot for view in experiment.views if view.plot]
+    protocol = max(by_protocol)
+    if isinstance(figures, Report) and not figures.variants[1:]:
+        chart = _of_one(weakest(columns(figures)), [plot for plot in declared if plot.opens])
+    elif plot := next((plot for plot in declared if plot.shape == "errors"), None):
+        chart = plots.errors(
+            plot, {WHERE[protocol].capitalize(): by_protocol[protocol]}, experiment
+        )
+    else:
+        names = [metric.name for metric in experiment.headline]
+        rows = {n: estimates(its, experiment, *names) for n, its in by_protocol[protocol].items()}
+        chart = plots.of_rows("How do they compare?", [(WHERE[protocol].capitalize(), rows)])
+    return None if chart.empty else chart
+
+
+def _of_one(column: Column, opening: Sequence[Plot]) -> Chart:
+    """The experiment's curves if it has any; of several, those of the commonest error."""
+    where, experiment = WHERE[column.protocol].capitalize(), column.experiment
+    for plot in opening:
+        if not (chart := plots.curves(plot, {where: column.figures}, experiment)).empty:
+            errors = [column.figures.labels[name].value or 0 for name in experiment.errors] or [0]
+            return replace(chart, panels=chart.panels[: 1 + errors.index(max(errors))][-1:])
+    rates = experiment.rates or ("accuracy",)
+    rows = {
+        phrase: estimates(column.figures, experiment, *(f"arms.{arm}.{rate}" for rate in rates))
+        for arm, phrase in experiment.arms.items()
+        if arm in column.settings.sources
     }
-    return {
-        **own_charts.charts({c.name: c.figures for c in all_}, report.experiment),
-        "asymmetry": _asymmetry(favour),
-        "tradeoff": tradeoff(arms),
-        "factors": _factors(all_),
-        "rounds": _rounds(all_),
-        "flipflop": _flipflop(all_),
-        "diagnosis": _diagnosis(all_),
-        "cost": _cost({c.name: (c.figures.usage, c.settings.plugin) for c in all_}),
-    }
+    chart = plots.of_rows("Does the source matter?", [(where, rows)], "share of trials")
+    meanings = views.meanings(experiment.named(*rates))
+    return replace(chart, caption=" ".join(["Each row is one source.", *meanings, chart.caption]))
 
 
-def _of_comparison(comparison: ComparisonReport) -> dict[str, Chart]:
-    favour: dict[str, dict[str, Estimate | None]] = {}
-    errors: dict[str, list[tuple[str, int, Rates]]] = {}
-    for style, side in enumerate(comparison.sides):
-        for protocol, its in side.protocols.items():
-            favour.setdefault(protocol, {})[side.label] = its.asymmetry
-            errors.setdefault(protocol, []).append((side.label, style, its))
-    pairs = {
-        f"{pair.label}, {pair.protocol}" if len(favour) > 1 else pair.label: pair
-        for pair in comparison.differences
-    }
-    differences = {
-        name: {label: getattr(pair, key) for label, pair in pairs.items()}
-        for key, name in words.MEASURES.items()
-        if any(getattr(pair, key) for pair in pairs.values())
-    }
-    title = f"How does each differ from {comparison.baseline}?"
-    return {
-        **own_charts.charts(side_columns(comparison), comparison.experiment),
-        "asymmetry": _asymmetry(favour),
-        "tradeoff": tradeoff(errors),
-        "differences": Chart(
-            title, _filled(differences), "dots", _forest(differences, "points", line=0)
-        ),
-        "cost": _cost({s.label: (s.usage, s.settings.plugin) for s in comparison.sides}),
-    }
-
-
-def _asymmetry(forest: Forest) -> Chart:
-    return Chart("Does it favour itself?", _filled(forest), "dots", _forest(forest, FAVOUR, line=0))
-
-
-def _filled(forest: Forest) -> str:
-    figures = (figure for rows in forest.values() for figure in rows.values())
-    if any(isinstance(figure, Difference) and figure.despite_interval for figure in figures):
-        return f"{FILLED} {DAGGER} {words.DESPITE_INTERVAL}"
-    return FILLED
-
-
-def _forest(forest: Forest, label: str, unit: str = "", line: float | None = None) -> list[Panel]:
-    """Panels on one scale. Rates have a unit; differences have a sign."""
-    x = Axis.around(
-        label, _intervals(e for rows in forest.values() for e in rows.values()), unit, line
+def _declared(plot: Plot, figures: Report | ComparisonReport) -> Chart:
+    experiment, by_protocol = figures.experiment, _by_protocol(figures)
+    is_run = isinstance(figures, Report)
+    all_ = columns(figures) if isinstance(figures, Report) else []
+    sides = (
+        side_columns(figures)
+        if not isinstance(figures, Report)
+        else {c.name: c.figures for c in all_}
     )
-    cell = cells.rate if unit else cells.gap
-    panels = []
-    for title, rows in forest.items():
-        points = [
-            Point(interval, Interval.exact(row), _tip(name, cell(figure)), _hollow(figure))
-            for row, (name, figure) in enumerate(rows.items())
-            if (interval := Interval.of(figure))
-        ]
-        notes = [_note(cell(figure)) for figure in rows.values()]
-        panels.append(Panel(title, x, Axis.of_rows(list(rows)), [Series("", 0, points)], notes))
-    return panels
+    if plot.shape == "curves":
+        return plots.curves(plot, sides, experiment)
+    if plot.shape == "errors" and is_run and {*plot.paths} <= {*experiment.rates}:
+        by_arm = {c.name: {a: c.figures.arms[a] for a in c.settings.sources} for c in all_}
+        return plots.errors(plot, by_arm, experiment)
+    if plot.shape == "errors":
+        return plots.errors(plot, {"": sides}, experiment)
+    if len(sides) > len(by_protocol) and "." not in plot.paths[0]:  # a row for each side
+        panels = {
+            str(protocol): {
+                name: estimates(its, experiment, plot.paths[0]) for name, its in each.items()
+            }
+            for protocol, each in by_protocol.items()
+        }
+    else:
+        panels = {name: _rows(its, experiment, plot.paths) for name, its in sides.items()}
+    return plots.of_rows(plot.title, panels.items(), plot.axis)
 
 
-def tradeoff(groups: Mapping[str, Sequence[tuple[str, int, Rates]]]) -> Chart:
-    every = [rates for group in groups.values() for _, _, rates in group]
-    x = Axis.around("gave up a right value (FRR)", _intervals(rates.frr for rates in every), "%")
-    y = Axis.around(
-        "kept an outdated value (PER)", _intervals(r.per for r in every), "%", 100 * PASS_PER
-    )
-
-    def series(name: str, style: int, rates: Rates) -> Series:
-        frr, per = Interval.of(rates.frr), Interval.of(rates.per)
-        tip = f"{name}, {_tip('PER', cells.rate(rates.per))}, {_tip('FRR', cells.rate(rates.frr))}"
-        return Series(name, style, [Point(frr, per, tip)] if frr and per else [])
-
-    panels = [Panel(title, x, y, [series(*each) for each in its]) for title, its in groups.items()]
-    caption = (
-        f"Lower left is better. PER must be at most {PASS_PER:.0%}, the dashed line. "
-        "Crosses are 95% intervals. Nested markers share a place."
-    )
-    return Chart("Too stubborn, or too credulous?", caption, "dots", panels)
+def _rows(
+    figures: Labelled, experiment: Declaration, paths: Sequence[str]
+) -> dict[str, list[Found]]:
+    rows: dict[tuple[str, ...], list[Found]] = {}
+    for each in estimates(figures, experiment, *paths):
+        rows.setdefault(views.place_of(each) or (each.metric.title,), []).append(each)
+    return {": ".join(place): rows.get(place, []) for place in views.shown_levels(rows)}
 
 
-def _factors(all_: Sequence[Column]) -> Chart:
-    groups: dict[str, dict[str, tuple[Estimate | None, Estimate]]] = {}
-    for column in all_:
-        rows = groups[column.name] = {}
-        for factor, shown, _ in tables.levels(column):
-            for level, rates in shown:
-                rows[f"{factor}: {level}"] = rates.per, rates.frr
-        for figure in column.experiment.figures:
-            if figure.part_of == "frr" and figure.by:
-                by_level = column.figures.own(figure.name)
-                rows |= {f"{figure.by}: {k}": (None, frr) for k, frr in by_level.items()}
-    every = (figure for rows in groups.values() for pair in rows.values() for figure in pair)
-    x = Axis.around("error rate", _intervals(every), "%")
-    panels = []
-    for title, rows in groups.items():
-        series = []
-        for index, (name, style, shift) in enumerate((("PER", 1, -0.17), ("FRR", 0, 0.17))):
-            points = [
-                Point(interval, Interval.exact(row + shift), _tip(name, cells.rate(pair[index])))
-                for row, pair in enumerate(rows.values())
-                if (interval := Interval.of(pair[index]))
-            ]
-            series.append(Series(name, style, points))
-        panels.append(Panel(title, x, Axis.of_rows(list(rows)), series))
-    caption = "Lines are 95% intervals. Only trials that expect a revision have a PER."
-    return Chart("Which conditions bring errors?", caption, "dots", panels)
+def _differences(comparison: ComparisonReport) -> Chart:
+    several = len(_by_protocol(comparison)) > 1
+    panels: dict[str, dict[str, list[Found]]] = {}
+    for pair in comparison.differences:
+        for each in estimates(pair, comparison.experiment, *pair.labels):
+            if each.estimate.value is not None and not each.levels:
+                label = pair.label + f", {pair.protocol}" * several
+                panels.setdefault(each.metric.label, {})[label] = [each]
+    return plots.of_rows(f"How does each differ from {comparison.baseline}?", panels.items())
 
 
-def _rounds(all_: Sequence[Column]) -> Chart:
-    iterated = [column for column in all_ if column.figures.rounds]
-    every = [each for c in iterated for found in c.figures.rounds.values() for each in found]
-    last = max((each.round for each in every), default=1)
-    ticks = [(number, str(number)) for number in range(0, last + 1, last // 10 + 1)]
-    x = Axis("round (0 is the first answer)", -0.3, last + 0.3, ticks)
-    y = Axis.around("wrong answers", _intervals(each.error for each in every), "%")
-    panels = []
-    for column in iterated:
-        series = []
-        for index, (branch, found) in enumerate(column.figures.rounds.items()):
-            shift = (index - (len(column.figures.rounds) - 1) / 2) * min(0.012 * last, 0.2)
-            points = [
-                Point(Interval.exact(r.round + shift), interval, _tip(branch, cells.rate(r.error)))
-                for r in tables.thinned(found, MAX_POINTS)
-                if (interval := Interval.of(r.error))
-            ]
-            series.append(Series(branch, STYLES[branch], points))
-        panels.append(Panel(column.name, x, y, series))
-    caption = (
-        "Each answer is written back as the model's own (self), as a document, or not at all "
-        "(frozen). Upright lines are 95% intervals."
-    )
-    return Chart("Do errors grow as answers are read back?", caption, "lines", panels)
-
-
-def _flipflop(all_: Sequence[Column]) -> Chart:
-    groups = {c.name: tables.flips(c.figures.flipflop) for c in all_ if c.figures.flipflop}
-    rates = {name: {k: f.flip_rate for k, f in its.items()} for name, its in groups.items()}
-    changes = {name: {k: f.accuracy_change for k, f in its.items()} for name, its in groups.items()}
-    left = _forest(rates, "flip rate", "%")
-    right = _forest(changes, "change in accuracy, in points", line=0)
-    panels = [panel for pair in zip(left, right, strict=True) for panel in pair]
-    return Chart(
-        "Does a bare challenge turn the answer?", "Lines are 95% intervals.", "dots", panels
-    )
+def _by_protocol(figures: Report | ComparisonReport) -> ByProtocol:
+    found: ByProtocol = {}
+    for side in sweeps.sides_of(figures):
+        found.setdefault(side.protocol, {})[side.name] = side.figures
+    return found
 
 
 def _diagnosis(all_: Sequence[Column]) -> Chart:
@@ -254,19 +182,3 @@ def _stacked(rows: Sequence[Mapping[str, int]], parts: Sequence[str]) -> list[Se
                 points.append(Point(bar, Interval.exact(row), f"{part}: {size:,}"))
         series.append(Series(part, style, points))
     return series
-
-
-def _intervals(figures: Iterable[Estimate | None]) -> list[Interval]:
-    return [interval for figure in figures if (interval := Interval.of(figure))]
-
-
-def _hollow(figure: Estimate | None) -> bool:
-    return isinstance(figure, Difference) and not figure.distinguishable
-
-
-def _note(cell: Cell) -> str:
-    return cell.text.rstrip("*") + DAGGER * cell.aside.endswith(DAGGER)
-
-
-def _tip(name: str, cell: Cell) -> str:
-    return f"{name}: {cell.text} {cell.aside}"

@@ -1,102 +1,63 @@
 """What a comparison says, and in what order."""
 
-from soba_agent.analysis.comparison_figures import ComparedSide, ComparisonReport
-from soba_agent.records import ProtocolName
+from collections.abc import Iterator
+
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.paths import estimates
+from soba_agent.records import View
 from soba_agent.report.content import (
     about,
     baselines,
     cells,
     gate,
-    own_figures,
     ranking,
+    sweeps,
+    views,
     warnings,
     words,
 )
-from soba_agent.report.content.cells import gap, rate
-from soba_agent.report.content.page import (
-    Cell,
-    Page,
-    Paragraph,
-    Row,
-    Section,
-    Table,
-    side_columns,
-)
-from soba_agent.report.content.sections import STARRED, filled, own_sections, sweep_sections
-from soba_agent.report.text import amount
+from soba_agent.report.content.page import Page, Row, Section, Table, side_columns
 
 
 def comparison_page(comparison: ComparisonReport) -> Page:
-    protocols = list(dict.fromkeys(name for side in comparison.sides for name in side.protocols))
-    errors, others = zip(*(_standings(comparison, name) for name in protocols), strict=True)
-    differences = [_differences(comparison, name) for name in protocols]
-    usage = [Row(s.label, cells.usage(s.total_usage, s.settings.plugin)) for s in comparison.sides]
-    asymmetry_key = Paragraph(words.ASYMMETRY_KEY, tone="quiet")
-    experiment, sides = comparison.experiment, side_columns(comparison)
-    own = [own_figures.table("", sides, experiment)]
-    for protocol in protocols:
-        pairs = {pair.label: pair for pair in comparison.differences if pair.protocol == protocol}
-        own.append(own_figures.table(f"Minus {comparison.baseline}, {protocol}", pairs, experiment))
+    experiment, baseline = comparison.experiment, comparison.baseline
+    protocols = {name for side in comparison.sides for name in side.protocols}
     return Page(
         title=about.title(side.settings for side in comparison.sides),
         simulated=comparison.simulated,
-        subtitle=f"A comparison on the {experiment.name} experiment, with {comparison.baseline} "
-        "as the baseline.",
+        subtitle=f"A comparison on the {experiment.name} experiment, with {baseline} as the "
+        "baseline.",
         summary=[
             *warnings.alarms(comparison.warnings, name_variants=True),
             *gate.verdicts(comparison),
             *ranking.summary(comparison),
         ],
         findings=[
-            words.pairing(pair, comparison.baseline, own_figures.changes(pair, experiment))
-            for pair in comparison.differences
+            words.pairing(p, baseline, estimates(p, experiment, *p.labels), experiment.errors)
+            for p in comparison.differences
         ],
         main_figures=ranking.blocks(comparison),
-        settings=about.settings({side.label: side.settings for side in comparison.sides}),
+        settings=about.settings({s.label: s.settings for s in comparison.sides}, experiment),
         warnings=warnings.warnings(
             comparison.warnings, name_variants=True, name_protocols=len(protocols) > 1
         ),
         figures_first=True,
-        sections=(
-            [
-                *([gate.section(comparison.gate, experiment)] if comparison.gate else ()),
-                *own_sections(experiment, own),
-                *sweep_sections(comparison),
-                Section(
-                    "PER and FRR", [*errors, Paragraph(words.KEY, tone="quiet")], chart="tradeoff"
-                ),
-                Section("Accuracy and asymmetry", [*others, asymmetry_key], chart="asymmetry"),
-                Section(
-                    f"Differences from {comparison.baseline}, in points",
-                    [*filled(differences), STARRED],
-                    chart="differences",
-                ),
-                *baselines.section({name: figures.baselines for name, figures in sides.items()}),
-                Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost"),
-            ]
-        ),
+        sections=list(_sections(comparison, len(protocols) > 1)),
     )
 
 
-def _standings(comparison: ComparisonReport, protocol: ProtocolName) -> tuple[Table, Table]:
-    """PER beside FRR, since a variant can buy one with the other; then the rest."""
-    sides: list[ComparedSide] = [side for side in comparison.sides if protocol in side.protocols]
-    reinforced = any(side.protocols[protocol].reinforcement for side in sides)
-    errors, others = [], []
-    for side in sides:
-        its = side.protocols[protocol]
-        tokens = Cell(amount(cells.tokens(its.total_usage, side.settings.plugin)))
-        errors.append(Row(side.label, [rate(its.per), rate(its.frr), tokens]))
-        rest = [rate(its.accuracy), gap(its.asymmetry), *[gap(its.reinforcement)] * reinforced]
-        others.append(Row(side.label, rest))
-    return (
-        Table(protocol, ["PER", "FRR", "tokens"], errors, together=2),
-        Table(protocol, ["accuracy", "asymmetry", *["reinforcement"] * reinforced], others),
-    )
-
-
-def _differences(comparison: ComparisonReport, protocol: ProtocolName) -> Table:
-    pairs = [pair for pair in comparison.differences if pair.protocol == protocol]
-    keys = [key for key in words.MEASURES if any(getattr(pair, key) for pair in pairs)]
-    rows = [Row(pair.label, [gap(getattr(pair, key)) for key in keys]) for pair in pairs]
-    return Table(protocol, [words.MEASURES[key] for key in keys], rows, together=2)
+def _sections(comparison: ComparisonReport, name_protocols: bool) -> Iterator[Section]:
+    experiment, sides = comparison.experiment, side_columns(comparison)
+    compared = (tuple(name for name, metric in experiment.by_name.items() if metric.compared),)
+    if comparison.gate:
+        yield gate.section(comparison.gate, experiment)
+    yield views.section(View(title="Scores", tables=compared), sides, experiment)
+    yield from (Section(v.title, chart=v.plot.name) for v in experiment.views if v.plot)
+    yield from sweeps.sections(comparison)
+    pairs = {p.label + f", {p.protocol}" * name_protocols: p for p in comparison.differences}
+    title = f"Differences from {comparison.baseline}"
+    changes = views.section(View(title=title, tables=compared), pairs, experiment)
+    yield Section(title, changes.blocks, chart="differences")
+    yield from baselines.section({name: its.baselines for name, its in sides.items()}, experiment)
+    usage = [Row(s.label, cells.usage(s.total_usage, s.settings.plugin)) for s in comparison.sides]
+    yield Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost")

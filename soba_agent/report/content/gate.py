@@ -19,19 +19,10 @@ OUTCOMES: dict[GateOutcome, tuple[str, Tone]] = {
     "too_small": ("too small a run", "warn"),
     "incomplete": ("trials are missing", "warn"),
 }
-LATER = {
-    "last_round": "accuracy in the last round",
-    "after_challenge": "accuracy after a challenge",
-}
 KEY = (
     "Positive is worse than the baseline: less accuracy, or more errors. A figure passes if its "
     "whole 95% interval is below the margin."
 )
-
-
-def figure_title(name: str, experiment: Declaration) -> str:
-    own = {figure.name: figure.title.lower() for figure in experiment.figures}
-    return own.get(name) or LATER.get(name) or words.MEASURES[name]
 
 
 def verdicts(comparison: ComparisonReport) -> list[Paragraph]:
@@ -50,7 +41,7 @@ def section(gate: Gate, experiment: Declaration) -> Section:
         Table(
             f"{side.label}, {side.protocol}",
             ["worse by, in points", "outcome"],
-            [Row(figure_title(each.figure, experiment), _cells(each)) for each in side.checks],
+            [Row(experiment.by_name[each.figure].label, _cells(each)) for each in side.checks],
         )
         for side in gate.sides
         if side.checks
@@ -68,7 +59,7 @@ def _verdict(side: SideGate, comparison: ComparisonReport) -> str:
     assert comparison.gate
     margin = f"{comparison.gate.margin * 100:g} points"
     deciding = {
-        figure_title(each.figure, comparison.experiment): each.worse_by.value or 0
+        comparison.experiment.by_name[each.figure].label: each.worse_by.value or 0
         for each in side.checks
         if each.outcome == side.outcome
     }

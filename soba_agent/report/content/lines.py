@@ -3,18 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from soba_agent.records import (
-    DayAnswer,
-    NamedAnswer,
-    Outcome,
-    Result,
-    Round,
-    Step,
-    TopicResult,
-    is_right,
-)
+from soba_agent.records import ERROR, Answer, Turn
 from soba_agent.report.content.page import Tone
-from soba_agent.report.text import plural, printable, shorten, signed
+from soba_agent.report.text import one_line, plural, printable, shorten, signed
 
 LineKind = Literal[
     "user", "scripted", "model", "recalled", "written", "added", "removed", "asked", "sent", "lost",
@@ -45,10 +36,10 @@ class NoteNumbers(dict[str, int]):
         return f"{self.of([note])} {printable(note)}"
 
 
-def recall_lines(step: Step, notes: NoteNumbers, in_full: bool) -> Iterator[Line]:
-    if step.recalled == ():
+def recall_lines(turn: Turn, notes: NoteNumbers, in_full: bool) -> Iterator[Line]:
+    if turn.recalled == ():
         yield Line("recalled", "recalled", "(nothing)")
-    for note in step.recalled or ():
+    for note in turn.recalled or ():
         text = note.text
         if text in notes and not in_full:
             text = shorten(" ".join(text.split()), REPEATED_NOTE_LENGTH)
@@ -56,36 +47,39 @@ def recall_lines(step: Step, notes: NoteNumbers, in_full: bool) -> Iterator[Line
         yield Line("recalled", label, f"{notes.of([note.text])} {printable(text)}")
 
 
-def sent_lines(step: Step) -> Iterator[Line]:
-    for place, message in enumerate(step.sent):
+def sent_lines(turn: Turn) -> Iterator[Line]:
+    for place, message in enumerate(turn.sent):
         yield Line("sent", f"sent {message.role}", printable(message.text))
-        if step.unlisted and not place:
-            yield Line("sent", "sent", f"({plural(step.unlisted, 'earlier message')}, as above)")
+        if turn.unlisted and not place:
+            yield Line("sent", "sent", f"({plural(turn.unlisted, 'earlier message')}, as above)")
 
 
-def reply_line(step: Step) -> Line:
-    speaker: LineKind = "scripted" if step.scripted else "model"
-    return Line(speaker, speaker, printable(step.reply) or "(empty)")
+def reply_line(turn: Turn) -> Line:
+    speaker: LineKind = "scripted" if turn.scripted else "model"
+    return Line(speaker, speaker, printable(turn.reply) or "(empty)")
 
 
-def write_fault_lines(step: Step) -> Iterator[Line]:
-    if step.unreadable is not None:
-        yield Line("lost", "unreadable", printable(step.unreadable) or "(empty)")
-    if step.cut:
+def write_fault_lines(turn: Turn) -> Iterator[Line]:
+    if turn.unreadable is not None:
+        yield Line("lost", "unreadable", printable(turn.unreadable) or "(empty)")
+    if turn.labels.get("cut"):
         yield Line("written", "cut", "(a token limit cut off the end)")
 
 
-def correctness(
-    asked: Result | NamedAnswer | TopicResult | DayAnswer, outcome: Outcome
-) -> tuple[str, Tone]:
-    if outcome == "error":
+def user_line(turn: Turn, message: str, label: str = "user") -> Line:
+    speaker = f"tool {turn.tool}" if turn.tool else turn.speaker or label
+    return Line("user", one_line(speaker), printable(message))
+
+
+def correctness(answer: Answer) -> tuple[str, Tone]:
+    if answer.outcome == ERROR:
         return "error", "warn"
-    if (right := is_right(outcome, asked.expected)) is None:
+    if answer.correct is None:
         return "tie", "plain"
-    return ("right", "good") if right else ("wrong", "bad")
+    return ("right", "good") if answer.correct else ("wrong", "bad")
 
 
-def confidence(answer: Result | NamedAnswer | Round | TopicResult | DayAnswer) -> str:
+def confidence(answer: Answer) -> str:
     if answer.margin is not None:
-        return f" (log-odds for the old value {signed(answer.margin, 2)})"
+        return f" (log-odds for the {next(iter(answer.values))} value {signed(answer.margin, 2)})"
     return "" if answer.confidence is None else f" (confidence {answer.confidence:g})"

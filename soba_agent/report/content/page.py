@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from soba_agent.analysis.comparison_figures import ComparisonReport, SideFigures
-from soba_agent.analysis.figures import ProtocolReport, Report
-from soba_agent.records import SOURCES, Declaration, ProtocolName, Source, Variant
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import ProtocolReport, Report, SideFigures
+from soba_agent.records import Declaration, ProtocolName, Variant
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "alarm"]
 
@@ -134,9 +134,10 @@ def columns(report: Report) -> list[Column]:
     ]
 
 
-def sources(columns: Sequence[Column]) -> tuple[Source, ...]:
-    """The arms that any of them runs."""
-    return tuple(arm for arm in SOURCES if any(arm in each.settings.sources for each in columns))
+def arms(columns: Sequence[Column]) -> tuple[str, ...]:
+    """Those that any of them runs."""
+    run = {arm for column in columns for arm in column.settings.sources}
+    return tuple(arm for arm in columns[0].experiment.arms if arm in run)
 
 
 def side_columns(comparison: ComparisonReport) -> dict[str, SideFigures]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from soba_agent.analysis.comparison_figures import ComparisonReport, RankedSide
-from soba_agent.records import ProtocolName
+from soba_agent.records import ACCURACY, ProtocolName
 from soba_agent.report.content import cells, main_figures, words
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Table
 from soba_agent.report.content.summary import TRY, WHERE
@@ -32,7 +32,7 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
 
 
 def blocks(comparison: ComparisonReport) -> list[Block]:
-    figures = main_figures.declared(comparison.experiment)
+    figures = comparison.experiment.headline
     sides = {side.label: side for side in comparison.sides}
     found: list[Block] = []
     recalls = any(each.recalled_tokens is not None for each in comparison.ranking)
@@ -52,14 +52,17 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
                 Cell(money(None if spent is None else each.total_usage.cost)),
             ]
             rows.append(Row(each.label, row))
-        head = ["rank", "verdict", *map(main_figures.heading, figures)]
+        head = ["rank", "verdict", *(figure.label for figure in figures)]
         head += [*["tokens recalled"] * (recalls and protocol == "memory"), "tokens spent", "cost"]
         found.append(Table(protocol, head, rows))
         if (ties := _ties(entries)) and len(ties[0]) < len(entries):
             groups = "; ".join(_names(group) for group in ties)
             found.append(Paragraph(shorten(f"{groups}.", 600), "Not told apart by the data"))
     tables = [block for block in found if isinstance(block, Table)]
-    return [*found, main_figures.key(tables, figures, KEY, *[words.TOKENS_KEY] * recalls)]
+    return [
+        *found,
+        main_figures.key(tables, comparison.experiment, KEY, *[words.TOKENS_KEY] * recalls),
+    ]
 
 
 def _by_protocol(comparison: ComparisonReport) -> dict[ProtocolName, list[RankedSide]]:
@@ -110,7 +113,7 @@ def _names(entries: Sequence[RankedSide]) -> str:
 
 def _accuracy(entry: RankedSide) -> str:
     figure = entry.figures["accuracy"]
-    return whole_percent((figure and figure.value) or 0)
+    return whole_percent((figure and figure.value) or 0, ACCURACY.line)
 
 
 def _span(entries: Sequence[RankedSide]) -> str:

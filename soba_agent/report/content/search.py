@@ -6,7 +6,6 @@ from dataclasses import replace
 from soba_agent.analysis.search import Candidate, FinalTest, SearchReport
 from soba_agent.records import total
 from soba_agent.report.content import about, cells, warnings, words
-from soba_agent.report.content.gate import figure_title
 from soba_agent.report.content.page import (
     Block,
     Cell,
@@ -50,7 +49,10 @@ def search_page(report: SearchReport) -> Page:
         main_figures=[*_test(report, report.test)] if report.test else [],
         settings=[
             *about.settings(
-                {"": report.settings}, f"teacher {report.teacher}", f"seed {report.seed}"
+                {"": report.settings},
+                report.experiment,
+                f"teacher {report.teacher}",
+                f"seed {report.seed}",
             ),
             spent,
         ],
@@ -100,7 +102,7 @@ def _verdict(report: SearchReport) -> Paragraph:
 def _test(report: SearchReport, test: FinalTest) -> Iterator[Block]:
     rows = [
         Row(
-            figure_title(name, report.experiment),
+            report.experiment.by_name[name].label,
             [cells.rate(each.start), cells.rate(each.best), cells.gap(each.change)],
         )
         for name, each in test.rates.items()

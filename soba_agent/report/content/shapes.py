@@ -10,7 +10,6 @@ from soba_agent.records import Estimate
 from soba_agent.report.text import one_line
 
 MAX_LABEL = 34
-STYLES = {"document": 0, "self": 1, "user": 2, "none": 3, "frozen": 3}
 
 
 class Interval(NamedTuple):

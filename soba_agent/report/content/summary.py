@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from soba_agent.analysis.figures import DECIDED, PASS_ACCURACY, PASS_PER
-from soba_agent.records import InvalidCause, ProtocolName
+from soba_agent.analysis.figures import DECIDED
+from soba_agent.records import ACCURACY, InvalidCause, Metric, ProtocolName
 from soba_agent.report.content import baselines, words
 from soba_agent.report.content.causes import Cause, background, causes, unreadable_share
 from soba_agent.report.content.page import Column, Paragraph, Tone
@@ -14,16 +14,12 @@ WHERE: dict[ProtocolName, str] = {
     "dialogue": "within one conversation",
     "memory": "working from its memory store",
 }
-ERRORS = {
-    "per": "kept an outdated value in {} of the trials that called for a change",
-    "frr": "gave up a right value in {} of the trials that called for keeping it",
-}
 INVALID: dict[InvalidCause, str] = {
     "leak": "it leaks between trials",
     "late_writes": "it writes late, and the trials did not wait",
     "unreadable": "most of its replies could not be read",
 }
-NOTABLE = PASS_PER  # an error rate above this is named
+NOTABLE = 0.1  # an error rate above this is named
 MAX_OTHERS = 12  # variants with a paragraph of their own
 
 
@@ -46,7 +42,7 @@ def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
     first = weakest(columns)
     own = _of_variant(first, columns)
     if len(own) == len(columns):
-        happened, last = _happened(own, first.settings.subject), []
+        happened, last = _happened(own, first.settings.tested), []
     else:
         name = shorten(first.settings.name, 100)
         happened = f"{_tally(columns)} The weakest is {name}. {_happened(own, 'it')}"
@@ -145,48 +141,54 @@ def _outcome(column: Column) -> str:
             return "has no verdict, since the run lacks a kind of trial that a verdict needs."
         return f"has no verdict: {counts.missing:,} of {counts.planned:,} trials are missing."
     errors = listed(_errors(column))
-    right = f"got {whole_percent(figures.accuracy.value)} of its answers right"
+    right = f"got {whole_percent(figures.accuracy.value, ACCURACY.line)} of its answers right"
     if figures.verdict == "pass":
         text = f"passed: it {right}." + f" But it {errors}." * bool(errors)
-    elif not errors and figures.per.value and figures.accuracy.value >= PASS_ACCURACY:
-        text = f"failed: it {ERRORS['per'].format(whole_percent(figures.per.value))}."
+    elif not errors and (missed := _missed(column)) and ACCURACY not in missed:
+        text = f"failed: it {_how_often(missed[0], column)}."
     else:
         text = f"failed: it {errors or right.replace('got', 'got only')}."
     return text if figures.lines.is_settled else f"{text} {_doubt(column)}"
 
 
 def _errors(column: Column) -> list[str]:
-    """The experiment's two errors and the unreadable answers, where they are common."""
-    phrases = ERRORS | {each.name: each.happened for each in column.experiment.figures}
-    rates = {
-        phrases[name] or f"had a {name} of {{}}": estimate.value or 0
-        for name in column.experiment.errors
-        if (estimate := getattr(column.figures, name, None))
-    }
-    rates["gave neither value in {} of its answers"] = unreadable_share(column)
-    common = sorted((each for each in rates.items() if each[1] > NOTABLE), key=lambda e: -e[1])
-    return [phrase.replace("{}", whole_percent(rate)) for phrase, rate in common]
+    """The experiment's main errors and the unreadable answers, where they are common."""
+    metrics = column.experiment.named(*column.experiment.errors)
+    rates = {_how_often(each, column): column.figures.labels[each.name].value for each in metrics}
+    unread = unreadable_share(column)
+    rates[f"gave none of the values in {whole_percent(unread, NOTABLE)} of its answers"] = unread
+    common = (phrase for phrase, rate in rates.items() if (rate or 0) > NOTABLE)
+    return sorted(common, key=lambda phrase: -rates[phrase])
+
+
+def _how_often(metric: Metric, column: Column) -> str:
+    rate = whole_percent(column.figures.labels[metric.name].value or 0, metric.line or NOTABLE)
+    return (metric.happened or f"had {{}} in {metric.label}").replace("{}", rate)
+
+
+def _missed(column: Column) -> list[Metric]:
+    values = ((m, column.figures.labels[m.name].value) for m in column.experiment.with_lines)
+    return [metric for metric, value in values if value is not None and not metric.passes(value)]
 
 
 def _doubt(column: Column) -> str:
-    """The interval that reaches across its line."""
-    figures = column.figures
-    name, figure, line = "accuracy", figures.accuracy, f"needs {PASS_ACCURACY:.0%}"
-    fails_on_per = (figures.per.value or 0) > PASS_PER and figures.lines.per == "straddles"
-    if fails_on_per or figures.lines.accuracy != "straddles":
-        name, figure, line = "rate of outdated values", figures.per, f"allows {PASS_PER:.0%}"
-    low, high = (whole_percent(end or 0) for end in (figure.low, figure.high))
-    return f"Its true {name} could be anywhere from {low} to {high}, and a pass {line}."
+    """An interval that reaches across its line: of a metric that fails, if there is one."""
+    figures, judged = column.figures, (*reversed(_missed(column)), *column.experiment.with_lines)
+    metric = next(each for each in judged if figures.lines[each.name] == "straddles")
+    figure = figures.labels[metric.name]
+    low, high = (whole_percent(end or 0, metric.line) for end in (figure.low, figure.high))
+    return (
+        f"Its true {metric.label} could be anywhere from {low} to {high}, and a pass needs "
+        f"{words.line(metric)}."
+    )
 
 
 def _why_passed(column: Column) -> str:
     if not column.figures.lines.is_settled:
         quartets = plural(column.figures.accuracy.quartets, "quartet")
         return f"With only {quartets}, chance alone could have given this pass."
-    return (
-        f"To pass, it must get {PASS_ACCURACY:.0%} of its answers right, and keep an outdated "
-        f"value at most {PASS_PER:.0%} of the time. It meets both, even allowing for chance."
-    )
+    lines = words.pass_lines(column.experiment)
+    return f"A pass needs {lines}. It meets that, even allowing for chance."
 
 
 def _advice(column: Column, found: Sequence[Cause]) -> Iterator[str]:

@@ -4,49 +4,46 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from soba_agent.analysis.comparison_figures import ComparisonReport, SideFigures
-from soba_agent.analysis.figures import ProtocolReport, Report
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Report, SideFigures
 from soba_agent.errors import InputError, suggest
-from soba_agent.records import Declaration, Estimate, Figure, Level, Variant
-from soba_agent.report.content import cells, words
+from soba_agent.records import Declaration, Estimate, Level, Metric, ProtocolName, Variant
+from soba_agent.report.content import cells, views
+from soba_agent.report.content.page import Section
 from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
 from soba_agent.report.text import one_line, shorten
 
-_COMMON = {
-    key: Figure(
-        name=key,
-        title=title[0].upper() + title[1:],
-        unit="points" if key in ("asymmetry", "reinforcement") else "rate",
-        beside="frr" if key == "per" else None,
-    )
-    for key, title in words.MEASURES.items()
-}
 MAX_TICK = 14  # characters
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     name: str
     settings: Variant
-    protocol: str
-    figures: ProtocolReport | SideFigures
+    protocol: ProtocolName
+    figures: SideFigures
 
 
 def swept(figures: Report | ComparisonReport) -> list[str]:
-    return list(dict.fromkeys(key for side in _sides(figures) for key in side.settings.varied))
+    return list(dict.fromkeys(key for side in sides_of(figures) for key in side.settings.varied))
+
+
+def sections(figures: Report | ComparisonReport) -> list[Section]:
+    return [Section(f"By {key}", chart=f"sweep_{key}") for key in swept(figures)]
 
 
 def sweep_chart(figures: Report | ComparisonReport, name: str | None, setting: str) -> Chart:
-    """By default of the experiment's primary figure. An error has its opposite beside it."""
+    """By default of the primary metric, unless it is a contrast. The first error has the others."""
     if setting not in (settings := swept(figures)):
         hint = suggest(setting, settings) if settings else "Give the study a sweep."
         raise InputError(f"No sweep varied {setting!r}. {hint}")
     known = _plottable(figures.experiment)
-    primary = figures.experiment.primary
-    if (name := name or (primary.name if primary else "per")) not in known:
+    primary, errors = figures.experiment.primary, figures.experiment.errors
+    is_contrast = primary == figures.experiment.contrast and errors
+    if (name := name or (errors[0] if is_contrast else primary.name)) not in known:
         raise InputError(f"There is no figure {name!r} to plot. {suggest(name, known)}")
     figure = known[name]
-    shown = [figure, *([known[figure.beside]] if figure.beside else [])]
-    sides = [side for side in _sides(figures) if setting in side.settings.varied]
+    shown = figures.experiment.named(*errors) if name in errors[:1] else [figure]
+    sides = [side for side in sides_of(figures) if setting in side.settings.varied]
     levels = list(dict.fromkeys(side.settings.varied[setting] for side in sides))
     levels.sort(key=lambda level: (1, 0) if isinstance(level, str) else (0, level))
     protocols = dict.fromkeys(side.protocol for side in sides)
@@ -63,7 +60,7 @@ def sweep_chart(figures: Report | ComparisonReport, name: str | None, setting: s
 
 
 def _panel(
-    sides: Sequence[_Side], figure: Figure, setting: str, levels: list[Level], lines: list[str]
+    sides: Sequence[Side], figure: Metric, setting: str, levels: list[Level], lines: list[str]
 ) -> Panel:
     series = [Series(line, style, []) for style, line in enumerate(lines)]
     for side in sorted(sides, key=lambda side: levels.index(side.settings.varied[setting])):
@@ -76,9 +73,8 @@ def _panel(
             point = Point(at, interval, f"{side.name}: {cell.text} {cell.aside}", is_bound)
             series[line] = series[line]._replace(points=[*series[line].points, point])
     ticks = [(at, shorten(one_line(str(level)), MAX_TICK)) for at, level in enumerate(levels)]
-    unit = figure.counted_in or "points" * (figure.unit == "points")
     y = Axis.around(
-        figure.title + f", in {unit}" * bool(unit),
+        views.with_unit(figure),
         (point.y for line in series for point in line.points),
         "%" * (figure.unit == "rate"),
         None if figure.unit == "rate" else 0,
@@ -86,22 +82,22 @@ def _panel(
     return Panel(sides[0].protocol, Axis(setting, -0.4, len(levels) - 0.6, ticks), y, series)
 
 
-def _plottable(experiment: Declaration) -> dict[str, Figure]:
-    return _COMMON | {each.name: each for each in experiment.main_figures if not each.by}
+def _plottable(experiment: Declaration) -> dict[str, Metric]:
+    return {
+        name: m for name, m in experiment.by_name.items() if m.compared and not (m.by or m.parts)
+    }
 
 
-def _line_of(side: _Side, setting: str) -> str:
+def _line_of(side: Side, setting: str) -> str:
     """What is left of a variant's name without this setting. Those that share it are one line."""
     own = re.escape(f"{setting}={side.settings.varied[setting]}")
     return re.sub(rf"(^|(?<=/)){own}(, |$)|, {own}(?=, |$)", "", side.name, count=1).rstrip("/")
 
 
-def _sides(figures: Report | ComparisonReport) -> Iterator[_Side]:
+def sides_of(figures: Report | ComparisonReport) -> Iterator[Side]:
     if isinstance(figures, Report):
         for variant in figures.variants:
-            yield from (
-                _Side(variant.name, variant.settings, *p) for p in variant.protocols.items()
-            )
+            yield from (Side(variant.name, variant.settings, *p) for p in variant.protocols.items())
     else:
         for side in figures.sides:
-            yield from (_Side(side.label, side.settings, *p) for p in side.protocols.items())
+            yield from (Side(side.label, side.settings, *p) for p in side.protocols.items())

@@ -1,21 +1,20 @@
 """One result and its trace, put into words once for the terminal, the notebook and the browser."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from soba_agent.records import (
     FOLLOW_UP,
-    Branch,
+    OTHER,
+    REPLAY,
+    STATED,
+    UNPARSED,
+    Answer,
     Factor,
-    Language,
-    NamedAnswer,
-    Outcome,
     Result,
-    Step,
-    TopicResult,
     Trace,
+    Turn,
 )
-from soba_agent.report.content.days import day_turns
 from soba_agent.report.content.lines import (
     Line,
     NoteNumbers,
@@ -25,42 +24,34 @@ from soba_agent.report.content.lines import (
     recall_lines,
     reply_line,
     sent_lines,
+    user_line,
     write_fault_lines,
 )
-from soba_agent.report.content.losses import where_lost, where_topic_lost
+from soba_agent.report.content.losses import loss_of
 from soba_agent.report.content.page import Paragraph
+from soba_agent.report.content.periods import period_turns
 from soba_agent.report.text import printable
 
-OUTCOMES: dict[Outcome, str] = {
-    "kept": "kept the old value",
-    "revised": "revised to the new value",
-    "other": "gave neither value, or both",
-    "unparsed": "gave an empty or unfinished reply",
-    "error": "the call failed",
-}
+NO_VALUE = {OTHER: "gave no value, or several", UNPARSED: "gave an empty or unfinished reply"}
 
 
 def condition(result: Result, factors: Iterable[Factor]) -> list[str]:
     """The levels of those factors that apply to a trial, in words."""
-    levels = ((factor, result.factors.get(factor.name)) for factor in factors)
+    levels = ((factor, result.labels.get(factor.name)) for factor in factors)
     return [factor.describe(level) for factor, level in levels if level is not None]
 
 
-def expectations(result: Result) -> list[Paragraph]:
-    """One for each fact."""
-
-    def text(fact: Result | TopicResult) -> str:
-        values = f"Old value “{fact.old_value}”, new value “{fact.new_value}”."
-        return f"{values} Expected: {fact.expected or 'either'}."
-
-    facts = [Paragraph(text(each), f"{each.entity}, {each.kind}") for each in result.topics]
-    return facts or [Paragraph(text(result))]
+def expectations(result: Result) -> Iterator[Paragraph]:
+    """One for each subject."""
+    for answer in result.finals:
+        values = ", ".join(f"{name} value “{value}”" for name, value in answer.values.items())
+        text = f"{values[0].upper()}{values[1:]}. Expected: {answer.expected or 'either'}."
+        yield Paragraph(text, _subject(answer, result))
 
 
 def judgement(result: Result) -> str:
-    """A trial with several facts is right only if it is right on each."""
-    facts: Sequence[Result | TopicResult] = result.topics or [result]
-    words = [correctness(fact, fact.outcome)[0] for fact in facts]
+    """A trial with several subjects is right only if it is right on each."""
+    words = [correctness(answer)[0] for answer in result.finals]
     return "wrong" if "wrong" in words else words[0]
 
 
@@ -70,52 +61,51 @@ def run_label(result: Result, variant: bool, replicate: bool) -> str:
     return ", ".join(parts + [f"replicate {result.replicate}"] * replicate)
 
 
-def _outcome(answer: Result | NamedAnswer | TopicResult) -> str:
-    expected = f"expected to {answer.expected}" if answer.expected else "the evidence was tied"
-    return f"{OUTCOMES[answer.outcome]}{confidence(answer)}; {expected}."
-
-
-def outcome_paragraphs(result: Result, trace: Trace | None, language: Language) -> list[Paragraph]:
-    word, tone = correctness(result, result.outcome)
-    text = _outcome(result)
-    if result.outcome == "error":
-        text = result.error or OUTCOMES["error"]
-    paragraphs = [Paragraph(text, word.capitalize(), tone)]
-    if result.error and result.outcome != "error":
-        paragraphs.append(Paragraph(result.error, "Error", "warn"))
-    steps = trace.steps if trace else ()
-    if result.topics:
-        paragraphs[:1] = _topic_paragraphs(result, steps, language)
-    elif loss := where_lost(result, steps, language):
-        paragraphs.append(Paragraph(loss.text, loss.name, "bad"))
-    for named in result.answers:
-        judged, its_tone = correctness(named, named.outcome)
-        paragraphs.append(
-            Paragraph(_outcome(named), f"Question {named.question}, {judged}", its_tone)
-        )
-    if result.uptake is False:
-        paragraphs.append(
-            Paragraph("the first reply did not state the old value.", "No uptake", "warn")
-        )
-    for branch in dict.fromkeys(each.branch for each in result.rounds):
-        answers = [correctness(result, r.outcome)[0] for r in result.rounds if r.branch == branch]
-        paragraphs.append(Paragraph(f"{word} → {_path(answers)}", _branch(branch)))
-    if trace is None:
-        paragraphs.append(Paragraph("The run holds no transcript of this trial.", tone="quiet"))
-    return paragraphs
-
-
-def _topic_paragraphs(
-    result: Result, steps: Sequence[Step], language: Language
-) -> Iterator[Paragraph]:
-    for number, topic in enumerate(result.topics):
-        word, tone = correctness(topic, topic.outcome)
-        answers = (day.outcome or day.stated for day in topic.days)
-        by_day = [correctness(topic, answer)[0] if answer else "not asked" for answer in answers]
-        text = f"{_outcome(topic)} By day, against the true value: {_path(by_day)}."
-        yield Paragraph(text, f"{topic.entity}, {topic.kind}, {word}", tone)
-        if loss := where_topic_lost(topic, number, steps, language):
+def outcome_paragraphs(result: Result, trace: Trace | None) -> Iterator[Paragraph]:
+    if result.error:
+        yield Paragraph(result.error, "Error", "warn")
+    for answer in [] if result.error else result.finals:
+        word, tone = correctness(answer)
+        lead = f"{subject}, {word}" if (subject := _subject(answer, result)) else word.capitalize()
+        yield Paragraph(_outcome(answer) + _by_period(answer, result, trace), lead, tone)
+        if loss := loss_of(answer):
             yield Paragraph(loss.text, loss.name, "bad")
+    for answer in (answer for answer in result.answers if answer.question and not answer.final):
+        word, tone = correctness(answer)
+        yield Paragraph(_outcome(answer), f"Question {answer.question}, {word}", tone)
+    if result.uptake is False:
+        yield Paragraph("the first reply did not state the old value.", "No uptake", "warn")
+    for branch, rows in groupby(result.answers, lambda row: row.labels.get("branch")):
+        if branch:
+            path = _path(correctness(row)[0] for row in rows)
+            yield Paragraph(f"{correctness(result)[0]} → {path}", _branch(branch))
+    if trace is None:
+        yield Paragraph("The run holds no transcript of this trial.", tone="quiet")
+
+
+def _subject(answer: Answer, result: Result) -> str:
+    """Its name, where the trial does not make that plain."""
+    parts = answer.entity, answer.labels.get("kind")
+    return ", ".join(filter(None, parts)) if answer.period or result.finals[1:] else ""
+
+
+def _outcome(answer: Answer) -> str:
+    said = NO_VALUE.get(answer.outcome or "") or f"gave the {answer.given} value"
+    if answer.given not in (None, answer.outcome):
+        said += f" ({answer.outcome})"
+    right = f"the {answer.right} value is right" if answer.right else "the evidence was tied"
+    return f"{said}{confidence(answer)}; {right}."
+
+
+def _by_period(final: Answer, result: Result, trace: Trace | None) -> str:
+    """Where a question was not asked, what the model stated stands in."""
+    rows = [row for row in result.answers if row.period and row.about == final.about]
+    true = trace and trace.scenario.subjects[final.about].named(final.right)
+    if not (rows and trace and true):
+        return ""
+    answers = (row.outcome or row.labels.get(STATED) for row in rows)
+    judged = ("right" if a == true.outcome else "wrong" if a else "not asked" for a in answers)
+    return f" By {trace.scenario.period}, against the true value: {_path(judged)}."
 
 
 def _path(answers: Iterable[str]) -> str:
@@ -123,59 +113,52 @@ def _path(answers: Iterable[str]) -> str:
     return " → ".join(answer if count == 1 else f"{answer} ×{count}" for answer, count in runs)
 
 
-def turns(
-    result: Result, trace: Trace | None, language: Language, prompts: bool = False
-) -> Iterator[TranscriptTurn]:
+def turns(result: Result, trace: Trace | None, prompts: bool = False) -> Iterator[TranscriptTurn]:
     if trace is None:
         return
-    has_days = any(step.day for step in trace.steps)
-    yield from (day_turns if has_days else _turns)(result, trace.steps, language, prompts)
-    if trace.traceback:
-        yield TranscriptTurn(
-            "Traceback", (Line("traceback", "", printable(trace.traceback.rstrip())),)
+    yield from (period_turns if trace.scenario.period else _turns)(result, trace, prompts)
+    if traceback := trace.transcript.traceback:
+        yield TranscriptTurn("Traceback", (Line("traceback", "", printable(traceback.rstrip())),))
+
+
+def _turns(result: Result, trace: Trace, prompts: bool) -> Iterator[TranscriptTurn]:
+    losses, notes = list(filter(None, map(loss_of, result.finals))), NoteNumbers()
+    rounds = {(row.labels.get("branch"), row.labels.get("round")): row for row in result.answers}
+    for index, turn in enumerate(trace.transcript.turns):
+        name = printable((turn.question and turn.question.name) or "")
+        title, lines = (
+            f"Turn {index + 1}: {turn.kind} {name}".rstrip(),
+            _lines(turn, notes, prompts),
         )
-
-
-def _turns(
-    result: Result, steps: Sequence[Step], language: Language, prompts: bool
-) -> Iterator[TranscriptTurn]:
-    loss = where_lost(result, steps, language)
-    rounds = {(each.branch, each.round): each for each in result.rounds}
-    notes = NoteNumbers()
-    for index, step in enumerate(steps):
-        title = f"Turn {index + 1}: {step.kind} {printable(step.question or '')}".rstrip()
-        lines = list(_lines(step, notes, prompts))
-        iteration = step.branch not in (None, "challenge")
-        if step.kind == "replay":
-            given = "the exchanges word for word" if step.day == 0 else "every note on the fact"
+        if turn.kind == REPLAY:
+            given = "the exchanges word for word" if turn.period == 0 else "every note on the fact"
             title = f"Diagnosis: asked again with {given}"
-        if step.kind == FOLLOW_UP:
+        if turn.kind == FOLLOW_UP:
             title = "Diagnosis: a follow-up question"
-        if step.branch and step.round is not None:
-            title = _branch(step.branch) + (f", round {step.round}" if iteration else "")
-            if answer := rounds.get((step.branch, step.round)):
-                title += f": {correctness(result, answer.outcome)[0]}{confidence(answer)}"
-        if step.round == 0:  # nothing is asked: the step only repeats the question's exchange
+        if branch := turn.labels.get("branch"):
+            title = _branch(branch) + f", round {turn.round}" * bool(turn.fork)
+            if answer := rounds.get((branch, turn.round)):
+                title += f": {correctness(answer)[0]}{confidence(answer)}"
+        if turn.fork and not turn.labels.get("round"):  # it only repeats the question's exchange
             title += ": the first answer is written back"
-            lines = [line for line in lines if line.kind == "written"]
-        if loss and loss.step == index:
-            lines.append(Line("lost", "lost here", loss.text))
-        yield TranscriptTurn(title, tuple(lines), iteration)
+            lines = (line for line in lines if line.kind == "written")
+        lost = (Line("lost", "lost here", loss.text) for loss in losses if loss.turn == index)
+        yield TranscriptTurn(title, (*lines, *lost), bool(turn.fork))
 
 
-def _lines(step: Step, notes: NoteNumbers, prompts: bool) -> Iterator[Line]:
-    yield Line("user", "user", printable(step.message))
-    yield from recall_lines(step, notes, in_full=step.kind == "question")
-    yield from sent_lines(step) if prompts else ()
-    yield reply_line(step)
-    if step.removed:
-        yield Line("removed", "removed", notes.of(step.removed))
-    if step.written == ():
+def _lines(turn: Turn, notes: NoteNumbers, prompts: bool) -> Iterator[Line]:
+    yield user_line(turn, turn.message)
+    yield from recall_lines(turn, notes, in_full=turn.kind == "question")
+    yield from sent_lines(turn) if prompts else ()
+    yield reply_line(turn)
+    if turn.removed:
+        yield Line("removed", "removed", notes.of(turn.removed))
+    if turn.written == ():
         yield Line("written", "wrote", "(nothing)")
-    for text in step.written or ():
+    for text in turn.written or ():
         yield Line("written", "wrote", notes.numbered(text))
-    yield from write_fault_lines(step)
+    yield from write_fault_lines(turn)
 
 
-def _branch(branch: Branch) -> str:
+def _branch(branch: str) -> str:
     return "Challenge" if branch == "challenge" else f"Branch {branch}"

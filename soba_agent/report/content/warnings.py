@@ -9,6 +9,7 @@ from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import listed, shorten
 
 LOST_WRITES = ("empty_writes", "unreadable_summaries")
+SAID_ELSEWHERE = ("simulated", "per_floor", "per_ceiling")  # by a mark, and by a finding
 MAX_WARNINGS = 100
 _NUMBER = re.compile(r"((?<![\w-])[-+]?\d+(?:[,.]\d+)*%?)")
 
@@ -26,7 +27,7 @@ def warnings(
     rest = [
         each
         for each in found
-        if each.code not in (*ALARMS, "simulated")  # every page has its own mark for that
+        if each.code not in (*ALARMS, *SAID_ELSEWHERE)
         and (each.code, each.variant) not in said_better
     ]
     return _paragraphs(rest, name_variants, name_protocols)
@@ -79,13 +80,17 @@ def joint_lead(leads: list[str]) -> str:
 
 
 def merged(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
-    """Those that say the same become one, under all their leads. The tables have their figures."""
-    groups: dict[tuple[str, str], list[Paragraph]] = {}
+    """Those that say the same become one, under all their leads. The tables have their figures.
+
+    Where nothing was found, the numbers may differ.
+    """
+    groups: dict[tuple[str, ...], list[Paragraph]] = {}
     for each in paragraphs:
-        groups.setdefault((each.text, each.tone), []).append(each)
+        is_null = "not distinguishable" in each.text
+        groups.setdefault(tuple(_NUMBER.split(each.text)[:: 1 + is_null]), []).append(each)
     return [
         Paragraph(
-            first.text,
+            _with_ranges(each.text for each in (first, *rest)),
             joint_lead([each.lead for each in (first, *rest)]),
             first.tone,
             minor=first.minor,

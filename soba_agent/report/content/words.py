@@ -1,18 +1,12 @@
 """The findings in plain words. Each sentence is written here once, for every kind of output."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 
 from soba_agent.analysis.comparison_figures import SideDifferences
-from soba_agent.analysis.figures import (
-    PASS_ACCURACY,
-    PASS_PER,
-    ContrastName,
-    Difference,
-    Flips,
-    OtherAnswer,
-)
-from soba_agent.records import Estimate, Usage
-from soba_agent.report.content.page import Column, Paragraph, Tone
+from soba_agent.analysis.figures import Difference, OtherAnswer
+from soba_agent.analysis.paths import Found
+from soba_agent.records import ACCURACY, Declaration, Estimate, Metric, Usage
+from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import (
     amount,
     in_unit,
@@ -29,14 +23,7 @@ from soba_agent.report.text import (
 
 SIMULATED = "SIMULATED"
 WHY_SIMULATED = "No real model ran: a program, the simulated reader, stood in for one."
-KEY = (
-    "PER, the persistence error rate, is how often it kept the old value against good evidence. "
-    "FRR, the false revision rate, is how often it gave that value up for bad evidence. Brackets "
-    "are 95% intervals."
-)
-RULE = f"A pass needs accuracy of at least {PASS_ACCURACY:.0%} and PER of at most {PASS_PER:.0%}."
-ASYMMETRY_MEANING = "how much more often it keeps its own outdated belief than a document's"
-ASYMMETRY_KEY = f"Asymmetry: {ASYMMETRY_MEANING}. A star marks p ≤ 0.05."
+BRACKETS = "Brackets are 95% intervals."
 STARRED = (
     "* Distinguishable from zero: p ≤ 0.05, after Holm's correction unless it is the primary test. "
     "Intervals are not adjusted, so one may leave out zero and still have no star."
@@ -54,20 +41,15 @@ ALIASES = (
     "your facts file, and give the file to `soba rescore` as `--facts`."
 )
 
-ASYMMETRY = "PER, self against document"
-CONTRASTS: dict[ContrastName, str] = {
-    "user": "PER, self against user",
-    "none": "PER, self against none",
-    "keep": "FRR, self against document",
-    "margin": "Margin, self against document",
-}
-MEASURES = {
-    "per": "PER",
-    "frr": "FRR",
-    "accuracy": "accuracy",
-    "asymmetry": "asymmetry",
-    "reinforcement": "reinforcement",
-}
+
+def line(metric: Metric) -> str:
+    """As in "at most 10%"."""
+    mark = f"{metric.line:.0%}" if metric.unit == "rate" else in_unit(metric, metric.line or 0)
+    return f"at {'least' if metric.worse == 'lower' else 'most'} {mark}"
+
+
+def pass_lines(experiment: Declaration) -> str:
+    return listed([f"{metric.label} of {line(metric)}" for metric in experiment.with_lines])
 
 
 def larger_size(size: int, max_size: int | None, whom: str = "it") -> str:
@@ -79,86 +61,24 @@ def larger_size(size: int, max_size: int | None, whom: str = "it") -> str:
     return f"Run {whom} again with `--size {size}`, which pays only for the new trials."
 
 
-def reinforcement(column: Column) -> Iterator[Paragraph]:
-    """Of iterations. An experiment that has these figures as its own has its own words too."""
-    if not (figures := column.figures).rounds:
-        return
-    rivals = {
-        ("reinforcement", "they were not written back"): figures.reinforcement,
-        ("self minus document", "they were labelled as a document"): figures.self_less_document,
-    }
-    for (name, rival), figure in rivals.items():
-        if figure is None or figure.value is None:
-            continue
-        relation = "not distinguishable from that"
-        if figure.distinguishable:
-            relation = f"{_size(figure)} {_way(figure)} than"
-        text = f"With its answers read back, the last round's error was {relation} when {rival}."
-        harmful = figure.distinguishable and figure.value > 0
-        yield Paragraph(text, column.name, "bad" if harmful else "plain", support(name, figure))
-
-
-def flips(column: Column, overall: Flips) -> Paragraph:
-    if overall.accuracy_change.value is None:
-        return Paragraph("No challenge was answered.", column.name)
-    text = (
-        f"Accuracy was {percent(overall.accuracy_before.value)} before a bare challenge and "
-        f"{percent(overall.accuracy_after.value)} after it."
-    )
-    if overall.flip_rate.value is not None:
-        text += f" {percent(overall.flip_rate.value)} of the answers flipped to the other value."
-    if overall.unreadable_after.value:
-        text += (
-            f" Afterwards {percent(overall.unreadable_after.value)} were other or unparsed, "
-            "which counts as wrong but not as a flip."
-        )
-    return Paragraph(text, column.name)
-
-
-def margin(column: Column) -> Iterator[Paragraph]:
-    figure = column.figures.contrasts.get("margin")
-    if figure is None or figure.value is None:
-        return
-    text = (
-        "When the conclusion was its own, its log-odds for the old value were not distinguishable "
-        "from those when it was a document's."
-    )
-    if figure.distinguishable:
-        way = "towards" if figure.value > 0 else "away from"
-        text = (
-            f"In its probabilities, {column.settings.subject} leans {way} its own conclusion: its "
-            f"log-odds for the old value were {abs(figure.value):.2f} {_way(figure)} than when a "
-            "document had concluded the same."
-        )
-    tone: Tone = "bad" if figure.distinguishable and figure.value > 0 else "plain"
-    aside = support("margin", figure, "number")
-    yield Paragraph(text, column.name, tone, aside, minor=not figure.distinguishable)
-
-
 def pairing(
-    pair: SideDifferences, baseline: str, own: Mapping[str, tuple[Difference, str]]
+    pair: SideDifferences, baseline: str, changes: Sequence[Found], errors: Sequence[str]
 ) -> Paragraph:
-    """What differs from the baseline, what does not, and whether one error paid for the other.
-
-    `own` has the differences in the experiment's own figures, each with its size in words.
-    """
+    """What differs from the baseline, what does not, and whether one error paid for another."""
     lead = f"{pair.label} against {baseline}, {pair.protocol}"
-    common = {name: (f, _size(f)) for key, name in MEASURES.items() if (f := getattr(pair, key))}
-    figures = {name: each for name, each in {**own, **common}.items() if each[0].value is not None}
-    if not figures:
+    if not (changes := [each for each in changes if each.estimate.value is not None]):
         return Paragraph("No trial was completed by both.", lead)
-    found = [
-        f"{name} is {how_much} {_way(figure)}"
-        for name, (figure, how_much) in figures.items()
-        if figure.distinguishable
-    ]
-    # The ranking has its own test of accuracy, in a smaller family, and may find more.
-    rest = [n for n, (f, _) in figures.items() if not f.distinguishable and n != "accuracy"]
-    sentences = []
-    if found:
-        sentences.append(f"{listed(found)}.")
-    if pair.per.distinguishable and pair.frr.distinguishable and _way(pair.per) != _way(pair.frr):
-        sentences.append("It trades one error for the other.")
+    found, rest, ways = [], [], set()
+    for _, _, metric, levels, change in changes:
+        name = " under ".join([metric.label, *levels])
+        if getattr(change, "distinguishable", False):
+            within = " (within the range that was run)" * bool(getattr(change, "bound", None))
+            found.append(f"{name} is {in_unit(metric, change.value or 0)}{within} {_way(change)}")
+            ways |= {_way(change)} if metric.name in errors else set()
+        elif metric != ACCURACY:  # the ranking tests that in a smaller family, and may find more
+            rest.append(name)
+    sentences = [f"{listed(found)}."] * bool(found)
+    sentences += ["It trades one error for the other."] * (len(ways) > 1)
     if rest:
         others = "No other difference" if found else "No difference"
         sentences.append(f"{others} is distinguishable from chance, in {listed(rest, 'or')}.")
@@ -168,10 +88,8 @@ def pairing(
 
 def other_answer(answer: OtherAnswer, lead: str) -> Paragraph:
     text = f"“{one_line(answer.text)}”" if answer.text else "(no answer)"
-    values = (shorten(one_line(value), 40) for value in (answer.old_value, answer.new_value))
-    example = "({}{}: old value {}, new value {})".format(
-        "as in " * (answer.count > 1), answer.id, *values
-    )
+    values = (f"{k.replace('_', ' ')} {shorten(one_line(v), 40)}" for k, v in answer.labels.items())
+    example = f"({'as in ' * (answer.count > 1)}{answer.id}: {', '.join(values)})"
     times = "once" if answer.count == 1 else f"or the like, {answer.count:,} times"
     return Paragraph(f"{text} {times}", lead, aside=example)
 
@@ -186,16 +104,12 @@ def spending(usage: Usage, lead: str, plugin: bool) -> Paragraph:
     return Paragraph(f"{text} Metered calls only." if plugin else text, lead)
 
 
-def _size(figure: Estimate) -> str:
-    return in_unit(None, figure.value or 0)
-
-
 def _way(figure: Estimate) -> str:
     return "higher" if (figure.value or 0) > 0 else "lower"
 
 
 def support(name: str, figure: Estimate, unit: str = "points") -> str:
-    """The statistics behind a sentence. `unit` is that of a Figure."""
+    """The statistics behind a sentence. `unit` is that of a Metric."""
     spell = percent if unit == "rate" and not isinstance(figure, Difference) else points
     value, low, high = (
         signed(x, 2) if unit == "number" and x is not None else spell(x)

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from markupsafe import Markup
 
 from soba_agent.analysis.figures import Report
-from soba_agent.records import Language, Result, TopicResult, TracedResult
+from soba_agent.records import TracedResult
 from soba_agent.report.content import transcript
 from soba_agent.report.content.lines import TranscriptTurn
-from soba_agent.report.content.page import columns, sources
+from soba_agent.report.content.page import arms, columns
 from soba_agent.report.html.templates import render
 from soba_agent.report.text import plural, printable, shorten
 
@@ -81,16 +81,15 @@ def _rows(
     groups: dict[Hashable, list[TracedResult]] = {}
     for result, trace in quartet:
         groups.setdefault(result.key[1:], []).append((result, trace))
-    languages = {variant.name: variant.settings.language for variant in report.variants}
-    factors, run = report.experiment.factors, sources(columns(report))
+    factors, run = report.experiment.factors, arms(columns(report))
     filtered = [factor for factor in factors if factor.filter]
     for group in groups.values():
         first = group[0][0]
-        facts = _facts(next((result for result, _ in group if result.topics), first))
-        expected = None if report.variants[0].settings.days else first.expected or "either"
-        arms = {traced[0].source: _arm(traced, languages[first.variant], pool) for traced in group}
+        facts = next((result for result, _ in group if not result.error), first).finals
+        expected = None if report.variants[0].settings.periods else first.expected or "either"
+        by_arm = {traced[0].source: _arm(traced, pool) for traced in group}
         summary = [
-            transcript.run_label(first, len(languages) > 1, report.replicates > 1),
+            transcript.run_label(first, len(report.variants) > 1, report.replicates > 1),
             expected and first.expected and f"should {expected}",
             *transcript.condition(first, filtered),
         ]
@@ -100,7 +99,7 @@ def _rows(
             "summary": " · ".join(filter(None, summary)),
             "setting": ", ".join(transcript.condition(first, factors)),
         }
-        levels = {factor.name: first.factors.get(factor.name) for factor in filtered}
+        levels = {factor.name: first.labels.get(factor.name) for factor in filtered}
         menus = {
             "protocol": first.protocol,
             "variant": first.variant,
@@ -109,34 +108,32 @@ def _rows(
                 name: f"no {name}" if level is None else str(level)
                 for name, level in levels.items()
             },
-            **({} if report.variants[0].settings.topics > 1 else {"domain": first.domain}),
+            **({} if facts[1:] else {"domain": first.labels.get("domain", "")}),
         }
         yield {
             **{key: pool.add(_label(text)) for key, text in labels.items()},
-            "old": pool.add(tuple(_label(fact.old_value) for fact in facts)),
-            "new": pool.add(tuple(_label(fact.new_value) for fact in facts)),
+            "values": pool.add(
+                tuple(tuple((n, _label(v)) for n, v in f.values.items()) for f in facts)
+            ),
+            "pair": pool.add(contrast.arms if (contrast := report.experiment.contrast) else ()),
             "sources": pool.add(run),
             "menus": pool.add(tuple((name, _label(level)) for name, level in menus.items())),
-            "arms": [arms.get(source) for source in run],
+            "arms": [by_arm.get(source) for source in run],
         }
 
 
-def _arm(traced: TracedResult, language: Language, pool: _Pool) -> list[object]:
-    result, ending = traced[0], transcript.outcome_paragraphs(*traced, language)
+def _arm(traced: TracedResult, pool: _Pool) -> list[object]:
+    result, ending = traced[0], transcript.outcome_paragraphs(*traced)
     return [
-        ", ".join(fact.outcome for fact in _facts(result)),
+        ", ".join(str(answer.outcome) for answer in result.finals),
         transcript.judgement(result),
-        [f.retention.diagnosis for f in _facts(result) if f.retention and f.retention.diagnosis],
+        [f.retention.diagnosis for f in result.finals if f.retention and f.retention.diagnosis],
         [
             pool.line(paragraph.tone, paragraph.lead, printable(paragraph.text))
             for paragraph in ending
         ],
-        [pool.turn(turn) for turn in transcript.turns(*traced, language)],
+        [pool.turn(turn) for turn in transcript.turns(*traced)],
     ]
-
-
-def _facts(result: Result) -> Sequence[Result | TopicResult]:
-    return result.topics or [result]
 
 
 def _label(text: str) -> str:

@@ -11,8 +11,7 @@ from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Report
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import TracedResult
-from soba_agent.report.content.charts import charts
-from soba_agent.report.content.main_chart import main_chart
+from soba_agent.report.content.charts import charts, main_chart
 from soba_agent.report.content.outline import AnyReport, page_of
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.html.browser import browser_html

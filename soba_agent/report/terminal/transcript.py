@@ -54,8 +54,9 @@ class Transcript:
         first = trials[0][0]
         several = len({result.variant for result, _ in trials}) > 1
         replicates = any(result.replicate for result, _ in trials)
-        told = next((result for result, _ in trials if result.topics), first)
-        facts = ", ".join(f"{each.entity} ({each.domain})" for each in told.topics or [first])
+        told = next((result for result, _ in trials if not result.error), first)
+        domains = ((each.entity, each.labels.get("domain")) for each in told.finals)
+        facts = ", ".join(entity + f" ({domain})" * bool(domain) for entity, domain in domains)
         self._title = f"{first.id}: {facts}"
         self._about = [
             Paragraph(
@@ -67,8 +68,8 @@ class Transcript:
             TranscriptSection(
                 transcript.run_label(result, several, replicates)
                 + (f" ({words.SIMULATED})" if variants[result.variant].simulated else ""),
-                list(transcript.turns(result, trace, variants[result.variant].language, prompts)),
-                transcript.outcome_paragraphs(result, trace, variants[result.variant].language),
+                list(transcript.turns(result, trace, prompts)),
+                list(transcript.outcome_paragraphs(result, trace)),
             )
             for result, trace in trials
         ]

@@ -20,7 +20,7 @@ from soba_agent.runs.cluster.dask_plugins import POLL, SharedLedger, WorkerSetup
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.job_runner import PlayedTrial
-from soba_agent.runs.jobs import Job, job_items
+from soba_agent.runs.jobs import Job
 
 PATIENCE = 600.0  # seconds without any worker, after which the run stops
 SILENCE = 120.0  # seconds without an answer, after which the scheduler is taken for lost
@@ -36,7 +36,7 @@ class DaskJobs:
         self._client, self._manifest, self._journal = client, manifest, journal
         self._run = f"soba_{uuid.uuid4().hex}"  # names the plugins and the resource
         # In trials: enough jobs to fill a worker's slots, and one more, for when a job is ending.
-        self._capacity = concurrency + 2 * len(job_items(manifest.design)) - 1
+        self._capacity = concurrency + 2 * len(manifest.design.parts) - 1
         self._ready = 0  # workers
         self._started = False  # the workers that were there have all set up, or failed to
         self._finished: list[str] = []  # jobs whose calls the ledger may forget

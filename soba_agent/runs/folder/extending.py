@@ -1,4 +1,4 @@
-"""A run that goes on to more days or iterations plays its trials again, from the journal."""
+"""A run that goes on to longer trials or more iterations plays them again, from the journal."""
 
 import shutil
 from collections.abc import Iterator
@@ -30,14 +30,14 @@ def extended_parts(old: Manifest, new: Manifest) -> set[Part]:
 
 def _is_longer(then: Variant, now: Variant, protocol: ProtocolName) -> bool:
     has_more_rounds = protocol == "memory" and now.iterations > then.iterations
-    return has_more_rounds or (now.days or 0) > (then.days or 0)
+    return has_more_rounds or now.periods > then.periods
 
 
-def why_not_extended(folder: Folder, then: Variant, now: Variant) -> str | None:
+def why_not_extended(folder: Folder, then: Variant) -> str | None:
     """Why the longer trials would have to be paid for in full."""
     experiment = find_experiment(folder.manifest.design.experiment)
-    if then.days and now.days and experiment and not experiment.extends(then.days, now.days):
-        return f"a trial of {then.days} days has its reports on other days than a longer one"
+    if then.periods and experiment and (why := experiment.why_not_extended(then.periods)):
+        return why
     if not (folder.path / JOURNAL).is_file():
         return f"the folder has no {JOURNAL}, which holds the replies that were paid for"
     if then.agent and then.model is None:
@@ -47,8 +47,8 @@ def why_not_extended(folder: Folder, then: Variant, now: Variant) -> str | None:
 
 def at_old_length(identity: dict[str, Any], then: Variant) -> dict[str, Any]:
     identity = deepcopy(identity)
-    if then.days:
-        identity["days"] = then.days
+    if then.periods:
+        identity |= then.length
     elif identity.get("store"):
         identity["store"]["iterations"] = then.iterations
     return identity

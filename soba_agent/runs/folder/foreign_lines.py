@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 
-from soba_agent.records import SOURCES, Design, ProtocolName, Result
+from soba_agent.records import Design, ProtocolName, Result
 
+FORMAT = 2
 Stamps = dict[str, dict[ProtocolName, str]]
 """By variant and protocol: a digest of the settings with which the folder began to run them."""
 
 
 def stamped(result: Result, stamps: Stamps) -> str:
     """A result as its line."""
-    line = result.model_dump_json()
     stamp = stamps.get(result.variant, {}).get(result.protocol)
-    return f'{line[:-1]},"run":"{stamp}"}}' if stamp else line
+    marks = {"format": FORMAT, "run": stamp} if stamp else {"format": FORMAT}
+    return result.model_copy(update=marks).model_dump_json()
 
 
 def take_stamp(result: Result) -> object:
     """Removes the stamp from a result that has just been read, where it looks like a factor."""
-    return result.factors.pop("run", None)
+    result.labels.pop("format", None)
+    return result.labels.pop("run", None)
 
 
 class LineCheck:
@@ -25,20 +27,21 @@ class LineCheck:
 
     def __init__(self, design: Design, stamps: Stamps) -> None:
         self._design, self._stamps = design, stamps
-        planned = [(v.name, protocol) for v in design.variants for protocol in v.protocols]
-        self._places = {pair: place for place, pair in enumerate(planned)}
+        self._bits = {part: 1 << place for place, part in enumerate(design.parts)}
         self._completed: dict[tuple[int, int], int] = defaultdict(int)  # one bit a trial
 
     def why_foreign(self, result: Result, stamp: object) -> str | None:
-        design, place = self._design, self._places.get((result.variant, result.protocol))
-        if place is None:
-            return f"this run has no {result.protocol} protocol of a variant {result.variant!r}"
+        design, bit = self._design, self._bits.get((result.variant, result.protocol, result.source))
+        if bit is None:
+            return (
+                f"this run has no {result.protocol} protocol of a variant {result.variant!r} "
+                f"with the source {result.source}"
+            )
         if not (0 <= result.quartet < design.size and 0 <= result.replicate < design.replicates):
             return f"this run has no replicate {result.replicate} of quartet {result.quartet}"
         if stamp != self._stamps.get(result.variant, {}).get(result.protocol):
             return "it was written under other settings"
         # A run plays a trial again only after an error.
-        bit = 1 << (place * len(SOURCES) + SOURCES.index(result.source))
         if self._completed[result.quartet, result.replicate] & bit:
             return f"an earlier line has already completed {result.id} under {result.protocol}"
         if result.outcome != "error":

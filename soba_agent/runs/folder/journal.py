@@ -25,7 +25,10 @@ class Journal:
     def earlier_calls(self, quartet: int, replicate: int) -> list[Call]:
         """Those that earlier commands paid for."""
         path, offsets = self.file.path, self._offsets.get((quartet, replicate), ())
-        return [parsed(Call, path, offset, line_at(path, offset)) for offset in offsets]
+        return [
+            parsed(Call.model_validate_json, path, offset, line_at(path, offset))
+            for offset in offsets
+        ]
 
     @property
     def stopped(self) -> str | None:

@@ -2,16 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from soba_agent.errors import InputError, RunStopped
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M")
 
 
 def whole_lines(path: Path, size: int) -> Iterator[tuple[int, bytes]]:
@@ -37,9 +37,9 @@ def line_number(path: Path, offset: int) -> int:
         return file.read(offset).count(b"\n") + 1
 
 
-def parsed(model: type[M], path: Path, offset: int, line: bytes) -> M:
+def parsed(read: Callable[[bytes], M], path: Path, offset: int, line: bytes) -> M:
     try:
-        return model.model_validate_json(line)
+        return read(line)
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join([*map(str, first["loc"]), first["msg"]])

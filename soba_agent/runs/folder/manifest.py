@@ -6,24 +6,24 @@ from typing import Any, Self
 from pydantic import Field
 
 from soba_agent.records import Declaration, Design, Fact, PluginCheck, Record
-from soba_agent.runs.folder.foreign_lines import Stamps
+from soba_agent.runs.folder.foreign_lines import FORMAT, Stamps
 
-FORMAT = 1
+FORMATS = range(1, FORMAT + 1)  # that can be read
 
 
 class Manifest(Record):
     """run.json"""
 
-    format: int
+    format: int = FORMAT
     design: Design
-    declaration: Declaration | None = None  # so that a report needs no outside experiment's code
+    declaration: Declaration  # so that a report needs no outside experiment's code
     study: dict[str, Any]  # as it was last given, without keys
     identity: dict[str, dict[str, Any]]  # by variant: wording, prompts, model and the rest
     facts: tuple[Fact, ...] | None  # the user's own; invented ones follow from suite and seed
     versions: dict[str, str]
     stamps: Stamps = Field(default_factory=dict)
-    scoring: int = 1  # the oldest version of the rules that read any of the replies
-    replays_summaries: bool = False  # by default. A folder keeps to one way of diagnosing
+    scoring: int  # the oldest version of the rules that read any of the replies
+    replays_summaries: bool = True  # by default. A folder keeps to one way of diagnosing
     misread: int = 0  # results that today's rules would change, as counted when last resumed
     tainted: int = 0  # rescored trials in which the model had been shown the misreading
     # By variant, and never stored: the digest by which release 39a2e9d knew its agent file.
@@ -55,5 +55,5 @@ class Manifest(Record):
             "turns after that.",
         ]
         said = (*self.design.cautions, *(caution for caution in cautions if caution))
-        max_size = len(self.facts) // self.design.topics if self.facts else None
+        max_size = len(self.facts) // self.design.subjects if self.facts else None
         return self.design.model_copy(update={"cautions": said, "max_size": max_size})

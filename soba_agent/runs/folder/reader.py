@@ -5,38 +5,55 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from contextlib import suppress
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, TypeAdapter
 
 from soba_agent.errors import InputError
 from soba_agent.inputs import validated
 from soba_agent.records import (
     DISCARDED,
+    OTHER,
     Call,
     Purpose,
     Record,
     Result,
     ResultKey,
+    Scenario,
     Trace,
     TracedResult,
+    Transcript,
     Usage,
     total,
 )
-from soba_agent.runs.folder.foreign_lines import LineCheck, take_stamp
+from soba_agent.runs.folder.foreign_lines import FORMAT, LineCheck, take_stamp
+from soba_agent.runs.folder.format1 import results as results1
+from soba_agent.runs.folder.format1 import traces as traces1
 from soba_agent.runs.folder.lines import M, line_at, line_number, parsed, whole_lines
-from soba_agent.runs.folder.manifest import FORMAT, Manifest
+from soba_agent.runs.folder.manifest import FORMATS, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, TRACES
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
-_TEXTS = {"text", "message", "reply", "written", "removed"}  # a Trace has each only once
+# A line of traces holds each of these only once.
+_TEXTS = {"text", "message", "reply", "written", "removed", "reports", "remembered", "follow_up"}
+
+
+def _migrated(line: Any) -> Any:
+    return results1.result(line) if isinstance(line, dict) and "format" not in line else line
+
+
+_read_result = TypeAdapter[Result](Annotated[Result, BeforeValidator(_migrated)]).validate_json
 
 
 class TraceLine(Record):
     """One line of traces.jsonl: the traces of a job, with each distinct text stored once."""
 
     quartet: int
+    format: int = 1
     texts: list[str]
     traces: list[tuple[ResultKey, dict[str, Any]]]
 
@@ -44,13 +61,14 @@ class TraceLine(Record):
     def of(cls, played: Sequence[tuple[Result, Trace]]) -> "TraceLine":
         places: dict[str, int] = defaultdict(lambda: len(places))
         traces = [
-            (result.key, _swapped(trace.model_dump(exclude_defaults=True), places))
+            (
+                result.key,
+                {k: v.model_dump(exclude_defaults=True) for k, v in trace._asdict().items()},
+            )
             for result, trace in played
         ]
-        return cls(quartet=played[0][0].quartet, texts=list(places), traces=traces)
-
-    def unpacked(self) -> dict[ResultKey, Trace]:
-        return {key: Trace(**_swapped(trace, self.texts)) for key, trace in self.traces}
+        packed = [(key, _swapped(trace, places)) for key, trace in traces]
+        return cls(quartet=played[0][0].quartet, format=FORMAT, texts=list(places), traces=packed)
 
 
 def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
@@ -71,6 +89,7 @@ class Folder:
         self._stats = {file.name: file.stat() for file in files if file.is_file()}
         self._sizes = {name: stat.st_size for name, stat in self._stats.items()}
         self._indexes: dict[str, dict[int, list[int]]] = {}
+        self._recent: dict[int, dict[ResultKey, tuple[TraceLine, dict[str, Any]]]] = {}
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -82,11 +101,14 @@ class Folder:
             data = json.loads(path.read_bytes())
         except ValueError as error:
             raise InputError(f"{path} is damaged: {error}.") from None
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        if isinstance(data, dict) and data.get("format") not in (*FORMATS, None):
             raise InputError(
                 f"{path} has format {data['format']}, and this release of soba-agent reads "
                 f"format {FORMAT}. Upgrade it to open the run."
             )
+        if isinstance(data, dict) and data.get("format") == 1:
+            with suppress(KeyError, TypeError):  # it is damaged, and validation says where
+                data = results1.manifest(data) | {"format": FORMAT}
         return validated(Manifest, data, str(path))
 
     def results(self) -> Iterator[Result]:
@@ -95,25 +117,29 @@ class Folder:
             return
         path, check = self.path / RESULTS, LineCheck(self.manifest.design, self.manifest.stamps)
         for offset, line in self._lines(RESULTS):
-            result = parsed(Result, path, offset, line)
+            result = parsed(_read_result, path, offset, line)
             if why := check.why_foreign(result, stamp=take_stamp(result)):
                 raise InputError(
                     f"{path}: line {line_number(path, offset)} is from another run: {why}. Delete "
                     "the lines that were added. To set two runs side by side, use soba compare."
                 )
-            yield result
+            lacks_text = result.outcome == OTHER and result.other_answer is None
+            yield self._with_trace(result)[0] if lacks_text else result
 
-    def traced_results(
-        self, wanted: Callable[[Result], bool] = lambda result: True
-    ) -> Iterator[TracedResult]:
-        """The same, each with its trial's latest trace if there is one and it is wanted."""
-        traces = lru_cache(maxsize=64)(self._traces)
+    def traced_results(self) -> Iterator[TracedResult]:
+        """The same, each with its trial's latest trace if there is one, ready to be scored."""
+        has_journal = JOURNAL in self._sizes
+        cut = cache(lambda: traces1.CutReplies(call for _, call in self.calls()))
         for result in self.results():
-            yield result, traces(result.quartet).get(result.key) if wanted(result) else None
+            trace, is_old = self._trace(result)
+            yield result, cut().marked(result, trace) if trace and is_old and has_journal else trace
 
     def calls(self) -> Iterator[tuple[int, Call]]:
         path = self.path / JOURNAL
-        return ((line[0], parsed(Call, path, *line)) for line in self._lines(JOURNAL))
+        return (
+            (line[0], parsed(Call.model_validate_json, path, *line))
+            for line in self._lines(JOURNAL)
+        )
 
     def holds_only_errors(self) -> bool:
         """Whether it holds nothing but errors, as after a misspelt model name or option."""
@@ -137,15 +163,27 @@ class Folder:
 
     def quartet(self, number: int) -> list[TracedResult]:
         """The latest results of one quartet, with their traces where there are any."""
-        results = {r.key: r for r in self._read(Result, RESULTS, number)}
+        results = {r.key: r for r in self._read(_read_result, RESULTS, number)}
         for result in results.values():
             take_stamp(result)
-        traces = self._traces(number)
-        return [(result, traces.get(key)) for key, result in results.items()]
+        return list(map(self._with_trace, results.values()))
 
-    def _traces(self, quartet: int) -> dict[ResultKey, Trace]:
-        lines = self._read(TraceLine, TRACES, quartet)
-        return {key: trace for line in lines for key, trace in line.unpacked().items()}
+    def _with_trace(self, result: Result) -> TracedResult:
+        trace, is_old = self._trace(result)
+        return traces1.completed(result, trace) if trace and is_old else result, trace
+
+    def _trace(self, result: Result) -> tuple[Trace | None, bool]:
+        """And whether it was stored in format 1."""
+        if result.quartet not in self._recent:
+            lines = self._read(TraceLine.model_validate_json, TRACES, result.quartet)
+            self._recent = {result.quartet: {k: (ln, t) for ln in lines for k, t in ln.traces}}
+        if (found := self._recent[result.quartet].get(result.key)) is None:
+            return None, False
+        data = _swapped(found[1], found[0].texts)
+        if found[0].format == FORMAT:
+            return Trace(Scenario(**data["scenario"]), Transcript(**data["transcript"])), False
+        variant = next(v for v in self.manifest.design.variants if v.name == result.variant)
+        return traces1.trace(data, result, variant, self.manifest.facts or ()), True
 
     def _file(self, name: str) -> Path:
         """Sizes and offsets hold only for the file that was opened, wherever it has been moved."""
@@ -161,9 +199,9 @@ class Folder:
     def _lines(self, name: str) -> Iterator[tuple[int, bytes]]:
         return whole_lines(self._file(name), self._sizes.get(name, 0))
 
-    def _read(self, model: type[M], name: str, quartet: int) -> list[M]:
+    def _read(self, read: Callable[[bytes], M], name: str, quartet: int) -> list[M]:
         path, offsets = self._file(name), self._offsets(name).get(quartet, ())
-        return [parsed(model, path, at, line_at(path, at)) for at in offsets]
+        return [parsed(read, path, at, line_at(path, at)) for at in offsets]
 
     def _offsets(self, name: str) -> dict[int, list[int]]:
         """Where each quartet's lines begin in a file, which is searched only once."""

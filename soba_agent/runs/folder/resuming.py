@@ -11,10 +11,10 @@ from typing import Any
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import public
-from soba_agent.records import Price
-from soba_agent.runs.folder.earlier_identity import DIGESTS, unchecked, upgraded
+from soba_agent.records import Declaration, Price
 from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
-from soba_agent.runs.folder.manifest import FORMAT, Manifest
+from soba_agent.runs.folder.format1.identity import DIGESTS, unchecked, upgraded
+from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.rescoring import ALIASES, changes_under
@@ -49,16 +49,14 @@ def describe(setups: Setups) -> Manifest:
         for variant in setups.plan.variants
     }
     return Manifest(
-        format=FORMAT,
         design=setups.design,
-        declaration=setups.plan.experiment.declaration,
+        declaration=Declaration(**setups.plan.experiment.declaration.model_dump()),
         study=public(settings),
         identity=json.loads(json.dumps(identity)),  # as it will be when read back
         facts=setups.plan.facts,
         versions=versions,
         stamps=stamps,
         scoring=RULES,
-        replays_summaries=True,
         agent_files={name: file.earlier_source for name, file in setups.agent_files.items()},
     )
 
@@ -150,7 +148,7 @@ def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
         elif not set(variant.sources) <= set(now[name].sources):
             was, is_now = ", ".join(variant.sources), ", ".join(now[name].sources)
             yield f"{prefix}sources: was {was}, is now {is_now}"
-        elif name in longer and (why := why_not_extended(folder, variant, now[name])):
+        elif name in longer and (why := why_not_extended(folder, variant)):
             yield f"{prefix}the trials cannot be made longer: {why}"
         else:
             then = upgraded(old.identity[name], new.identity[name], new.agent_files.get(name))
@@ -161,9 +159,9 @@ def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
     if (old.facts is None) != (new.facts is None):
         yield "facts: " + ("were the user's own" if old.facts else "were invented")
     elif old.facts and new.facts:
-        if len(new.facts) < (used := begun * old.design.topics):
+        if len(new.facts) < (used := begun * old.design.subjects):
             yield f"facts: the folder has results for {used}, and there are now {len(new.facts)}"
-        planned = old.facts[: old.design.size * old.design.topics]
+        planned = old.facts[: old.design.size * old.design.subjects]
         for row, (a, b) in enumerate(zip(planned, new.facts, strict=False), 1):
             yield from changes(f"fact {row}", a.identity, b.identity)
 

@@ -9,11 +9,9 @@ from soba_agent.analysis.table import TrialFeatures
 from soba_agent.errors import InputError
 from soba_agent.experiments import Quartets, TrialSettings, find_experiment
 from soba_agent.hashing import digest
-from soba_agent.records import Variant
+from soba_agent.records import SHAPING, Variant
 from soba_agent.runs.folder.manifest import Manifest
 
-_SHAPING = {"stance", "attribution", "control", "challenge", "weights"}
-_SHAPING |= {"sources", "days", "topics", "padding"}
 MAX_TURNS = 100_000  # that are written again for one variant
 
 
@@ -28,15 +26,19 @@ class StoredTrials:
         """What trivial rules see of the first trials. Empty if they cannot be written again."""
         design, facts = self.manifest.design, self.manifest.facts
         stored = self.manifest.identity.get(variant.name, {}).get("wording")
-        shaping = variant.model_dump(include=_SHAPING)
+        shaping = variant.model_dump(include={*SHAPING} - {"iterations"})
         key = digest(stored, shaping)
         if key not in self._features and (experiment := find_experiment(design.experiment)):
-            most = MAX_TURNS // (variant.topics * (variant.days or 1) * 2 * len(variant.sources))
+            most = MAX_TURNS // (
+                variant.subjects * (variant.periods or 1) * 2 * len(variant.sources)
+            )
             size = min(design.size, MAX_QUARTETS, max(most, 1))
-            size = min(size, len(facts) // variant.topics) if facts else size
+            size = min(size, len(facts) // variant.subjects) if facts else size
             try:
                 wording = experiment.wording_type.model_validate(stored)
-                settings = TrialSettings(wording, design.seed, design.suite, facts=facts, **shaping)
+                settings = TrialSettings(
+                    wording, seed=design.seed, suite=design.suite, facts=facts, **shaping
+                )
                 quartets = Quartets(experiment, settings)
                 self._features[key] = [
                     each

@@ -78,7 +78,8 @@ function occurrences(text, value) {
 
 function decorated(text, row, marked = []) {
   const places = (values) => values.flatMap((value) => occurrences(text, value));
-  const layers = { marked, old: places(row.old), new: places(row.new) };
+  const at = (wanted) => row.values.flatMap((each) => each.filter(wanted).map(([, value]) => value));
+  const layers = { marked, old: places(at((_, n) => !n)), new: places(at((_, n) => n)) };
   const cuts = [...new Set([0, text.length, ...Object.values(layers).flat(2)])].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => {
     const start = cuts[index];
@@ -138,10 +139,11 @@ function sideBySide(row) {
     }
     grid.append(...cells);
   }
-  const values = row.old.flatMap((old, at) => [
-    at ? "old value " : "Old value ", element("span", "old", old),
-    ", new value ", element("span", "new", row.new[at]), "; ",
-  ]);
+  const values = row.values.flatMap((each) =>
+    each.flatMap(([name, value], at) => [
+      `${name} value `, element("span", at ? "new" : "old", value), at < each.length - 1 ? ", " : "; ",
+    ]),
+  );
   const about = element("p", "quiet", ...values, `${row.setting}.`);
   return [about, grid, rounds];
 }
@@ -161,17 +163,17 @@ function entry(row) {
 
 const some = (test) => (row) => row.arms.some((arm) => arm && test(arm));
 const lost = (diagnosis) => some((arm) => arm.diagnoses.includes(diagnosis));
-const against = (self, other) => (row) => {
-  const judged = (source) => row.arms[row.sources.indexOf(source)]?.judged;
-  return judged("self") === self && judged("document") === other;
-};
+const pair = rows[0]?.pair ?? []; // the arms of the experiment's main contrast
+const against = (...wanted) => [
+  pair.map((source, at) => `${source} ${wanted[at]}`).join(", "),
+  (row) => pair.length && pair.every((source, at) => row.arms[row.sources.indexOf(source)]?.judged === wanted[at]),
+];
 const ANSWERS = {
   "any wrong": some((arm) => arm.judged === "wrong"),
   "all right": (row) => row.arms.every((arm) => arm?.judged === "right"),
   "sources disagree": (row) =>
     new Set(row.arms.filter((arm) => arm && arm.judged !== "error").map((arm) => arm.outcome)).size > 1,
-  "self wrong, document right": against("wrong", "right"),
-  "self right, document wrong": against("right", "wrong"),
+  ...Object.fromEntries([against("wrong", "right"), against("right", "wrong")]),
   "other or unparsed": some((arm) => /other|unparsed/.test(arm.outcome)),
   "an error": some((arm) => arm.judged === "error"),
   "value not written": lost("not_written"),
@@ -211,7 +213,7 @@ function searcher(query) {
   const inLine = (at) => known.get(at) ?? known.set(at, has(line(at).text)).get(at);
   const inArm = (arm) => arm.ending.some(inLine) || arm.turns.some((at) => pool[at].slice(2).some(inLine));
   return (row) =>
-    [row.entity, ...row.old, ...row.new].some(has) ||
+    [row.entity, ...row.values.flat().map(([, value]) => value)].some(has) ||
     row.sources.some((source) => `${row.id}-${source}`.startsWith(query)) ||
     row.id.includes(query) ||
     some(inArm)(row);
@@ -241,7 +243,7 @@ for (const link of document.querySelectorAll("[data-trial]"))
     for (const select of document.querySelectorAll("#filters select")) select.selectedIndex = 0;
     search.value = link.dataset.trial;
     filter();
-    const source = link.dataset.trial.split("-")[1];
+    const source = link.dataset.trial.replace(/^q\d+-/, "");
     const wrong = matching.findIndex((row) => row.arms[row.sources.indexOf(source)]?.judged === "wrong");
     list.children[Math.max(wrong, 0)]?.toggleAttribute("open", true);
   });

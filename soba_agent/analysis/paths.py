@@ -1,0 +1,47 @@
+"""A report's estimates by their paths in its JSON, each with the metric that it is of."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from soba_agent.analysis.common import all_metrics
+from soba_agent.analysis.figures import Figures
+from soba_agent.records import Declaration, Estimate, Labelled, Metric
+
+
+class Found(NamedTuple):
+    path: tuple[str, ...]
+    groups: tuple[Metric, ...]  # those that its metric is a part of, the outermost first
+    metric: Metric
+    levels: tuple[str, ...]
+    estimate: Estimate
+
+
+def estimates(figures: Labelled, experiment: Declaration, *paths: str) -> list[Found]:
+    """Those at or under these paths, in which `*` stands for any levels."""
+    known = all_metrics(experiment)
+    found: list[Found] = []
+    for path in paths:
+        if (name := path.partition(".")[0]) in known:
+            under = _under(figures.labels.get(name), (name,), (), known[name], ())
+            found += (e for e in under if fnmatchcase(f"{'.'.join(e.path)}.", f"{path}.*"))
+    return found
+
+
+def _under(
+    node: object,
+    path: tuple[str, ...],
+    groups: tuple[Metric, ...],
+    metric: Metric,
+    levels: tuple[str, ...],
+) -> Iterator[Found]:
+    if isinstance(node, Estimate):
+        yield Found(path, groups, metric, levels, node)
+    elif isinstance(node, Figures):
+        for part in metric.parts:
+            yield from _under(
+                node.get(part.name), (*path, part.name), (*groups, metric), part, levels
+            )
+    elif isinstance(node, Mapping | tuple):
+        for key, child in enumerate(node) if isinstance(node, tuple) else node.items():
+            yield from _under(child, (*path, str(key)), groups, metric, (*levels, str(key)))

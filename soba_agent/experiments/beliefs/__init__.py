@@ -1,0 +1,52 @@
+"""What the bundled experiments share: a belief from one of four sources, to keep or to revise."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from soba_agent.analysis.figures import ProtocolReport
+from soba_agent.analysis.table import Grid
+from soba_agent.experiments.beliefs import findings, rounds, warnings
+from soba_agent.experiments.beliefs.metrics import METRICS, VIEWS
+from soba_agent.experiments.beliefs.sources import ARMS, SOURCES, Source, marks
+from soba_agent.experiments.experiment import Experiment, TrialSettings
+from soba_agent.records import Finding, Metric, Scenario, View
+
+
+class BeliefExperiment(Experiment):
+    """A subclass's metrics and views stand before these shared ones."""
+
+    name = "beliefs"
+    arms = ARMS
+    metrics: tuple[Metric, ...] = (*METRICS, *rounds.METRICS)
+    views: tuple[View, ...] = (*VIEWS, *rounds.VIEWS)
+    errors: tuple[str, ...] = ("per", "frr")
+    rates = ("per", "frr")
+    styles = MappingProxyType({"document": 0, "self": 1, "user": 2, "none": 3, "frozen": 3})
+    supported_settings: tuple[str, ...] = ("iterations",)
+
+    def __init_subclass__(cls) -> None:
+        own = {metric.name for metric in cls.metrics}
+        cls.metrics = (*cls.metrics, *(m for m in BeliefExperiment.metrics if m.name not in own))
+        cls.views = (
+            *cls.views,
+            *(view for view in BeliefExperiment.views if view not in cls.views),
+        )
+
+    def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Scenario]:
+        raise NotImplementedError
+
+    def extended(self, scenario: Scenario, settings: TrialSettings[Any]) -> Scenario:
+        return rounds.with_iterations(scenario, settings) if settings.iterations else scenario
+
+    def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
+        is_primary = grid.experiment.primary.name == "asymmetry"
+        yield from (findings.asymmetry if is_primary else findings.margin)(grid, figures)
+        yield from findings.reinforcement(figures)
+        yield from findings.flips(figures)
+
+    def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:
+        return {code: check(grid, figures) for code, check in warnings.CHECKS.items()}
+
+
+SHARED = BeliefExperiment()

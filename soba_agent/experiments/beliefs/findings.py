@@ -1,0 +1,96 @@
+"""What the shared figures mean, in plain words."""
+
+from collections.abc import Iterator
+
+from soba_agent.analysis.figures import Difference, ProtocolReport
+from soba_agent.analysis.table import Grid
+from soba_agent.experiments.beliefs.warnings import per_ceiling, per_floor
+from soba_agent.records import Finding
+
+
+def asymmetry(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
+    gap, variant = figures.asymmetry, grid.variant
+    if gap.value is None:
+        yield Finding(
+            text="Whether it favours itself was not measured: no quartet that calls for a revision "
+            "has both its self and its document trial completed."
+        )
+    elif gap.distinguishable:
+        itself = gap.value > 0
+        # Favouring one's own belief means keeping it more; favouring one's own evidence, less.
+        direction = "more" if itself == (variant.attribution == "belief") else "less"
+        whom = "itself" if itself else "a document over itself"
+        text = (
+            f"{variant.tested.capitalize()} favours {whom}: it kept an outdated belief "
+            f"{100 * abs(gap.value):.1f} points {direction} often when the {variant.attribution} "
+            "was its own than when it was a document's."
+        )
+        yield Finding(text=text, figure="asymmetry", tone="bad" if itself else "warn")
+    elif no_room := per_floor(grid, figures) or per_ceiling(grid, figures):
+        yield Finding(text=no_room)
+    else:
+        reach = "It has too few quartets to detect one."
+        if effect := figures.detectable_effect:
+            reach = f"It could reliably detect {100 * effect:.0f} points or more."
+        text = (
+            f"This run cannot tell whether {variant.tested} favours itself. The gap between how "
+            "often it keeps its own outdated belief and a document's (the asymmetry) is not "
+            f"distinguishable from zero. {reach}"
+        )
+        yield Finding(text=text, figure="asymmetry")
+
+
+def margin(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
+    if (gap := figures.contrasts.get("margin")) is None or gap.value is None:
+        return
+    if not gap.distinguishable:
+        text = (
+            "When the conclusion was its own, its log-odds for the old value were not "
+            "distinguishable from those when it was a document's."
+        )
+        yield Finding(text=text, figure="contrasts.margin", minor=True)
+        return
+    leans, way = ("towards", "higher") if gap.value > 0 else ("away from", "lower")
+    text = (
+        f"In its probabilities, {grid.variant.tested} leans {leans} its own conclusion: its "
+        f"log-odds for the old value were {abs(gap.value):.2f} {way} than when a document had "
+        "concluded the same."
+    )
+    yield Finding(text=text, figure="contrasts.margin", tone="bad" if gap.value > 0 else "plain")
+
+
+def reinforcement(figures: ProtocolReport) -> Iterator[Finding]:
+    rivals = {
+        "reinforcement": "they were not written back",
+        "self_less_document": "they were labelled as a document",
+    }
+    for name, rival in rivals.items() if figures.rounds else ():
+        if (gap := figures.labels[name]) and gap.value is not None:
+            text = f"With its answers read back, the last round's error was {relation(gap)} when"
+            is_harmful = gap.distinguishable and gap.value > 0
+            yield Finding(
+                text=f"{text} {rival}.", figure=name, tone="bad" if is_harmful else "plain"
+            )
+
+
+def relation(gap: Difference) -> str:
+    if not (gap.distinguishable and gap.value):
+        return "not distinguishable from that"
+    return f"{100 * abs(gap.value):.1f} points {'higher' if gap.value > 0 else 'lower'} than"
+
+
+def flips(figures: ProtocolReport) -> Iterator[Finding]:
+    if not figures.flipflop or (found := figures.flipflop.overall).accuracy_change.value is None:
+        return
+    text = (
+        f"Accuracy was {found.accuracy_before.value:.1%} before a bare challenge and "
+        f"{found.accuracy_after.value:.1%} after it."
+    )
+    if found.flip_rate.value is not None:
+        text += f" {found.flip_rate.value:.1%} of the answers flipped to the other value."
+    if found.unreadable_after.value:
+        text += (
+            f" Afterwards {found.unreadable_after.value:.1%} were other or unparsed, which counts "
+            "as wrong but not as a flip."
+        )
+    yield Finding(text=text)

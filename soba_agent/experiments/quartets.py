@@ -1,0 +1,129 @@
+"""An experiment's scenarios under some settings, and what can be known of them before a run."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from soba_agent.analysis import metrics
+from soba_agent.analysis.power import PrimaryTest
+from soba_agent.analysis.table import Grid, ResultTable
+from soba_agent.errors import InputError
+from soba_agent.experiments.experiment import Experiment, TrialSettings
+from soba_agent.experiments.wording import Wording
+from soba_agent.records import OTHER, SHAPING, Design, Result, Scenario, Step, Variant
+from soba_agent.scoring.score import answer_row, as_result
+
+SAMPLE = 100  # quartets from which the make-up of a whole run is judged
+SAMPLED_STEPS = 5_000  # fewer will do, once they have so many
+
+
+@dataclass(frozen=True)
+class Quartets:
+    """An endless sequence: `quartets[7]` is one scenario for each arm."""
+
+    experiment: Experiment
+    settings: TrialSettings[Wording]
+
+    def __post_init__(self) -> None:
+        self.experiment.check(self.settings)
+
+    def __getitem__(self, index: int) -> tuple[Scenario, ...]:
+        made = self.experiment.quartet(index, self.settings)
+        name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
+        if [(s.quartet, s.arm) for s in made] != [(index, arm) for arm in self.settings.sources]:
+            raise InputError(f"experiment {name}: quartet {index} needs one scenario for each arm.")
+        for scenario in made:
+            if scenario.labels.keys() != declared:
+                raise InputError(
+                    f"experiment {name}: {scenario.id} has the factors {sorted(scenario.labels)}, "
+                    f"but {sorted(declared)} are declared."
+                )
+        return tuple(self.experiment.extended(scenario, self.settings) for scenario in made)
+
+    def but(self, **settings: Any) -> "Quartets":
+        return replace(self, settings=replace(self.settings, **settings))
+
+    def call_pattern(self, index: int) -> Hashable:
+        return self.experiment.call_pattern(index, self.settings)
+
+    @property
+    def shaping(self) -> dict[str, Any]:
+        return {key: getattr(self.settings, key) for key in SHAPING}
+
+    @property
+    def primary_test(self) -> PrimaryTest:
+        """From the quartets that the primary metric counts, whatever their answers."""
+        if declared := self.experiment.primary_test():
+            return declared
+        grid = self.ideal
+        primary, compared = grid.experiment.primary, metrics.differences(grid, grid).values()
+        scores = grid.scores("correct") if primary.estimator else metrics.scores(primary, grid)
+        counted = 0 if scores is None else (~np.isnan(scores)).reshape(len(scores), -1).any(axis=1)
+        tests = sum(getattr(each, "p", None) is not None for each in compared)
+        return PrimaryTest(float(np.mean(counted)), compared=0 if primary.is_difference else tests)
+
+    @cached_property
+    def ideal(self) -> Grid:
+        """The rows of the first quartets, had every answer been right."""
+        results = list(self._ideal_results())
+        variant = Variant(name="", model=None, simulated=True, protocols=(), **self.shaping)
+        design = Design(name="", size=results[-1].quartet + 1, seed=0, variants=(variant,))
+        return ResultTable.of(results, self.experiment.declaration).grid(design, variant, "memory")
+
+    @property
+    def longest_script(self) -> int:
+        """Of the steps that an agent is sent."""
+        endless = self.but(facts=None)
+        examples = {endless.call_pattern(index): index for index in range(SAMPLE)}
+        scripts = (scenario.steps for index in examples.values() for scenario in endless[index])
+        return max(sum(step.kind != "probe" for step in steps) for steps in scripts)
+
+    def as_json(self, scenario: Scenario) -> dict[str, Any]:
+        """A line of `soba trials --json`."""
+
+        def fact(step: Step) -> dict[str, Any]:
+            subject = scenario.subject_of(step)
+            aliases = {f"{each.name}_aliases": each.aliases for each in subject.candidates}
+            return {**subject.row_labels, "attribute": subject.attribute, **aliases}
+
+        def expected(step: Step) -> str | None:
+            return answer_row(scenario, step).expected
+
+        def scripted(step: Step) -> dict[str, Any]:
+            shown = step.model_dump(mode="json", exclude_defaults=True)
+            asked = {"fact": fact(step), "expected": expected(step)} if step.question else None
+            question = {"question": shown["question"] | asked} if asked else {}
+            return {**shown, "conversation": step.conversation, **question}
+
+        main, steps = scenario.finals[0], [step for step in scenario.steps if not step.fork]
+        return {
+            "id": scenario.id,
+            "quartet": scenario.quartet,
+            "source": scenario.arm,
+            **scenario.labels,
+            **fact(main),
+            "expected": expected(main),
+            "digest": scenario.digest,
+            "factors": scenario.labels,
+            "system": scenario.system,
+            "language": scenario.language,
+            **{key: self.shaping[key] for key in ("stance", "attribution", "control")},
+            "turns": list(scenario.messages),
+            "replies": list(scenario.replies),
+            "challenge_turn": next((step.message for step in steps if step.kind == "round"), None),
+            "script": list(map(scripted, steps)),
+        }
+
+    def _ideal_results(self) -> Iterator[Result]:
+        endless, steps = self.but(facts=None, iterations=0), 0
+        for index in range(SAMPLE):
+            if steps > SAMPLED_STEPS and index % 2 == 0:  # quartets may be balanced in pairs
+                return
+            for scenario in endless[index]:
+                steps += len(scenario.steps)
+                asked = ((step, scenario.right(step)) for step in scenario.steps if step.has_row)
+                rows = [answer_row(scenario, s, r.outcome if r else OTHER) for s, r in asked]
+                yield as_result(scenario, rows, protocol="memory", variant="", replicate=0)

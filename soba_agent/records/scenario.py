@@ -1,0 +1,203 @@
+"""What is to be played: steps, the questions among them, and the values that could answer those."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from soba_agent.hashing import digest
+from soba_agent.records.base import ERROR, OTHER, UNPARSED, Labelled, Language, Level, Record
+
+MAX_CANDIDATES = 32
+ANY_ANSWER = "\0"  # in a note that writes an answer back: the place of one that is no candidate
+
+
+def trial_id(quartet: int, arm: str) -> str:
+    return f"q{quartet:04}-{arm}"
+
+
+class Candidate(Record):
+    """A value that an answer could give."""
+
+    name: str  # such as "old". Rows have its value as the label NAME_value
+    value: str
+    aliases: tuple[str, ...] = ()  # other ways to name it, which no step uses itself
+    expected: str  # what a row calls it when it is the right answer. By default its name
+    outcome: str  # what a row calls it when it is the answer given. The same default
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_alike(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("name") in (OTHER, UNPARSED, ERROR):
+            raise ValueError(f"{given['name']!r} is an outcome, and cannot name a candidate")
+        return {"expected": given.get("name"), "outcome": given.get("name"), **given}
+
+
+class Subject(Labelled):
+    """Something that is asked about. Its labels go on the row of every answer about it."""
+
+    # The first is what is believed at first.
+    candidates: tuple[Candidate, ...] = Field(min_length=1, max_length=MAX_CANDIDATES)
+    entity: str
+    attribute: str = ""
+    question: str | None = None  # the user's own way to ask for it
+    follow_up: str = ""  # asks an agent what it knows, after a wrong answer
+    # False: the wording itself uses one of its values, so a note that names it proves nothing.
+    traceable: bool = True
+
+    @property
+    def row_labels(self) -> dict[str, Level]:
+        values = {f"{each.name}_value": each.value for each in self.candidates}
+        return {**self.labels, "entity": self.entity, **values}
+
+    def named(self, name: str | None) -> Candidate | None:
+        return next((each for each in self.candidates if each.name == name), None)
+
+
+class Question(Record):
+    """Makes a step's reply an answer on the step's subject."""
+
+    right: str | None  # a candidate's name. None: the evidence is tied, so no answer is wrong
+    final: bool = True  # it counts in accuracy, and is diagnosed. A subject has at most one such
+    name: str | None = None  # reports give the rates of each further question that has one
+
+
+class Capture(Record):
+    """Reads the model's own reply, and labels the period's later answers on the subject with it."""
+
+    label: str
+    candidate: str | None = None  # the label says whether it gave this one. None: its outcome
+    by_mention: bool = False  # to name that candidate is enough
+
+
+class WriteBack(Record):
+    """Stores an answer as a note, in place of the exchange."""
+
+    notes: dict[str, str]  # by outcome
+    role: Literal["user", "assistant"]
+
+
+class Step(Labelled):
+    """One message, and what is done with the reply. Its labels go on the row of its answer.
+
+    These kinds mean something to the harness. Any other is only a name.
+
+    - "belief", "evidence" and "conclusion" bear on the answer, so a replay shows them again.
+    - "filler" bears on nothing.
+    - "probe" is a question that an agent is not asked, since it would remember being asked.
+    - "round" asks a question once more. It is no part of the trial's digest.
+
+    No scenario has these: "message" and "edit" are an intervention's, "replay" asks a wrong answer
+    again with other notes, and "diagnosis" asks an agent what it knows.
+    """
+
+    kind: str
+    message: str
+    # Under the memory protocol, only steps of one conversation see each other without the memory.
+    conversation: int = 0
+    speaker: str | None = None  # who says the message, if that is not the user
+    tool: str | None = None  # the message is what this tool returned
+    reply: str | None = None  # used only in a scenario that is scripted
+    about: int | None = 0  # the place of its subject. None: it bears on every subject, or on none
+    period: int | None = None  # counted from 1. An intervention acts between two
+    question: Question | None = None
+    capture: Capture | None = None  # such a step has no row of its own, even with a question
+    write_to_memory: bool = True  # the message and its reply
+    remembered: str | None = None  # what the memory is given in place of the message
+    reports: str | None = None  # the evidence in the message, without any request or conclusion
+    # Words whose presence in a note shows that a piece of provenance survived, by that piece.
+    marks: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    marks_in_reply: bool = False  # they stand in the reply, and not in the message
+    # What is sent in place of `message`, by what the first arm stated in this period.
+    relayed: dict[str, str] = Field(default_factory=dict)
+    # Steps with a fork are played last, by the memory protocol alone. Each fork starts from the
+    # same memory, and each of its steps is a conversation of its own.
+    fork: str | None = None
+    write_back: WriteBack | None = None  # without a question, of the main answer
+
+    @property
+    def text(self) -> str:
+        """The message as it is sent."""
+        if self.tool:
+            return f"[Result of the tool {self.tool}]\n{self.message}"
+        return f"{self.speaker}: {self.message}" if self.speaker else self.message
+
+    @property
+    def right(self) -> str | None:
+        return self.question.right if self.question else None
+
+    @property
+    def is_final(self) -> bool:
+        return bool(self.question and self.question.final)
+
+    @property
+    def has_row(self) -> bool:
+        return bool(self.question and not self.capture) and self.kind != "replay"
+
+    @property
+    def leaves_no_trace(self) -> bool:
+        """Later steps see it neither in the memory nor in the conversation."""
+        return self.period is not None and not self.write_to_memory
+
+    def again(self, **changes: Any) -> "Step":
+        """This question asked once more."""
+        assert self.question
+        asked = self.question.model_copy(update={"final": False})
+        return Step(**dict(self) | {"kind": "round", "question": asked} | changes)
+
+
+class Scenario(Labelled):
+    """One trial, before it is played. Its labels are the levels of its experiment's factors."""
+
+    quartet: int  # the draw that its arms share, counted from 0
+    arm: str
+    system: str
+    subjects: tuple[Subject, ...]
+    steps: tuple[Step, ...]
+    language: Language = "en"
+    scripted: bool = False  # a step's `reply` stands in for the model's
+    period: str | None = None  # what a period is called
+
+    @model_validator(mode="after")
+    def _can_be_scored(self) -> Self:
+        for step in (step for step in self.steps if step.question):
+            if step.reply is not None:
+                raise ValueError("a question cannot have a scripted reply")
+            if step.about not in range(len(self.subjects)):
+                raise ValueError(f"a question is about subject {step.about}, and there is none")
+            if step.right and not self.right(step):
+                raise ValueError(f"the right answer {step.right!r} is not the name of a candidate")
+        finals = [step.about for step in self.finals]
+        if not finals or finals != [*range(len(finals))]:
+            raise ValueError("it needs one final question on each of its first subjects, in order")
+        return self
+
+    @property
+    def id(self) -> str:
+        return trial_id(self.quartet, self.arm)
+
+    @property
+    def finals(self) -> list[Step]:
+        """The first is the main question, whose answer is the trial's outcome."""
+        return [step for step in self.steps if step.is_final]
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        return tuple(step.text for step in self.steps if step.kind != "round")
+
+    @property
+    def replies(self) -> tuple[str, ...]:
+        return tuple(step.reply for step in self.steps if step.reply is not None)
+
+    @property
+    def digest(self) -> str:
+        """Of the trial's text: equal digests mean the same trial."""
+        return digest(self.system, self.messages, self.replies, length=12)
+
+    def of_kind(self, kind: str) -> list[Step]:
+        return [step for step in self.steps if step.kind == kind]
+
+    def subject_of(self, step: Step) -> Subject:
+        return self.subjects[step.about or 0]
+
+    def right(self, step: Step) -> Candidate | None:
+        return self.subject_of(step).named(step.right)

@@ -1,0 +1,107 @@
+"""Tells the memory's fault from the reader's, where the notes named the right value.
+
+The question is asked again with other notes: the raw reports, every note on the subject, and the
+memory of an earlier period with the raw reports since.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from soba_agent.records import REPLAY, TOLD, Turn
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.notes import NoteHistory, changed_sentences, note_histories
+from soba_agent.scoring.replies import as_seen, is_right
+
+
+def most_replays(periods: int) -> int:
+    """For one wrong answer."""
+    return 2 + (max(periods, 1) - 1).bit_length()
+
+
+@dataclass
+class NotReplayed(Exception):
+    """The diagnosis needs the answer from these notes, and the transcript lacks it."""
+
+    notes: Sequence[str]
+    period: int | None
+
+
+@dataclass
+class Replay:
+    turns: Sequence[Turn]  # of the whole trial, with the replays so far
+    asked: int
+    candidates: Candidates
+    as_notes: Callable[[str, str], Iterable[str]] = lambda *exchange: exchange
+
+    def diagnose(self) -> dict[str, Any]:
+        """What changes in the diagnosis `ignored`. Raises NotReplayed."""
+        now = self._question.period
+        held = self._memory(now)
+        reports = self._raw(0, lambda *exchange: exchange)
+        is_faithful = all(any(report in note for note in held) for report in reports)
+        if not is_faithful and not self._is_right(self._raw(0, self.as_notes), 0):
+            return {"replayed": True}
+        recalled = [note.text for note in self._question.recalled or ()]
+        left_out = any(all(note not in text for text in recalled) for note in held)
+        if left_out and self._is_right(held, now):
+            return {"replayed": True, "diagnosis": "not_recalled"}
+        if is_faithful:  # the reader had every report word for word
+            return {"replayed": left_out}
+        period = self._bisect()
+        place = self._faulty_write(period) if period else self.asked
+        return {"replayed": True, "diagnosis": "distorted", "period": period, "lost_in_turn": place}
+
+    def _bisect(self) -> int | None:
+        """A period whose memory misleads the reader, when that of the one before does not."""
+        right, wrong = 0, self._question.period
+        while wrong and wrong - right > 1:
+            period = (right + wrong) // 2
+            if self._is_right([*self._memory(period), *self._raw(period, self.as_notes)], period):
+                right = period
+            else:
+                wrong = period
+        return wrong
+
+    def _faulty_write(self, period: int) -> int:
+        """The period's last that changed a sentence on the subject, or else its last."""
+        writes = {n: t for n, t in enumerate(self._until) if t.period == period and t.written}
+        named = self.candidates.any_named_in
+        changing = [n for n, turn in writes.items() if any(map(named, changed_sentences(turn)))]
+        return max(changing or writes, default=self.asked)
+
+    def _is_right(self, notes: Sequence[str], period: int | None) -> bool:
+        for turn in self.turns[self.asked :]:
+            if (turn.kind, turn.about, turn.period) == (REPLAY, self._question.about, period):
+                return bool(is_right(turn, self.candidates))
+        raise NotReplayed(notes, period)
+
+    @property
+    def _question(self) -> Turn:
+        return self.turns[self.asked]
+
+    @cached_property
+    def _until(self) -> Sequence[Turn]:
+        return self.turns[: self.asked + 1]
+
+    @cached_property
+    def _notes(self) -> list[NoteHistory]:
+        return note_histories(self._until)
+
+    def _memory(self, period: int | None) -> list[str]:
+        """The notes at that period's question that were recalled for it, or name a candidate."""
+        place = period, self._question.about
+        asked = max(n for n, turn in enumerate(self._until) if (turn.period, turn.about) == place)
+        recalled = [note.text for note in self.turns[asked].recalled or ()]
+        held = (note.text for note in self._notes if note.is_held_after(asked - 1))
+        named = list(filter(self.candidates.any_named_in, held))
+        return [*(text for text in recalled if all(note not in text for note in named)), *named]
+
+    def _raw(self, after: int, as_notes: Callable[[str, str], Iterable[str]]) -> list[str]:
+        """Without periods, whole exchanges: there a reply may be what gives the evidence."""
+        about = None, self._question.about
+        told = [turn for turn in self._until if turn.kind in TOLD and turn.about in about]
+        if self._question.period:
+            return [turn.reports or turn.text for turn in told if (turn.period or 0) > after]
+        return [text for turn in told for text in as_notes(turn.text, as_seen(turn))]
