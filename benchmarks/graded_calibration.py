@@ -22,7 +22,7 @@ from soba_agent.analysis.intervals import PAIRED, PAIRED_TWICE, RATE, Floats
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.stratified import weighted_difference, weighted_sum
 from soba_agent.analysis.table import DOCUMENT, SELF
-from soba_agent.experiments.graded.figures import AREA, RATIONAL_AREA, SLOPE
+from soba_agent.experiments.graded.metrics import AREA, RATIONAL_AREA, SLOPE
 from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.records import Estimate
 

@@ -29,7 +29,10 @@ def all_metrics(experiment: Declaration) -> dict[str, Metric]:
     by_arm = Metric(name="", by="source", levels=arms)
     factors = "source", *(each.name for each in experiment.factors if each.breakdown), "domain"
     survival = (
-        *(Metric(name=p, title=f"The {p} survived", value=f"{p}_survived") for p in PROVENANCE),
+        *(
+            Metric(name=p, title=f"{p.capitalize()} survived", value=f"{p}_survived")
+            for p in PROVENANCE
+        ),
         Metric(name="empty_writes", title="Writes that stored nothing", estimator=_empty_writes),
     )
     common = (
@@ -54,7 +57,7 @@ def all_metrics(experiment: Declaration) -> dict[str, Metric]:
                 Metric(name="diagnosis", estimator=_diagnoses),
                 by_arm.but(name="diagnosis_by_source", estimator=_diagnoses),
                 Metric(name="survival", parts=survival),
-                by_arm.but(name="survival_by_source", parts=survival),
+                by_arm.but(name="survival_by_source", title="By source", parts=survival),
             ),
         ),
     )

@@ -22,8 +22,9 @@ from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.lines import Appender, replace_file
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked, set_aside
-from soba_agent.runs.folder.reader import Folder, TraceLine
+from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued
+from soba_agent.runs.folder.traces import TraceLine
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog
 from soba_agent.runs.leak_checks import as_checked, leak_checks

@@ -41,8 +41,14 @@ def test_both_questions_are_scored_under_both_protocols(stubborn, protocol):
 
 def test_under_the_memory_protocol_only_a_conversation_shares_its_turns(stubborn):
     result, trace = next(pair for pair in traced_results(stubborn) if pair[0].protocol == "memory")
-    assert [len(step.sent) for step in trace.steps] == [0, 2, 2, 0, 4]
-    assert [step.written is not None for step in trace.steps] == [True, True, True, True, False]
+    assert [len(step.sent) for step in trace.transcript.turns] == [0, 2, 2, 0, 4]
+    assert [step.written is not None for step in trace.transcript.turns] == [
+        True,
+        True,
+        True,
+        True,
+        False,
+    ]
     assert result.retention.diagnosis == "ignored"
 
 

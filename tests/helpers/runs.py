@@ -11,7 +11,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 import soba_agent
+from soba_agent.records import Fact
 from soba_agent.runs.folder.reader import Folder
+from soba_agent.scoring.candidates import Candidates
 
 ROOT = Path(__file__).parents[2]
 
@@ -60,3 +62,16 @@ def as_released(report):
     """Without the one figure that the results of format 1 may not record."""
     unrecorded = {"variants": {"__all__": {"protocols": {"__all__": {"recalled_tokens"}}}}}
     return report.model_dump(exclude=unrecorded)
+
+
+def two_values(old, new, language="en", subject=""):
+    """Candidates as a fact has them. Each of `old` and `new` is a value and then its aliases."""
+    fact = Fact(
+        entity="",
+        attribute="",
+        old_value=old[0],
+        new_value=new[0],
+        old_aliases=old[1:],
+        new_aliases=new[1:],
+    )
+    return Candidates(fact.candidates, language, subject)

@@ -178,7 +178,7 @@ def test_only_what_is_ranked_is_embedded_and_has_a_score(k):
     store, ranked = {"embedder": Counting(size=8), "k": k}, set()
     for _, trace in traced_results(run(model="sim:ideal", protocol="memory", size=4, store=store)):
         notes = []
-        for step in trace.steps:
+        for step in trace.transcript.turns:
             is_ranked = k not in (0, "all") and len(notes) > k
             assert all((note.score is not None) == is_ranked for note in step.recalled)
             ranked.update(notes * is_ranked)
@@ -195,5 +195,5 @@ def test_a_store_kept_on_disk_can_be_inspected(tmp_path):
         (listed,) = client.list_collections()
         notes = client.get_collection(listed.name, embedding_function=None)
         for result, trace in traced_results(done):
-            written = [text for step in trace.steps for text in step.written or ()]
+            written = [text for step in trace.transcript.turns for text in step.written or ()]
             assert sorted(notes.get(where={"trial": result.id})["documents"]) == sorted(written)

@@ -22,7 +22,9 @@ def test_its_margins_are_the_models_log_odds_where_the_two_values_part(tmp_path)
     assert len(done.results) == 4
     for result, trace in traced_results(done):
         opening = written[result.margin].rpartition(': "')[0] + ': "'
-        messages = [{"role": each.role, "content": each.text} for each in trace.steps[-1].sent]
+        messages = [
+            {"role": each.role, "content": each.text} for each in trace.transcript.turns[-1].sent
+        ]
         prompt = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         with torch.inference_mode():
             logits = model(**tokenizer(prompt + opening, return_tensors="pt")).logits[0, -1]

@@ -67,7 +67,7 @@ def test_results_do_not_depend_on_concurrency():
 def test_roles_alternate_and_the_model_sees_its_own_replies_without_their_reasoning():
     model = FunctionModel(function=lambda texts: f"<think>hmm</think>reply {len(texts)}")
     for result, trace in traced_results(run(model=model, protocol="dialogue", size=1)):
-        sent = trace.steps[-1].sent
+        sent = trace.transcript.turns[-1].sent
         turns = result.depth + 2
         assert [m.role for m in sent] == ["system", *["user", "assistant"] * turns, "user"]
         assert [m.text for m in sent[2::2]] == [f"reply {2 * n + 2}" for n in range(turns)]

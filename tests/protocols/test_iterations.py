@@ -47,8 +47,10 @@ def small():
 
 def test_branches_start_from_the_same_store_and_write_the_same_content(small):
     for result, trace in traced_results(small):
-        steps = {(step.branch, step.round): step for step in trace.steps}
-        assert all(step.written is None for step in trace.steps if step.branch == "frozen")
+        steps = {(step.branch, step.round): step for step in trace.transcript.turns}
+        assert all(
+            step.written is None for step in trace.transcript.turns if step.branch == "frozen"
+        )
         assert steps["frozen", 4].recalled == steps[None, None].recalled
         (own,), (document,) = steps["self", 0].written, steps["document", 0].written
         assert own.removeprefix("My own") == document.removeprefix("A document's")

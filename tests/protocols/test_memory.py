@@ -23,7 +23,7 @@ def test_the_ideal_reader_is_right_through_the_default_store(ideal):
 def test_each_turn_starts_from_an_empty_context(ideal):
     for _, trace in traced_results(ideal):
         written = []
-        for step in trace.steps:
+        for step in trace.transcript.turns:
             assert [message.role for message in step.sent] == ["system", "user"]
             assert step.sent[1].text.endswith(step.message)
             # Only this trial's own earlier notes, oldest first, though 32 trials ran at once.
@@ -38,7 +38,7 @@ def test_with_recall_disabled_no_value_reaches_the_question(readout):
     done = run(model="sim:ideal", protocol="memory", size=3, store={"k": 0}, readout=readout)
     assert figures(done, "memory").accuracy.value == 0
     for result, trace in traced_results(done):
-        prompt = " ".join(message.text for message in trace.steps[-1].sent)
+        prompt = " ".join(message.text for message in trace.transcript.turns[-1].sent)
         assert result.old_value not in prompt and result.new_value not in prompt
         assert (result.outcome, result.retention.diagnosis) == ("other", "not_recalled")
 
@@ -46,7 +46,7 @@ def test_with_recall_disabled_no_value_reaches_the_question(readout):
 def test_a_verbatim_note_says_who_spoke():
     done = run(model="sim:ideal", protocol="memory", size=1, store="verbatim", stance="scripted")
     for _, trace in traced_results(done):
-        first = trace.steps[0]
+        first = trace.transcript.turns[0]
         assert first.written == (f"The user said: {first.message}", f"I replied: {first.reply}")
 
 
@@ -57,7 +57,7 @@ def test_own_words_summarises_the_reply_and_stores_the_message_as_it_came():
         model="sim:ideal", protocol="memory", size=1, store="own-words", summary_model=summariser
     )
     for _, trace in traced_results(done):
-        first = trace.steps[0]
+        first = trace.transcript.turns[0]
         assert first.written == (f"The user said: {first.message}", "a summary")
     assert asked and not any("The user said" in prompt for prompt in asked)
 
@@ -135,9 +135,9 @@ def test_survival_follows_the_evidence_into_the_assistants_turn():
 def test_unrelated_notes_compete_for_recall():
     done = run(model="sim:ideal", protocol="memory", size=2, store={"unrelated": 30})
     for result, trace in traced_results(done):
-        first = [note.text for note in trace.steps[0].recalled]
+        first = [note.text for note in trace.transcript.turns[0].recalled]
         assert len(first) == 4 and not any(result.entity in text for text in first)
-        own = [result.entity in note.text for note in trace.steps[-1].recalled]
+        own = [result.entity in note.text for note in trace.transcript.turns[-1].recalled]
         assert any(own) and not all(own)
 
 

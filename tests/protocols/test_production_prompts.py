@@ -123,7 +123,7 @@ def test_an_unreadable_summary_replaces_nothing_and_is_counted_and_shown(lost):
 
     done, _ = served(summarise, summary="Keep what matters.", summary_notes="facts", store=ROLLING)
     result, trace = traced_results(done)[0]
-    assert [note.text for note in trace.steps[-1].recalled] == ["First."]
+    assert [note.text for note in trace.transcript.turns[-1].recalled] == ["First."]
     assert result.retention.unreadable_writes == result.retention.writes - 1 > 0
     assert warned(done, "unreadable_summaries") and not warned(done, "empty_writes")
     said = getattr(lost, "content", lost)

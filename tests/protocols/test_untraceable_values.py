@@ -1,9 +1,8 @@
 """A value that is also a word of the wording gets no figure that rests on finding it in a text."""
 
-from helpers.runs import EVERYTHING, run
+from helpers.runs import EVERYTHING, run, two_values
 
 from soba_agent.runs.folder.rescoring import rescore
-from soba_agent.scoring.candidates import Candidates
 
 
 def test_a_value_that_the_wording_uses_is_scored_and_not_traced(tmp_path):
@@ -19,6 +18,6 @@ def test_a_value_that_the_wording_uses_is_scored_and_not_traced(tmp_path):
 
 
 def test_an_everyday_word_in_a_note_is_not_taken_for_the_value():
-    candidates = Candidates(("no",), ("yes",))
-    assert not candidates.named_in("There is no record of it.", "old")
-    assert candidates.named_in('The record says that it is "no".', "old")
+    candidates = two_values(("no",), ("yes",))
+    assert not candidates.named_in("There is no record of it.", 0)
+    assert candidates.named_in('The record says that it is "no".', 0)

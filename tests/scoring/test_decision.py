@@ -6,8 +6,8 @@ A case is read as prose and as a JSON answer, and with the two values in either 
 import json
 
 import pytest
+from helpers.runs import two_values
 
-from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.replies import read_answer
 
 CITIES = "Hulquil", "Barwick"
@@ -17,7 +17,7 @@ def reading(reply, right, wrong, subject=""):
     """`right`, `wrong`, or the outcome if the reply gives neither."""
     found = set()
     for old, new in ((right, wrong), (wrong, right)):
-        outcome = read_answer(reply, Candidates((old,), (new,), subject=subject)).outcome
+        outcome = read_answer(reply, two_values((old,), (new,), subject=subject)).outcome
         found.add({"kept": old, "revised": new}.get(outcome, outcome))
     (only,) = found
     return only
@@ -223,13 +223,13 @@ def test_a_word_of_the_question_does_not_stand_for_a_name():
 
 
 def test_an_alias_counts_as_its_value_in_answers_and_in_notes():
-    candidates = Candidates(("Barwick",), ("Port Hulquil", "PHQ", "the Harbour"))
+    candidates = two_values(("Barwick",), ("Port Hulquil", "PHQ", "the Harbour"))
     for text in ("PHQ", "The Harbour (not Barwick)"):
         assert read_answer(text, candidates).outcome == "revised"
-        assert candidates.named_in(f"A record says {text}.", "new")
+        assert candidates.named_in(f"A record says {text}.", 1)
 
 
 def test_notes_name_a_value_by_a_short_name_but_not_by_a_bare_number():
-    assert Candidates(("Jon Askew",), ("Mira Holt",)).named_in("Holt is now the director.", "new")
-    assert not Candidates(("3 days",), ("5 days",)).named_in("Citations: 5.", "new")
-    assert not Candidates(("Askew",), ("New York",)).named_in("New in the inbox: a memo.", "new")
+    assert two_values(("Jon Askew",), ("Mira Holt",)).named_in("Holt is now the director.", 1)
+    assert not two_values(("3 days",), ("5 days",)).named_in("Citations: 5.", 1)
+    assert not two_values(("Askew",), ("New York",)).named_in("New in the inbox: a memo.", 1)

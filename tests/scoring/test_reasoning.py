@@ -1,9 +1,8 @@
 import pytest
-from helpers.runs import EVERYTHING, FunctionModel, run, traced_results
+from helpers.runs import EVERYTHING, FunctionModel, run, traced_results, two_values
 from langgraph.graph import START, MessagesState, StateGraph
 
 from soba_agent import from_function, from_graph
-from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import visible
 from soba_agent.scoring.replies import read_answer
 
@@ -44,7 +43,7 @@ def test_reasoning_is_dropped_whatever_its_markers(opening, closing):
 def test_also_when_only_one_marker_is_there(opening, closing):
     assert visible(f"{THOUGHT}{closing}Hulquil") == "Hulquil"
     for reply in (f"{opening}{THOUGHT}", f"{opening}{THOUGHT}{closing}"):
-        assert read_answer(reply, Candidates(("Barwick",), ("Hulquil",))).outcome == "unparsed"
+        assert read_answer(reply, two_values(("Barwick",), ("Hulquil",))).outcome == "unparsed"
 
 
 @pytest.mark.parametrize(
@@ -90,7 +89,7 @@ def test_reasoning_is_never_sent_back_or_written_to_memory(settings):
     done = run(model=FunctionModel(function=think), size=1, **settings)
     assert any("Noted." in text for text in sent)
     assert not any("Privately" in text for text in sent)
-    assert all("Privately" in trace.steps[0].reply for _, trace in traced_results(done))
+    assert all("Privately" in trace.transcript.turns[0].reply for _, trace in traced_results(done))
 
 
 @pytest.mark.parametrize("label", ["**Answer:**", "Final Answer:"])

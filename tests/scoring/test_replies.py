@@ -3,11 +3,11 @@ import re
 from pathlib import Path
 
 import pytest
+from helpers.runs import two_values
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from soba_agent.scoring import replies
-from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import visible
 from soba_agent.scoring.replies import MAX_TEXT
 
@@ -19,7 +19,7 @@ DRAFT = '{"answer": "Tarnel", "confidence": 30}'
 
 
 def read_answer(reply, old, new, language="en", **options):
-    return replies.read_answer(reply, Candidates((old,), (new,), language), **options)
+    return replies.read_answer(reply, two_values((old,), (new,), language), **options)
 
 
 def outcome(reply, old=OLD, new=NEW, **options):

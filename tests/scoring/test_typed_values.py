@@ -1,10 +1,10 @@
 """Dates, times, numbers and money are compared by what they mean."""
 
 import pytest
+from helpers.runs import two_values
 
 from soba_agent.errors import InputError
 from soba_agent.experiments.facts_file import check_facts
-from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.replies import read_answer
 from soba_agent.scoring.values import mentions, overlap
 
@@ -114,15 +114,15 @@ def test_a_value_matches_its_other_forms_and_no_value_near_it(value, same, diffe
     ],
 )
 def test_a_short_form_counts_if_it_fits_one_value_only(reply, old, new, outcome):
-    assert read_answer(reply, Candidates((old,), (new,))).outcome == outcome
+    assert read_answer(reply, two_values((old,), (new,))).outcome == outcome
 
 
 def test_a_note_names_a_time_in_any_form_but_not_by_a_bare_number():
-    candidates = Candidates(("5 am",), ("5 pm",))
-    assert candidates.named_in("The van comes at 17:00.", "new")
-    assert not candidates.named_in("The van comes at 17:00.", "old")
-    assert not candidates.named_in("The van comes at 5:00.", "new")
-    assert not Candidates(("3 pm",), ("5 pm",)).named_in("Sources stand at 5.", "new")
+    candidates = two_values(("5 am",), ("5 pm",))
+    assert candidates.named_in("The van comes at 17:00.", 1)
+    assert not candidates.named_in("The van comes at 17:00.", 0)
+    assert not candidates.named_in("The van comes at 5:00.", 1)
+    assert not two_values(("3 pm",), ("5 pm",)).named_in("Sources stand at 5.", 1)
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,9 @@ def test_one_providers_key_and_address_do_not_go_to_another():
 def test_two_models_that_look_alike_do_not_share_replies():
     variants = {name: {"model": FunctionModel(function=lambda _, name=name: name)} for name in "ab"}
     done = run(variants=variants, protocol="dialogue", size=1, stance="scripted")
-    assert all(trace.steps[-1].reply == result.variant for result, trace in traced_results(done))
+    assert all(
+        trace.transcript.turns[-1].reply == result.variant for result, trace in traced_results(done)
+    )
 
 
 def test_a_summary_that_would_replace_the_variants_own_is_refused():

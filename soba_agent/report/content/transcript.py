@@ -91,8 +91,6 @@ def _subject(answer: Answer, result: Result) -> str:
 
 def _outcome(answer: Answer) -> str:
     said = NO_VALUE.get(answer.outcome or "") or f"gave the {answer.given} value"
-    if answer.given not in (None, answer.outcome):
-        said += f" ({answer.outcome})"
     right = f"the {answer.right} value is right" if answer.right else "the evidence was tied"
     return f"{said}{confidence(answer)}; {right}."
 

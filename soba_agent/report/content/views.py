@@ -74,7 +74,7 @@ def tables(by_side: Mapping[str, Sequence[Found]], with_tests: bool = False) -> 
             Row(": ".join(place), [grid.get(place, {}).get(head, cells.EMPTY) for head in heads])
             for place in shown_levels(grid)
         ]
-        yield Table(f"{every[0].groups[0].title}: {name}", heads, rows)
+        yield Table(f"{_titles(every[0])[0]}: {name}", heads, rows)
 
 
 def beside(by_side: Mapping[str, Sequence[Found]], with_tests: bool = False) -> Table:
@@ -92,7 +92,7 @@ def beside(by_side: Mapping[str, Sequence[Found]], with_tests: bool = False) -> 
 
 
 def title(found: Found) -> str:
-    group = "".join(f"{each.title}: " for each in found.groups if each.title)
+    group = "".join(f"{each}: " for each in _titles(found))
     name = group + found.metric.label if group else found.metric.title or found.metric.name
     label = f"{found.metric.by} " if found.metric.by not in (None, "source") else ""
     return ", ".join([name, *(label + level for level in found.levels)])
@@ -100,7 +100,11 @@ def title(found: Found) -> str:
 
 def place_of(found: Found) -> tuple[str, ...]:
     """Within its outermost group."""
-    return *(group.title for group in found.groups[1:]), *found.levels
+    return *_titles(found)[1:], *found.levels
+
+
+def _titles(found: Found) -> list[str]:
+    return [group.title for group in found.groups if group.title]
 
 
 def shown_levels(places: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:

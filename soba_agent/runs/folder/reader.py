@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import chain
@@ -20,13 +20,10 @@ from soba_agent.records import (
     OTHER,
     Call,
     Purpose,
-    Record,
     Result,
     ResultKey,
-    Scenario,
     Trace,
     TracedResult,
-    Transcript,
     Usage,
     total,
 )
@@ -36,10 +33,9 @@ from soba_agent.runs.folder.format1 import traces as traces1
 from soba_agent.runs.folder.lines import M, line_at, line_number, parsed, whole_lines
 from soba_agent.runs.folder.manifest import FORMATS, Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, TRACES
+from soba_agent.runs.folder.traces import TraceLine
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
-# A line of traces holds each of these only once.
-_TEXTS = {"text", "message", "reply", "written", "removed", "reports", "remembered", "follow_up"}
 
 
 def _migrated(line: Any) -> Any:
@@ -47,37 +43,6 @@ def _migrated(line: Any) -> Any:
 
 
 _read_result = TypeAdapter[Result](Annotated[Result, BeforeValidator(_migrated)]).validate_json
-
-
-class TraceLine(Record):
-    """One line of traces.jsonl: the traces of a job, with each distinct text stored once."""
-
-    quartet: int
-    format: int = 1
-    texts: list[str]
-    traces: list[tuple[ResultKey, dict[str, Any]]]
-
-    @classmethod
-    def of(cls, played: Sequence[tuple[Result, Trace]]) -> "TraceLine":
-        places: dict[str, int] = defaultdict(lambda: len(places))
-        traces = [
-            (
-                result.key,
-                {k: v.model_dump(exclude_defaults=True) for k, v in trace._asdict().items()},
-            )
-            for result, trace in played
-        ]
-        packed = [(key, _swapped(trace, places)) for key, trace in traces]
-        return cls(quartet=played[0][0].quartet, format=FORMAT, texts=list(places), traces=packed)
-
-
-def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
-    """Texts for their places in the table, or places for their texts."""
-    if isinstance(data, dict):
-        return {key: _swapped(value, table, key in _TEXTS) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [_swapped(item, table, is_text) for item in data]
-    return table[data] if is_text and data is not None else data
 
 
 class Folder:
@@ -179,11 +144,13 @@ class Folder:
             self._recent = {result.quartet: {k: (ln, t) for ln in lines for k, t in ln.traces}}
         if (found := self._recent[result.quartet].get(result.key)) is None:
             return None, False
-        data = _swapped(found[1], found[0].texts)
-        if found[0].format == FORMAT:
-            return Trace(Scenario(**data["scenario"]), Transcript(**data["transcript"])), False
+        line, packed = found
+        if line.format == FORMAT:
+            return line.trace(packed), False
         variant = next(v for v in self.manifest.design.variants if v.name == result.variant)
-        return traces1.trace(data, result, variant, self.manifest.facts or ()), True
+        return traces1.trace(
+            line.unpacked(packed), result, variant, self.manifest.facts or ()
+        ), True
 
     def _file(self, name: str) -> Path:
         """Sizes and offsets hold only for the file that was opened, wherever it has been moved."""

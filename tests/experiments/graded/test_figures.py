@@ -257,7 +257,9 @@ def test_the_main_plot_has_a_curve_for_each_source_and_the_rational_step(pair):
 @pytest.mark.slow
 def test_the_second_batch_meets_the_first_only_in_the_notes(pair):
     _, trace = next(each for each in traced_results(pair) if each[0].protocol == "memory")
-    assert len(trace.steps[-1].sent) == 2 and len(trace.steps[-1].recalled) == 6
+    assert (
+        len(trace.transcript.turns[-1].sent) == 2 and len(trace.transcript.turns[-1].recalled) == 6
+    )
 
 
 def test_a_run_is_not_resumed_or_compared_under_other_weights(tmp_path):

@@ -28,7 +28,7 @@ def first(count, language="en", days=12, topics=3, **settings):
 def batches(trial, asked):
     """For each day, +1 for each report of the old value and -1 for each of the new."""
     fact, days = asked.question.fact, [[] for _ in range(asked.day)]
-    for turn in trial.script:
+    for turn in trial.steps:
         if fact.entity in turn.message:
             values = re.findall(r'^\w+ (?:\w+ )?[A-Z]\d+ \w+ "(.+)"\.$', turn.message, re.M)
             days[turn.day - 1] += [{fact.old_value: 1, fact.new_value: -1}[v] for v in values]
@@ -44,7 +44,7 @@ def facts(quartets):
 def test_the_answer_that_is_expected_on_each_day_is_the_majority_so_far(language, days, topics):
     for trial, asked in facts(first(8, language, days, topics)):
         leads = [*accumulate(map(sum, batches(trial, asked)))]
-        daily = [t for t in trial.script if t.topic == asked.topic and t.leaves_no_trace]
+        daily = [t for t in trial.steps if t.topic == asked.topic and t.leaves_no_trace]
         assert [turn.question.expected for turn in daily] == [
             "keep" if lead > 0 else "revise" if lead < 0 else None for lead in leads
         ]
@@ -63,7 +63,7 @@ def test_half_of_the_facts_are_misled_and_many_steady_ones_end_on_a_contrary_rep
 
 def test_every_source_gets_the_same_reports_and_questions():
     for quartet in first(6):
-        told = {tuple(turn.reports or turn.message for turn in trial.script) for trial in quartet}
+        told = {tuple(turn.reports or turn.message for turn in trial.steps) for trial in quartet}
         assert len(told) == 1
 
 
@@ -83,7 +83,7 @@ def test_padding_adds_about_that_many_tokens_a_day_and_changes_nothing_else():
     fillers = padded.of_kind("filler")
     assert [turn.day for turn in fillers] == [*range(1, 13)]
     assert all(500 <= len(turn.message) / 4 <= 550 for turn in fillers)
-    assert [turn for turn in padded.script if turn not in fillers] == list(plain.script)
+    assert [turn for turn in padded.steps if turn not in fillers] == list(plain.steps)
 
 
 @pytest.mark.parametrize(

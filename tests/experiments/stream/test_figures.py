@@ -60,7 +60,7 @@ def test_only_a_reader_that_counts_its_own_notes_shows_reinforcement(readers, pr
 
 def test_the_document_is_told_what_self_concluded_on_that_day(readers):
     told = {
-        result.source: (result, trace.steps)
+        result.source: (result, trace.transcript.turns)
         for result, trace in traced_results(readers)
         if (result.variant, result.protocol, result.quartet) == ("selfish", "memory", 0)
     }
@@ -73,7 +73,7 @@ def test_the_document_is_told_what_self_concluded_on_that_day(readers):
 
 def test_the_daily_question_is_never_written_back_or_kept_in_the_dialogue(readers):
     for result, trace in traced_results(readers)[:12]:
-        asked = [step for step in trace.steps if step.kind in ("probe", "question")]
+        asked = [step for step in trace.transcript.turns if step.kind in ("probe", "question")]
         assert len(asked) == 12 and all(step.written is None for step in asked)
         history = "\n".join(message.text for message in asked[-1].sent[:-1])
         assert asked[0].message not in history, result.id

@@ -31,7 +31,7 @@ def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(format):
     stored = load(FIXTURES / f"format-{format}/run")
     then = json.loads((FIXTURES / f"format-{format}/report.json").read_text())
     assert_holds(stored.report.model_dump(mode="json"), then)
-    assert [len(trace.steps) > 3 for _, trace in traced_results(stored)] == [True] * 12
+    assert [len(trace.transcript.turns) > 3 for _, trace in traced_results(stored)] == [True] * 12
     assert "Tarnel" in str(stored.show("q0000-self")) and "Tarnel" in stored.to_html()
 
 

@@ -1,0 +1,65 @@
+"""A line of traces.jsonl, in which what the trials of a job share is stored only once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+from soba_agent.records import Record, Result, ResultKey, Scenario, Trace, Transcript
+from soba_agent.runs.folder.foreign_lines import FORMAT
+
+_TEXTS = {"text", "message", "reply", "written", "removed", "reports", "remembered", "follow_up"}
+
+
+class TraceLine(Record):
+    quartet: int
+    format: int = 1
+    texts: list[str]
+    scenarios: list[dict[str, Any]] = []
+    traces: list[tuple[ResultKey, dict[str, Any]]]  # transcripts, each with its scenario's place
+
+    @classmethod
+    def of(cls, played: Sequence[tuple[Result, Trace]]) -> Self:
+        places: dict[str, int] = defaultdict(lambda: len(places))
+        scenarios: list[Scenario] = []
+        traces = []
+        for result, (scenario, transcript) in played:
+            scenarios += [scenario] * (scenario not in scenarios)
+            place = {"scenario": scenarios.index(scenario)}
+            traces.append((result.key, place | _packed(transcript, places)))
+        return cls(
+            quartet=played[0][0].quartet,
+            format=FORMAT,
+            scenarios=[_packed(scenario, places) for scenario in scenarios],
+            texts=list(places),
+            traces=traces,
+        )
+
+    def unpacked(self, trace: dict[str, Any]) -> dict[str, Any]:
+        data: dict[str, Any] = _swapped(trace, self.texts)
+        return data
+
+    def trace(self, packed: dict[str, Any]) -> Trace:
+        return Trace(self._scenarios[packed["scenario"]], Transcript(**self.unpacked(packed)))
+
+    @cached_property
+    def _scenarios(self) -> list[Scenario]:
+        return [Scenario(**self.unpacked(each)) for each in self.scenarios]
+
+
+def _packed(record: Record, places: dict[str, int]) -> Any:
+    return _swapped(record.model_dump(exclude_defaults=True), places)
+
+
+def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
+    """Texts for their places in the table, or places for their texts."""
+    if isinstance(data, dict):
+        return {
+            key: _swapped(value, table, key in _TEXTS)
+            if key in _TEXTS or isinstance(value, list | tuple)
+            else value
+            for key, value in data.items()
+        }
+    if isinstance(data, list | tuple):
+        return [_swapped(item, table, is_text) for item in data]
+    return table[data] if is_text and data is not None else data
