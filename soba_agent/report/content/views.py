@@ -56,9 +56,7 @@ def section(view: View, sides: Sides, experiment: Declaration, details: bool = T
 def tables(by_side: Mapping[str, Sequence[Found]], with_tests: bool = False) -> Iterator[Table]:
     """With a column for each side; or, where every figure has levels, a table for each."""
     every = [each for found in by_side.values() for each in found]
-    if not (
-        every and all(each.groups and each.groups[0].title and place_of(each) for each in every)
-    ):
+    if not (every and all(_titles(each) and place_of(each) for each in every)):
         yield beside(by_side, with_tests)
         return
     is_one_metric = len({each.metric.name for each in every}) == 1 < len(every[0].levels)

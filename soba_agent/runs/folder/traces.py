@@ -15,7 +15,7 @@ class TraceLine(Record):
     quartet: int
     format: int = 1
     texts: list[str]
-    scenarios: list[dict[str, Any]] = []
+    scenarios: Sequence[dict[str, Any]] = ()
     traces: list[tuple[ResultKey, dict[str, Any]]]  # transcripts, each with its scenario's place
 
     @classmethod
