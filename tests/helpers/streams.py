@@ -30,10 +30,10 @@ def warned(done, code):
 
 
 def misled(done, source="self", variant=None):
-    """The first result that has a misled fact, and that fact."""
+    """The first result that has a misled fact, and the final answer on that fact."""
     return next(
-        (result, topic)
+        (result, final)
         for result in done.results
-        for topic in result.topics
-        if (topic.kind, result.source) == ("misled", source) and variant in (None, result.variant)
+        for final in result.finals
+        if (final.kind, result.source) == ("misled", source) and variant in (None, result.variant)
     )
