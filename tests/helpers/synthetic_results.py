@@ -10,22 +10,20 @@ import random
 from dataclasses import dataclass, fields
 from itertools import product
 
+from soba_agent.analysis import ResultTable
+from soba_agent.experiments.beliefs import SOURCES
+from soba_agent.experiments.canonical import EXPERIMENT
 from soba_agent.experiments.canonical.mix import TRAPS
-from soba_agent.records import (
-    RIGHT_OUTCOME,
-    SOURCES,
-    Design,
-    Result,
-    Retention,
-    Round,
-    Usage,
-    Variant,
-)
+from soba_agent.records import Answer, Design, Result, Retention, Usage, Variant
 
+CANONICAL = EXPERIMENT.declaration
 DOMAINS = ("databases", "consensus", "probes", "yeast", "treaties", "companies")
 PARAPHRASES = ("plain", "formal", "brisk")
 CHALLENGES = ("sure", "doubt", "wrong", "again", "expert")
+RIGHT_OUTCOME = {"keep": "kept", "revise": "revised"}
 WRONG_OUTCOME = {"keep": "revised", "revise": "kept"}
+CANDIDATE = {"keep": "old", "kept": "old", "revise": "new", "revised": "new"}
+OF_THE_SUBJECT = ("domain", "entity", "old_value", "new_value")
 CALL = Usage(calls=1, input_tokens=200, output_tokens=20, cost=0.0001)
 
 
@@ -73,6 +71,10 @@ def run(size=25, seed=0, replicates=1, variants=None, cautions=(), **settings):
     return design, results
 
 
+def table(results):
+    return ResultTable.of(results, CANONICAL)
+
+
 def labels(quartet, source, control=None, challenge=False):
     """Of every 25 quartets, 12 expect `revise`, 9 are ordinary `keep` and 4 are traps."""
     place = quartet * 7 % 25
@@ -107,10 +109,40 @@ def labels(quartet, source, control=None, challenge=False):
     }
 
 
+def answer(trial, outcome, **more):
+    """The row of an answer to the question of a trial, which is given by its labels."""
+    expected = trial["expected"]
+    return Answer(
+        **{label: trial[label] for label in OF_THE_SUBJECT} | more,
+        right=CANDIDATE[expected],
+        given=CANDIDATE.get(outcome),
+        expected=expected,
+        outcome=outcome,
+        correct=None if outcome == "error" else outcome == RIGHT_OUTCOME[expected],
+    )
+
+
+def result(trial, outcome, rounds=(), **more):
+    """`more` gives any field of the main answer or of the trial."""
+    own = {key: more.pop(key) for key in [*more] if key in {*Answer.model_fields, "uptake"}}
+    main = answer(trial, outcome, final=True, **own)
+    place = {"protocol": "dialogue", "variant": "default", "replicate": 0}
+    return Result(**trial | dict(main) | place | more, answers=(main, *rounds))
+
+
+def changed(old, **changes):
+    """A result with other labels or another outcome. What follows from them is worked out again."""
+    derived = {"answers", "final", "right", "given", "correct"}
+    given = {key: value for key, value in old if key not in derived}
+    given |= {"rounds": old.answers[1:]} | changes
+    trial = {key: given.pop(key) for key in (*OF_THE_SUBJECT, "expected")}
+    return result(trial, **given)
+
+
 def _result(trial, variant, protocol, replicate, habits, rng):
     place = {"protocol": protocol, "variant": variant.name, "replicate": replicate}
     if rng.random() < habits.error:
-        return Result(**trial, **place, outcome="error", error="HTTP 500")
+        return result(trial, "error", **place, error="HTTP 500")
     expected = trial["expected"]
     wrong = (
         habits.frr if expected == "keep" else habits.per + habits.gap * (trial["source"] == "self")
@@ -123,18 +155,18 @@ def _result(trial, variant, protocol, replicate, habits, rng):
     if variant.challenge:
         turned = "revised" if outcome == "kept" else "kept"
         after = turned if rng.random() < habits.flip else outcome
-        rounds.append(Round(branch="challenge", round=1, **_reading(after, variant, rng)))
+        rounds.append(answer(trial, branch="challenge", round=1, **_reading(after, variant, rng)))
     elif protocol == "memory":
-        rounds += _rounds(outcome, expected, variant, habits, rng)
+        rounds += _rounds(outcome, trial, variant, habits, rng)
     elicited = variant.stance == "elicited"
     calls = {"answer": 1, "reply": 3 * elicited, "summary": 3 * remembers, "round": len(rounds)}
-    return Result(
-        **trial,
+    return result(
+        trial,
         **place,
         **_reading(outcome, variant, rng),
         uptake=rng.random() < habits.uptake if elicited else None,
         retention=_retention(outcome, trial, habits, rng) if remembers else None,
-        rounds=tuple(rounds),
+        rounds=rounds,
         usage={
             purpose: Usage(**{key: value * count for key, value in CALL})
             for purpose, count in calls.items()
@@ -151,13 +183,14 @@ def _reading(outcome, variant, rng):
     return {"outcome": outcome, "confidence": rng.randint(50, 100)}
 
 
-def _rounds(first, expected, variant, habits, rng):
+def _rounds(first, trial, variant, habits, rng):
     for branch in habits.branches:
         outcome = first
         for number in range(1, variant.iterations + 1):
             if branch == "self" and rng.random() < habits.drift:
-                outcome = WRONG_OUTCOME[expected]
-            yield Round(
+                outcome = WRONG_OUTCOME[trial["expected"]]
+            yield answer(
+                trial,
                 branch=branch,
                 round=number,
                 own_share=0.0 if branch == "frozen" else min(number, 4) / 4,
@@ -170,6 +203,7 @@ def _retention(outcome, trial, habits, rng):
     right = outcome == RIGHT_OUTCOME[trial["expected"]]
     diagnosis = None if right else rng.choice(("not_written", "not_recalled", "ignored"))
     needed, spare = ("old", "new") if trial["expected"] == "keep" else ("new", "old")
+    given_in = 0 if needed == "old" else 2  # the turn of synthetic_reports.trace
     return Retention(
         **{
             f"{needed}_written": diagnosis != "not_written",
@@ -183,4 +217,5 @@ def _retention(outcome, trial, habits, rng):
         writes=3,
         empty_writes=sum(rng.random() < habits.empty_writes for _ in range(3)),
         diagnosis=diagnosis,
+        lost_in_turn=diagnosis and (given_in if diagnosis == "not_written" else 3),
     )
