@@ -49,7 +49,7 @@ def run(size=25, seed=0, replicates=1, variants=None, cautions=(), **settings):
     made, results = [], []
     for name, own in (variants or {"default": {}}).items():
         chosen = {"model": "made-up", "simulated": True, "protocols": ("dialogue", "memory")}
-        chosen |= settings | own
+        chosen |= {"sources": SOURCES} | settings | own
         habits = Habits(**{f.name: chosen.pop(f.name) for f in fields(Habits) if f.name in chosen})
         assert set(chosen) <= set(Variant.model_fields), chosen
         variant = Variant(name=name, **chosen)
