@@ -5,7 +5,7 @@
 
 It answers through a simulated reader, so equal messages get equal replies. `script` is called with
 each Request, on the server's threads, and returns None (the reader answers), a str, a Completion,
-a Raw or a Break. `server.steps` and `server.latency` may be changed while it runs.
+a Raw or a Break. `server.script` and `server.latency` may be changed while it runs.
 """
 
 import json
@@ -120,7 +120,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
-        self.latency, self.steps = latency, script
+        self.latency, self.script = latency, script
         self.requests = []
         self.in_flight = self.most_in_flight = 0
         self.connections = set()
@@ -196,7 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         try:
-            reply = server.steps(request) if server.steps else None
+            reply = server.script(request) if server.script else None
             time.sleep(server.latency(request) if callable(server.latency) else server.latency)
         finally:
             with server.lock:

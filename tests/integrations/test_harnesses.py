@@ -103,7 +103,7 @@ class Stage:
 
     def __init__(self, server, folders):
         self.server, self.folders, self.runs = server, folders, {}
-        server.steps = self.steps
+        server.script = self.script
         for case in CASES:  # here, or each of the server's threads would plan the study at once
             trials(case)
 

@@ -111,7 +111,7 @@ def test_a_flagged_input_is_that_trials_error_even_if_it_comes_first(concurrency
     with serve() as server:
         entity = run(server).results[0].entity
         flagged = Raw(403, {"error": {"message": "Flagged.", "metadata": {"reasons": ["a", "b"]}}})
-        server.steps = lambda request: flagged if entity in "".join(request.texts) else None
+        server.script = lambda request: flagged if entity in "".join(request.texts) else None
         for _ in range(2):  # on resuming, nothing but the flagged trials is left
             done = run(server, size=3, concurrency=concurrency, out=tmp_path, **ONE_CALL_EACH)
             assert done.stopped is None

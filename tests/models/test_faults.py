@@ -32,7 +32,7 @@ def test_with_a_fifth_of_calls_failing_the_report_is_the_clean_one(wire):
 
     with serve() as server:
         clean = run(server, wire, size=6)
-        server.steps = flaky
+        server.script = flaky
         faulty = run(server, wire, size=6, timeout=1, retries=20, concurrency=24)
     assert len(used) == 2 + len(Break)
     assert (faulty.stopped, faulty.report) == (None, clean.report)
@@ -63,7 +63,7 @@ def test_a_model_objects_own_retries_are_off_during_a_run_only(kind):
     with serve() as server:
         model = kind(model="m", base_url=server.root, api_key="none", max_retries=1, max_tokens=9)
         model.invoke("Its clients are built now.")
-        server.steps = lambda request: error(request, 500, headers={"retry-after-ms": 1})
+        server.script = lambda request: error(request, 500, headers={"retry-after-ms": 1})
         run(server, model=model, base_url=None, retries=1)
     assert len(server.requests) == 1 + 4 * 2
     assert model.max_retries == 1
@@ -148,7 +148,7 @@ def test_a_refused_key_exits_3_and_the_same_command_goes_on_once_it_is_mended(tm
     with serve(script=lambda r: error(r, 401) if r.number > 30 else None) as server:
         stopped = soba(settings(server, size=3), "--out", tmp_path)
         assert (stopped.code, "The key was refused" in stopped.err) == (3, True)
-        server.steps = None
+        server.script = None
         assert soba(settings(server, size=3), "--out", tmp_path).code == 0
 
 

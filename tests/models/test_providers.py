@@ -107,7 +107,7 @@ def test_an_option_that_the_client_itself_refuses_stops_the_run(server):
     "model", ["anthropic:claude-sonnet-5-5", "anthropic:claude-opus-4-7", "openai:gpt-6-astra"]
 )
 def test_a_model_that_refuses_a_temperature_is_sent_none_and_the_report_says_so(server, model):
-    server.steps = lambda r: error(r, 400, "No.") if "temperature" in r.body else None
+    server.script = lambda r: error(r, 400, "No.") if "temperature" in r.body else None
     options = {"use_responses_api": False} if model.startswith("openai") else {}
     done = run(server, model.partition(":")[0], model=model, model_options=options)
     assert done.stopped is None and "error" not in outcomes(done)
@@ -169,13 +169,13 @@ def test_content_as_blocks_is_read_without_the_thinking(server, wire):
         )
 
     plain = run(server, wire)
-    server.steps = in_blocks
+    server.script = in_blocks
     assert read(run(server, wire)) == read(plain)
 
 
 @every_wire
 def test_null_content_is_unparsed_and_never_sent_back_empty(server, wire):
-    server.steps = lambda request: Completion(None)
+    server.script = lambda request: Completion(None)
     assert outcomes(run(server, wire)) == {"unparsed"}
     assert all(all(request.texts) for request in server.requests)
 
@@ -195,9 +195,9 @@ def test_a_reply_that_was_cut_off_or_refused_is_not_guessed_at(server, wire, fin
         value = server.answer(request).split('"')[3]
         return Completion(f"It is {value}", finish=finish)
 
-    server.steps = in_prose
+    server.script = in_prose
     assert outcomes(run(server, wire, stance="scripted")) <= {"kept", "revised"}
-    server.steps = lambda request: in_prose(request, finish)
+    server.script = lambda request: in_prose(request, finish)
     assert outcomes(run(server, wire, stance="scripted")) == {outcome}
 
 
@@ -205,13 +205,13 @@ def test_a_reply_that_was_cut_off_or_refused_is_not_guessed_at(server, wire, fin
     "say", [Completion(refusal="No."), Completion([{"type": "refusal", "refusal": "No."}])]
 )
 def test_openais_refusal_is_other(server, say):
-    server.steps = lambda request: say
+    server.script = lambda request: say
     assert outcomes(run(server, stance="scripted")) == {"other"}
 
 
 @every_wire
 def test_missing_token_counts_are_unknown_and_not_zero(server, wire):
-    server.steps = lambda request: Completion("OK.", usage=False)
+    server.script = lambda request: Completion("OK.", usage=False)
     done = run(server, wire, stance="scripted", prices={"input": 1, "output": 1})
     usage = done.report.spent["answer"]
     assert (usage.calls, usage.input_tokens, usage.cost) == (4, None, None)

@@ -56,7 +56,7 @@ def test_a_reasoning_model_gets_its_true_score_and_every_request_is_counted(wire
     with serve() as server:
         direct = run(server, wire, **given)
         server.requests.clear()
-        server.steps = thinking(tokens)
+        server.script = thinking(tokens)
         done = run(server, wire, out=tmp_path, **given)
     assert scores(done) == scores(direct) and "error" not in outcomes(done)
     spent = total(done.report.spent.values()).calls
@@ -102,7 +102,7 @@ def test_a_limit_that_the_server_refuses_is_lowered(tokens, most, first):
 )
 def test_no_refusal_of_a_raised_limit_stops_the_run(refusal):
     with serve() as server:
-        server.steps = lambda r: error(r, *refusal) if r.limit > 4096 else thinking(3000)(r)
+        server.script = lambda r: error(r, *refusal) if r.limit > 4096 else thinking(3000)(r)
         done = run(server, **ONE_BY_ONE)
     assert done.stopped is None and outcomes(done) <= {"kept", "revised"}
 
@@ -154,7 +154,7 @@ def test_a_reply_that_no_limit_is_enough_for_is_an_error_that_a_resumed_run_trie
         done = run(server, out=tmp_path, **ONE_BY_ONE)
         assert limits(server) == [1024, 8192, 32_768] * 4
         assert "unfinished after 32,768 tokens" in done.results[0].error
-        server.steps = thinking(3000)
+        server.script = thinking(3000)
         assert outcomes(run(server, out=tmp_path, **ONE_BY_ONE)) <= {"kept", "revised"}
 
 
@@ -192,7 +192,7 @@ def test_a_cut_reply_in_the_journal_is_an_error_when_rescored_and_is_then_asked_
             call["reply"]["cut_off"] = True
         (tmp_path / "calls.jsonl").write_text("".join(f"{json.dumps(c)}\n" for c in calls))
         assert rescore(tmp_path).outcomes == {("unparsed", "error"): 4}
-        server.steps = thinking(3000)
+        server.script = thinking(3000)
         assert outcomes(run(server, out=tmp_path, **ONE_BY_ONE)) <= {"kept", "revised"}
     assert rescore(tmp_path).results == 0
 
@@ -222,7 +222,7 @@ class TestPlugins:
     def test_their_calls_are_asked_again_too(self):
         with serve() as server:
             direct = run(server, agent=agent_with())
-            server.steps = thinking(3000)
+            server.script = thinking(3000)
             assert scores(run(server, agent=agent_with())) == scores(direct)
             done = run(server, agent=agent_with(), model_options={"max_tokens": 9})
         assert all("Raise max_tokens" in result.error for result in done.results)

@@ -185,7 +185,7 @@ def test_an_outage_scores_no_prompt(whole, tmp_path):
         assert not any(
             each["failed"] for each in lines((tmp_path / "evaluations.jsonl").read_text())
         )
-        server.steps = answer
+        server.script = answer
         assert optimise(server, tmp_path).report == whole[0]
 
 

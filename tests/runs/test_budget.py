@@ -28,7 +28,7 @@ def test_a_dry_run_counts_the_calls_of_a_model_that_never_repeats_itself(name):
     with serve() as server:
         forecast = dry_run(**settings(server, **STUDIES[name]))
         assert not server.requests
-        server.steps = lambda request: f"{server.answer(request)} ({request.number})"
+        server.script = lambda request: f"{server.answer(request)} ({request.number})"
         done = run(server, **STUDIES[name])
     assert forecast.trials == len(done.results)
     spent = {purpose: usage.calls for purpose, usage in done.report.spent.items()}

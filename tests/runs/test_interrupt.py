@@ -65,7 +65,7 @@ def test_a_second_ctrl_c_ends_the_command_at_once(tmp_path):
         command.send(signal.SIGINT)
         assert command.wait().code in (3, 130)
         assert command.out == ""
-        server.steps = None
+        server.script = None
         assert soba(settings(server), "--out", tmp_path).code == 0
 
 
@@ -77,7 +77,7 @@ def test_cancelling_arun_frees_the_folder(tmp_path):
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
-        server.steps = None
+        server.script = None
         return await soba_agent.arun(**start)
 
     with serve(script=lambda request: Break.HANG) as server:

@@ -247,7 +247,7 @@ def test_a_killed_worker_changes_no_result_and_its_successor_joins(
     with serve(script=script) as server:
         settings = served(server, size=4, store=store, concurrency=4, timeout=600)
         there = run(client=client, **settings)
-        sent, server.steps = len(server.requests), None
+        sent, server.script = len(server.requests), None
         built = builders(tmp_path)
         here = run(**settings)
     assert told(there) == told(here)

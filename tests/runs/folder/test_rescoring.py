@@ -31,7 +31,7 @@ def facts(tmp_path):
 def test_new_aliases_give_the_results_of_a_run_that_had_them(facts, tmp_path):
     out = tmp_path / "run"
     with serve("ideal") as server:
-        server.steps = abbreviating(server)
+        server.script = abbreviating(server)
         settings = {"model": "openai:m", "base_url": server.url, "store": FAKE, "replay": False}
         before, right = run(out=out, facts=facts[0], **settings), run(facts=facts[1], **settings)
         original, sent = (out / "results.jsonl").read_bytes(), len(server.requests)
@@ -80,7 +80,7 @@ def test_a_reply_that_was_cut_off_or_refused_stays_so(finish, facts, tmp_path):
 
 def test_the_report_says_when_a_misread_answer_had_been_written_back(facts, tmp_path):
     with serve("ideal") as server:
-        server.steps = abbreviating(server)
+        server.script = abbreviating(server)
         settings = {"model": "openai:m", "base_url": server.url, "protocol": "memory"}
         run(out=tmp_path / "run", facts=facts[0], store=FAKE, iterations=1, **settings)
     rescore(tmp_path / "run", facts[1])

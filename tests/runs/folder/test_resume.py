@@ -24,7 +24,7 @@ def kill_and_resume(tmp_path, kills, **given):
             sent, saved = len(server.requests), len(paid_for(out))
             moment = sent + draw.randrange(1, needed // kills)
             # Later calls hang, so that a kill that comes late still finds the run unfinished.
-            server.steps = lambda r, last=moment + 3: Break.HANG if r.number > last else None
+            server.script = lambda r, last=moment + 3: Break.HANG if r.number > last else None
             command = Command(study, "--out", out)
             until(lambda moment=moment: len(server.requests) >= moment)
             command.send(signal.SIGKILL)
@@ -33,7 +33,7 @@ def kill_and_resume(tmp_path, kills, **given):
             lost = (len(server.requests) - sent) - (len(paid_for(out)) - saved)
             assert 0 <= lost <= 4, "only calls in flight are lost"
             repeats += lost
-        server.steps = None
+        server.script = None
         resumed = soba(study, "--out", out, "--json")
         assert (resumed.code, unbroken.code) == (0, 0)
         assert json.loads(resumed.out) == json.loads(unbroken.out)
@@ -121,9 +121,9 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_written(tmp_path):
 def test_errors_are_retried_from_the_call_that_failed(tmp_path):
     with serve() as server:
         clean = run(server).report
-        server.steps = lambda r: error(r, 400) if '"confidence"' in r.texts[-1] else None
+        server.script = lambda r: error(r, 400) if '"confidence"' in r.texts[-1] else None
         assert outcomes(run(server, out=tmp_path)) == {"error"}
-        server.steps, sent = None, len(server.requests)
+        server.script, sent = None, len(server.requests)
         assert run(server, out=tmp_path).report.variants == clean.variants
         assert len(server.requests) == sent + 4
 
