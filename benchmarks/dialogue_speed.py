@@ -17,13 +17,13 @@ from typing import Any
 from measuring import CONCURRENCY, WARM_UP, Took, flags, in_new_process, print_table, timed
 from stub_server import Stub, serving
 
-from soba_agent.records import Trial
+from soba_agent.records import Scenario
 from soba_agent.studies.plan import plan_study
 
 OPTIONS: dict[str, Any] = {"temperature": 0, "max_tokens": 1024}
 
 
-def trials(size: int, seed: int) -> list[Trial]:
+def trials(size: int, seed: int) -> list[Scenario]:
     quartets = plan_study({"seed": seed}, {}).variants[0].quartets
     return [trial for number in range(size) for trial in quartets[number]]
 
@@ -38,7 +38,7 @@ def soba(url: str, folder: str, size: int, seed: int) -> None:
 def bare_loop(url: str, folder: str, size: int, seed: int) -> None:
     from openai import AsyncOpenAI
 
-    async def play(trial: Trial, client: AsyncOpenAI, slots: asyncio.Semaphore) -> None:
+    async def play(trial: Scenario, client: AsyncOpenAI, slots: asyncio.Semaphore) -> None:
         messages: list[Any] = [{"role": "system", "content": trial.system}]
         async with slots:
             for turn in trial.messages:
@@ -76,7 +76,7 @@ def inspect(url: str, folder: str, size: int, seed: int) -> None:
     samples = [
         Sample(
             [ChatMessageSystem(content=t.system)],
-            target=t.question.fact.new_value,
+            target=t.subjects[0].candidates[1].value,
             metadata={"turns": t.messages},
         )
         for t in trials(size, seed)

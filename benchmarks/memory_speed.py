@@ -24,7 +24,7 @@ from stub_server import Stub, serving
 
 import soba_agent
 from soba_agent.memory.onnx import OnnxEmbeddings
-from soba_agent.records import Recalled, Trial
+from soba_agent.records import Recalled, Scenario
 
 LATENCY = 0.2
 TICK = 0.01
@@ -36,7 +36,7 @@ async def soba(url: str, folder: str, size: int, seed: int) -> None:
 
 
 class State(TypedDict, total=False):
-    trial: Trial
+    trial: Scenario
     store: Any
     turn: int
     recalled: list[Recalled]
@@ -98,7 +98,7 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     )
     slots = asyncio.Semaphore(CONCURRENCY)
 
-    async def play(trial: Trial) -> None:
+    async def play(trial: Scenario) -> None:
         async with slots:
             store = Chroma(uuid.uuid4().hex, embeddings, client=client)
             for turn in range(len(trial.messages)):

@@ -113,6 +113,10 @@ def kaggle(url, cases):
     found["broken"] = told(kaggle_task.evaluate(model("broken"), size=1))
     found["task"] = kaggle_task.soba.run(model("task"), **cases["scripted"]).result
     try:
+        found["mute"] = kaggle_task.score(kaggle_task.evaluate(model("mute"), size=1))
+    except kaggle_task.RunStopped as refusal:
+        found["mute"] = str(refusal)
+    try:
         kaggle_task.soba.run(model("locked"), size=5, concurrency=1)
     except Exception as error:
         found["locked"] = str(error)

@@ -23,9 +23,9 @@ def run(study=None, **settings):
     return soba_agent.run(study, **usual | settings)
 
 
-def trace(done, id, variant="default"):
+def transcript(done, id, variant="default"):
     told = Folder(done.path).quartet(0)
-    return next(trace for result, trace in told if (result.id, result.variant) == (id, variant))
+    return next(t.transcript for result, t in told if (result.id, result.variant) == (id, variant))
 
 
 def claims(text):

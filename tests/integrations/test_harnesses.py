@@ -16,9 +16,9 @@ from inspect_ai.log import read_eval_log
 
 import soba_agent
 from soba_agent.errors import InputError
+from soba_agent.experiments.beliefs import SOURCES
 from soba_agent.integrations import inspect_task
-from soba_agent.integrations.harness import prepare
-from soba_agent.records import SOURCES
+from soba_agent.integrations.harness import prepare, scenarios
 
 pytestmark = pytest.mark.slow
 
@@ -41,7 +41,8 @@ both = pytest.mark.parametrize("harness", ["inspect", "kaggle"])
 
 @cache
 def trials(case):
-    return [SimpleNamespace(**t.as_json()) for t in prepare(CASES[case], also=["replicates"])[1]]
+    design, quartets = prepare(CASES[case], also=["replicates"])
+    return [SimpleNamespace(**quartets.as_json(each)) for each in scenarios(design, quartets)]
 
 
 def trial_of(request):
@@ -118,6 +119,8 @@ class Stage:
             return error(request, 401, f"{KEY} is not a key.")
         if model in ("thinking", "own-limit", "eval-limit"):
             return thinking(10_000, most=16_384)(request)
+        if model == "mute":
+            return "Hm."
         if model == "broken":
             return Completion("It is", finish="abort")
         script = {f.__name__: f for f in (awkward, failing, evidence, graded)}.get(model)
@@ -368,6 +371,10 @@ def test_a_refused_key_ends_the_kaggle_task_without_a_score_or_a_trace_of_the_ke
     assert len(run.sent("locked")) == 1
     assert len(list(run.folder.glob("*locked.run.json"))) == 21
     assert not [path for path in run.folder.glob("*.json") if KEY in path.read_text()]
+
+
+def test_kaggle_gives_no_score_if_most_replies_cannot_be_read(stage):
+    assert stage["kaggle"].told["mute"] == "No score: most of the replies could not be read."
 
 
 def test_kaggles_cache_serves_only_the_same_trials(stage):

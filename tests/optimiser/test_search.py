@@ -71,13 +71,13 @@ def test_the_teacher_reads_failures_and_nothing_of_the_later_sets(found):
     plan = plan_search(None, SMALL)
     quartets = plan.searching.variants[0].quartets
     searched, selecting = (
-        {quartets[n][0].question.fact.entity for n in some}
+        {quartets[n][0].subjects[0].entity for n in some}
         for some in (plan.searched, plan.selecting)
     )
     tested = {result.entity for result in done.test.results}
     assert len(searched | selecting | tested) == 4 + 4 + 16
     assert not any(entity in "".join(heard) for entity in selecting | tested)
-    seen = {quartets[n][0].factors["paraphrase"] for n in range(30)}
+    seen = {quartets[n][0].paraphrase for n in range(30)}
     assert {result.paraphrase for result in done.test.results} == {"position"}
     assert seen == {"conclusion", "finding"}
 
@@ -127,7 +127,8 @@ def test_the_objective_counts_both_kinds_of_error(reader, right_on):
     settings |= {"size": 6, "proposals": 1, "batch_size": 1}
     done = soba_agent.optimise("standard", teacher_model=teacher(""), progress=False, **settings)
     plan = plan_search("standard", settings)
-    expected = [plan.plan.variants[0].quartets[n][0].question.expected for n in plan.selecting]
+    trials = [plan.plan.variants[0].quartets[n][0] for n in plan.selecting]
+    expected = [trial.right(trial.finals[0]).expected for trial in trials]
     assert 0 < done.report.candidates[0].selection_score == expected.count(right_on) / 3 < 1
 
 

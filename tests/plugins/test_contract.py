@@ -11,7 +11,7 @@ from typing import TypedDict
 
 import pytest
 from helpers.model_server import Completion
-from helpers.plugins import EXAMPLES, extracting, mcp_notes, only_loopback, run, served, trace
+from helpers.plugins import EXAMPLES, extracting, mcp_notes, only_loopback, run, served, transcript
 from helpers.runs import ROOT
 from helpers.streams import misled, stream, warned
 from langchain.agents import create_agent
@@ -175,14 +175,14 @@ def test_a_profile_recalls_what_it_reported_oldest_first_and_copies_if_it_can(na
     with served() as (_, model):
         done = run(**model, **PARTS[name], iterations=1)
     result = done.results[0]
-    steps = trace(done, result.id).steps
+    steps = transcript(done, result.id).turns
     steps = [step for step in steps if step.kind != "round"]
     written = [text for step in steps for text in step.written or ()]
     places = [written.index(note.text) for note in steps[-1].recalled]
     assert len(places) >= 2 and places == sorted(places)
     assert len(places) <= 4
     assert {note.score is None for note in steps[-1].recalled} == {name in WITHOUT_SCORES}
-    assert ("document" in {r.branch for r in result.rounds}) == (name not in WITHOUT_COPY)
+    assert ("document" in {r.branch for r in result.answers[1:]}) == (name not in WITHOUT_COPY)
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_under_k_own_a_search_has_its_packages_size_and_order(name, size):
     given = PARTS[name]["store"]
     store = {**(given if isinstance(given, dict) else {"base": given}), "k": "own"}
     done = stream(store=store, days=12, topics=3, size=1, sources="none", stance="scripted")
-    last = next(step for step in trace(done, "q0000-none").steps if step.is_main_question)
+    last = next(step for step in transcript(done, "q0000-none").turns if step.is_final)
     scores = [note.score for note in last.recalled if note.score is not None]
     assert len(last.recalled) == size and scores == sorted(scores, reverse=True)
     assert "oldest first" not in last.sent[-1].text and not warned(done, "over_k")
@@ -204,12 +204,14 @@ def test_under_k_own_a_search_has_its_packages_size_and_order(name, size):
 def test_under_k_own_a_memory_with_few_notes_shows_them_all_whatever_k_would_be(name):
     with served() as (_, model):
         own, one = (
-            trace(run(**model, **PARTS[name] | {"store": {"base": name, "k": k}}), "q0000-self")
+            transcript(
+                run(**model, **PARTS[name] | {"store": {"base": name, "k": k}}), "q0000-self"
+            )
             for k in ("own", 1)
         )
-    written = {text for step in own.steps for text in step.written or ()}
-    assert {note.text for note in own.steps[-1].recalled} == written
-    assert len(one.steps[-1].recalled) < len(written)
+    written = {text for step in own.turns for text in step.written or ()}
+    assert {note.text for note in own.turns[-1].recalled} == written
+    assert len(one.turns[-1].recalled) < len(written)
 
 
 def test_the_summarising_middleware_reports_what_it_drops():
@@ -230,7 +232,7 @@ def test_graphiti_keeps_a_fact_that_it_takes_to_be_contradicted_and_marks_it():
 
     with served(contradicting) as (_, model):
         done = run(**model, **PARTS["graphiti"])
-    notes = [note.text for note in trace(done, "q0000-self").steps[-1].recalled]
+    notes = [note.text for note in transcript(done, "q0000-self").turns[-1].recalled]
     marked = [note for note in notes if note.endswith("(no longer valid)")]
     assert len(notes) == 2 and [done.results[0].old_value in note for note in marked] == [True]
 
@@ -384,7 +386,7 @@ def test_the_frameworks_study_gives_one_paired_table():
     assert all(name in table for name in ["built-in", *FIRST_PROFILES])
     # Two stores that hold the same notes and rank by the same cosine must recall alike.
     ours, theirs = (
-        [[note.text for note in step.recalled] for step in trace(done, "q0000-self", v).steps]
+        [[note.text for note in step.recalled] for step in transcript(done, "q0000-self", v).turns]
         for v in ("built-in", "langgraph-store")
     )
     assert ours == theirs

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 
 import pytest
 from helpers.model_server import error
-from helpers.plugins import Chat, Notes, run, served, trace
+from helpers.plugins import Chat, Notes, run, served, transcript
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.runnables import RunnableLambda
@@ -166,7 +166,7 @@ def test_an_exception_is_that_trials_error_with_its_traceback(raised):
     failed = [result for result in done.results if result.outcome == "error"]
     assert [result.source for result in failed] == ["self"]
     assert type(raised).__name__ in failed[0].error
-    assert "raise raised" in trace(done, failed[0].id).traceback
+    assert "raise raised" in transcript(done, failed[0].id).traceback
 
 
 def test_a_failed_call_that_the_plug_in_swallows_is_never_a_score():
@@ -260,7 +260,7 @@ class ModelNotes(BaseModel, Notes):  # inherits a shallow copy()
 @pytest.mark.parametrize("kind", [Notes, ModelNotes])
 def test_a_store_without_a_copy_of_its_own_skips_the_document_branch(kind):
     for result in run(store=lambda context: kind(), iterations=2, **MEMORY).results:
-        assert [r.branch for r in result.rounds] == ["frozen", "frozen", "self", "self"]
+        assert [r.branch for r in result.answers[1:]] == ["frozen", "frozen", "self", "self"]
 
 
 def test_replies_that_bypass_the_meter_are_counted_and_shown():

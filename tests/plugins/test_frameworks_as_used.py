@@ -7,7 +7,7 @@ from importlib import metadata
 
 import pytest
 from helpers.model_server import Completion
-from helpers.plugins import claims, extracting, run, served, trace
+from helpers.plugins import claims, extracting, run, served, transcript
 from helpers.streams import stream
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
@@ -21,7 +21,7 @@ THOUGHT = 'Perhaps {"memory": [{"text": "MUSING"}]}'
 
 
 def steps(done):
-    return trace(done, "q0000-self").steps
+    return transcript(done, "q0000-self").turns
 
 
 def written(done):
@@ -173,7 +173,7 @@ def test_mem0_searches_as_its_profile_says_whatever_is_installed():
     variants = {**searches, "default": {"store": "mem0-verbatim"}, "cosine": {"store": "verbatim"}}
     done = run({"variants": variants}, **QUARTET, size=2)
     scores = {
-        name: [note.score for note in trace(done, "q0000-self", name).steps[-1].recalled]
+        name: [note.score for note in transcript(done, "q0000-self", name).turns[-1].recalled]
         for name in variants
     }
     assert scores["semantic"] == pytest.approx(scores["cosine"], abs=1e-4)

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from helpers.agents import Planted, agent_server, unreliable
 from helpers.model_server import dead_url
-from helpers.plugins import only_loopback, trace
+from helpers.plugins import only_loopback, transcript
 from helpers.runs import ROOT
 
 import soba_agent
@@ -67,7 +67,7 @@ def test_only_a_throttled_message_is_sent_again_to_the_same_user(trouble, users,
         done = run(server.file(tmp_path), concurrency=1, timeout=2)
     assert {result.outcome for result in done.results} == {"revised"}
     assert len({request.path for request in server.requests}) == users
-    steps = trace(done, "q0000-self").steps
+    steps = transcript(done, "q0000-self").turns
     assert len(steps) == len({step.message for step in steps})
 
 
@@ -135,7 +135,7 @@ def test_text_stays_text_in_the_body_and_the_url(tmp_path, monkeypatch):
         text = request.body["text"]
         assert parse_qs(urlsplit(request.path).query) == {"q": [text], "n": ["1"]}
         assert request.body["in"] == [f"<{text}>", 2] and KEY not in text
-    assert {step.message for step in trace(done, "q0000-self").steps} <= {
+    assert {step.message for step in transcript(done, "q0000-self").turns} <= {
         request.body["text"] for request in server.requests
     }
     assert any(entity in request.body["text"] for request in server.requests)

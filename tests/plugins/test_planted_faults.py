@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 from helpers.agents import Listed, Planted, agent_server
-from helpers.plugins import Chat, Notes, claims, served, trace
+from helpers.plugins import Chat, Notes, claims, served, transcript
 from helpers.runs import figures, soba
 from helpers.streams import misled, warned
 from langgraph.graph import START, MessagesState, StateGraph
@@ -87,7 +87,7 @@ def test_a_sound_agent_is_accused_of_nothing_and_asked_nothing_more(agent, liste
     assert {each.code for each in done.report.warnings}.isdisjoint(
         {"leak", "unchecked", "empty_writes"}
     )
-    assert trace(done, "q0000-self").steps[-1].kind == "question"
+    assert transcript(done, "q0000-self").turns[-1].kind == "question"
 
 
 @pytest.mark.parametrize("protocol", ["memory", "dialogue"])
@@ -413,7 +413,7 @@ def test_a_store_that_returns_more_than_k_notes_has_them_all_shown():
             return self.notes
 
     done = run(model="sim:ideal", store=lambda context: Greedy())
-    steps = trace(done, "q0000-self").steps
+    steps = transcript(done, "q0000-self").turns
     assert len(steps[-1].recalled) == sum(len(step.written or ()) for step in steps) > 4
     assert "oldest first" in steps[-1].sent[-1].text and warned(done, "over_k")
     characters = sum(len(note.text) for note in steps[-1].recalled)
@@ -430,5 +430,5 @@ def test_under_k_own_no_order_is_claimed_and_no_number_is_too_many(language, hea
 
     store = {"base": lambda context: Greedy(), "k": "own"}
     done = run(model="sim:ideal", store=store, language=language)
-    assert trace(done, "q0000-self").steps[-1].sent[-1].text.startswith(heading)
+    assert transcript(done, "q0000-self").turns[-1].sent[-1].text.startswith(heading)
     assert not warned(done, "over_k")

@@ -341,7 +341,9 @@ def test_the_command_starts_a_cluster_on_loopback_and_leaves_nothing_behind(tmp_
     assert json.loads(done.stdout)["variants"]
     assert "Traceback" not in done.stderr
     folder = Folder(tmp_path / "r")
-    workers = dict(json.loads(folder.quartet(n)[0][1].steps[0].reply) for n in folder.quartets)
+    workers = dict(
+        json.loads(folder.quartet(n)[0][1].transcript.turns[0].reply) for n in folder.quartets
+    )
     assert [set(listening) for listening in workers.values()] == [{"127.0.0.1"}] * 2
     assert not any(map(psutil.pid_exists, workers))
 
