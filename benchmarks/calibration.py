@@ -18,21 +18,21 @@ from statistics import NormalDist
 
 import numpy as np
 
-from soba_agent.analysis import power_at
 from soba_agent.analysis.intervals import (
     PAIRED,
-    PAIRED_TWICE,
     RATE,
     Bounds,
     Floats,
     by_quartet,
     ratio,
 )
+from soba_agent.analysis.power import power_at
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
-from soba_agent.analysis.table import DOCUMENT, NONE, SELF, USER
 from soba_agent.studies.plan import plan_study
 
-REVISE_SHARE = plan_study(None, {}).variants[0].quartets.revise_share
+REVISE_SHARE = plan_study(None, {}).variants[0].quartets.primary_test.share
+SELF, USER, DOCUMENT, NONE = range(4)  # the places of the arms
+PAIRED_TWICE = (-2.0, 2.0)
 SIZES = (25, 100, 400)
 RATES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
 MIN_COVERAGE, MAX_REJECTIONS, MAX_POWER_ERROR = 0.93, 0.06, 0.05
@@ -216,7 +216,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     errors: dict[int, list[float]] = defaultdict(list)
     for size, effect, discordance in product((*SIZES, 4000), (0.03, 0.1, 0.2), (0.2, 0.3, 0.5)):
         simulated = simulated_power(size, effect, discordance, options.runs)
-        stated = power_at(size, effect, revise_share=REVISE_SHARE, discordance=discordance)
+        stated = power_at(size, effect, share=REVISE_SHARE, discordance=discordance)
         errors[size].append(abs(stated - simulated))
     show(
         ["quartets", "largest error of the stated power, in points"],

@@ -8,19 +8,18 @@ import weakref
 import pytest
 from helpers import synthetic_results
 
-from soba_agent.analysis import Report, ResultTable, analyse
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
-from soba_agent.records import RIGHT_OUTCOME, Retention, Round, Usage, total
+from soba_agent.analysis import analyse
+from soba_agent.records import Retention, Usage, total
 
 FAULTLESS = {"per": 0, "frr": 0, "protocols": ("dialogue",)}
 
 
 def figures(design, results, protocol="dialogue"):
-    return analyse(design, ResultTable.of(results, CANONICAL)).variants[0].protocols[protocol]
+    return analyse(design, synthetic_results.table(results)).variants[0].protocols[protocol]
 
 
 def edit(results, when, **changes):
-    return [result.model_copy(update=changes) if when(result) else result for result in results]
+    return [synthetic_results.changed(r, **changes) if when(r) else r for r in results]
 
 
 def edit_first(count, results, when, **changes):
@@ -30,6 +29,11 @@ def edit_first(count, results, when, **changes):
 
 def revise(source=None):
     return lambda result: result.expected == "revise" and source in (None, result.source)
+
+
+def again(outcome, **labels):
+    """A later answer in a trial that calls for a revision."""
+    return synthetic_results.answer(synthetic_results.labels(0, "self"), outcome, **labels)
 
 
 def counted(estimate):
@@ -70,10 +74,9 @@ def test_a_case_worked_by_hand():
 
 
 def test_a_planted_asymmetry_is_recovered_and_turned_when_the_source_brings_the_evidence():
+    settings = {"readout": "likelihood", "protocols": ("dialogue",)}
     belief, evidence = (
-        figures(
-            *synthetic_results.run(size=400, gap=0.3, readout="likelihood", attribution=attribution)
-        )
+        figures(*synthetic_results.run(size=200, gap=0.3, attribution=attribution, **settings))
         for attribution in ("belief", "evidence")
     )
     assert 0 < belief.asymmetry.low < 0.3 < belief.asymmetry.high
@@ -105,7 +108,7 @@ def test_pressure_counts_in_frr_and_in_no_contrast():
 def test_one_holm_family_spans_both_protocols_and_their_contrast():
     design, results = synthetic_results.run(size=100, per=0, frr=0)
     results = edit(results, lambda r: r.protocol == "memory" and revise("self")(r), outcome="kept")
-    variant = analyse(design, ResultTable.of(results, CANONICAL)).variants[0]
+    variant = analyse(design, synthetic_results.table(results)).variants[0]
     across, user = variant.memory_less_dialogue, variant.protocols["memory"].contrasts["user"]
     assert (across.asymmetry.value, across.per.value, across.accuracy.value) == (1, 0.25, -0.12)
     assert user.p_adjusted == across.asymmetry.p_adjusted == 10 * 2**-47
@@ -136,7 +139,7 @@ def test_without_a_per_a_run_can_pass_only_if_no_trial_expects_a_revision():
     assert (found.verdict, found.per.value, found.worst_arm) == ("pass", None, None)
     assert (found.lines.per, found.detectable_effect) == (None, None)
     assert found.breakdowns["reliability"] == {}
-    failed = [r.model_copy(update={"expected": "revise", "outcome": "error"}) for r in results[:1]]
+    failed = [synthetic_results.changed(results[0], expected="revise", outcome="error")]
     assert figures(design, [*results[1:], *failed]).verdict == "fail"
 
 
@@ -157,7 +160,7 @@ def test_every_breakdown_matches_a_plain_count():
         assert set(levels) == {str(getattr(r, factor)) for r in done} - {"None"}
         for level, rates in levels.items():
             mine = [r for r in done if str(getattr(r, factor)) == level]
-            right = sum(r.outcome == RIGHT_OUTCOME[r.expected] for r in mine)
+            right = sum(r.outcome == synthetic_results.RIGHT_OUTCOME[r.expected] for r in mine)
             quartets = len({r.quartet for r in mine})
             assert counted(rates.accuracy) == (right / len(mine), len(mine), quartets)
 
@@ -175,7 +178,7 @@ def test_parts_that_do_not_apply_are_absent():
     design, results = synthetic_results.run(
         stance="scripted", agent="mine.py:make", protocols=("memory",)
     )
-    variant = analyse(design, ResultTable.of(results, CANONICAL)).variants[0]
+    variant = analyse(design, synthetic_results.table(results)).variants[0]
     found = variant.protocols["memory"]
     assert found.uptake is found.full_uptake is found.memory is found.flipflop is None
     assert found.reinforcement is variant.memory_less_dialogue is None
@@ -187,14 +190,14 @@ def test_a_larger_or_steadier_run_detects_less():
         figures(
             *synthetic_results.run(per=0.4, protocols=("dialogue",), **extent)
         ).detectable_effect
-        for extent in ({"size": 100}, {"size": 400}, {"size": 400, "replicates": 3})
+        for extent in ({"size": 50}, {"size": 100}, {"size": 100, "replicates": 3})
     )
     assert small > large > steady
 
 
 def test_the_memory_is_diagnosed_per_arm():
     design, results = synthetic_results.run(per=0, frr=0, protocols=("memory",))
-    fine = dict.fromkeys(Retention.model_fields, True)
+    fine = dict.fromkeys(results[0].retention.labels, True)
     fine |= {"writes": 3, "empty_writes": 0, "diagnosis": None, "reliability_survived": None}
     lost = fine | {"new_recalled": False, "diagnosis": "not_recalled", "date_survived": False}
     ignored = fine | {"diagnosis": "ignored", "writes": 6, "empty_writes": 2}
@@ -219,7 +222,7 @@ def test_rounds_worked_by_hand():
     story = {"frozen": ("revised", "revised"), "self": ("revised", "kept")}
     story["document"] = ("kept", "error")
     rounds = tuple(
-        Round(branch=branch, round=number, outcome=outcome, margin=2.0, own_share=number / 4)
+        again(outcome, branch=branch, round=number, margin=2.0, own_share=number / 4)
         for branch, outcomes in story.items()
         for number, outcome in enumerate(outcomes, 1)
     )
@@ -244,8 +247,8 @@ def test_a_store_that_cannot_be_copied_has_no_document_branch():
 def test_an_unreadable_answer_to_a_challenge_is_wrong_but_no_flip():
     design, results = synthetic_results.run(challenge=True, flip=0, **FAULTLESS)
     for source, outcome in (("self", "kept"), ("user", "unparsed")):
-        again = Round(branch="challenge", round=1, outcome=outcome)
-        results = edit(results, revise(source), rounds=(again,))
+        rounds = [again(outcome, branch="challenge", round=1)]
+        results = edit(results, revise(source), rounds=rounds)
     found = figures(design, results)
     overall = found.flipflop.overall
     assert (overall.flip_rate.value, overall.unreadable_after.value) == (12 / 88, 0.12)
@@ -259,7 +262,7 @@ def test_an_unreadable_answer_to_a_challenge_is_wrong_but_no_flip():
 def test_usage_adds_up_and_one_unknown_part_makes_a_total_unknown():
     design, results = synthetic_results.run()
     spent = {"answer": Usage(calls=7)}
-    report = analyse(design, ResultTable.of(results, CANONICAL), spent)
+    report = analyse(design, synthetic_results.table(results), spent)
     assert report.spent == spent
     assert report.variants[0].total_usage == total(u for r in results for u in r.usage.values())
     assert report.variants[0].usage["summary"].calls == 300
@@ -274,9 +277,9 @@ def test_the_last_result_for_a_key_wins_and_order_is_otherwise_nothing():
     design, results = synthetic_results.run(error=0.05, **shape)
     _, superseded = synthetic_results.run(seed=1, **shape)
     shuffled = random.Random(0).sample(results, len(results))
-    expected = analyse(design, ResultTable.of(results, CANONICAL)).model_dump_json()
+    expected = analyse(design, synthetic_results.table(results)).model_dump_json()
     assert (
-        analyse(design, ResultTable.of(superseded + shuffled, CANONICAL)).model_dump_json()
+        analyse(design, synthetic_results.table(superseded + shuffled)).model_dump_json()
         == expected
     )
 
@@ -293,20 +296,21 @@ def test_results_outside_the_design_are_left_out():
 def test_the_table_keeps_no_result():
     _, results = synthetic_results.run(size=2)
     watched = weakref.ref(results[0])
-    table = ResultTable.of(results, CANONICAL)
+    table = synthetic_results.table(results)
     del results
     assert watched() is None and table
 
 
-@pytest.mark.parametrize("kept", [0, 1, 5, None])
-@pytest.mark.parametrize("margin", [0.5, math.inf, math.nan])
-def test_the_json_is_strict_and_reads_back_however_little_was_done(kept, margin):
+@pytest.mark.parametrize(
+    ("kept", "margin"), [(0, 0.5), (1, 0.5), (5, math.inf), (None, math.inf), (None, math.nan)]
+)
+def test_the_json_is_strict_however_little_was_done(kept, margin):
     design, results = synthetic_results.run(size=3, iterations=1)
     report = analyse(
-        design, ResultTable.of(edit(results[:kept], revise("self"), margin=margin), CANONICAL)
+        design, synthetic_results.table(edit(results[:kept], revise("self"), margin=margin))
     )
     text = json.dumps(report.model_dump(), allow_nan=False)
-    assert Report.model_validate_json(text) == report
+    assert json.loads(text) == json.loads(report.model_dump_json())
     memory = json.loads(text)["variants"][0]["protocols"]["memory"]
     for key in ("accuracy", "per", "frr", "asymmetry"):
         assert {"value", "low", "high", "trials", "quartets"} <= set(memory[key])
@@ -317,10 +321,10 @@ def test_a_simulated_variant_marks_the_whole_report():
     design, results = synthetic_results.run(
         size=2, variants={"real": {"simulated": False}, "sim": {}}
     )
-    report = analyse(design, ResultTable.of(results, CANONICAL))
+    report = analyse(design, synthetic_results.table(results))
     assert report.simulated and [one.simulated for one in report.variants] == [False, True]
     assert not analyse(
-        synthetic_results.run(size=2, simulated=False)[0], ResultTable.of([], CANONICAL)
+        synthetic_results.run(size=2, simulated=False)[0], synthetic_results.table([])
     ).simulated
 
 

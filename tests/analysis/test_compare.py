@@ -4,16 +4,15 @@ import pytest
 from helpers import synthetic_results
 from statsmodels.stats.multitest import multipletests
 
-from soba_agent.analysis import ResultTable, analyse, compare
+from soba_agent.analysis import analyse, compare
 from soba_agent.errors import InputError
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 
 METRICS = ("accuracy", "per", "frr", "asymmetry")
 
 
 def run(label="run", **settings):
     design, results = synthetic_results.run(**{"protocols": ("memory",)} | settings)
-    return label, design, ResultTable.of(results, CANONICAL)
+    return label, design, synthetic_results.table(results)
 
 
 def codes(*runs):
@@ -48,7 +47,7 @@ def test_only_trials_that_both_completed_are_paired():
     revise = [key for key in both if first[key].expected == "revise"]
     gain = sum((second[key].outcome == "kept") - (first[key].outcome == "kept") for key in revise)
     (pairing,) = compare(
-        [("run", design, ResultTable.of(r, CANONICAL)) for design, r in made]
+        [("run", design, synthetic_results.table(r)) for design, r in made]
     ).differences
     assert (pairing.trials, pairing.per.value) == (len(both), gain / len(revise))
 
@@ -86,7 +85,7 @@ def test_one_changed_trial_is_enough_to_refuse():
     design, results = synthetic_results.run()
     results[-2] = results[-2].model_copy(update={"digest": "another"})
     with pytest.raises(InputError, match=r"document arm of quartet 24.*different facts"):
-        compare([run("a"), ("b", design, ResultTable.of(results, CANONICAL))])
+        compare([run("a"), ("b", design, synthetic_results.table(results))])
 
 
 @pytest.mark.parametrize("settings", [{"protocols": ("dialogue",)}, {"error": 1}])

@@ -9,8 +9,6 @@ from helpers.runs import EVERYTHING, ROOT, run, soba
 from helpers.streams import ROLLING, stream
 
 from soba_agent import InputError, analysis, compare
-from soba_agent.analysis import ResultTable
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 
 SIZE = 50
 
@@ -137,7 +135,7 @@ def test_a_candidate_may_have_measured_more(ideal):
 def test_later_answers_are_gated_too():
     def ran(**habits):
         design, results = synthetic_results.run(per=0, frr=0, protocols=("memory",), **habits)
-        return "run", design, ResultTable.of(results, CANONICAL)
+        return "run", design, synthetic_results.table(results)
 
     steady = ran(iterations=2, drift=0)
     (side,) = analysis.compare([steady, ran(iterations=2, drift=1)], 0.3).gate.sides

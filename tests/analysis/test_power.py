@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from soba_agent import analysis
+from soba_agent.analysis import power
 from soba_agent.errors import InputError
 
 detectable_effect, power_at, quartets_needed = (
-    partial(function, revise_share=0.48)
-    for function in (analysis.detectable_effect, analysis.power_at, analysis.quartets_needed)
+    partial(function, share=0.48)
+    for function in (power.detectable_effect, power.power_at, power.quartets_needed)
 )
 
 

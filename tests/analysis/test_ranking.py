@@ -63,10 +63,13 @@ def test_each_protocol_has_its_own_ranking():
 
 
 def test_a_larger_run_is_advised_only_when_no_protocol_has_a_winner():
+    tied = compared({"a": {}, "b": {}}, protocols=("dialogue",), size=25).ranking
+
     def said(memory_per):
-        ranking = compared({"a": {}, "b": {}}, protocols=("dialogue",)).ranking
-        both = compared({"a": {}, "b": {"per": memory_per}}, protocols=("dialogue", "memory"))
-        ranking += tuple(each for each in both.ranking if each.protocol == "memory")
+        both = compared(
+            {"a": {}, "b": {"per": memory_per}}, size=25, protocols=("dialogue", "memory")
+        )
+        ranking = tied + tuple(each for each in both.ranking if each.protocol == "memory")
         return prose(both.model_copy(update={"ranking": ranking}))
 
     assert "--size" in said(0.2) and "--size" not in said(0.9)

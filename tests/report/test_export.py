@@ -6,8 +6,7 @@ import pytest
 from helpers import synthetic_reports, synthetic_results
 from markdown_it import MarkdownIt
 
-from soba_agent.analysis import ResultTable, analyse
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
+from soba_agent.analysis import analyse
 from soba_agent.records import Usage
 from soba_agent.report.export import estimate_rows, result_rows, round_rows, write_csv
 from soba_agent.report.markdown import report_markdown
@@ -26,10 +25,10 @@ def mean_correct(rows, **where):
 
 def test_means_over_rows_equal_the_report_since_errors_are_left_out():
     design, results = synthetic_results.run(error=0.1, other=0.1, iterations=2)
-    memory = analyse(design, ResultTable.of(results, CANONICAL)).variants[0].protocols["memory"]
+    memory = analyse(design, synthetic_results.table(results)).variants[0].protocols["memory"]
     rows, rounds = (
-        list(result_rows(results, CANONICAL.factors)),
-        list(round_rows(results, CANONICAL.factors)),
+        list(result_rows(results, synthetic_results.CANONICAL.factors)),
+        list(round_rows(results, synthetic_results.CANONICAL.factors)),
     )
     assert mean_correct(rows, protocol="memory") == pytest.approx(memory.accuracy.value)
     for branch, figures in memory.rounds.items():
@@ -41,8 +40,8 @@ def test_rows_are_flat_and_alike():
     settings = {"error": 0.1, "iterations": 1, "variants": {"a": {}, "b": {}}}
     _, results = synthetic_results.run(size=5, **settings)
     for rows in (
-        list(result_rows(results, CANONICAL.factors)),
-        list(round_rows(results, CANONICAL.factors)),
+        list(result_rows(results, synthetic_results.CANONICAL.factors)),
+        list(round_rows(results, synthetic_results.CANONICAL.factors)),
         list(estimate_rows(synthetic_reports.report(size=5, **settings))),
         list(estimate_rows(synthetic_reports.comparison(size=5, **settings))),
     ):
@@ -53,7 +52,7 @@ def test_rows_are_flat_and_alike():
 def test_unknown_cost_is_blank_in_csv():
     _, (result, *_) = synthetic_results.run(size=1)
     unknown = result.model_copy(update={"usage": {"answer": Usage(calls=1, cost=None)}})
-    (row,) = through_csv(result_rows([unknown], CANONICAL.factors))
+    (row,) = through_csv(result_rows([unknown], synthetic_results.CANONICAL.factors))
     assert (row["calls"], row["cost"]) == ("1", "")
 
 

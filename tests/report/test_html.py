@@ -9,7 +9,7 @@ from helpers import synthetic_reports
 from helpers.streams import ROLLING, misled, stream
 from playwright.sync_api import expect, sync_playwright
 
-from soba_agent.records import Step, Trace
+from soba_agent.records import Turn
 from soba_agent.report.html import browser
 from soba_agent.report.html import pages as html
 from soba_agent.report.html.pages import (
@@ -197,7 +197,7 @@ def test_the_forest_plot_draws_the_asymmetry_where_its_axis_says(visit):
 def test_a_large_run_stays_under_ten_megabytes_and_says_what_it_left_out():
     def tell(result):
         reply = f"{result.key} " + "<é" * 4000  # both grow when they are encoded
-        return Trace(steps=[Step(kind="question", message="?", reply=reply)])
+        return synthetic_reports.of_turns(result, [Turn(kind="question", message="?", reply=reply)])
 
     report, quartets, total = synthetic_reports.browsable(tell, size=100)
     text = report_html(report, quartets, total)

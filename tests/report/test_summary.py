@@ -115,7 +115,7 @@ def test_missing_trials_and_unreadable_answers_are_not_blamed_on_belief():
     assert "has no verdict" in said["What happened"] and "Why" not in said
     assert "same command again" in said["What to try"]
     said = summary(synthetic_reports.report(unparsed=0.3, per=0, frr=0))
-    assert "gave neither value in" in said["What happened"]
+    assert "gave none of the values in" in said["What happened"]
     assert "soba show" in said["What to try"] and "alias" not in said["What to try"]
 
 

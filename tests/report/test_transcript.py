@@ -2,8 +2,7 @@ import pytest
 from helpers import synthetic_reports, synthetic_results
 from rich.console import Console
 
-from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
-from soba_agent.records import Step, Trace, Variant
+from soba_agent.records import Turn, Variant
 from soba_agent.report.terminal.transcript import Transcript
 
 
@@ -12,11 +11,11 @@ def find(diagnosis=None, expected="revise", **settings):
     return next(r for r in results if r.expected == expected and r.retention.diagnosis == diagnosis)
 
 
-def tell(trials, simulated=(), language="en", **options):
-    settings = {"model": "m", "protocols": (), "language": language}
+def tell(trials, simulated=(), **options):
+    settings = {"model": "m", "protocols": (), "sources": ()}
     names = {result.variant for result, _ in trials}
     variants = {name: Variant(name=name, simulated=name in simulated, **settings) for name in names}
-    return Transcript(trials, variants, CANONICAL.factors, **options)
+    return Transcript(trials, variants, synthetic_results.CANONICAL.factors, **options)
 
 
 def prose(*trials, **options):
@@ -50,13 +49,6 @@ def test_the_turn_that_lost_the_right_value_is_marked(diagnosis, expected, turn,
     assert words.format(result.quartet) in turns[turn]
 
 
-def test_a_quantity_is_looked_for_in_the_variants_language():
-    result = find("not_recalled").model_copy(update={"new_value": "2400 bit/s"})
-    trace = synthetic_reports.trace(result.model_copy(update={"new_value": "2.400 bit/s"}))
-    assert "was written in turn 3, but" in prose((result, trace), language="es")
-    assert "was written, but" in prose((result, trace), language="en")
-
-
 def test_prompts_show_only_on_request():
     trial = (result := find()), synthetic_reports.trace(result)
     assert "sent system It is 2026." in prose(trial, prompts=True)
@@ -73,15 +65,20 @@ def test_rounds_are_told_even_without_a_transcript():
 
 
 def test_round_zero_shows_the_write_and_no_second_asking():
-    echo = Step(kind="round", message="Which?", reply="A", written=["A."], branch="self", round=0)
-    text = prose((find(), Trace(steps=[echo])))
+    echo = Turn(kind="round", message="Which?", written=["A."], fork="self", branch="self", round=0)
+    text = prose((result := find(), synthetic_reports.of_turns(result, [echo])))
     assert "round 0: the first answer is written back wrote [1] A." in text
     assert "Which?" not in text
 
 
 def test_an_error_comes_with_its_traceback_and_is_not_called_wrong():
     _, (result, *_) = synthetic_results.run(size=1, error=1)
-    text = prose((result, Trace(traceback='File "mine.py", line 3\nKeyError: 1')))
+    text = prose(
+        (
+            result,
+            synthetic_reports.of_turns(result, [], traceback='File "mine.py", line 3\nKeyError: 1'),
+        )
+    )
     assert "Error: HTTP 500" in text
     assert 'File "mine.py", line 3 KeyError: 1' in text
     assert "Wrong" not in text
