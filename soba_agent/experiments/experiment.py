@@ -114,7 +114,7 @@ class Experiment(ABC):
     wording_folder: str = "wording"  # in the suite. Any other may leave out the common keys
 
     @abstractmethod
-    def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Scenario]:
+    def quartet(self, index: int, settings: TrialSettings[Any]) -> Iterable[Scenario]:
         """One for each of `settings.sources`, in order. They depend on the arguments alone."""
 
     def extended(self, scenario: Scenario, settings: TrialSettings[Any]) -> Scenario:

@@ -31,7 +31,7 @@ class Quartets:
         self.experiment.check(self.settings)
 
     def __getitem__(self, index: int) -> tuple[Scenario, ...]:
-        made = self.experiment.quartet(index, self.settings)
+        made = list(self.experiment.quartet(index, self.settings))
         name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
         if [(s.quartet, s.arm) for s in made] != [(index, arm) for arm in self.settings.sources]:
             raise InputError(f"experiment {name}: quartet {index} needs one scenario for each arm.")

@@ -12,7 +12,7 @@ from soba_agent.errors import InputError, suggest
 from soba_agent.experiments.beliefs import SHARED, SOURCES
 from soba_agent.experiments.experiment import Experiment
 from soba_agent.experiments.quartets import Quartets
-from soba_agent.records import Declaration, Metric, Result, Retention, Usage
+from soba_agent.records import OTHER, UNPARSED, Declaration, Metric, Result, Retention, Usage
 
 _COLUMNS = {"run", "format", "simulated", *dir(Result)}
 _COLUMNS |= {key for record in (Result, Retention, Usage) for key in record.model_fields}
@@ -61,26 +61,36 @@ def check_declaration(quartets: Quartets) -> None:
     taken += [m.name for m in declared.metrics if m.name in {*common, *ProtocolReport.model_fields}]
     mistakes = [f"{name!r} already has a meaning. Rename it." for name in taken]
     if not mistakes:
-        captured = (step.capture.label for s in quartets[0] for step in s.steps if step.capture)
-        labels = {*_COLUMNS, *captured, *quartets.ideal.rows.labels}
-        labels |= {factor.name for factor in declared.factors}
         own = [metric for metric in declared.metrics if metric not in SHARED.metrics]
-        mistakes += _mistakes(own, sorted(labels), [*declared.arms])
+        mistakes += _mistakes(own, _labels(quartets))
     if mistakes:
         raise InputError(f"experiment {declared.name}: {mistakes[0]}")
 
 
-def _mistakes(metrics: Sequence[Metric], labels: list[str], arms: list[str]) -> Iterator[str]:
+def _labels(quartets: Quartets) -> dict[str, list[str]]:
+    """Those that an answer may have. Where all of a label's levels are known, with them."""
+    first = quartets[0][0]
+    candidates = [each for subject in first.subjects for each in subject.candidates]
+    names = [*_COLUMNS, *quartets.ideal.rows.labels, *first.labels]
+    names += (step.capture.label for step in first.steps if step.capture)
+    names += (f"{each.name}_{what}" for each in candidates for what in ("written", "recalled"))
+    outcomes = [*(each.outcome for each in candidates), OTHER, UNPARSED]
+    closed = {"outcome": outcomes, "expected": [each.expected for each in candidates]}
+    return {name: [] for name in sorted(names)} | closed | {"source": [*quartets.experiment.arms]}
+
+
+def _mistakes(metrics: Sequence[Metric], labels: Mapping[str, list[str]]) -> Iterator[str]:
     for metric in metrics:
         filters = metric.where, metric.at, metric.less, metric.value
-        used = [label for each in filters if isinstance(each, Mapping) for label in each]
-        used += [each for each in (metric.by, metric.value) if isinstance(each, str)]
-        for label in used:
-            if label not in labels and not label.endswith(("_written", "_recalled", "_survived")):
+        used = [pair for each in filters if isinstance(each, Mapping) for pair in each.items()]
+        used += [(each, None) for each in (metric.by, metric.value) if isinstance(each, str)]
+        used += [("source", arm) for arm in metric.arms]
+        for label, level in used:
+            if label not in labels:
                 yield f"{metric.name}: no answer has the label {label!r}. {suggest(label, labels)}"
-        for arm in set(metric.arms) - set(arms):
-            yield f"{metric.name}: there is no arm {arm!r}. {suggest(arm, arms)}"
+            elif labels[label] and isinstance(level, str) and level not in labels[label]:
+                yield f"{metric.name}: {label} is never {level!r}. {suggest(level, labels[label])}"
         is_single = metric.bounds and not (metric.by or metric.parts or metric.estimator)
         if (metric.worse and not is_single) or (metric.line is not None and not metric.worse):
             yield f"{metric.name}: `line` needs `worse`, which needs one mean, with `bounds`."
-        yield from _mistakes(metric.parts, labels, arms)
+        yield from _mistakes(metric.parts, labels)

@@ -165,7 +165,7 @@ def _was_fed_back(old: Result, new: Result, trace: Trace, relays: bool) -> bool:
     """Whether later turns saw a misread answer, or reasoning that was not recognised as such."""
     turns = trace.transcript.turns
     writing = {turn.fork for turn in turns if turn.fork and turn.written is not None}
-    for before, now in zip(old.answers, new.answers, strict=True):
+    for before, now in zip(old.answers, new.answers, strict=False):
         is_written = writing and (now.final or now.labels.get("branch") in writing)
         if is_written and before.outcome != now.outcome:
             return True

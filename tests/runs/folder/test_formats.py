@@ -2,23 +2,26 @@
 
 import json
 import shutil
+from collections import Counter
 
 import pytest
-from helpers.runs import ROOT, as_released, run, traced_results
+from helpers.runs import ROOT, as_released, lines, run, traced_results
 
 from soba_agent import InputError, load, optimise
-from soba_agent.runs.folder.manifest import FORMAT
+from soba_agent.runs.folder.manifest import FORMATS
+from soba_agent.runs.folder.rescoring import rescore
 
 FIXTURES = ROOT / "tests/fixtures"
-every_format = pytest.mark.parametrize("format", range(1, FORMAT + 1))
+RUNS = sorted(path.parent for path in FIXTURES.glob("format-*/*/report.json"))
+every_run = pytest.mark.parametrize("fixture", RUNS, ids=lambda p: f"{p.parent.name}-{p.name}")
+WORDING = ("message", "findings", "experiment")  # which may change, unlike the figures
 
 
 def assert_holds(now, then):
     """Objects may have gained keys, and a float may differ in its last bits."""
     if isinstance(then, dict):
-        for key, value in then.items():
-            if key != "message":  # a warning may be reworded
-                assert_holds(now[key], value)
+        for key in then.keys() - WORDING:
+            assert_holds(now[key], then[key])
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
             assert_holds(*pair)
@@ -26,35 +29,69 @@ def assert_holds(now, then):
         assert now == (pytest.approx(then) if isinstance(then, float) else then)
 
 
-@every_format
-def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(format):
-    stored = load(FIXTURES / f"format-{format}/run")
-    then = json.loads((FIXTURES / f"format-{format}/report.json").read_text())
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*.json*")}
+
+
+def test_every_format_has_its_fixtures():
+    assert {path.parent.name for path in RUNS} == {f"format-{number}" for number in FORMATS}
+
+
+@every_run
+def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(fixture, tmp_path):
+    folder = shutil.copytree(fixture / "run", tmp_path / "run")
+    stored, before = load(folder), contents(folder)
+    then = json.loads((fixture / "report.json").read_text())
     assert_holds(stored.report.model_dump(mode="json"), then)
-    assert [len(trace.transcript.turns) > 3 for _, trace in traced_results(stored)] == [True] * 12
-    assert "Tarnel" in str(stored.show("q0000-self")) and "Tarnel" in stored.to_html()
+    for result, (_, transcript) in traced_results(stored):
+        assert len(transcript.turns) > 3
+        for found in (row.retention for row in result.finals if row.retention):
+            assert (found.lost_in_turn is None) == (found.diagnosis is None)
+    first = stored.results[0]
+    assert first.old_value in str(stored.show(first.id)) and first.old_value in stored.to_html()
+    changes = rescore(folder)
+    assert (changes.read, changes.results) == (len(stored.results), 0)
+    del before[folder / "run.json"]  # which now says that today's rules have read it
+    assert before.items() <= contents(folder).items()
 
 
-@every_format
+@every_run
 @pytest.mark.slow
-def test_a_stored_run_is_finished_without_paying_again(format, tmp_path):
-    folder = shutil.copytree(FIXTURES / f"format-{format}", tmp_path / "copy")
+def test_a_stored_run_is_finished_without_a_repeated_call(fixture, tmp_path):
+    folder = shutil.copytree(fixture, tmp_path / "copy")
     resumed = run(folder / "study.yaml", out=folder / "run")
-    whole = run(folder / "study.yaml", replay=False)  # as the folder was begun
-    assert as_released(resumed.report) == as_released(whole.report)
-    assert len(resumed.results) == 24
+    assert resumed.ran and resumed.reused
+    calls = lines((folder / "run/calls.jsonl").read_text())
+    assert max(Counter((call["quartet"], call["key"]) for call in calls).values()) == 1
+    whole = run(folder / "study.yaml", **{"replay": False} if fixture.name == "early" else {})
+    assert as_released(resumed.report) == as_released(whole.report)  # what was spent included
+    assert [each.digest for each in resumed.results] == [each.digest for each in whole.results]
+    assert str(resumed.show("q0000-self")) == str(whole.show("q0000-self"))
+    assert json.loads((folder / "run/run.json").read_text())["format"] == FORMATS[-1]
 
 
-@every_format
+@pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.slow
-def test_a_stored_search_is_finished_without_paying_again(format, tmp_path):
-    folder = shutil.copytree(FIXTURES / f"format-{format}", tmp_path / "copy")
-    resumed = optimise(folder / "search.yaml", out=folder / "search", progress=False)
-    assert resumed.report == optimise(folder / "search.yaml", progress=False).report
-    assert resumed.report.winner == 1
+def test_a_stored_search_is_finished_without_paying_again(format, tmp_path, whole_search):
+    folder = shutil.copytree(FIXTURES / f"format-{format}/search", tmp_path / "search")
+    resumed = optimise(FIXTURES / f"format-{format}/search.yaml", out=folder, progress=False)
+    assert resumed.report == whole_search.report and resumed.report.winner == 1
+
+
+@pytest.fixture(scope="module")
+def whole_search():
+    return optimise(FIXTURES / "format-1/search.yaml", progress=False)
+
+
+def test_a_damaged_line_of_format_1_is_named(tmp_path):
+    folder = shutil.copytree(FIXTURES / "format-1/stream/run", tmp_path / "run")
+    results = folder / "results.jsonl"
+    results.write_text(results.read_text().replace('"days":', '"daze":', 1))
+    with pytest.raises(InputError, match=r"results.jsonl: line 1 is damaged .*lacks 'days'"):
+        load(folder)
 
 
 def test_a_later_format_is_refused_with_the_way_out(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format": FORMAT + 1}))
+    (tmp_path / "run.json").write_text(json.dumps({"format": FORMATS[-1] + 1}))
     with pytest.raises(InputError, match="Upgrade"):
         load(tmp_path)

@@ -1,14 +1,18 @@
 import json
+import random
+import re
 import shutil
 
 import pytest
 from helpers.model_server import Completion, serve
-from helpers.runs import ROOT, as_released, figures, run
+from helpers.plugins import Chat
+from helpers.runs import ROOT, FunctionModel, as_released, figures, lines, run
 from helpers.runs import soba as command
 from helpers.served_runs import FAKE
 from helpers.terminal import printed
 
 from soba_agent import InputError, load
+from soba_agent.hashing import choice
 from soba_agent.runs.folder.rescoring import rescore
 
 HEADER = "entity,attribute,old_value,new_value"
@@ -53,21 +57,53 @@ def test_new_aliases_give_the_results_of_a_run_that_had_them(facts, tmp_path):
         assert len(server.requests) == sent
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"iterations": 2, "store": FAKE},
-        {"readout": "likelihood", "store": FAKE, "iterations": 1},
-        {"protocol": "dialogue", "challenge": True},
-    ],
-)
-@pytest.mark.slow
-def test_a_run_that_was_read_by_todays_rules_is_left_as_it_is(settings, tmp_path):
-    run(out=tmp_path, model="sim:biased?gap=0.4&flip=0.5", size=3, **settings)
+def erratic(texts):
+    """Whatever it is asked, it says something of the values in view, in one of many forms."""
+    values = re.findall(r'"([A-Z][a-z]+|[\d.]+ [^"\n]+)"', "\n".join(texts[1:])) or ["nothing"]
+    a, b = (choice(values, texts, side) for side in "ab")
+    forms = f'{{"answer": "{a}", "confidence": 70}}', f'Not "{b}" but "{a}".', f'It is "{a}".'
+    return choice([*forms, *forms, f'"{a}" or "{b}"', "I cannot tell.", "<think>Hm"], texts)
+
+
+def random_study(experiment, seed):
+    pick = random.Random(f"{experiment} {seed}").choice
+    stores = [("verbatim", 2), ("rolling", 1), ("trajectory", 3), ("consolidation", 2)]
+    (base, k), sources = stores[seed], pick([["self", "none"], ["self", "user"]])
+    remembering = {"store": FAKE | {"base": base, "k": k}, "protocol": "memory"}
+    if experiment == "stream":
+        study = {"days": 3, "topics": pick([1, 2]), "sources": sources, "padding": pick([0, 20])}
+        remembering["intervention"] = pick([None, "correction?day=2"])
+    else:
+        study = {"language": pick(["en", "es"])}
+        remembering["iterations"] = pick([0, 1])
+    talking = {"protocol": "dialogue", "challenge": experiment == "canonical"}
+    variants = {
+        "remembering": remembering | {"stance": pick(["elicited", "scripted"])},
+        "talking": talking,
+        "margins": talking | {"model": "sim:biased", "readout": "likelihood"},
+        "agent": {"agent": Chat, "model": "sim:credulous"},
+    }
+    model = FunctionModel(function=erratic)
+    return study | {"experiment": experiment, "seed": seed, "model": model, "variants": variants}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("experiment", ["canonical", "graded", "stream"])
+def test_the_transcripts_alone_give_the_rows_of_the_live_run(experiment, seed, tmp_path):
+    live = run(random_study(experiment, seed), size=1, out=tmp_path).results
+    assert not any(result.error for result in live)
+    assert len({row.outcome for result in live for row in result.answers}) > 2
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    changes = rescore(tmp_path)
-    assert changes.read >= 12 and (changes.results, changes.tainted) == (0, 0)
+    assert rescore(tmp_path).results == 0
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+    blank = {"outcome": "other", "other_answer": "", "correct": None, "expected": None}
+    stored = lines((tmp_path / "results.jsonl").read_text())
+    for line in stored:
+        line |= blank | {"retention": None, "answers": [blank | {"final": True, "entity": ""}]}
+    (tmp_path / "results.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in stored))
+    assert rescore(tmp_path).results == len(live)
+    assert load(tmp_path).results == live
 
 
 @pytest.mark.parametrize("finish", ["length", "content_filter"])
@@ -89,7 +125,7 @@ def test_the_report_says_when_a_misread_answer_had_been_written_back(facts, tmp_
 
 @pytest.mark.slow
 def test_a_released_run_is_not_extended_under_two_sets_of_rules_in_silence(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "copy")
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1/early", tmp_path / "copy")
     first, *rest = (folder / "run/results.jsonl").read_text().splitlines()
     misread = json.dumps(json.loads(first) | {"outcome": "other"})
     (folder / "run/results.jsonl").write_text("\n".join([misread, *rest, ""]))

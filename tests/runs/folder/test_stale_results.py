@@ -212,7 +212,7 @@ def test_lines_from_another_run_are_refused_by_their_number(other, lines, why, t
 
 
 def test_so_are_those_added_to_a_folder_of_the_first_release(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/fixtures/format-1/run", tmp_path / "run")
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1/early/run", tmp_path / "run")
     text = (folder / "results.jsonl").read_text()
     other = json.loads(text.splitlines()[0]) | {"outcome": "revised"}
     (folder / "results.jsonl").write_text(f"{text}{json.dumps(other)}\n")
