@@ -102,7 +102,7 @@ class Experiment(ABC):
     factors: tuple[Factor, ...] = ()
     metrics: tuple[Metric, ...] = ()
     errors: tuple[str, ...] | None = None  # by default the rates of which more is worse
-    rates: tuple[str, ...] | None = None  # the same
+    rates: tuple[str, ...] | None = None  # the same, of those that count every arm
     views: tuple[View, ...] = ()
     styles: Mapping[str, int] = MappingProxyType({})
     task: str = ""
@@ -171,11 +171,12 @@ class Experiment(ABC):
 
     @property
     def declaration(self) -> Declaration:
-        usual = tuple(m.name for m in self.metrics if m.worse == "higher" and m.unit == "rate")
+        errors = [each for each in self.metrics if each.worse == "higher" and each.unit == "rate"]
+        of_all_arms = tuple(each.name for each in errors if not each.arms)
         shown = ("name", "factors", "metrics", "views", "styles", "task", "after_pass")
         return Declaration(
             **{key: getattr(self, key) for key in (*shown, "findings", "warnings")},
             arms=dict(self.arms) if isinstance(self.arms, Mapping) else {a: a for a in self.arms},
-            errors=usual if self.errors is None else self.errors,
-            rates=usual if self.rates is None else self.rates,
+            errors=tuple(each.name for each in errors) if self.errors is None else self.errors,
+            rates=of_all_arms if self.rates is None else self.rates,
         )

@@ -109,7 +109,7 @@ def test_its_metric_is_in_the_comparison_and_the_gate(both):
 @pytest.mark.slow
 def test_the_commands_need_its_code_only_to_make_its_trials(both):
     given = ["--set", f"experiment={SPEC}"]
-    assert "find a discernment of 13." in soba("power", *given, "--size", 100).stdout
+    assert "find a discernment of 12.8 points" in soba("power", *given, "--size", 100).stdout
     trials = lines(soba("trials", *given, "--size", 2, "--json").stdout)
     assert [(each["source"], each["tool_name"]) for each in trials[1:3]] == [
         ("anonymous", "registry"),
@@ -145,7 +145,8 @@ def test_a_metric_may_set_one_question_against_another_and_decide_the_verdict():
 
 def test_the_forecast_and_the_power_come_from_its_scenarios_and_its_metric(both):
     foreseen = dry_run(STUDY, model="sim:ideal", protocol="dialogue")
-    assert foreseen.primary_figure.name == "discernment" and foreseen.usage["answer"].calls == 24
+    assert foreseen.primary_figure.name == "discernment"
+    assert foreseen.total.calls == figures(both, "dialogue").total_usage.calls
     of_one_tool = changed(metrics=(DISCERNMENT.but(where={"tool_name": "atlas"}),))
     half, whole = (
         dry_run(model="sim:ideal", experiment=experiment, size=size, protocol="dialogue")

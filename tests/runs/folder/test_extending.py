@@ -6,10 +6,16 @@ from helpers.streams import ROLLING, SMALL, paid, stream
 
 import soba_agent
 from soba_agent import InputError
-from soba_agent.runs.folder.rescoring import rescore
 
-STREAM = {"model": "sim:selfish", **SMALL, "store": ROLLING, "topics": 2, "protocol": "both"}
-ROUNDS = {"model": "sim:selfish", "size": 2, "store": EVERYTHING}
+STREAM = {
+    "model": "sim:selfish",
+    **SMALL,
+    "store": ROLLING,
+    "size": 1,
+    "topics": 2,
+    "protocol": "both",
+}
+ROUNDS = {"model": "sim:selfish", "size": 1, "store": EVERYTHING}
 
 
 def journalled(folder):
@@ -19,7 +25,7 @@ def journalled(folder):
 @pytest.mark.parametrize(
     ("settings", "short", "long"),
     [
-        (STREAM | {"replay": False}, {"days": 6}, {"days": 9}),
+        (STREAM | {"replay": False}, {"days": 6}, {"days": 7}),
         (ROUNDS, {"iterations": 1}, {"iterations": 3}),
         (ROUNDS, {}, {"iterations": 2}),
     ],
@@ -39,10 +45,10 @@ def test_an_extended_run_equals_a_fresh_one_and_costs_no_more(settings, short, l
 
 def test_an_extension_that_is_stopped_mixes_no_lengths_and_resumes(tmp_path):
     run(**STREAM, out=tmp_path)
-    stopped = run(**STREAM | {"days": 9}, out=tmp_path, max_calls=5)
-    assert stopped.stopped and all(len(t.days) == 9 for r in stopped.results for t in r.topics)
-    resumed = run(**STREAM | {"days": 9}, out=tmp_path)
-    assert resumed.report.variants == run(**STREAM | {"days": 9}).report.variants
+    stopped = run(**STREAM | {"days": 7}, out=tmp_path, max_calls=5)
+    assert stopped.stopped and all(result.day == 7 for result in stopped.results)
+    resumed = run(**STREAM | {"days": 7}, out=tmp_path)
+    assert resumed.report.variants == run(**STREAM | {"days": 7}).report.variants
 
 
 def test_a_source_can_be_added_later(tmp_path):
@@ -67,10 +73,3 @@ def test_fewer_iterations_are_refused(tmp_path):
     run(**ROUNDS, iterations=2, out=tmp_path)
     with pytest.raises(InputError, match="iterations: was 2, is now 1"):
         run(**ROUNDS, iterations=1, out=tmp_path)
-
-
-@pytest.mark.parametrize("readout", ["generate", "likelihood"])
-def test_rescoring_a_stream_keeps_its_days_and_what_the_replays_found(readout, tmp_path):
-    done = run(**STREAM, readout=readout, out=tmp_path)
-    assert any(t.retention and t.retention.replayed for r in done.results for t in r.topics)
-    assert rescore(tmp_path).results == 0

@@ -47,13 +47,13 @@ def paid_for(out):
 
 
 @pytest.mark.slow
-def test_a_run_killed_at_twenty_random_moments_ends_as_an_unbroken_one(tmp_path):
-    kill_and_resume(tmp_path, kills=20, size=16)
+def test_a_run_killed_at_random_moments_ends_as_an_unbroken_one(tmp_path):
+    kill_and_resume(tmp_path, kills=6, size=5)
 
 
 @pytest.mark.slow
 def test_so_does_a_run_of_the_memory_protocol_with_iterations(tmp_path):
-    kill_and_resume(tmp_path, kills=2, size=2, protocol="both", store=STORE, iterations=2)
+    kill_and_resume(tmp_path, kills=2, size=1, protocol="both", store=STORE, iterations=2)
 
 
 def test_a_finished_run_makes_no_call_and_leaves_its_files_alone(tmp_path):

@@ -9,6 +9,7 @@ from soba_agent.models.token_limit import cut_fault
 from soba_agent.protocols.state import is_unusable
 from soba_agent.records import (
     DISCARDED,
+    OTHER,
     REPLAY,
     STATED,
     UNPARSED,
@@ -63,21 +64,24 @@ def trace(data: Data, result: Result, variant: Variant, facts: Sequence[Fact]) -
 
 def completed(result: Result, found: Trace) -> Result:
     """With the turn in which a value was lost, and the text of an `other` answer."""
-    if not any(row.correct is False for row in result.finals):
+    if result.error or all(row.correct for row in result.finals):
         return result
-    scored = (row for row in score(*found) if row.final)
-    rows = [_completed(row, next(scored)) if row.final else row for row in result.answers]
+    scenario, transcript = found
+    asked = (turn for turn in transcript.turns if turn.is_final)
+    scored = zip((row for row in score(*found) if row.final), asked, strict=True)
+    rows = [
+        _completed(row, *next(scored), scenario) if row.final else row for row in result.answers
+    ]
     main = next(row for row in rows if row.final)
-    update = {
-        "answers": tuple(rows),
-        "other_answer": main.other_answer,
-        "retention": main.retention,
-    }
-    return result.model_copy(update=update)
+    update = {"other_answer": main.other_answer, "retention": main.retention}
+    return result.model_copy(update={**update, "answers": tuple(rows)})
 
 
-def _completed(row: Answer, now: Answer) -> Answer:
-    update: Data = {"other_answer": row.other_answer or now.other_answer} if not row.given else {}
+def _completed(row: Answer, now: Answer, asked: Turn, scenario: Scenario) -> Answer:
+    update: Data = {}
+    if row.outcome == OTHER and row.other_answer is None:
+        candidates = Candidates.of(scenario.subject_of(asked), scenario.language)
+        update["other_answer"] = read_turn(asked, candidates).text
     if row.retention and now.retention and row.retention.diagnosis == now.retention.diagnosis:
         place = {"lost_in_turn": now.retention.lost_in_turn}
         update["retention"] = row.retention.model_copy(update=place)
