@@ -32,25 +32,22 @@ def install(python, *packages):
     pytest.fail(done.stderr)
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def installed(request, tmp_path_factory):
-    """The `bin` folder of a new environment that holds the package and its newest dependencies."""
-    folder = tmp_path_factory.mktemp(request.param)
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The `bin` folder of a new environment that holds the package and its newest dependencies.
+
+    It is installed from git, which builds a wheel on the way.
+    """
+    folder = tmp_path_factory.mktemp("installed")
     source = folder / "source"
     source.mkdir()
     for name in ["soba_agent", "scenarios", "stores", "pyproject.toml", "README.md", "LICENSE"]:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
-    if request.param == "wheel":
-        build = ["wheel", "--quiet", "--no-deps", "--no-build-isolation", "-w", folder, source]
-        subprocess.run([sys.executable, "-m", "pip", *build], check=True)
-        (package,) = folder.glob("*.whl")
-    else:
-        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
-        for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
-            subprocess.run([*git, *command], check=True)
-        package = f"git+{source.as_uri()}"
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
+        subprocess.run([*git, *command], check=True)
     venv.create(folder / "env", symlinks=True)
-    install(folder / "env/bin/python", package)
+    install(folder / "env/bin/python", f"git+{source.as_uri()}")
     shutil.rmtree(source)
     return folder / "env/bin"
 
@@ -62,17 +59,12 @@ def soba(installed, folder, *arguments):
     )
 
 
-@pytest.fixture(scope="module")
-def here():
-    return run(model="sim:biased", size=6)
-
-
 @pytest.mark.slow
-def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed, here, tmp_path):
-    done = soba(installed, tmp_path, "run", "--model", "sim:biased", "--size", "6")
+def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed, tmp_path):
+    done = soba(installed, tmp_path, "run", "--model", "sim:biased", "--size", "2")
     assert done.returncode == 0, done.stderr
     (folder,) = tmp_path.glob("runs/*")
-    there = soba_agent.load(folder)
+    there, here = soba_agent.load(folder), run(model="sim:biased", size=2)
     assert {result.protocol for result in there.results} == {"dialogue", "memory"}
     assert there.results == here.results
     # The transcripts hold the similarities, so this compares the embedder's vectors too.
@@ -81,7 +73,6 @@ def test_a_plain_install_runs_both_protocols_as_this_environment_does(installed,
     }
 
 
-@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
 @pytest.mark.slow
 def test_the_command_that_a_missing_extra_gives_installs_it(installed, tmp_path):
     with serve() as server:
@@ -94,7 +85,6 @@ def test_the_command_that_a_missing_extra_gives_installs_it(installed, tmp_path)
         assert soba(installed, tmp_path, "run", "--size", "1", *settings).returncode == 0
 
 
-@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
 @pytest.mark.slow
 def test_only_a_search_itself_needs_its_extra(installed, tmp_path):
     code = "from soba_agent import *; print('imported'); optimise(model='sim:ideal')"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from helpers.commands import in_a_new_python
 from helpers.runs import lines, soba
 
 import soba_agent
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    done = soba("run", "--model", "sim:stubborn", "--size", 3, cwd=home)
+    done = in_a_new_python("run", "--model", "sim:stubborn", "--size", 3, cwd=home)
     (folder,) = (home / "runs").iterdir()
     return done, folder
 
@@ -52,7 +53,8 @@ def test_show_tells_a_story_that_is_marked_simulated(ran):
 
 
 def test_output_survives_a_pipe_that_is_not_utf_8(ran):
-    done = soba("report", ran[1], "--details", env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    windows = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = in_a_new_python("report", ran[1], "--details", env=windows)
     assert done.returncode == 0 and "≤" in done.stdout
 
 

@@ -1,9 +1,8 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from helpers.commands import in_a_new_python
 from helpers.runs import run, soba
 from helpers.terminal import printed
 
@@ -17,11 +16,6 @@ def folder(tmp_path):
     return run(out=tmp_path / "run", variants={"a": {}, "b": {}}, **FAILING).path
 
 
-def with_streams(*arguments, **streams):
-    command = [sys.executable, "-m", "soba_agent", *map(str, arguments)]
-    return subprocess.run(command, **{"stderr": subprocess.PIPE, **streams}, text=True, timeout=120)
-
-
 @pytest.fixture
 def closed_pipe():
     reading, writing = os.pipe()
@@ -33,19 +27,19 @@ def closed_pipe():
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--json"], 0), (["--require-pass"], 1)])
 @pytest.mark.slow
 def test_a_closed_pipe_changes_no_exit_code(folder, closed_pipe, flags, code):
-    done = with_streams("report", folder, *flags, stdout=closed_pipe)
+    done = in_a_new_python("report", folder, *flags, stdout=closed_pipe)
     assert (done.returncode, done.stderr) == (code, "")
 
 
 def test_it_ends_a_long_listing(closed_pipe):
-    done = with_streams("trials", "--size", 1_000_000, stdout=closed_pipe)
+    done = in_a_new_python("trials", "--size", 1_000_000, stdout=closed_pipe)
     assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.slow
 def test_a_run_is_finished_although_nobody_reads_its_progress(closed_pipe, tmp_path):
     flags = ["--model", "sim:ideal", "--size", 1, "--protocol", "dialogue", "--out", tmp_path]
-    assert with_streams("run", *flags, stdout=closed_pipe, stderr=closed_pipe).returncode == 0
+    assert in_a_new_python("run", *flags, stdout=closed_pipe, stderr=closed_pipe).returncode == 0
     assert len(load(tmp_path).results) == 4
 
 
@@ -54,7 +48,7 @@ def test_a_run_is_finished_although_nobody_reads_its_progress(closed_pipe, tmp_p
 @pytest.mark.slow
 def test_a_full_output_is_an_error_with_its_cause(folder, flags):
     with Path("/dev/full").open("w") as full:
-        done = with_streams("report", folder, *flags, stdout=full)
+        done = in_a_new_python("report", folder, *flags, stdout=full)
     assert done.returncode == 2
     assert done.stderr == "Error: Cannot write to the standard output: No space left on device.\n"
 

@@ -36,6 +36,8 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 def shrunk(words):
     if words[1] not in ("run", "optimise"):
         return words
+    if words[2].startswith("stream"):
+        words = [*words, "--set", "topics=1", "--set", "days=6"]
     if "--base-url" in words:
         at = words.index("--base-url")
         words = words[:at] + words[at + 2 :]
@@ -64,6 +66,7 @@ def test_the_commands_and_code_of_a_page_work(page, tmp_path, monkeypatch):
             (tmp_path / (file or "facts.csv")).write_text(text)
         elif language == "python":
             text = re.sub(r'model="(?!sim:)[^"]*"', 'model="sim:ideal"', text)
+            text = text.replace('"experiment": "stream"', '"experiment": "stream", "topics": 1')
             exec(re.sub(r"size=\d+", "size=2", text), names)
         elif language == "sh":
             for line in text.splitlines():

@@ -3,11 +3,15 @@
 A case's name is the model's name. What happened is written to told.json in the working folder.
 """
 
+import gc
 import json
 import os
 import runpy
+import ssl
 import sys
 from contextlib import suppress
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 NOTEBOOK = Path(__file__).parents[2] / "notebooks" / "kaggle.ipynb"
@@ -33,6 +37,8 @@ def told(summary, **more):
 
 def inspect(url, cases):
     os.environ.update(LOCAL_BASE_URL=url, LOCAL_API_KEY="none")
+    # For each case, Inspect would list the files of every package that is installed.
+    metadata.packages_distributions = cache(metadata.packages_distributions)
     import inspect_ai
     from inspect_ai.log import list_eval_logs
 
@@ -44,14 +50,14 @@ def inspect(url, cases):
         epochs = settings.pop("replicates", 1)
         sys.argv = ["inspect", "eval", "soba_agent/soba", "--model", f"openai-api/local/{name}"]
         sys.argv += [f"-T{key}={value}" for key, value in settings.items()]
-        sys.argv += [f"--epochs={epochs}", f"--log-dir={name}", "--display=none"]
+        sys.argv += [f"--epochs={epochs}", f"--log-dir={name}", "--display=log"]
         sys.argv += ["--no-fail-on-error"] if name in ("failing", "graded", "awkward") else []
         with suppress(SystemExit):
             runpy.run_module("inspect_ai", run_name="__main__")
         (log,) = list_eval_logs(name)
         found[name] = told(summarise(log.name), log=log.name)
 
-    (log,) = inspect_ai.eval_retry(found["flaky"]["log"], log_dir="again", display="none")
+    (log,) = inspect_ai.eval_retry(found["flaky"]["log"], log_dir="again", display="log")
     found["flaky again"] = told(summarise(log))
     (log,) = inspect_ai.eval(
         "soba_agent/soba",
@@ -59,7 +65,7 @@ def inspect(url, cases):
         task_args={"size": 1},
         message_limit=4,
         log_dir="limited",
-        display="none",
+        display="log",
     )
     found["limited"] = told(summarise(log), log=log.location)
     config = inspect_ai.model.GenerateConfig(max_tokens=50)
@@ -76,7 +82,7 @@ def inspect(url, cases):
             task_args={"size": 1},
             fail_on_error=False,
             log_dir=name,
-            display="none",
+            display="log",
             **options,
         )
         found[name] = told(summarise(log))
@@ -139,7 +145,10 @@ def notebook(kbench, settings):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(60_000)  # these two save time, as in conftest.py
+    ssl.create_default_context = cache(ssl.create_default_context)
     sys.addaudithook(watch)
     harness, url, cases = sys.argv[1:]
     found = {"inspect": inspect, "kaggle": kaggle}[harness](url, json.loads(cases))
     Path("told.json").write_text(json.dumps(found | {"hosts": sorted(hosts)}))
+    gc.freeze()  # so that it ends at once

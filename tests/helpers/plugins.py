@@ -4,13 +4,16 @@ import html
 import json
 import re
 import socket
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
+from urllib.parse import urlsplit
 
 import soba_agent
-from helpers.model_server import Completion, serve
+from helpers.model_server import Completion, dead_url, serve
+from helpers.served_runs import until
 from soba_agent.runs.folder.reader import Folder
 
 DOC = Path(__file__).parents[2] / "docs" / "agents.md"
@@ -109,6 +112,27 @@ def mcp_notes(**changes):
         "cleanup": {"tool": "forget", "arguments": user},
     }
     return {"backend": "mcp", "options": options | changes}
+
+
+def remote_notes(url, **changes):
+    return mcp_notes(**{"command": None, "args": [], "url": url} | changes)
+
+
+@contextmanager
+def notes_server():
+    """Yields its URL. Over stdio each trial would start a Python of its own."""
+    port = urlsplit(dead_url()).port
+
+    def is_up():
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", port))
+
+    with subprocess.Popen([sys.executable, NOTES_SERVER, str(port)]) as server:
+        try:
+            until(is_up)
+            yield f"http://127.0.0.1:{port}/mcp"
+        finally:
+            server.kill()
 
 
 @contextmanager

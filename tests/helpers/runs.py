@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 from langchain_core.embeddings import DeterministicFakeEmbedding
@@ -11,6 +10,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 import soba_agent
+from helpers.commands import Forked
 from soba_agent.runs.folder.reader import Folder
 
 ROOT = Path(__file__).parents[2]
@@ -33,9 +33,9 @@ def traced_results(done):
     return [pair for number in folder.quartets for pair in folder.quartet(number)]
 
 
-def soba(*arguments, cwd=None, **options):
-    command = [sys.executable, "-m", "soba_agent", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, **options)
+def soba(*arguments, cwd=None):
+    done = Forked(*arguments, cwd=cwd).wait()
+    return subprocess.CompletedProcess(arguments, done.code, done.out, done.err)
 
 
 def lines(text):

@@ -1,6 +1,5 @@
 """The native run, the Inspect task and the Kaggle task, on the same trials and the same server."""
 
-import gc
 import json
 import math
 import os
@@ -137,7 +136,6 @@ class Stage:
         return self.runs[harness] or pytest.fail(f"The {harness} run crashed in an earlier test.")
 
     def native(self):
-        gc.collect()  # so that clients left by other tests are not finalised among these calls
         told = {}
         for name in SAME:
             common = {"base_url": self.server.url, "protocol": "dialogue", "retries": 0}
@@ -155,7 +153,6 @@ class Stage:
                 "PATH": os.environ["PATH"],
                 "PYTHONPATH": str(ROOT),
                 "HOME": str(folder),
-                "PYTHONDONTWRITEBYTECODE": "1",
                 "PYTHON_DOTENV_DISABLED": "1",
             },
             capture_output=True,

@@ -43,7 +43,8 @@ async def started(embedder, folder, unrelated=(), **options):
 
 
 def assert_brute_force(found, embedder, written, query, k):
-    notes, wanted = np.array(embedder.embed_documents(written)), embedder.embed_query(query)
+    notes = np.array([embedder.request(text).result() for text in written], float)
+    wanted = embedder.embed_query(query)
     lengths = np.linalg.norm(notes, axis=1) * np.linalg.norm(wanted)
     cosines = (notes * wanted).sum(axis=1) / np.where(lengths, lengths, 1)
     best = sorted(sorted(range(len(written)), key=lambda place: (-cosines[place], place))[:k])
@@ -98,10 +99,10 @@ def test_a_store_that_keeps_rewriting_moves_to_a_new_collection_and_loses_nothin
     assert len(created) > 1
 
 
-@pytest.mark.parametrize("spec", [MINILM, "lexical"])
-def test_recall_equals_a_brute_force_ranking_in_a_store_of_2000_notes(spec, tmp_path):
+@pytest.mark.parametrize(("spec", "days"), [(MINILM, 25), ("lexical", 150)])
+def test_recall_equals_a_brute_force_ranking_in_a_store_of_2000_notes(spec, days, tmp_path):
     draw, embedder = random.Random(0), Embedder.of(spec, {})
-    written = [f"{draw.choice(TEXTS)} Day {draw.randrange(150)}." for _ in range(1999)] + ["?"]
+    written = [f"{draw.choice(TEXTS)} Day {draw.randrange(days)}." for _ in range(1999)] + ["?"]
 
     async def ask():
         async with started(embedder, tmp_path) as open_store, open_store() as store:

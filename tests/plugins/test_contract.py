@@ -11,7 +11,16 @@ from typing import TypedDict
 
 import pytest
 from helpers.model_server import Completion
-from helpers.plugins import EXAMPLES, extracting, mcp_notes, only_loopback, run, served, trace
+from helpers.plugins import (
+    EXAMPLES,
+    extracting,
+    notes_server,
+    only_loopback,
+    remote_notes,
+    run,
+    served,
+    trace,
+)
 from helpers.runs import ROOT
 from helpers.streams import misled, stream, warned
 from langchain.agents import create_agent
@@ -107,7 +116,13 @@ PARTS = {
     **{name: {"agent": make, "protocol": "dialogue"} for name, make in ADAPTERS.items()},
     "create_agent with memory tools": {"agent": with_memory_tools},
 }
-PARTS["mcp notes"]["store"] = mcp_notes()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def notes():
+    with notes_server() as url:
+        PARTS["mcp notes"]["store"] = remote_notes(url)
+        yield
 
 
 def conversations(server):
@@ -121,20 +136,26 @@ def built_in_dialogue():
     return conversations(server)
 
 
-@pytest.mark.parametrize("name", PARTS)
-@pytest.mark.usefixtures("no_leak_check")  # the one that is asked for covers it
-def test_it_passes_the_check_and_runs_the_benchmark(name, built_in_dialogue):
+def checked_and_run(name, **settings):
+    """The run and the conversations in it, once the check has passed and every trial is right."""
     with served() as (server, model):
         checked = soba_agent.check(**model, **PARTS[name])
         assert checked.passed, str(checked)
         assert sum("apart" in finding.message for finding in checked.findings) == 2
         server.requests.clear()
-        played = run(**model, **PARTS[name]).results
-    assert len(played) >= 4
-    assert {(r.outcome, r.error, r.unmetered) for r in played} == {("revised", None, 0)}
-    metered = sum(used.calls for result in played for used in result.usage.values())
+        done = run(**model, **PARTS[name], **settings)
+    assert len(done.results) >= 4
+    assert {(r.outcome, r.error, r.unmetered) for r in done.results} == {("revised", None, 0)}
+    metered = sum(used.calls for result in done.results for used in result.usage.values())
     assert metered >= len(server.requests) > 0  # equal calls of two protocols are sent once
-    assert name not in ADAPTERS or conversations(server) == built_in_dialogue
+    return done, conversations(server)
+
+
+@pytest.mark.parametrize("name", [name for name in PARTS if name not in PROFILES])
+@pytest.mark.usefixtures("no_leak_check")  # the one that is asked for covers it
+def test_an_agent_passes_the_check_and_runs_the_benchmark(name, built_in_dialogue):
+    _, sent = checked_and_run(name)
+    assert name not in ADAPTERS or sent == built_in_dialogue
 
 
 @pytest.mark.parametrize("name", ["my_openai_agent.py", "my_pydantic_agent.py", "HTTP"])
@@ -171,9 +192,8 @@ def test_an_adapter_carries_nothing_into_a_new_thread():
 
 @pytest.mark.parametrize("name", PROFILES)
 @pytest.mark.usefixtures("no_leak_check")
-def test_a_profile_recalls_what_it_reported_oldest_first_and_copies_if_it_can(name):
-    with served() as (_, model):
-        done = run(**model, **PARTS[name], iterations=1)
+def test_a_profile_passes_recalls_what_it_reported_oldest_first_and_copies_if_it_can(name):
+    done, _ = checked_and_run(name, iterations=1)
     result = done.results[0]
     steps = trace(done, result.id).steps
     steps = [step for step in steps if step.kind != "round"]
@@ -201,6 +221,7 @@ def test_under_k_own_a_search_has_its_packages_size_and_order(name, size):
 
 
 @pytest.mark.parametrize("name", ["files", "graphiti", "summarization"])
+@pytest.mark.usefixtures("no_leak_check")
 def test_under_k_own_a_memory_with_few_notes_shows_them_all_whatever_k_would_be(name):
     with served() as (_, model):
         own, one = (
@@ -212,6 +233,7 @@ def test_under_k_own_a_memory_with_few_notes_shows_them_all_whatever_k_would_be(
     assert len(one.steps[-1].recalled) < len(written)
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_the_summarising_middleware_reports_what_it_drops():
     def forgetting(request):
         return "Nothing of note." if "Context Extraction" in request.texts[-1] else None
@@ -221,6 +243,7 @@ def test_the_summarising_middleware_reports_what_it_drops():
     assert {r.retention.diagnosis for r in done.results if r.expected == "keep"} == {"overwritten"}
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_graphiti_keeps_a_fact_that_it_takes_to_be_contradicted_and_marks_it():
     def contradicting(request):
         reply = extracting(request) or ""
@@ -245,6 +268,7 @@ def test_a_model_that_calls_tools_without_end_is_cut_off():
     assert "A write stored nothing" in str(checked) and len(server.requests) == 6
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
     def rewriting(request):
         reply = extracting(request)
@@ -272,6 +296,7 @@ def test_langmem_reports_a_rewritten_note_and_no_longer_recalls_the_old_one():
 
 
 @pytest.mark.parametrize("name", ["langgraph-store", "mem0-verbatim", "llamaindex"])
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_framework_holds_a_rolling_summary_as_the_built_in_store_does(name):
     rolling = {"summary": "rolling", "update": "rewrite", "extracts": False, "k": 4}
     ours, theirs = (
@@ -309,6 +334,7 @@ def test_mem0_gets_the_json_mode_that_it_asks_for(provider, sent):
     assert {key: body[key] for key in body.keys() & {"response_format", "format"}} == sent
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_an_extraction_that_is_cut_off_stores_nothing_as_it_does_in_mem0_itself():
     def script(request):
         is_extraction = "## New Messages" in request.texts[-1]
@@ -376,6 +402,7 @@ def test_a_graph_that_gives_no_reply_is_an_error_and_not_an_echo():
     assert all("not the assistant's" in result.error for result in played)
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_the_frameworks_study_gives_one_paired_table():
     with served() as (_, model):
         done = run("frameworks", summary_model=model["model"], summary_base_url=model["base_url"])
@@ -390,6 +417,7 @@ def test_the_frameworks_study_gives_one_paired_table():
     assert ours == theirs
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors():
     def by_reports(request):
         """The script looks for claims, so each day's first report is put as one."""
@@ -415,6 +443,8 @@ def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors(
 
 
 FRESH_PROCESS = """
+import gc
+gc.disable()  # seconds quicker, with so many imports
 import soba_agent
 from helpers import plugins
 with plugins.only_loopback(), plugins.served() as (_, model):
@@ -423,6 +453,7 @@ from graphiti_core.telemetry import is_telemetry_enabled
 assert not is_telemetry_enabled() and "FROM_DOTENV" not in __import__("os").environ
 from mem0.memory import telemetry
 assert not telemetry.MEM0_TELEMETRY
+gc.freeze()
 """
 
 

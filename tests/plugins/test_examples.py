@@ -3,20 +3,14 @@
 import json
 import re
 import shlex
-import subprocess
-import sys
 
 import pytest
 from helpers.plugins import DOC, EXAMPLES, served
+from helpers.runs import soba
 
 pytestmark = pytest.mark.slow
 
 COMMANDS = re.findall(r"^soba (.*my_\w+\.py:\w+.*)$", DOC.read_text("utf-8"), re.MULTILINE)
-
-
-def soba(arguments, folder):
-    command = [sys.executable, "-m", "soba_agent", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
 
 
 def test_each_example_is_short_and_has_a_command():
@@ -34,7 +28,7 @@ def test_the_command_works_as_printed(command, tmp_path, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "none")
         local = ["--base-url", server.url] * ("openai:" in command)
-        done = soba([*shlex.split(command), *local, "--json"], tmp_path)
+        done = soba(*shlex.split(command), *local, "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     printed = json.loads(done.stdout)
     if command.startswith("check"):
@@ -47,6 +41,6 @@ def test_the_command_works_as_printed(command, tmp_path, monkeypatch):
 def test_the_command_fails_a_leaking_store_and_says_so(tmp_path):
     leaky = EXAMPLES["my_store.py"].replace("return Notes()", "return ONE") + "ONE = Notes()"
     (tmp_path / "leaky.py").write_text(leaky)
-    done = soba(["check", "--store", "leaky.py:make"], tmp_path)
+    done = soba("check", "--store", "leaky.py:make", cwd=tmp_path)
     assert done.returncode == 1
     assert "FAILED  It leaks between trials" in done.stdout

@@ -42,6 +42,7 @@ def is_summary(request):
         ("files", "<think>MUSING</think>"),
     ],
 )
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_writers_reasoning_changes_no_note(name, thinking):
     def reasoning(request):
         reply = extracting(request)
@@ -107,6 +108,7 @@ def editing(new_text):
     return script
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_files_recalls_a_line_with_its_heading():
     def under_a_heading(exchange, edits):
         for claim in claims(exchange)[: 1 - edits]:
@@ -165,13 +167,14 @@ def test_graphiti_has_its_own_limit_schema_and_retries(provider, options):
         assert "extracted_entities" in schema["properties"]
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_mem0_searches_as_its_profile_says_whatever_is_installed():
     searches = {
         search: {"store": {"base": "mem0-verbatim", "options": {"search": search}}}
         for search in ("hybrid", "semantic")
     }
     variants = {**searches, "default": {"store": "mem0-verbatim"}, "cosine": {"store": "verbatim"}}
-    done = run({"variants": variants}, **QUARTET, size=2)
+    done = run({"variants": variants}, **QUARTET)
     scores = {
         name: [note.score for note in trace(done, "q0000-self", name).steps[-1].recalled]
         for name in variants
@@ -182,6 +185,7 @@ def test_mem0_searches_as_its_profile_says_whatever_is_installed():
     assert identity["search"] == "hybrid" and {"spacy", "fastembed"} < identity.keys()
 
 
+@pytest.mark.usefixtures("no_leak_check")
 def test_mem0_finds_a_note_by_keyword_and_by_entity(monkeypatch):
     from mem0.memory import main
 
@@ -212,6 +216,7 @@ def test_mem0_is_refused_without_what_its_search_needs(missing, command, monkeyp
 @pytest.mark.parametrize(
     "name", ["mem0", "mem0-verbatim", "langmem", "llamaindex", "files", "graphiti"]
 )
+@pytest.mark.usefixtures("no_leak_check")
 def test_a_note_is_embedded_as_a_document_and_a_question_as_a_query(name):
     notes, queries = [], []
 

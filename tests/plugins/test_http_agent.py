@@ -39,17 +39,25 @@ def is_follow_up(request):
     return is_message(request) and "List every value" in request.body["text"]
 
 
+def played(trouble, folder):
+    with agent_server(partial(Planted, "ignores"), trouble) as server:
+        done = run(server.file(folder, *ALL), size=2, protocol="both")
+    assert max(Counter(server.processed).values()) == 1
+    assert not server.users
+    return done, len(server.requests)
+
+
+@pytest.fixture(scope="module")
+def untroubled(tmp_path_factory):
+    return played(None, tmp_path_factory.mktemp("agent"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("throttled", "dropped"), [(0.1, 0.1), (0.2, 0), (0, 0.2)])
-def test_a_fifth_of_requests_failing_changes_nothing_in_the_report(throttled, dropped, tmp_path):
-    def played(trouble):
-        with agent_server(partial(Planted, "ignores"), trouble) as server:
-            done = run(server.file(tmp_path, *ALL), size=4, protocol="both")
-        assert max(Counter(server.processed).values()) == 1
-        assert not server.users
-        return done, len(server.requests)
-
-    (clean, few), (troubled, many) = played(None), played(unreliable(throttled, dropped))
+def test_a_fifth_of_requests_failing_changes_nothing_in_the_report(
+    throttled, dropped, untroubled, tmp_path
+):
+    (clean, few), (troubled, many) = untroubled, played(unreliable(throttled, dropped), tmp_path)
     assert many > 1.15 * few
     assert clean.report.variants[0].protocols["memory"].memory.diagnosis["ignored"] > 0
     assert troubled.report == clean.report

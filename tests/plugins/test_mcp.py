@@ -1,15 +1,8 @@
 """What is particular to MCP. Its profiles are in the contract test with the others."""
 
-import socket
-import subprocess
-import sys
-from urllib.parse import urlsplit
-
 import psutil
 import pytest
-from helpers.model_server import dead_url
-from helpers.plugins import NOTES_SERVER, mcp_notes, run
-from helpers.served_runs import until
+from helpers.plugins import mcp_notes, notes_server, remote_notes, run
 from helpers.streams import warned
 
 import soba_agent
@@ -21,33 +14,19 @@ MEMORY = {"protocol": "memory", "stance": "scripted"}
 
 @pytest.fixture(scope="module")
 def url():
-    port = urlsplit(dead_url()).port
-
-    def is_up():
-        with socket.socket() as probe:
-            return not probe.connect_ex(("127.0.0.1", port))
-
-    with subprocess.Popen([sys.executable, NOTES_SERVER, str(port)]) as server:
-        try:
-            until(is_up)
-            yield f"http://127.0.0.1:{port}/mcp"
-        finally:
-            server.kill()
-
-
-def remote(url, **options):
-    return mcp_notes(**{"command": None, "args": [], "url": url} | options)
+    with notes_server() as url:
+        yield url
 
 
 def test_a_server_over_http_is_scored_and_one_account_for_all_trials_is_a_leak(url):
-    done = run(store=remote(url), **MEMORY)
+    done = run(store=remote_notes(url), **MEMORY)
     assert {result.outcome for result in done.results} == {"revised"} and not warned(done, "leak")
     shared = {
         "write": {"tool": "add_note", "arguments": {"user": "me", "text": "{{ text }}"}},
         "recall": {"tool": "search_notes", "arguments": {"user": "me", "query": "{{ query }}"}},
         "memories": None,
     }
-    assert warned(run(store=remote(url, **shared), **MEMORY), "leak")
+    assert warned(run(store=remote_notes(url, **shared), **MEMORY), "leak")
 
 
 @pytest.mark.parametrize(
@@ -67,12 +46,12 @@ def test_a_server_over_http_is_scored_and_one_account_for_all_trials_is_a_leak(u
 )
 def test_bad_options_are_refused_with_their_cause(url, options, cause):
     with pytest.raises(InputError, match=cause):
-        run(store=remote(url, **options), **MEMORY)
+        run(store=remote_notes(url, **options), **MEMORY)
 
 
 def test_a_tool_that_fails_fails_the_check_with_its_words(url):
     write = {"tool": "add_note", "arguments": {"text": "{{ text }}"}}
-    assert "add_note failed" in str(soba_agent.check(store=remote(url, write=write)))
+    assert "add_note failed" in str(soba_agent.check(store=remote_notes(url, write=write)))
 
 
 @pytest.mark.parametrize(

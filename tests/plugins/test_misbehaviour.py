@@ -6,8 +6,8 @@ import threading
 from contextlib import asynccontextmanager, suppress
 
 import pytest
+from helpers.commands import in_a_new_python
 from helpers.plugins import Notes, run, served
-from helpers.runs import soba
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 import soba_agent
@@ -153,6 +153,8 @@ def test_a_blocked_loop_stops_the_run_at_its_line_and_the_folder_can_be_resumed(
 
 STUCK = """
 import asyncio, concurrent.futures, os, time
+import soba_agent.cli
+soba_agent.cli.EXIT_GRACE = 1
 os.chdir(os.path.dirname(__file__))
 
 class Agent:
@@ -179,7 +181,7 @@ def test_neither_a_stuck_thread_nor_chdir_keeps_the_command_from_ending_well(cal
     (tmp_path / "code").mkdir()
     (tmp_path / "code/stuck.py").write_text(STUCK.format(call=call))
     flags = ["--size", 1, "--protocol", "dialogue", "--set", "timeout=0.1", "--out", "here"]
-    done = soba("run", "--agent", "code/stuck.py:make", *flags, cwd=tmp_path, timeout=120)
+    done = in_a_new_python("run", "--agent", "code/stuck.py:make", *flags, cwd=tmp_path)
     assert done.returncode == 3 and "Traceback" not in done.stderr
     assert list(errors(soba_agent.load(tmp_path / "here"))) == ["self"]
     assert (tmp_path / "here/report.html").exists() and not (tmp_path / "code/here").exists()

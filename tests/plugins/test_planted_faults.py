@@ -39,6 +39,7 @@ def opening(done):
 @pytest.fixture
 def waits(monkeypatch):
     monkeypatch.setattr(plugin_check, "LATE_WAITS", (DELAY, 1.0))
+    monkeypatch.setattr(plugin_check, "WAIT_FACTOR", 1)  # these writes take no longer under load
 
 
 @pytest.fixture(params=["python", "http"])

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from helpers.commands import in_a_new_python
 from helpers.runs import soba
 
 import soba_agent
@@ -48,7 +49,7 @@ def test_models_that_cannot_be_run_together_are_refused(study, words):
 @pytest.mark.slow
 def test_one_command_runs_several_models_and_another_ranks_them(tmp_path):
     command = "run", "--model", TWO[1], "--model", TWO[0], "--size", 25, "--protocol", "dialogue"
-    assert soba(*command, cwd=tmp_path).returncode == 0
+    assert in_a_new_python(*command, cwd=tmp_path).returncode == 0
     assert "Trials: 0 run, 200 reused" in soba(*command, cwd=tmp_path).stderr
     (folder,) = tmp_path.glob("runs/*")
     ranking = json.loads(soba("compare", folder, "--json").stdout)["ranking"]
