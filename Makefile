@@ -2,6 +2,8 @@ PYTHON ?= python3
 # Unpinned, torch brings several gigabytes of CUDA libraries. For a GPU: make demo TORCH=torch
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+# Three workers keep two cores busy, since many tests wait. conftest.py gives the order of the files.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 # The test environment is not compiled in advance, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
@@ -16,11 +18,11 @@ test: .venv/test.stamp
 
 # Files that are slow as a whole are not even imported, since they load torch and the like.
 test-fast: .venv/spacy.stamp
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow" \
+	$(PYTEST) -m "not slow" \
 		$(addprefix --ignore=,$(shell grep -rl --include='*.py' '^pytestmark.*slow' tests))
 
 pytest: .venv-kaggle/stamp .venv/spacy.stamp
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+	$(PYTEST)
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .
@@ -57,10 +59,11 @@ $(BIN)/python:
 	touch $@
 
 # The Kaggle SDK needs older packages than the rest, so they are laid over .venv's.
+KAGGLE := "kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
 .venv-kaggle/stamp: .venv/test.stamp
 	$(BIN)/python -m venv --clear --without-pip .venv-kaggle
 	$(BIN)/python -c "import site; print(f'import site; site.addsitedir({site.getsitepackages()[0]!r})')" \
 		> $$(echo .venv-kaggle/lib/python*/site-packages)/base.pth
-	.venv-kaggle/bin/python -m pip install --quiet --no-compile \
-		"kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
+	$(BIN)/uv pip install --quiet --python .venv-kaggle/bin/python $(KAGGLE) \
+		|| .venv-kaggle/bin/python -m pip install --quiet --no-compile $(KAGGLE)
 	touch $@

@@ -1,3 +1,4 @@
+import fcntl
 import gc
 import os
 import signal
@@ -20,6 +21,16 @@ from soba_agent.runs.setup import Setup
 gc.set_threshold(60_000)
 # Each HTTP client would read the system's certificates, which takes longer than a small run.
 ssl.create_default_context = cache(ssl.create_default_context)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """Workers take turns at each file, or in a new environment all would compile its imports."""
+    if not isinstance(collector, pytest.Module):
+        return (yield)
+    with collector.path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        return (yield)
 
 
 def pytest_collection_modifyitems(items):

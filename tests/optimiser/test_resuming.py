@@ -2,12 +2,11 @@
 
 import json
 import signal
-import subprocess
-import sys
 import threading
 from collections import Counter
 
 import pytest
+from helpers.commands import Forked
 from helpers.model_server import Completion, error, is_probe, serve
 from helpers.runs import lines
 from langchain_core.messages import HumanMessage
@@ -105,27 +104,25 @@ def test_after_a_kill_nothing_that_was_answered_is_paid_for_again(how, endings, 
         if state["ends_at"](request):
             state["ends_at"] = lambda request: False
             state["unanswered"] = json.dumps(request.body)
-            state["process"].send_signal(how)
+            state["process"].send(how)
             state["ended"].wait(1 if how == signal.SIGINT else 30)
         return answer(request)
 
     with serve(script=script) as server:
         (tmp_path / "study.yaml").write_text(json.dumps(study(server) | {"concurrency": 1}))
-        command = [sys.executable, "-m", "soba_agent", "optimize", "study.yaml", "--out", "out"]
+        command = ["optimize", "study.yaml", "--out", "out", "--json"]
         unanswered = Counter()
         for words in (*endings, "(never)"):
             state["ends_at"] = lambda request, words=words: words in request.texts[-1]
             state["ended"] = threading.Event()
-            state["process"] = subprocess.Popen(
-                [*command, "--json"], cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-            )
-            printed, _ = state["process"].communicate()
+            state["process"] = Forked(*command, cwd=tmp_path)
+            done = state["process"].wait()
             state["ended"].set()
             if body := state.pop("unanswered", None):
-                assert state["process"].returncode == (3 if how == signal.SIGINT else -how)
+                assert done.code == (3 if how == signal.SIGINT else -how)
                 unanswered[body] += how == signal.SIGKILL
-    assert state["process"].returncode == 0 and len(unanswered) == len(endings)
-    assert json.loads(printed) == whole[0].model_dump(mode="json")
+    assert done.code == 0 and len(unanswered) == len(endings)
+    assert json.loads(done.out) == whole[0].model_dump(mode="json")
     assert bodies(server) == whole[1] + unanswered
 
 
