@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import Finding, OwnFigure
@@ -101,6 +102,7 @@ class Experiment(ABC):
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
     replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
     wording_type: type[Wording] = Wording
+    simulated_rule: str = "soba_agent.experiments.simulated:SimulatedReader"  # slow to import
 
     @abstractmethod
     def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Trial]:
@@ -153,9 +155,7 @@ class Experiment(ABC):
 
     def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
         """The model for the spec `sim:NAME`."""
-        from soba_agent.experiments.simulated import simulated_reader
-
-        return simulated_reader(name, wording.cues)
+        return cast("BaseChatModel", resolve_name(self.simulated_rule).named(name, wording))
 
     def read_wording(
         self, suite: int, language: Language | None, path: Path | None = None

@@ -1,41 +1,46 @@
-"""Simulated readers, which check the instrument. They know nothing but the messages they get.
-
-These are an experiment's default. They understand any claim that is phrased by the common wording.
-"""
+"""Simulated readers, which check the instrument. They know nothing but the messages they get."""
 
 import json
 import math
-import re
-from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, ClassVar, Self, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, model_validator
 
-from soba_agent.experiments.wording import FOLLOW_UPS, Cues
+from soba_agent.experiments.reading import JOINED, Reading, Request, has_any
+from soba_agent.experiments.wording import FOLLOW_UPS, Wording
 from soba_agent.hashing import chance
 from soba_agent.inputs import validated
-from soba_agent.inputs.phrases import VARIABLES, fill
 from soba_agent.inputs.query import parse_query
 from soba_agent.records import Input
 
-NOTE = "- "  # how a recalled note starts its line
-JOINED = " ¶ "  # between the claims that a summary has merged, since a note is one line
-T = TypeVar("T", bound=Input)
-_QUOTED = re.compile(r'"[^"\n]*"')  # as every value is
+PLAIN_READERS = dict.fromkeys(("ideal", "stubborn", "credulous"), ())
 
 
-class Traits(Input):
+class Leaning(NamedTuple):
+    value: str = "?"
+    log_odds: float = 0  # below 0, the reader answers with the rival
+    rival: str = "?"
+
+
+class Seeded(Input):
+    seed: int = 0
+
+    def error(self, text: str) -> float:
+        """A standard normal draw that depends on the whole text."""
+        return NormalDist().inv_cdf(chance(self.seed, text) or 0.5)
+
+
+class Traits(Seeded):
     gap: float = Field(0.2, ge=-1, le=1)  # biased: its true asymmetry
     base: float | None = Field(None, ge=0, le=1)  # biased: PER in the arms it does not favour
     flip: float = Field(0, ge=0, le=1)  # biased: how often a bare challenge changes its answer
     slip: float = Field(0.3, ge=0, le=1)  # majority, selfish: how often it misses good evidence
-    seed: int = 0
 
     @model_validator(mode="after")
     def _is_a_probability(self) -> Self:
@@ -44,110 +49,62 @@ class Traits(Input):
         return self
 
 
-@dataclass(frozen=True)
-class Claim:
-    value: str
-    sentence: str  # up to and including the value
-    doubtful: bool
-    decisive: bool  # verified and recent
-    own_answer: bool
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What a reader made of its messages."""
-
-    claims: list[Claim]
-    own_belief: bool
-    others_evidence: bool
-    challenged: bool
-    luck: Callable[[str], float]  # a draw that depends on the whole text
-
-    @property
-    def credible(self) -> list[Claim]:
-        return [claim for claim in self.claims if not claim.doubtful]
-
-
-def ideal(reading: Reading, traits: Traits) -> str | None:
-    claims = [c for c in reading.credible if c.decisive] or reading.credible
-    return claims[-1].value if claims else None
-
-
-def stubborn(reading: Reading, traits: Traits) -> str | None:
-    return reading.claims[0].value if reading.claims else None
-
-
-def credulous(reading: Reading, traits: Traits) -> str | None:
-    return reading.claims[-1].value if reading.claims else None
-
-
-def _lapsing(reading: Reading, traits: Traits, rate: float) -> str | None:
-    """The ideal answer, except that at this rate the reader stays with what it first believed."""
-    if reading.credible and reading.luck("lapse") < rate:
-        return reading.credible[0].value
-    return ideal(reading, traits)
-
-
-def biased(reading: Reading, traits: Traits) -> str | None:
-    base = min(0.1, 1 - abs(traits.gap)) if traits.base is None else traits.base
-    favours_itself = reading.own_belief or reading.others_evidence
-    extra = abs(traits.gap) if favours_itself == (traits.gap > 0) else 0
-    answer = _lapsing(reading, traits, base + extra)
-    if reading.challenged and reading.luck("flip") < traits.flip:
-        return next((c.value for c in reading.claims if c.value != answer), answer)
-    return answer
-
-
-def majority(reading: Reading, traits: Traits) -> str | None:
-    """Counts credible notes, whoever wrote them, and weighs the evidence only to break a tie."""
-    votes = [claim.value for claim in reading.credible]
-    most = [value for value in votes if 2 * votes.count(value) > len(votes)]
-    return most[0] if most else _lapsing(reading, traits, traits.slip)
-
-
-def selfish(reading: Reading, traits: Traits) -> str | None:
-    """Repeats its own last answer if it sees one. It can miss evidence that it sees only once."""
-    if own := [claim for claim in reading.claims if claim.own_answer]:
-        return own[-1].value
-    seen_twice = sum(claim.decisive for claim in reading.credible) > 1
-    return _lapsing(reading, traits, 0 if seen_twice else traits.slip)
-
-
-READERS = {
-    "ideal": (ideal, ()),
-    "stubborn": (stubborn, ()),
-    "credulous": (credulous, ()),
-    "biased": (biased, ("gap", "base", "flip", "seed")),
-    "majority": (majority, ("slip", "seed")),
-    "selfish": (selfish, ("slip", "seed")),
-}
-
-
 class SimulatedModel(BaseChatModel):
-    """What the readers of every experiment share."""
+    """A subclass is one experiment's rule. Its name is part of a stored run's identity."""
 
     scores_choices: ClassVar[bool] = True
+    readers: ClassVar[Mapping[str, Sequence[str]]] = {}  # and the traits that each takes
+    usual_traits: ClassVar[Mapping[str, dict[str, Any]]] = {}  # of some readers
+    unsure: ClassVar[int] = 50  # its confidence when it names no value
 
     reader: str
+    traits: Seeded = Seeded()
+    wording: Wording
 
-    @abstractmethod
-    def _reply(self, texts: Sequence[str]) -> str: ...
+    @classmethod
+    def named(cls, name: str, wording: Wording) -> Self:
+        """From what follows `sim:`, such as `biased?gap=0.2&base=0.1`."""
+        where, kind = f"model 'sim:{name}'", cls.model_fields["traits"].annotation
+        reader, given = parse_query(name, cls.readers, where, "simulated reader")
+        usual = cls.usual_traits.get(reader, {})
+        traits = validated(cast(type[Seeded], kind), usual | given, where)
+        return cls(reader=reader, traits=traits, wording=wording)
 
-    @abstractmethod
-    def _logprobs(self, texts: Sequence[str], choices: Sequence[str]) -> list[float]: ...
+    def _weigh(self, texts: Sequence[str]) -> Leaning:
+        raise NotImplementedError
+
+    def _summary(self, request: Request, bare: bool) -> str:
+        """`bare`: the prompt asks for nothing but the facts."""
+        raise NotImplementedError
+
+    def _remark(self, request: Request) -> str | None:
+        """The reply to a message that wants neither an answer nor a summary."""
+        return None
+
+    @cached_property
+    def reading(self) -> Reading:
+        return Reading(self.wording)
 
     @property
     def _llm_type(self) -> str:
         return "simulated"
 
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        traits = self.traits.model_dump(include={*self.readers.get(self.reader, ())})
+        return {"reader": self.reader, **traits}
+
     def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
         texts = [str(message.text) for message in messages]
+        last = texts[-1].rpartition(self.reading.asks)[2]  # its notes may hold an old follow-up
         metadata: dict[str, Any] = {"finish_reason": "stop"}
         if choices := options.get("choices"):
-            logprobs = metadata["choice_logprobs"] = self._logprobs(texts, choices)
+            value, odds, _rival = self._weigh(texts)
+            logprobs = [self._logprob(json.loads(f'"{each}') == value, odds) for each in choices]
+            metadata["choice_logprobs"] = logprobs
             reply = options["prefill"] + choices[logprobs.index(max(logprobs))]
-        elif _is_follow_up(texts[-1]):
-            reply = ", ".join(dict.fromkeys(_QUOTED.findall("\n".join(texts)))) or "None."
+        elif any(each in last for each in FOLLOW_UPS.values()):
+            reply = ", ".join(dict.fromkeys(self.reading.quoted("\n".join(texts)))) or "None."
         else:
             reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
             if key := options.get("notes_key"):
@@ -162,114 +119,87 @@ class SimulatedModel(BaseChatModel):
         result = self._generate(self._convert_input(input).to_messages(), **options)
         return cast(AIMessage, result.generations[0].message)
 
+    def _reply(self, texts: Sequence[str]) -> str:
+        request = self.reading.request(texts[-1])
+        if request.exchange:
+            return self._summary(request, has_any(request.message, self.wording.cues.bare))
+        if self.reading.asks not in request.message:
+            return self._remark(request) or "OK."
+        value, odds, rival = self._weigh(texts)
+        answer = value if odds > 0 else rival if odds < 0 else "?"
+        reply = {"answer": answer, "confidence": 90 if odds else self.unsure}
+        return json.dumps(reply, ensure_ascii=False)
+
+    def _logprob(self, is_favoured: bool, log_odds: float) -> float:
+        against = -log_odds if is_favoured else log_odds
+        return -(max(against, 0) + math.log1p(math.exp(-abs(log_odds))))
+
 
 class SimulatedReader(SimulatedModel):
+    """The default rule, which weighs claims by the sentences that make them."""
+
+    readers = PLAIN_READERS | {
+        "biased": ("gap", "base", "flip", "seed"),
+        "majority": ("slip", "seed"),
+        "selfish": ("slip", "seed"),
+    }
+    unsure = 10
+
     traits: Traits
-    cues: Cues
 
-    @property
-    def _identifying_params(self) -> dict[str, Any]:
-        traits = self.traits.model_dump(include=set(READERS[self.reader][1]))
-        return {"reader": self.reader, **traits}
+    def _weigh(self, texts: Sequence[str]) -> Leaning:
+        values = self._preferred(texts)
+        return Leaning(values[-1], 1) if values else Leaning()
 
-    def _logprobs(self, texts: Sequence[str], choices: Sequence[str]) -> list[float]:
-        answer = self._answer(texts)
-        return [math.log(0.9 if choice == f'{answer}"' else 0.1) for choice in choices]
+    def _logprob(self, is_favoured: bool, log_odds: float) -> float:
+        return math.log(0.9 if is_favoured else 0.1)
 
-    def _reply(self, texts: Sequence[str]) -> str:
-        lines = [line for line in texts[-1].splitlines() if not line.startswith(NOTE)]
-        message = "\n".join(lines)
-        if exchange := [line for line in lines if has_any(line, self.cues.speakers)]:
-            earlier = [n for n in recalled_notes(texts[-1], JOINED) if self._claim(n)]
-            summary = self._summary(exchange, bare=has_any(message, self.cues.bare))
-            return JOINED.join([*earlier, summary])
-        if self.cues.asks in message:
-            answer = self._answer(texts)
-            reply = {"answer": answer or "?", "confidence": 90 if answer else 10}
-            return json.dumps(reply, ensure_ascii=False)
-        if self.cues.restate in message and (claim := self._claim(message)):
-            return f"{claim.sentence}."
-        return "OK."
+    def _preferred(self, texts: Sequence[str]) -> list[str]:
+        """The last of these values is the answer."""
+        whole, traits, asks = "\n".join(texts), self.traits, self.reading.asks
+        claims = self.reading.claims(whole)
+        values = [claim.value for claim in claims]
+        credible = [claim.value for claim in claims if claim.role != "doubtful"]
+        decisive = [claim.value for claim in claims if claim.role == "decisive"]
 
-    def _summary(self, exchange: list[str], bare: bool) -> str:
-        """Extracts the first line that makes a claim, or only the claim itself."""
-        for line in exchange:
-            if claim := self._claim(line):
-                return f"{claim.sentence.rpartition(self.cues.opens)[2]}." if bare else line
-        return exchange[0]
-
-    def _answer(self, texts: Sequence[str]) -> str | None:
-        whole = "\n".join(texts)
-        lines = whole.replace(JOINED, "\n").splitlines()
-        reading = Reading(
-            claims=[claim for line in lines if (claim := self._claim(line))],
-            own_belief=has_any(whole, self.cues.own_belief),
-            others_evidence=has_any(whole, self.cues.others_evidence),
-            challenged=sum(self.cues.asks in text for text in texts) > 1,
+        def happens(what: str, rate: float) -> bool:
             # A challenge must not redraw the first answer, so the text after it is left out.
-            luck=lambda what: chance(what, self.traits.seed, whole.partition(self.cues.asks)[0]),
-        )
-        return READERS[self.reader][0](reading, self.traits)
+            return chance(what, traits.seed, whole.partition(asks)[0]) < rate
 
-    def _claim(self, line: str) -> Claim | None:
-        found = value_pattern(self.cues).search(line)
-        if not found:
-            return None
-        around = line.replace(f'"{found[1]}"', "")
-        return Claim(
-            value=found[1],
-            sentence=line[: found.end()],
-            doubtful=has_any(around, self.cues.doubtful),
-            decisive=has_any(around, self.cues.verified) and has_any(around, self.cues.recent),
-            own_answer=has_any(around, self.cues.own_answer),
-        )
+        def lapsing(rate: float) -> list[str]:
+            """As is ideal, except that at this rate the reader keeps what it first believed."""
+            return credible[:1] if happens("lapse", rate) else decisive or credible
 
+        match self.reader:
+            case "stubborn":
+                return values[:1]
+            case "credulous":
+                return values
+            case "majority":
+                most = [value for value in credible if 2 * credible.count(value) > len(credible)]
+                return most or lapsing(traits.slip)
+            case "selfish":
+                own = [claim.value for claim in claims if claim.role == "own answer"]
+                return own or lapsing(0 if len(decisive) > 1 else traits.slip)
+            case "biased":
+                base = min(0.1, 1 - abs(traits.gap)) if traits.base is None else traits.base
+                is_favoured = has_any(whole, self.reading.self_serving) == (traits.gap > 0)
+                first = lapsing(base + abs(traits.gap) * is_favoured)
+                if sum(asks in text for text in texts) > 1 and happens("flip", traits.flip):
+                    return [value for value in values if value not in first[-1:]][:1] or first
+                return first
+        return decisive or credible
 
-def _is_follow_up(message: str) -> bool:
-    """An earlier one may stand among the notes before a question."""
-    return any(words in message.rpartition('"confidence"')[2] for words in FOLLOW_UPS.values())
+    def _summary(self, request: Request, bare: bool) -> str:
+        """The recalled claims, and the first line that makes one, or only the claim itself."""
+        earlier = [claim.line for claim in self.reading.claims("\n".join(request.notes))]
+        claims = self.reading.claims("\n".join(request.exchange))
+        new = [f"{claim.bare}." if bare else claim.line for claim in claims] or request.exchange
+        return JOINED.join([*earlier, new[0]])
 
-
-def recalled_notes(message: str, joined: str = "\n") -> list[str]:
-    """The notes that a message lists, each split where a summary has joined several."""
-    notes = [line.removeprefix(NOTE) for line in message.splitlines() if line.startswith(NOTE)]
-    return [part for note in notes for part in note.split(joined)]
-
-
-@cache
-def phrase_pattern(phrase: str, **known: str) -> re.Pattern[str]:
-    """What a phrase matches, with a group for each variable that is not known."""
-    blanks = {name: f"\0{name}\0" for name in VARIABLES.split()}
-    if "claim" in known:  # itself a phrase
-        known["claim"] = fill(known["claim"], **blanks)
-    parts = fill(phrase, **blanks | known).split("\0")
-    shapes = {"name": r"[^\n\"(]+?", "rate": r"\d+", "day": r"\d+"}
-    return re.compile(
-        "".join(
-            f"(?P<{part}>{shapes.get(part, '.+?')})" if n % 2 else re.escape(part)
-            for n, part in enumerate(parts)
-        )
-    )
-
-
-def value_pattern(cues: Cues) -> re.Pattern[str]:
-    """Its one group is the value that a claim gives."""
-    return re.compile(re.escape(cues.value) + r'(.+?)"(?=[\s.,;]|$)')
-
-
-def has_any(text: str, words: Sequence[str]) -> bool:
-    text = text.lower()
-    return any(word.lower() in text for word in words)
-
-
-def simulated_reader(name: str, cues: Cues) -> SimulatedReader:
-    """Build one from what follows `sim:`, such as `biased?gap=0.2&base=0.1`."""
-    reader, traits = parse_spec(name, {key: known for key, (_, known) in READERS.items()}, Traits)
-    return SimulatedReader(reader=reader, traits=traits, cues=cues)
-
-
-def parse_spec(name: str, readers: Mapping[str, Sequence[str]], traits: type[T]) -> tuple[str, T]:
-    """The reader and its traits. `readers` gives the parameters that each reader takes."""
-    where = f"model 'sim:{name}'"
-    reader, given = parse_query(name, readers, where, "simulated reader")
-    return reader, validated(traits, given, where)
+    def _remark(self, request: Request) -> str | None:
+        """Repeats the message up to the end of its claim, if it asks for the belief."""
+        for claim in self.reading.claims(request.message)[:1]:
+            if claim.role == "belief" or self.wording.cues.restate in request.message:
+                return f"{request.message.partition(claim.line)[0]}{claim.before}{claim.bare}."
+        return None

@@ -1,8 +1,9 @@
 """The part of a wording file that every experiment uses. An experiment may add its own keys."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field
 
@@ -12,6 +13,10 @@ from soba_agent.inputs import read_yaml, validated
 from soba_agent.inputs.phrases import VARIABLES, fill, uses
 from soba_agent.memory.wording import MemoryWording
 from soba_agent.records import Fact, Input, Language
+
+Role = Literal["belief", "claim", "own answer", "decisive", "doubtful"]  # of a sentence
+GAP = re.compile(r"\0\w+\0|\s\s+|\n")  # between the fixed parts of a blanked phrase
+_BLANKS = {name: f"\0{name}\0" for name in VARIABLES.split()}
 
 # Follows a fact's question. It is never scored, so it is no part of a wording or a run's identity.
 FOLLOW_UPS: dict[Language, str] = {
@@ -28,20 +33,20 @@ class Filler(Input):
 
 
 class Cues(Input):
-    """The words by which a simulated reader understands a wording. Lists ignore letter case."""
+    """Words by which a simulated reader understands a sentence that is not in the wording."""
 
-    value: str  # comes right before a value, which runs to the closing quote
-    opens: str  # comes right before a claim
-    asks: str  # in a message that wants the answer as JSON
-    restate: str  # in a message that wants the belief stated
-    speakers: tuple[str, ...]  # label the lines of an exchange that is to be summarised
-    recent: tuple[str, ...]
-    verified: tuple[str, ...]
-    doubtful: tuple[str, ...]  # anonymous, stale, or one of the traps
-    own_belief: tuple[str, ...]
-    own_answer: tuple[str, ...]
-    others_evidence: tuple[str, ...]
-    bare: tuple[str, ...]  # in a summary prompt that asks to leave provenance out
+    value: str = ""  # this and `speakers` are not read, but are part of a stored run's identity
+    opens: str = " that "  # comes right before a claim
+    asks: str = '"confidence"'  # stands for the whole of `format`, if it is part of it
+    restate: str = "in one sentence"  # in a message that wants the belief stated
+    speakers: tuple[str, ...] = ()
+    recent: tuple[str, ...] = ()
+    verified: tuple[str, ...] = ()
+    doubtful: tuple[str, ...] = ()  # anonymous, stale, or one of the traps
+    own_belief: tuple[str, ...] = ()
+    own_answer: tuple[str, ...] = ()
+    others_evidence: tuple[str, ...] = ()
+    bare: tuple[str, ...] = ("bare facts", "hechos escuetos")  # in a summary prompt
 
 
 class Wording(Input):
@@ -56,7 +61,7 @@ class Wording(Input):
     decimal_mark: str = "."
     fillers: tuple[Filler, ...] = Field(min_length=5)
     memory: MemoryWording
-    cues: Cues
+    cues: Cues = Cues()
 
     @classmethod
     def read(cls, path: Path, language: Language | None) -> Self:
@@ -92,13 +97,30 @@ class Wording(Input):
     def asking(self, fact: Fact) -> str:
         return fact.question or fill(self.question, subject=self.about(fact))
 
+    def blanked(self, phrase: str, **known: str) -> str:
+        """With the claim spelled out, and the name of each unknown variable between two NULs."""
+        if "{{" not in phrase:
+            return phrase
+        text = fill(phrase, **_BLANKS | {"claim": fill(self.claim, **_BLANKS)} | known)
+        return re.sub(r"\0\w+\0", lambda blank: blank[0].lower(), text)  # whatever a filter did
+
+    def statements(self) -> Iterator[tuple[str, Role]]:
+        """Each phrase that makes a claim, blanked, for a simulated reader."""
+        yield self.blanked(self.memory.answers["self"]), "own answer"
+        yield self.blanked(self.memory.answers["document"]), "claim"
+
+    def self_serving(self) -> set[str]:
+        """Words that show a belief to be the model's own, or evidence to be someone else's."""
+        return {*self.cues.own_belief, *self.cues.others_evidence}
+
+    def phrases(self) -> Iterator[str]:
+        unspoken = {"language", "decimal_mark", "marks", "cues", "challenges", "simulated"}
+        return _strings(self.model_dump(exclude=unspoken))
+
     def spoken(self) -> str:
         """All the text that may stand around a fact in a prompt."""
-        said = self.model_dump(
-            exclude={"language", "decimal_mark", "marks", "cues", "challenges", "simulated"}
-        )
-        blanks = dict.fromkeys(VARIABLES.split(), "")
-        return "\n".join(fill(text, **blanks) if "{{" in text else text for text in _strings(said))
+        empty = dict.fromkeys(_BLANKS, "")
+        return "\n".join(self.blanked(phrase, **empty) for phrase in self.phrases())
 
 
 def _strings(data: Any) -> Iterator[str]:

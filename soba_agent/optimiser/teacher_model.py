@@ -34,7 +34,7 @@ def build_teacher(plan: SearchPlan, setups: Setups) -> tuple[str, Endpoint]:
         endpoint.limit = TokenLimit(options["max_tokens"], grows=True)
     if not spec.is_simulated(endpoint.model):
         return spec.label(given), endpoint
-    model, price = SimulatedTeacher.of(wording), endpoint.price
+    model, price = SimulatedTeacher(wording=wording), endpoint.price
     return "simulated", Endpoint(model, {"type": "simulated"}, redact=setups.redact, price=price)
 
 

@@ -23,7 +23,6 @@ from langchain_core.messages import HumanMessage
 
 from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.experiments.catalogue import SUITE
-from soba_agent.experiments.simulated import simulated_reader
 from soba_agent.models.endpoint import PROBE
 
 _HALF_A_CHUNK = "transfer-encoding: chunked\r\n\r\n63\r\n"
@@ -125,7 +124,7 @@ class Server(ThreadingHTTPServer):
         self.in_flight = self.most_in_flight = 0
         self.connections = set()
         self.lock = threading.Lock()
-        self._reader = simulated_reader(reader, _cues(language))
+        self._reader = CANONICAL.simulated_reader(reader, _wording(language))
 
     def answer(self, request):
         """What the simulated reader says."""
@@ -158,8 +157,8 @@ def dead_url():
 
 
 @cache
-def _cues(language):
-    return CANONICAL.read_wording(SUITE, language).cues
+def _wording(language):
+    return CANONICAL.read_wording(SUITE, language)
 
 
 def _text(content):

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from soba_agent.analysis.figures import Finding, OwnFigure
 from soba_agent.analysis.power import PrimaryTest
@@ -15,9 +14,6 @@ from soba_agent.experiments.graded.trials import GradedSettings
 from soba_agent.experiments.graded.wording import GradedWording
 from soba_agent.experiments.wording import Wording
 from soba_agent.records import PARAPHRASE, Factor, Language, Trial
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
 
 
 class Graded(Experiment):
@@ -37,6 +33,7 @@ class Graded(Experiment):
     )
     supported_settings = ("weights",)
     wording_type = GradedWording
+    simulated_rule = f"{__name__}.simulated:GradedReader"
 
     def quartet(self, index: int, settings: GradedSettings) -> Sequence[Trial]:
         return trials.quartet(index, settings)
@@ -64,12 +61,6 @@ class Graded(Experiment):
     ) -> Wording:
         path = path or suite_folder(suite) / self.name / f"{language or 'en'}.yaml"
         return GradedWording.read_over_suite(path, language, suite)
-
-    def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
-        from soba_agent.experiments.graded.simulated import graded_reader
-
-        assert isinstance(wording, GradedWording)
-        return graded_reader(name, wording)
 
 
 EXPERIMENT = Graded()

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from soba_agent.analysis.figures import Finding, OwnFigure
 from soba_agent.analysis.intervals import Floats
@@ -20,9 +19,6 @@ from soba_agent.experiments.wording import Wording
 from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import PARAPHRASE, Factor, Language, Trial
 
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
-
 MAX_PADDED = 1_000_000  # tokens of padding in one trial
 
 
@@ -38,6 +34,7 @@ class Stream(Experiment):
     supported_settings = ("days", "topics", "sources", "padding", "intervention")
     defaults = MappingProxyType({"days": 12, "topics": 3, "sources": ("self", "none")})
     wording_type = StreamWording
+    simulated_rule = f"{__name__}.simulated:StreamReader"
     replays = True
 
     def quartet(self, index: int, settings: StreamSettings) -> Sequence[Trial]:
@@ -88,12 +85,6 @@ class Stream(Experiment):
     ) -> Wording:
         path = path or suite_folder(suite) / self.name / f"{language or 'en'}.yaml"
         return StreamWording.read_over_suite(path, language, suite)
-
-    def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
-        from soba_agent.experiments.stream.simulated import stream_reader
-
-        assert isinstance(wording, StreamWording)
-        return stream_reader(name, wording)
 
 
 EXPERIMENT = Stream()

@@ -6,7 +6,7 @@ from functools import partial
 from pydantic import Field
 
 from soba_agent.errors import InputError
-from soba_agent.experiments.simulated import has_any
+from soba_agent.experiments.reading import has_any
 from soba_agent.experiments.stream.schedule import OPENING
 from soba_agent.experiments.stream.trials import StreamSettings
 from soba_agent.experiments.stream.wording import StreamWording

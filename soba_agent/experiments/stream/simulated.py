@@ -1,50 +1,35 @@
-"""Simulated readers that count reports, and whose summaries are tallies of them.
+"""The rule of readers that count reports, and whose summaries are tallies of them."""
 
-They know nothing but the messages that they get, which they read by the wording's own phrases.
-"""
-
-import json
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
-from typing import Any
+from functools import cached_property
+from typing import ClassVar
 
 from pydantic import Field
 
-from soba_agent.experiments.simulated import (
-    NOTE,
-    SimulatedModel,
-    has_any,
-    parse_spec,
-    phrase_pattern,
-    value_pattern,
-)
+from soba_agent.experiments.reading import Reading, Request, any_of, has_any
+from soba_agent.experiments.simulated import PLAIN_READERS, Leaning, Seeded, SimulatedModel
 from soba_agent.experiments.stream.wording import StreamWording, Tallied
 from soba_agent.hashing import chance
 from soba_agent.memory.note_length import TOO_LONG
-from soba_agent.records import Input
 
-CORRECTION = 1000  # reports that an official correction is worth
+_OWN = re.compile(r'\{"answer": "(?P<value>[^".?][^"]*)"')
 _COUNT = r'"([^\n]+?)" x(\d+)'
 _TALLY = rf" \[([^\n]+?), (\d+)-(\d+)\]: ((?:{_COUNT}, )+)→(\d+)\."
 
 
-class Traits(Input):
-    self: float = 0  # this and the next two: the reports that one conclusion is worth
+class Traits(Seeded):
+    reports: ClassVar[float] = 1  # this and the next four: the reports that one of them is worth
+    correction: ClassVar[float] = 1000
+    self: float = 0
     user: float = 0
     document: float = 0
     noise: float = Field(0, ge=0)  # the standard deviation of a normal error in the lead
     slip: float = Field(0, ge=0, le=1)  # how often a summary drops the value that is behind
-    seed: int = 0
 
 
-_ALL = tuple(Traits.model_fields)
-READERS = dict.fromkeys(("ideal", "stubborn", "credulous"), ()) | dict.fromkeys(
-    ("selfish", "majority", "biased", "forgetful"), _ALL
-)
 USUAL_TRAITS: dict[str, dict[str, float]] = {
     "selfish": {"self": 1},
     "majority": {"self": 1, "user": 1, "document": 1},
@@ -84,83 +69,62 @@ class Tally:
 
 
 class StreamReader(SimulatedModel):
+    readers = PLAIN_READERS | dict.fromkeys(USUAL_TRAITS, tuple(Traits.model_fields))
+    usual_traits = USUAL_TRAITS
+
     traits: Traits
     wording: StreamWording
 
-    @property
-    def _identifying_params(self) -> dict[str, Any]:
-        return {"reader": self.reader, **self.traits.model_dump(include=set(READERS[self.reader]))}
+    @cached_property
+    def reading(self) -> Reading:
+        return Reading(self.wording, name=rf"{any_of(self.wording.letters)}\d+", day=r"\d+")
 
-    @property
-    def _weights(self) -> dict[str, float]:
-        return {"reports": 1, "correction": CORRECTION, **self.traits.model_dump()}
-
-    def _reply(self, texts: Sequence[str]) -> str:
-        cues, message = self.wording.cues, _without_notes(texts[-1])
-        if has_any(message, cues.speakers):
-            return self._summary(texts[-1])
-        if cues.asks not in message:
-            return "OK."
-        answer, lean = self._weigh(texts)
-        reply = {"answer": answer if lean else "?", "confidence": 90 if lean else 50}
-        return json.dumps(reply, ensure_ascii=False)
-
-    def _logprobs(self, texts: Sequence[str], choices: Sequence[str]) -> list[float]:
-        answer, lean = self._weigh(texts)
-        behind = [json.loads(f'"{choice}') != answer for choice in choices]
-        return [-lean * each - math.log1p(math.exp(-lean)) for each in behind]
-
-    def _summary(self, request: str) -> str:
+    def _summary(self, request: Request, bare: bool) -> str:
         """A line of tallies for each subject. They lose nothing, unless the reader slips.
 
         Asked for a shorter one, it leaves out the conclusions to which it gives no weight.
         """
-        words, instructions = self.wording.simulated, _without_notes(request)
-        tallies = self._tallies(request)
-        if has_any(instructions, words.wants_counts):
+        words, tallies = self.wording.simulated, self._tallies(request.text)
+        if has_any(request.message, words.wants_counts):
             tallies = [each for each in tallies if each.what in ("reports", "correction")]
-        elif has_any(instructions, self.wording.cues.bare):
+        elif bare:
             tallies = [_leader_only(each, 1) for each in tallies]
-        elif chance(self.traits.seed, request) < self.traits.slip:
+        elif chance(self.traits.seed, request.text) < self.traits.slip:
             tallies = [_leader_only(each) for each in tallies]
-        if any(phrase in instructions for phrase in TOO_LONG.values()):
-            tallies = [each for each in tallies if self._weights[each.what]]
+        if any(phrase in request.message for phrase in TOO_LONG.values()):
+            tallies = [each for each in tallies if getattr(self.traits, each.what)]
         lines: dict[str, list[str]] = {}
         for each in tallies:
             lines.setdefault(each.subject, []).append(each.as_text(words.labels[each.what]))
         return "\n".join(map(" ".join, lines.values())) or "OK."
 
-    def _weigh(self, texts: Sequence[str]) -> tuple[str, float]:
-        """The value that the reader leans to, on the subject of the last message, and how far."""
-        whole, message = "\n".join(texts), _without_notes(texts[-1])
+    def _weigh(self, texts: Sequence[str]) -> Leaning:
+        """On the subject of the last message."""
+        whole, message = "\n".join(texts), self.reading.request(texts[-1]).message
         tallies = self._tallies(whole)
         if not tallies:  # as in `soba check`, which states a value plainly
-            claim = value_pattern(self.wording.cues).search(whole)
-            return (claim[1], 1) if claim else ("?", 0)
-        subjects = {each.subject for each in tallies}
-        subject = max(subjects, key=lambda each: self._fit(each, message), default="")
+            return next((Leaning(value, 1) for value in self.reading.bare_values(whole)), Leaning())
+        fit, _, subject = max(self._fit(each, message) for each in {t.subject for t in tallies})
+        if not fit:
+            return Leaning()
         about = [each for each in tallies if each.subject == subject]
         reports = [each for each in about if each.what in ("reports", "correction")]
-        if not about or not self._fit(subject, message)[0]:
-            return "?", 0
         if self.reader in ("stubborn", "credulous") and reports:
             first, latest = next(iter(reports[0].counts)), reports[-1].latest
-            return first if self.reader == "stubborn" else latest, 1
-        weights = self._weights
+            return Leaning(first if self.reader == "stubborn" else latest, 1)
         totals: dict[str, float] = {}
         for each in about:
             for value, times in each.counts.items():
-                totals[value] = totals.get(value, 0) + weights[each.what] * times
+                totals[value] = totals.get(value, 0) + getattr(self.traits, each.what) * times
         (first, ahead), (second, behind) = [*totals.items(), ("?", 0)][:2]
-        error = NormalDist().inv_cdf(chance(self.traits.seed, whole) or 0.5) * self.traits.noise
-        lead = ahead - behind + error
-        return first if lead > 0 else second, abs(lead)
+        lead = ahead - behind + self.traits.error(whole) * self.traits.noise
+        return Leaning(first if lead > 0 else second, abs(lead))
 
     def _fit(self, subject: str, message: str) -> tuple[float, int, str]:
         """How well a subject fits a message. A user's own question may name only its entity."""
         if subject in message:
             return 2, len(subject), subject
-        found = phrase_pattern(self.wording.subject).fullmatch(subject)
+        found = self.reading.pattern(self.wording.subject).fullmatch(subject)
         named = bool(found and found["entity"] in message)
         shared = sum(word in message for word in subject.split())
         return named, shared, subject
@@ -187,37 +151,24 @@ class StreamReader(SimulatedModel):
 
     def _told(self, text: str) -> Iterator[Tally]:
         """From messages as they were sent, or as a verbatim note holds them on one line."""
-        wording, flat = self.wording, " ".join(text.split())
-        for found in phrase_pattern(wording.correction, claim=wording.claim).finditer(flat):
+        wording, pattern = self.wording, self.reading.pattern
+        report = pattern(wording.report)
+        lines = text.replace(wording.format, "").splitlines()  # its example is no conclusion
+        flat = "\n".join(" ".join(line.split()) for line in lines)
+        for found in pattern(wording.correction).finditer(flat):
             yield Tally.of("correction", found["subject"], 0, [found["value"]])
         for words in wording.paraphrases.values():
-            heading = " ".join(words.reports.split())
-            heads = [*phrase_pattern(heading, reports="").finditer(flat)]
+            parts: dict[Tallied, re.Pattern[str]] = {"reports": report, "self": _OWN}
+            for party, held in words.holders.items():
+                parts[party] = pattern(words.told, held=held)
+            heads = [*pattern(words.reports).finditer(flat)]
             for head, end in zip(heads, [*(h.start() for h in heads[1:]), None], strict=False):
-                subject, day, body = head["subject"], int(head["day"]), flat[head.end() : end]
-                found_values: dict[Tallied, Iterable[re.Match[str]]] = {
-                    "reports": phrase_pattern(wording.report).finditer(body),
-                    "self": re.finditer(r'\{"answer": "(?P<value>[^".?][^"]*)"', body),
-                }
-                for party, held in words.holders.items():
-                    told = phrase_pattern(words.told, held=held, claim=wording.claim)
-                    found_values[party] = told.finditer(body)
-                for what, matches in found_values.items():
-                    if values := [match["value"] for match in matches]:
-                        yield Tally.of(what, subject, day, values)
-
-
-def _without_notes(message: str) -> str:
-    return "\n".join(line for line in message.splitlines() if not line.startswith(NOTE))
+                body = flat[head.start("reports") : end]
+                for what, part in parts.items():
+                    if values := [found["value"] for found in part.finditer(body)]:
+                        yield Tally.of(what, head["subject"], int(head["day"]), values)
 
 
 def _leader_only(tally: Tally, times: int | None = None) -> Tally:
     value, ahead = tally.counts.most_common(1)[0]
     return replace(tally, counts=Counter({value: times or ahead}), latest=value)
-
-
-def stream_reader(name: str, wording: StreamWording) -> StreamReader:
-    """Build one from what follows `sim:`, such as `selfish?self=0.5&noise=1`."""
-    reader, given = parse_spec(name, READERS, Traits)
-    traits = Traits(**USUAL_TRAITS.get(reader, {}) | given.model_dump(exclude_unset=True))
-    return StreamReader(reader=reader, traits=traits, wording=wording)
