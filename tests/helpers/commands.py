@@ -12,9 +12,10 @@ from pathlib import Path
 from soba_agent.cli import script
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["pytest", "soba_agent.api.running", "soba_agent.cli", "langchain_openai", "openai.resources"]
-)
+_FORKS.set_forkserver_preload([
+    "pytest", "soba_agent.api.running", "soba_agent.cli", "soba_agent.models.openai",
+    "soba_agent.protocols.memory", "openai.resources", "aiohttp", "httpcore2",
+])  # fmt: skip
 
 
 class Forked:

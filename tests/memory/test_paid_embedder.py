@@ -1,9 +1,8 @@
 """An embedder that is a service draws on the run's budget, as the model does."""
 
-from contextlib import contextmanager
-
 import pytest
-from helpers.model_server import Raw, error, serve
+from helpers.embedding_service import DEAR, FREE, PRICES, embedding, service, texts
+from helpers.model_server import error, serve
 from helpers.plugins import Notes, run
 from langchain_core.embeddings import Embeddings
 from langchain_openai import OpenAIEmbeddings
@@ -16,32 +15,10 @@ from soba_agent.runs.budget import Budget
 
 pytestmark = pytest.mark.slow
 
-FREE, DEAR = {"input": 0, "output": 0}, {"input": 1e6, "output": 0}  # DEAR: 1 for each token
-PRICES = {"sim:ideal": FREE, "openai:e": DEAR}
-
 
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SOBA_CACHE_DIR", str(tmp_path / "cache"))
-
-
-def embedding(request):
-    """Each text is 10 tokens."""
-    vectors = LexicalEmbeddings().embed_documents(request.body["input"])
-    data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
-    return Raw(200, {"data": data, "usage": {"prompt_tokens": 10 * len(data)}})
-
-
-@contextmanager
-def service(script=embedding, base="verbatim", name="e"):
-    with serve(script=script) as server:
-        options = {"base_url": server.url, "api_key": "none"}
-        store = {"base": base, "k": 1, "embedder": f"openai:{name}", "embedder_options": options}
-        yield server, {"store": store, "protocol": "memory"}
-
-
-def texts(server):
-    return [text for request in server.requests for text in request.body["input"]]
 
 
 @pytest.mark.parametrize("base", ["verbatim", "langgraph-store"])
@@ -83,14 +60,6 @@ def test_each_request_and_each_retry_waits_for_its_turn(monkeypatch, no_backoff)
     assert not [result.error for result in done.results if result.error]
     assert done.report.spent["embedding"].calls == len(server.requests) - 2
     assert len(turns) == total(done.report.spent.values()).calls + 2
-
-
-def test_workers_draw_on_the_same_budget():
-    with service() as (server, settings):
-        done = run(**settings, size=20, max_calls=90, prices=PRICES, workers=2)
-    assert "max_calls" in done.stopped and total(done.report.spent.values()).calls == 90
-    assert done.report.spent["embedding"].calls == len(server.requests)
-    assert done.report.spent["embedding"].cost == 10 * len(texts(server))
 
 
 def test_a_service_that_refuses_the_key_is_found_before_the_model_is_paid():

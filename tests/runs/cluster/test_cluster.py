@@ -13,12 +13,14 @@ from collections import Counter
 import psutil
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
+from helpers.embedding_service import PRICES, service, texts
 from helpers.model_server import error, serve
 from helpers.served_runs import Command, lines, until
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.language_models import FakeListChatModel
 
 from soba_agent import InputError, arun, run
+from soba_agent.records import total
 from soba_agent.runs.folder.reader import Folder
 
 pytestmark = [pytest.mark.filterwarnings("ignore:Port 8787 is already in use"), pytest.mark.slow]
@@ -288,6 +290,15 @@ def test_max_cost_is_one_for_all_workers(client):
     assert sum(costs[:-2]) < 9000 <= sum(costs), "at most one call of each worker was in flight"
 
 
+def test_a_paid_embedder_draws_on_one_budget_for_all_workers(client):
+    with service() as (server, settings):
+        settings |= {"model": "sim:ideal", "progress": False}
+        done = run(**settings, size=20, max_calls=90, prices=PRICES, client=client)
+    assert "max_calls" in done.stopped and total(done.report.spent.values()).calls == 90
+    assert done.report.spent["embedding"].calls == len(server.requests)
+    assert done.report.spent["embedding"].cost == 10 * len(texts(server))
+
+
 def test_when_the_driver_is_killed_workers_stop_paying_and_close_their_stores(
     client, store, tmp_path
 ):
@@ -315,10 +326,10 @@ def test_a_job_that_kills_its_workers_stops_the_run(tmp_path, fatal, task):
     assert done.stopped.startswith("3 workers were lost") and done.stopped.endswith(f"{task}.")
 
 
-def test_a_leak_is_found_on_a_worker(tmp_path):
+def test_a_leak_is_found_on_a_worker(client, tmp_path):
     (tmp_path / "agent.py").write_text(LEAKY)
     settings = {"agent": f"{tmp_path / 'agent.py'}:Agent", "protocol": "memory", "size": 1}
-    done = run(workers=1, progress=False, **settings)
+    done = run(client=client, progress=False, **settings)
     assert "leak" in [warning.code for warning in done.report.warnings]
 
 
