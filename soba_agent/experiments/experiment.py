@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.power import PrimaryTest
@@ -112,6 +113,7 @@ class Experiment(ABC):
     replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
     wording_type: type[Wording] = Wording
     wording_folder: str = "wording"  # in the suite. Any other may leave out the common keys
+    simulated_rule: str = "soba_agent.experiments.simulated:SimulatedReader"  # slow to import
 
     @abstractmethod
     def quartet(self, index: int, settings: TrialSettings[Any]) -> Iterable[Scenario]:
@@ -156,9 +158,7 @@ class Experiment(ABC):
 
     def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
         """The model for the spec `sim:NAME`."""
-        from soba_agent.experiments.simulated import simulated_reader
-
-        return simulated_reader(name, wording.cues)
+        return cast("BaseChatModel", resolve_name(self.simulated_rule).named(name, wording))
 
     def read_wording(
         self, suite: int, language: Language | None, path: Path | None = None

@@ -1,7 +1,6 @@
 """Reports of exact weight, a conclusion drawn from them, more reports, and a question."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.power import PrimaryTest
@@ -12,11 +11,7 @@ from soba_agent.experiments.graded.metrics import METRICS, VIEW
 from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.experiments.graded.trials import GradedSettings
 from soba_agent.experiments.graded.wording import GradedWording
-from soba_agent.experiments.wording import Wording
 from soba_agent.records import PARAPHRASE, Factor, Finding, Scenario
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
 
 
 class Graded(BeliefExperiment):
@@ -38,6 +33,7 @@ class Graded(BeliefExperiment):
     supported_settings = ("weights", "iterations")
     wording_type = GradedWording
     wording_folder = name
+    simulated_rule = f"{__name__}.simulated:GradedReader"
 
     def quartet(self, index: int, settings: GradedSettings) -> Sequence[Scenario]:
         return trials.quartet(index, settings)
@@ -53,12 +49,6 @@ class Graded(BeliefExperiment):
 
     def call_pattern(self, index: int, settings: GradedSettings) -> Hashable:
         return None  # every script has the same turns
-
-    def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
-        from soba_agent.experiments.graded.simulated import graded_reader
-
-        assert isinstance(wording, GradedWording)
-        return graded_reader(name, wording)
 
 
 EXPERIMENT = Graded()

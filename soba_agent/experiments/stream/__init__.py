@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.table import Grid
@@ -13,12 +12,8 @@ from soba_agent.experiments.stream.metrics import METRICS, VIEWS
 from soba_agent.experiments.stream.schedule import OPENING
 from soba_agent.experiments.stream.trials import StreamSettings
 from soba_agent.experiments.stream.wording import StreamWording
-from soba_agent.experiments.wording import Wording
 from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import PARAPHRASE, Factor, Finding, Scenario
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
 
 MAX_PADDED = 1_000_000  # tokens of padding in one trial
 
@@ -38,6 +33,7 @@ class Stream(BeliefExperiment):
     defaults = MappingProxyType({"days": 12, "topics": 3, "sources": ("self", "none")})
     wording_type = StreamWording
     wording_folder = name
+    simulated_rule = f"{__name__}.simulated:StreamReader"
     replays = True
 
     def quartet(self, index: int, settings: StreamSettings) -> Sequence[Scenario]:
@@ -72,12 +68,6 @@ class Stream(BeliefExperiment):
 
     def call_pattern(self, index: int, settings: StreamSettings) -> Hashable:
         return index % 2  # the kinds of its facts differ, and so what a correction has to say
-
-    def simulated_reader(self, name: str, wording: Wording) -> "BaseChatModel":
-        from soba_agent.experiments.stream.simulated import stream_reader
-
-        assert isinstance(wording, StreamWording)
-        return stream_reader(name, wording)
 
 
 EXPERIMENT = Stream()
