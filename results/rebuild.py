@@ -1,5 +1,6 @@
 """Rebuilds docs/results.md and its plots from the results that are committed beside this file."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,7 @@ def rebuild(docs: Path) -> None:
         "score": "{:.0%}".format,
     }
     streams = [runs[name] for name in STREAMS]
+    search = json.loads((HERE / "search/result.json").read_bytes())
     memories = soba_agent.compare(*streams)
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},
@@ -62,7 +64,7 @@ def rebuild(docs: Path) -> None:
         streams=[variant for run in streams for variant in run.report.variants],
         memories=memories.report,
         precision=_precision(runs["demo"], runs["graded-planted"]),
-        search=SearchReport.model_validate_json((HERE / "search/result.json").read_bytes()),
+        search=SearchReport.model_validate(search | {"experiment": streams[0].report.experiment}),
     )
     (docs / "plots").mkdir(exist_ok=True)
     (docs / "results.md").write_text(page, encoding="utf-8")

@@ -29,7 +29,7 @@ def program():
     search = os.pathsep.join([str(ROOT / ".venv-llama/bin"), os.environ["PATH"]])
     if not (found := shutil.which("llama-server", path=search)):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("No llama-server on the PATH or in .venv-llama. See docs/architecture.md.")
+        give_up("No llama-server on the PATH or in .venv-llama. See docs/contributing.md.")
     return found
 
 
