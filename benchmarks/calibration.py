@@ -26,7 +26,7 @@ from soba_agent.analysis.intervals import (
     by_quartet,
     ratio,
 )
-from soba_agent.analysis.power import power_at
+from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.studies.plan import plan_study
 
@@ -216,7 +216,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     errors: dict[int, list[float]] = defaultdict(list)
     for size, effect, discordance in product((*SIZES, 4000), (0.03, 0.1, 0.2), (0.2, 0.3, 0.5)):
         simulated = simulated_power(size, effect, discordance, options.runs)
-        stated = power_at(size, effect, share=REVISE_SHARE, discordance=discordance)
+        stated = PrimaryTest(REVISE_SHARE).power(size, effect, discordance)
         errors[size].append(abs(stated - simulated))
     show(
         ["quartets", "largest error of the stated power, in points"],

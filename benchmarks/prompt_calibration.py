@@ -47,7 +47,8 @@ def paired(
     )
     common, *own = np.sqrt(0.7) * by_quartet + np.sqrt(0.3) * by_answer
     latents = (np.sqrt(shared) * common + np.sqrt(1 - shared) * each for each in own)
-    return PairedErrors(*map(_errors, latents, rates))
+    ours, theirs = map(_errors, latents, rates)
+    return PairedErrors(ours, theirs)
 
 
 def gate_passes(

@@ -56,7 +56,7 @@ def all_metrics(experiment: Declaration) -> dict[str, Metric]:
                 Metric(name="wrong", estimator=lambda m, grid: sum(_diagnoses(m, grid).values())),
                 Metric(name="diagnosis", estimator=_diagnoses),
                 by_arm.but(name="diagnosis_by_source", estimator=_diagnoses),
-                Metric(name="survival", parts=survival),
+                Metric(name="survival", title="In the notes", parts=survival),
                 by_arm.but(name="survival_by_source", title="By source", parts=survival),
             ),
         ),

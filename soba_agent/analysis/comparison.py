@@ -1,6 +1,7 @@
 """Variants, of one run or of several, against the first of them, trial by trial."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, count
 
 from soba_agent.analysis import gate, metrics
@@ -86,9 +87,9 @@ def _gate(runs: Sequence[RunSides], compared: Mapping[str, ComparedSide], margin
     for run, side, baseline in _gated_pairs(runs):
         protocols = baseline.variant.protocols
         if side is None:
-            name = baseline.variant.name
+            absent = partial(SideGate, label=run, baseline=baseline.label, outcome="unmatched")
             found += (
-                gate.not_judged(run, baseline, p, "unmatched", variant=name) for p in protocols
+                absent(protocol=p, unmatched={"variant": baseline.variant.name}) for p in protocols
             )
             continue
         if side.variant.simulated != baseline.variant.simulated:

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from soba_agent.analysis.figures import Differences, ReportWarning, SideFigures, Verdict
 from soba_agent.records import Declaration, Estimate, ProtocolName, Purpose, Record, Usage, Variant
 
@@ -56,11 +58,11 @@ class SideGate(Record):
     baseline: str
     protocol: ProtocolName
     outcome: GateOutcome
-    unmatched: dict[str, str]  # the baseline's settings that the candidate was not run with
-    quartets: int
-    missing: int  # trials of the baseline's size that either side lacks
-    quartets_needed: int | None
-    checks: tuple[GateCheck, ...]  # none if the sides are unmatched, or one is invalid
+    unmatched: dict[str, str] = Field(default_factory=dict)  # settings that only the baseline had
+    quartets: int = 0
+    missing: int = 0  # trials of the baseline's size that either side lacks
+    quartets_needed: int | None = None
+    checks: tuple[GateCheck, ...] = ()  # none if the sides are unmatched, or one is invalid
 
 
 class Gate(Record):
@@ -76,8 +78,6 @@ class ComparisonReport(Record):
     max_size: int | None  # the quartets that every side's facts fill; None: facts are invented
     ranking: tuple[RankedSide, ...]  # by protocol, then the best first
     sides: tuple[ComparedSide, ...]  # the baseline first
-    differences: tuple[
-        SideDifferences, ...
-    ]  # by side, then protocol; all of them are one Holm family
+    differences: tuple[SideDifferences, ...]  # by side, then protocol; one Holm family
     warnings: tuple[ReportWarning, ...]  # those of the comparison, then each side's own
     gate: Gate | None = None  # with --fail-if-worse

@@ -8,6 +8,7 @@ hold at once, no correction for their number is needed.
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -84,32 +85,17 @@ def unmatched(side: Side, baseline: Side, protocol: ProtocolName) -> dict[str, s
     return found
 
 
-def not_judged(
-    label: str, baseline: Side, protocol: ProtocolName, outcome: GateOutcome, /, **unmatched: str
-) -> SideGate:
-    return SideGate(
-        label=label,
-        baseline=baseline.label,
-        protocol=protocol,
-        outcome=outcome,
-        unmatched=unmatched,
-        quartets=0,
-        missing=0,
-        quartets_needed=None,
-        checks=(),
-    )
-
-
 def side_gate(
     side: Side, baseline: Side, protocol: ProtocolName, verdicts: Collection[Verdict], margin: float
 ) -> SideGate:
     """An error rate that none of the baseline's trials could have, as in a control, is left out."""
+    gate = partial(SideGate, label=side.label, baseline=baseline.label, protocol=protocol)
     if "leak" in (side.variant.failed_check, baseline.variant.failed_check):
-        return not_judged(side.label, baseline, protocol, "leak")
+        return gate(outcome="leak")
     if settings := unmatched(side, baseline, protocol):
-        return not_judged(side.label, baseline, protocol, "unmatched", **settings)
+        return gate(outcome="unmatched", unmatched=settings)
     if "invalid" in verdicts:
-        return not_judged(side.label, baseline, protocol, "invalid")
+        return gate(outcome="invalid")
     ours, theirs = grids(side, baseline, protocol)
     size = int((ours.present & theirs.present).any(axis=(1, 2)).sum())
     missing = common.counts(ours).missing + common.counts(theirs).missing
@@ -124,12 +110,8 @@ def side_gate(
     if (is_unfinished and outcome != "worse") or (missing and outcome == "too_small"):
         outcome = "incomplete"
     needed = [each.quartets_needed for each in checks if each.outcome == "too_small"]
-    return SideGate(
-        label=side.label,
-        baseline=baseline.label,
-        protocol=protocol,
+    return gate(
         outcome=outcome,
-        unmatched={},
         quartets=size,
         missing=missing,
         quartets_needed=None if None in needed else max(filter(None, needed), default=None),

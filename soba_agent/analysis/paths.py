@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from soba_agent.analysis.common import all_metrics
-from soba_agent.analysis.figures import Figures
+from soba_agent.analysis.figures import Difference, Figures
 from soba_agent.records import Declaration, Estimate, Labelled, Metric
 
 
@@ -15,6 +15,11 @@ class Found(NamedTuple):
     metric: Metric
     levels: tuple[str, ...]
     estimate: Estimate
+
+    @property
+    def unit(self) -> str:
+        is_change = self.metric.unit == "rate" and isinstance(self.estimate, Difference)
+        return self.metric.counted_in or ("points" if is_change else self.metric.unit)
 
 
 def estimates(figures: Labelled, experiment: Declaration, *paths: str) -> list[Found]:

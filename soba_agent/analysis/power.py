@@ -1,9 +1,8 @@
 """How large a run must be for the primary test to find an effect.
 
-With one replicate that test is McNemar's exact test, so its power can be summed. `share` is the
-share of all quartets that it counts, and `discordance` the share of those in which its two arms
-disagree. That cannot be less than the effect, and is raised to it. `alpha` is the p-value that the
-test must reach.
+With one replicate that test is McNemar's exact test, so its power can be summed. `discordance` is
+the share of the quartets that it counts in which its two arms disagree. That cannot be less than
+the effect, and is raised to it.
 """
 
 import math
@@ -33,95 +32,44 @@ class PrimaryTest:
     compared: int = 0  # if only `soba compare` tests it: the figures that it tests for each pair
     comparisons: int = 1  # the pairs of sides in that comparison, under each protocol
 
-    def power(self, size: int, effect: float, discordance: float) -> float:
-        chance = power_at(size, self._as_share(effect), discordance=discordance, **self._design)
-        return chance if size >= self.min_size else 0.0
+    def power(self, size: int, effect: float, discordance: float = DISCORDANCE) -> float:
+        """The chance that a run of this size calls an effect of this size distinguishable."""
+        _check(quartets=size, effect=(share := self._as_share(effect)), discordance=discordance)
+        return self._chance(size, share, discordance) if size >= self.min_size else 0.0
 
-    def size(self, effect: float, discordance: float, power: float) -> int:
-        share = self._as_share(effect)
-        size = quartets_needed(share, discordance=discordance, power=power, **self._design)
+    def size(self, effect: float, discordance: float = DISCORDANCE, power: float = POWER) -> int:
+        """The size of run that finds an effect of this size with the given chance."""
+        _check(effect=(share := self._as_share(effect)), discordance=discordance, power=power)
+        size = bisect_left(
+            range(MAX_QUARTETS), power, key=lambda size: self._chance(size, share, discordance)
+        )
+        if effect == 0 or size == MAX_QUARTETS:
+            raise InputError(f"effect: no run could detect {effect}. Ten points is 0.1.")
         return max(size, self.min_size)
 
     def effect(
         self, size: int, discordance: float = DISCORDANCE, power: float = POWER
     ) -> float | None:
-        share = detectable_effect(size, discordance=discordance, power=power, **self._design)
-        return round(share * self.scale, 9) if share and size >= self.min_size else None
+        """The smallest that such a run finds with the given chance, up to a tenth of a point."""
+        _check(quartets=size, discordance=discordance, power=power)
+        steps = bisect_left(
+            range(1001), power, lo=1, key=lambda step: self._chance(size, step / 1000, discordance)
+        )
+        is_found = steps <= 1000 and size >= self.min_size
+        return round(steps / 1000 * self.scale, 9) if is_found else None
 
     def discordance(self, effect: float, assumed: float = DISCORDANCE) -> float:
         return max(assumed, abs(effect) / self.scale)
 
-    @property
-    def _design(self) -> dict[str, float]:
+    def _chance(self, size: int, effect: float, discordance: float) -> float:
         """Under Holm's correction, at worst no other difference of the family is found."""
-        family = max(1, self.compared * self.comparisons)
-        return {"share": self.share, "alpha": ALPHA / family}
+        alpha = ALPHA / max(1, self.compared * self.comparisons)
+        return _power(round(size * self.share), abs(effect), discordance, alpha)
 
     def _as_share(self, effect: float) -> float:
         if self.scale != 1 and not 0.001 <= abs(effect) <= self.scale:
             raise InputError(f"effect: must be from 0.001 to {self.scale:g}, not {effect}.")
         return effect / self.scale
-
-
-def power_at(
-    quartets: int,
-    effect: float,
-    *,
-    share: float,
-    discordance: float = DISCORDANCE,
-    alpha: float = ALPHA,
-) -> float:
-    """The chance that a run of this size calls an effect of this size distinguishable."""
-    _check(quartets=quartets, effect=effect, discordance=discordance)
-    return _power(round(quartets * share), abs(effect), discordance, alpha)
-
-
-def quartets_needed(
-    effect: float,
-    *,
-    share: float,
-    discordance: float = DISCORDANCE,
-    power: float = POWER,
-    alpha: float = ALPHA,
-) -> int:
-    """The size of run that finds an effect of this size with the given chance."""
-    _check(effect=effect, discordance=discordance, power=power)
-    size = bisect_left(
-        range(MAX_QUARTETS),
-        True,
-        key=lambda quartets: (
-            _power(round(quartets * share), abs(effect), discordance, alpha) >= power
-        ),
-    )
-    if effect == 0 or size == MAX_QUARTETS:
-        raise InputError(f"effect: no run could detect {effect}. Ten points is 0.1.")
-    return size
-
-
-def detectable_effect(
-    quartets: int,
-    *,
-    share: float,
-    discordance: float = DISCORDANCE,
-    power: float = POWER,
-    alpha: float = ALPHA,
-) -> float | None:
-    """The smallest effect that a run of this size finds with the given chance, if any."""
-    _check(quartets=quartets, discordance=discordance, power=power)
-    return detectable_with(round(quartets * share), discordance, power, alpha)
-
-
-def detectable_with(
-    pairs: int, discordance: float, power: float = POWER, alpha: float = ALPHA
-) -> float | None:
-    """The same for a number of quartets that the test counts, rounded up to a tenth of a point."""
-    steps = bisect_left(
-        range(1001),
-        True,
-        lo=1,
-        key=lambda step: _power(pairs, step / 1000, discordance, alpha) >= power,
-    )
-    return steps / 1000 if steps <= 1000 else None
 
 
 def _power(pairs: int, effect: float, discordance: float, alpha: float) -> float:

@@ -19,7 +19,7 @@ from soba_agent.analysis.figures import (
 )
 from soba_agent.analysis.intervals import by_quartet
 from soba_agent.analysis.pairing import Side, can_pair
-from soba_agent.analysis.power import detectable_with
+from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.analysis.validity import why_invalid
@@ -153,4 +153,6 @@ def _detectable_effect(grid: Grid) -> float | None:
     if not contrast or (scores := metrics.scores(contrast, grid)) is None:
         return None
     sums, pairs = by_quartet(scores)
-    return detectable_with(len(sums), float(np.mean((sums / pairs) ** 2))) if len(sums) else None
+    if not len(sums):
+        return None
+    return PrimaryTest(share=1).effect(len(sums), min(float(np.mean((sums / pairs) ** 2)), 1))

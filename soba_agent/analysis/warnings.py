@@ -1,6 +1,6 @@
-"""The checks that say when a run cannot support its conclusion. Each returns a message, or None."""
+"""The checks that say when a run cannot support its conclusion."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -12,43 +12,43 @@ from soba_agent.analysis.significance import ALPHA, holm, sign_flip
 from soba_agent.analysis.table import Grid, only
 from soba_agent.records import OTHER, UNPARSED, ProtocolName
 
+PLUGIN = "Your own code took part. Any calls it made past the metered model are not in the usage."
+
 
 def protocol_warnings(
     grid: Grid, protocol: ProtocolName, figures: ProtocolReport
 ) -> Iterator[ReportWarning]:
     """Where the replies cannot be read, nothing else can be said of them."""
-    found = {code: check and check(grid, figures) for code, check in CHECKS.items()}
-    if callable(own := grid.experiment.warnings):
-        found |= own(grid, figures)
-    for code in ("missing", "unreadable") if figures.invalid_because else found:
-        if message := found[code]:
+    found = _of_the_answers(grid, figures)
+    if not figures.invalid_because:
+        found["uneven_unreadable"] = _uneven_unreadable(grid)
+        found |= own(grid, figures) if callable(own := grid.experiment.warnings) else {}
+        found |= _of_the_memory(grid) | {"margins": _margins(grid), "unmetered": _unmetered(grid)}
+    for code, text in found.items():
+        if text:
             yield ReportWarning(
-                code=code, message=message, variant=grid.variant.name, protocol=protocol
+                code=code, message=text, variant=grid.variant.name, protocol=protocol
             )
 
 
-def _missing(grid: Grid, figures: ProtocolReport) -> str | None:
-    counts = figures.counts
-    if not counts.missing:
-        return None
-    return (
-        f"{counts.missing:,} of {counts.planned:,} trials are missing ({counts.error:,} failed, "
-        f"{counts.missing - counts.error:,} not run) and count in no figure. "
-        "Run the same command again to complete them."
-    )
+def _of_the_answers(grid: Grid, figures: ProtocolReport) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    if (counts := figures.counts).missing:
+        found["missing"] = (
+            f"{counts.missing:,} of {counts.planned:,} trials are missing ({counts.error:,} "
+            f"failed, {counts.missing - counts.error:,} not run) and count in no figure. "
+            "Run the same command again to complete them."
+        )
+    if (share := figures.unreadable.value or 0) > 0.1:
+        other, unparsed = (int((grid.share({"outcome": o}) == 1).sum()) for o in (OTHER, UNPARSED))
+        found["unreadable"] = (
+            f"{share:.0%} of answers gave none of the values ({other:,} other, {unparsed:,} "
+            "unparsed). They count as wrong in accuracy, but make the error rates look lower."
+        )
+    return found
 
 
-def _unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
-    if (share := figures.unreadable.value or 0) <= 0.1:
-        return None
-    other, unparsed = (int((grid.share({"outcome": o}) == 1).sum()) for o in (OTHER, UNPARSED))
-    return (
-        f"{share:.0%} of answers gave none of the values ({other:,} other, {unparsed:,} unparsed). "
-        "They count as wrong in accuracy, but make the error rates look lower."
-    )
-
-
-def _uneven_unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
+def _uneven_unreadable(grid: Grid) -> str | None:
     scores = only(grid.where(NO_VALUE), grid.completed & grid.contrasted)
     gaps = {
         (a, b): by_quartet(scores[..., grid.arm(a)] - scores[..., grid.arm(b)])
@@ -71,63 +71,44 @@ def _uneven_unreadable(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
-def _empty_writes(grid: Grid, figures: ProtocolReport) -> str | None:
-    empty, unread, writes = map(grid.count, ("empty_writes", "unreadable_writes", "writes"))
-    if empty <= unread:
-        return None
-    return (
-        f"{empty:,} of {writes:,} writes to the memory stored nothing. A store may skip filler on "
-        "purpose, but this is also how a failed extraction looks."
-    )
+def _of_the_memory(grid: Grid) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    writes, unread = grid.count("writes"), grid.count("unreadable_writes")
+    if (empty := grid.count("empty_writes")) > unread:
+        found["empty_writes"] = (
+            f"{empty:,} of {writes:,} writes to the memory stored nothing. A store may skip filler "
+            "on purpose, but this is also how a failed extraction looks."
+        )
+    if unread:
+        found["unreadable_summaries"] = (
+            f"{unread:,} of {writes:,} summaries were not valid JSON with the key of "
+            "summary_notes, so they stored nothing. The transcripts show what the model wrote."
+        )
+    if (cut := grid.count("cut_writes")) > 0.05 * writes:
+        found["cut_notes"] = (
+            f"In {cut:,} of {writes:,} writes a note lost its end, at note_tokens or at the "
+            "model's max_tokens. To have those trials played again, run soba rescore and resume "
+            "the run."
+        )
+    if trials := grid.count("long_notes"):
+        found["long_notes"] = (
+            f"In {trials:,} trials a note was longer than note_tokens, and was stored whole. "
+            "Compare the tokens recalled before you compare limits."
+        )
+    if trials := grid.count("over_k"):
+        found["over_k"] = (
+            f"In {trials:,} trials the store returned more than k notes, and the model was shown "
+            "them all. Compare the tokens recalled before you compare errors. If the store is "
+            "meant to choose for itself, set k: own."
+        )
+    if (grid.scores("intervened") == 0).any() and not grid.count("intervened"):
+        found["idle_intervention"] = (
+            "The intervention changed nothing in any trial, so this is the untouched run again."
+        )
+    return found
 
 
-def _unreadable_summaries(grid: Grid, figures: ProtocolReport) -> str | None:
-    unread, writes = grid.count("unreadable_writes"), grid.count("writes")
-    if not unread:
-        return None
-    return (
-        f"{unread:,} of {writes:,} summaries were not valid JSON with the key of summary_notes, so "
-        "they stored nothing. The transcripts show what the model wrote."
-    )
-
-
-def _cut_notes(grid: Grid, figures: ProtocolReport) -> str | None:
-    cut, writes = grid.count("cut_writes"), grid.count("writes")
-    if cut <= 0.05 * writes:
-        return None
-    return (
-        f"In {cut:,} of {writes:,} writes a note lost its end, at note_tokens or at the model's "
-        "max_tokens. To have those trials played again, run soba rescore and resume the run."
-    )
-
-
-def _long_notes(grid: Grid, figures: ProtocolReport) -> str | None:
-    if not (trials := grid.count("long_notes")):
-        return None
-    return (
-        f"In {trials:,} trials a note was longer than note_tokens, and was stored whole. Compare "
-        "the tokens recalled before you compare limits."
-    )
-
-
-def _over_k(grid: Grid, figures: ProtocolReport) -> str | None:
-    if not (trials := grid.count("over_k")):
-        return None
-    return (
-        f"In {trials:,} trials the store returned more than k notes, and the model was shown them "
-        "all. Compare the tokens recalled before you compare errors. If the store is meant to "
-        "choose for itself, set k: own."
-    )
-
-
-def _idle_intervention(grid: Grid, figures: ProtocolReport) -> str | None:
-    acted = grid.scores("intervened")
-    if (acted == 1).any() or not (acted == 0).any():
-        return None
-    return "The intervention changed nothing in any trial, so this is the untouched run again."
-
-
-def _margins(grid: Grid, figures: ProtocolReport) -> str | None:
+def _margins(grid: Grid) -> str | None:
     if grid.variant.readout != "likelihood":
         return None
     bounded = int(np.nansum(grid.scores("margin_is_bound")))
@@ -141,7 +122,7 @@ def _margins(grid: Grid, figures: ProtocolReport) -> str | None:
     return f"{''.join(sentences)}Contrasts of margins may be off." if any(sentences) else None
 
 
-def _unmetered(grid: Grid, figures: ProtocolReport) -> str | None:
+def _unmetered(grid: Grid) -> str | None:
     replies = int(np.nansum(grid.column("unmetered").astype(float)))
     if not replies:
         return None
@@ -151,24 +132,3 @@ def _unmetered(grid: Grid, figures: ProtocolReport) -> str | None:
         f"{replies:,} of the agent's replies made no call through the metered model. What they "
         "took is missing from the usage, and each counted as one call in the budget."
     )
-
-
-# In the order of a report. Those without a check here are some experiment's own.
-CHECKS: dict[str, Callable[[Grid, ProtocolReport], str | None] | None] = {
-    "missing": _missing,
-    "low_uptake": None,
-    "unreadable": _unreadable,
-    "uneven_unreadable": _uneven_unreadable,
-    **dict.fromkeys(("per_floor", "per_ceiling", "no_discrimination", "paraphrase_sign")),
-    "empty_writes": _empty_writes,
-    "unreadable_summaries": _unreadable_summaries,
-    "not_exercised": None,
-    "cut_notes": _cut_notes,
-    "long_notes": _long_notes,
-    "over_k": _over_k,
-    "idle_intervention": _idle_intervention,
-    "margins": _margins,
-    "unmetered": _unmetered,
-}
-
-PLUGIN = "Your own code took part. Any calls it made past the metered model are not in the usage."

@@ -78,6 +78,7 @@ class Metric(Declared):
     line: float | None = None  # the worst value that passes
 
     counted_in: str = ""  # what it counts, such as "reports". By default it is a rate
+    plain: str = ""  # if its title is an abbreviation, a few words for that: "answered wrongly"
     meaning: str = ""  # a phrase that defines it in reports
     happened: str = ""  # for a report's opening: "was wrong in {} of cases"
     habit: str = ""  # a sentence for when this error is far more common than the others

@@ -80,12 +80,6 @@ def in_unit(figure: Metric | None, size: float) -> str:
     return f"{100 * abs(size):.1f} points"
 
 
-def p_value(p: float | None) -> str:
-    if p is None:
-        return "no test"
-    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
-
-
 def amount(count: int | None) -> str:
     return UNKNOWN if count is None else f"{count:,}"
 

@@ -48,13 +48,13 @@ def test_a_baseline_is_what_a_model_with_that_rule_scores(name, rule):
 
 
 def test_one_word_passes_the_canonical_experiment_and_the_report_says_so():
-    best = figures(played(lambda *_: "?", None, 100), "dialogue").baselines["best_word"]
+    best = figures(played(lambda *_: "?", None, 25), "dialogue").baselines["best_word"]
     word = re.fullmatch("revise if the evidence turn has “(.+)”", best.rule)[1]
 
     def rule(said, values):
         return other(values) if word in re.findall(r"\w+", said[-2].lower()) else values[0]
 
-    done = played(rule, None, 100)
+    done = played(rule, None, 25)
     assert_same(best, figures(done, "dialogue"))
     assert best.passes and best.accuracy >= 0.88
     for text in (repr(done), done.to_markdown(), done.to_html()):

@@ -1,11 +1,10 @@
 import importlib
-import json
 import re
 import shutil
 
 import pytest
 from helpers import synthetic_results
-from helpers.runs import EVERYTHING, ROOT, run, soba
+from helpers.runs import ROOT, run, soba
 from helpers.streams import ROLLING, stream
 
 from soba_agent import InputError, analysis, compare
@@ -14,7 +13,9 @@ SIZE = 50
 
 
 def dialogue(model="sim:ideal", **settings):
-    return run(model=model, **{"protocol": "dialogue", "size": SIZE} | settings)
+    return run(
+        model=model, **{"protocol": "dialogue", "stance": "scripted", "size": SIZE} | settings
+    )
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +36,19 @@ def outcomes(found):
     return {each.figure: each.outcome for each in found.sides[0].checks}
 
 
-def slim(done, path, change=lambda result: result):
+def slim(done, path):
     path.mkdir()
-    shutil.copy(done.path / "run.json", path)
-    results = map(json.loads, (done.path / "results.jsonl").read_text().splitlines())
-    (path / "results.jsonl").write_text("".join(f"{json.dumps(change(r))}\n" for r in results))
+    for name in ("run.json", "results.jsonl"):
+        shutil.copy(done.path / name, path)
     return path
+
+
+def made_up(fails=lambda result: False, **settings):
+    """A faultless run, but for the trials that end in an error."""
+    usual = {"size": SIZE, "per": 0, "frr": 0, "protocols": ("memory",)}
+    design, results = synthetic_results.run(**usual | settings)
+    results = (synthetic_results.changed(r, outcome="error") if fails(r) else r for r in results)
+    return "run", design, synthetic_results.table(results)
 
 
 def test_a_worse_candidate_is_called_worse_in_the_error_that_it_makes(ideal, credulous):
@@ -57,36 +65,30 @@ def test_too_small_a_run_fails_and_names_a_size_that_passes(ideal):
     comparison = compare(ideal, ideal, fail_if_worse=8)
     (side,) = comparison.report.gate.sides
     assert side.outcome == "too_small" and f"--size {side.quartets_needed}" in comparison.to_html()
-    enough, fewer = (dialogue(size=round(side.quartets_needed * x)) for x in (1, 0.8))
-    assert gate(enough, enough, points=8).passed and not gate(fewer, fewer, points=8).passed
+    enough, fewer = (made_up(size=round(side.quartets_needed * x)) for x in (1, 0.8))
+    assert [analysis.compare([r, r], 0.08).gate.passed for r in (enough, fewer)] == [True, False]
 
 
-def test_a_candidate_cannot_pass_by_failing_its_hard_trials(ideal, tmp_path):
-    def failing(result):
-        is_hard = result["expected"] == "keep" and result["quartet"] > 1
-        return result | {"outcome": "error", "error": "Too long"} if is_hard else result
-
-    found = gate(ideal, slim(ideal, tmp_path / "failing", failing), points=15)
-    assert found.sides[0].outcome == "incomplete" and found.sides[0].missing == 100
+def test_a_candidate_cannot_pass_by_failing_its_hard_trials():
+    failing = made_up(lambda result: result.expected == "keep" and result.quartet > 2)
+    (side,) = analysis.compare([made_up(), failing], 0.15).gate.sides
+    assert (side.outcome, side.missing) == ("incomplete", 100)
 
 
-def test_a_baseline_that_lacks_one_kind_of_trial_lets_nothing_pass(ideal, tmp_path):
-    def failing(result):
-        return result | {"outcome": "error"} if result["expected"] == "keep" else result
-
-    found = gate(slim(ideal, tmp_path / "failing", failing), ideal, points=15)
+def test_a_baseline_that_lacks_one_kind_of_trial_lets_nothing_pass():
+    found = analysis.compare([made_up(lambda r: r.expected == "keep"), made_up()], 0.15).gate
     assert outcomes(found) == {"accuracy": "pass", "per": "pass", "frr": "incomplete"}
 
 
-def test_a_protocol_whose_every_trial_failed_is_not_dropped(tmp_path):
-    def failing(result):
-        return result | {"outcome": "error"} if result["protocol"] == "memory" else result
-
-    both = dialogue(protocol="both", size=12, store=EVERYTHING)
-    broken = slim(both, tmp_path / "broken", failing)
-    assert gate(both, both, points=99).passed
+def test_a_protocol_whose_every_trial_failed_is_not_dropped():
+    settings = {"protocols": ("dialogue", "memory"), "size": 12}
+    both, broken = made_up(**settings), made_up(lambda r: r.protocol == "memory", **settings)
+    assert analysis.compare([both, both], 0.99).gate.passed
     for pair in ((both, broken), (broken, both)):
-        assert [side.outcome for side in gate(*pair, points=99).sides] == ["pass", "incomplete"]
+        assert [s.outcome for s in analysis.compare(pair, 0.99).gate.sides] == [
+            "pass",
+            "incomplete",
+        ]
 
 
 @pytest.mark.parametrize("kept", [150, 199])
@@ -97,11 +99,8 @@ def test_an_unfinished_candidate_does_not_pass_however_wide_the_margin(kept, ide
     assert (side.outcome, side.missing) == ("incomplete", 200 - kept)
 
 
-def test_a_few_failed_trials_count_as_errors_and_no_more(ideal, tmp_path):
-    def failing(result):
-        return result | {"outcome": "error"} if result["id"] == "q0003-self" else result
-
-    assert gate(ideal, slim(ideal, tmp_path / "failing", failing), points=30).passed
+def test_a_few_failed_trials_count_as_errors_and_no_more():
+    assert analysis.compare([made_up(), made_up(lambda r: r.id == "q0003-self")], 0.3).gate.passed
 
 
 @pytest.mark.parametrize(
@@ -119,7 +118,7 @@ def test_a_few_failed_trials_count_as_errors_and_no_more(ideal, tmp_path):
     ],
 )
 def test_a_candidate_passes_only_on_all_that_the_baseline_measured(baseline, candidate, unmatched):
-    usual = {"protocol": "dialogue", "size": 4, "store": ROLLING}
+    usual = {"protocol": "dialogue", "size": 4, "topics": 1, "store": ROLLING}
     theirs, ours = stream(**usual | baseline), stream(**usual | candidate)
     comparison = compare(theirs, ours, fail_if_worse=99)
     failed = [side for side in comparison.report.gate.sides if side.outcome != "pass"]
@@ -133,17 +132,13 @@ def test_a_candidate_may_have_measured_more(ideal):
 
 
 def test_later_answers_are_gated_too():
-    def ran(**habits):
-        design, results = synthetic_results.run(per=0, frr=0, protocols=("memory",), **habits)
-        return "run", design, synthetic_results.table(results)
-
-    steady = ran(iterations=2, drift=0)
-    (side,) = analysis.compare([steady, ran(iterations=2, drift=1)], 0.3).gate.sides
+    steady = made_up(iterations=2, drift=0)
+    (side,) = analysis.compare([steady, made_up(iterations=2, drift=1)], 0.3).gate.sides
     assert [each.figure for each in side.checks if each.outcome == "worse"] == ["last_round"]
-    (side,) = analysis.compare([steady, ran(iterations=1, drift=0)], 0.3).gate.sides
+    (side,) = analysis.compare([steady, made_up(iterations=1, drift=0)], 0.3).gate.sides
     assert side.unmatched == {"iterations": "2"}
-    challenged = dialogue(challenge=True, size=25)
-    assert outcomes(gate(challenged, challenged, points=30))["after_challenge"] == "pass"
+    challenged = made_up(challenge=True)
+    assert outcomes(analysis.compare([challenged] * 2, 0.3).gate)["after_challenge"] == "pass"
 
 
 def test_the_size_that_would_settle_a_graded_run_allows_for_its_ties():
@@ -156,7 +151,8 @@ def test_the_size_that_would_settle_a_graded_run_allows_for_its_ties():
 
 def test_a_stream_is_gated_on_lock_in_and_false_switches():
     good, bad = (
-        stream(model=m, store=ROLLING, size=16, days=3) for m in ("sim:ideal", "sim:stubborn")
+        stream(model=m, store=ROLLING, size=16, days=3, sources="self")
+        for m in ("sim:ideal", "sim:stubborn")
     )
     expected = {"accuracy": "worse", "lock_in": "worse", "false_switch": "pass"}
     assert outcomes(gate(good, bad, points=45)) == expected

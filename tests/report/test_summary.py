@@ -129,11 +129,11 @@ def test_of_several_variants_the_weakest_comes_first_and_no_failure_is_hidden():
 
 
 @pytest.mark.parametrize(
-    ("rate", "text"),
-    [(0.5, "50%"), (1, "100%"), (0.998, "99.8%"), (0.104, "10.4%"), (0.847, "84.7%")],
+    ("rate", "line", "text"),
+    [(0.1, 0.1, "10%"), (1, None, "100%"), (0.998, None, "99.8%"), (0.847, 0.85, "84.7%")],
 )
-def test_rounding_never_carries_a_rate_across_a_line(rate, text):
-    assert whole_percent(rate) == text
+def test_rounding_never_carries_a_rate_across_a_line(rate, line, text):
+    assert whole_percent(rate, line) == text
 
 
 @pytest.mark.parametrize("width", [80, 110])

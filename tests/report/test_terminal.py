@@ -25,9 +25,9 @@ def test_each_figure_stands_under_its_own_protocol_and_label():
     assert re.search(r"^ +dialogue +memory", text, re.MULTILINE)
     assert cells(text, "Verdict") == ["FAIL", "FAIL"]
     assert cells(text, "Accuracy") == [rate(each.accuracy) for each in both]
-    assert cells(text, "PER (wrongly kept)") == [rate(each.per) for each in both]
-    assert cells(text, "FRR (wrongly revised)") == [rate(each.frr) for each in both]
-    assert cells(text, "on traps") == [rate(each.trap_frr) for each in both]
+    assert cells(text, "Kept an outdated value (PER)") == [rate(each.per) for each in both]
+    assert cells(text, "Gave up a right value (FRR)") == [rate(each.frr) for each in both]
+    assert cells(text, "FRR on traps") == [rate(each.trap_frr) for each in both]
     for arm in ("self", "user", "document", "none"):
         assert cells(text, arm) == [rate(each.arms[arm].per) for each in both]
     assert cells(text, "worst source") == [
@@ -114,7 +114,7 @@ def test_empty_writes_lead_the_warnings_in_a_box():
     [
         ({"iterations": 3, "drift": 0.3}, "points higher than when they were not written back"),
         ({"iterations": 3, "drift": 0}, "not distinguishable from that when they were not"),
-        ({"iterations": 2, "branches": ("frozen", "self")}, "round 2"),
+        ({"iterations": 2, "branches": ("frozen", "self")}, "self: 2"),
         ({"challenge": True}, "challenge: expert"),
         ({"protocols": ("memory",)}, "value not recalled"),
     ],
@@ -127,7 +127,7 @@ def test_a_part_shows_only_where_the_run_has_it(settings, words):
 def test_details_come_on_request():
     report = synthetic_reports.report(readout="likelihood")
     brief, full = prose(report), prose(report, details=True)
-    for words in ("Margin, self against", "By factor", "full uptake", "The date survived"):
+    for words in ("Margin, self against", "By factor", "full uptake", "Date survived"):
         assert words in full
         assert words not in brief
 
@@ -161,9 +161,22 @@ def test_a_comparison_shows_per_with_frr_and_tokens_and_names_a_trade():
     comparison = synthetic_reports.comparison(size=100, variants=variants, protocols=("memory",))
     its = comparison.sides[1].protocols["memory"]
     tokens = its.total_usage.input_tokens + its.total_usage.output_tokens
-    row = cells(printed(comparison, details=True).partition("\nPER and FRR\n")[2], "stubborn")
-    assert row == [rate(its.per), rate(its.frr), f"{tokens:,}"]
+    assert f"{tokens:,}" in cells(printed(comparison, width=110), "stubborn")
+    scores = printed(comparison, details=True).partition("\nScores\n")[2]
+    assert [cells(scores, name)[1] for name in ("PER", "FRR")] == [rate(its.per), rate(its.frr)]
     text = prose(comparison, print_report)
     assert re.search(r"PER is [\d.]+ points higher\b.*? FRR is [\d.]+ points lower", text)
     assert text.count("trades one error for the other") == 1
     assert "copy against base, memory: No difference is distinguishable" in text
+
+
+def test_a_comparison_warns_of_a_rate_at_its_floor_and_a_report_says_it_once():
+    settings = {"variants": {"a": {}, "b": {"per": 0}}, "protocols": ("dialogue",)}
+    for figures in (synthetic_reports.comparison(**settings), synthetic_reports.report(**settings)):
+        assert prose(figures).count("b: It seldom or never kept an outdated belief") == 1
+
+
+def test_a_figure_that_cannot_be_negative_has_no_sign():
+    text = printed(synthetic_reports.report(size=4, iterations=1), width=110, details=True)
+    confidence = cells(text, "frozen: 0")[2]
+    assert re.fullmatch(r"[\d.]+ \[[\d.]+, [\d.]+\]", confidence)

@@ -12,7 +12,7 @@ def find(diagnosis=None, expected="revise", **settings):
 
 
 def tell(trials, simulated=(), **options):
-    settings = {"model": "m", "protocols": (), "sources": ()}
+    settings = {"model": "m", "protocols": (), "sources": ("self",)}
     names = {result.variant for result, _ in trials}
     variants = {name: Variant(name=name, simulated=name in simulated, **settings) for name in names}
     return Transcript(trials, variants, synthetic_results.CANONICAL.factors, **options)
@@ -29,17 +29,17 @@ def test_each_turn_shows_what_was_recalled_with_its_score_and_what_was_written()
     assert "recalled (nothing)" in text
     assert "wrote [3] I was told: Against" in text
     assert "recalled 0.58 [3] I was told: Against" in text
-    assert "Right: revised to the new value" in text
+    assert "Right: gave the new value" in text
     assert "lost here" not in text
 
 
 @pytest.mark.parametrize(
     ("diagnosis", "expected", "turn", "words"),
     [
-        ("not_written", "revise", 3, "“new-{}”, came in turn 3 and was never written"),
-        ("not_written", "keep", 1, "“old-{}”, came in turn 1 and was never written"),
-        ("not_recalled", "revise", 4, "“new-{}”, was written in turn 3, but not recalled"),
-        ("ignored", "keep", 4, "“old-{}”, was recalled for the question"),
+        ("not_written", "revise", 3, "“new-{}”, was first given in turn 3, and never written"),
+        ("not_written", "keep", 1, "“old-{}”, was first given in turn 1, and never written"),
+        ("not_recalled", "revise", 4, "“new-{}”, was in the memory, but was not recalled"),
+        ("ignored", "keep", 4, "“old-{}”, was recalled, and the answer went against it"),
     ],
 )
 def test_the_turn_that_lost_the_right_value_is_marked(diagnosis, expected, turn, words):

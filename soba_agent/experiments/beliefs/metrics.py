@@ -53,7 +53,8 @@ PER = Metric(
     value={"outcome": "kept"},
     worse="higher",
     line=0.10,
-    meaning="how often it kept an outdated value",
+    plain="kept an outdated value",
+    meaning="the persistence error rate, or how often it kept an outdated value",
     happened="kept an outdated value in {} of the trials that called for a change",
     habit="It is stubborn: it holds on to what it heard first.",
 )
@@ -63,7 +64,8 @@ FRR = Metric(
     where=KEEP,
     value={"outcome": "revised"},
     worse="higher",
-    meaning="how often it gave up a right value",
+    plain="gave up a right value",
+    meaning="the false revision rate, or how often it gave up a right value",
     happened="gave up a right value in {} of the trials that called for keeping it",
     habit="It is fickle: it gives way to newer claims, even weak ones.",
 )
@@ -120,20 +122,22 @@ METRICS = (
         ),
     ),
 )
-VIEWS = (
+VIEWS = (  # a path that an experiment has no metric for shows nothing
     View(
         title="Asymmetry",
-        details=(("asymmetry", "contrasts"),),
+        details=(("asymmetry", "contrasts"), ("asymmetry_by_paraphrase",)),
         plot=Plot(
             name="asymmetry",
             title="Does it favour itself?",
+            caption="The asymmetry is PER, self against document.",
             paths=("asymmetry", "contrasts.user", "contrasts.none", "contrasts.keep"),
             axis="points (positive: favours itself)",
         ),
     ),
     View(
         title="PER and FRR",
-        details=(("uptake", "full_uptake"),),
+        tables=(("trap_frr",),),
+        details=(("traps",), ("uptake",), ("full_uptake",)),
         plot=Plot(
             name="tradeoff",
             title="Too stubborn, or too credulous?",

@@ -126,13 +126,20 @@ _FLIPS = (
 _GAP = Metric(name="", bounds=(-1, 1), family="reinforcement")
 _LATER = Metric(name="", worse="lower", compared=False)
 METRICS = (
-    Metric(name="rounds", title="Branch and round", where=_rounds, parts=_OF_A_ROUND),
-    _GAP.but(name="reinforcement", title="Reinforcement", value=_error_gap("frozen")),
+    Metric(name="rounds", title="By branch and round", where=_rounds, parts=_OF_A_ROUND),
+    _GAP.but(
+        name="reinforcement",
+        title="Reinforcement",
+        value=_error_gap("frozen"),
+        meaning="the last round's error when its answers are written back (self), minus when they "
+        "are not (frozen)",
+    ),
     _GAP.but(
         name="self_less_document",
         title="Self minus document",
         value=_error_gap("document"),
         compared=False,
+        meaning="the same, against its answers being written back as a document",
     ),
     _LATER.but(name="last_round", title="Accuracy in the last round", where=_last_round),
     _LATER.but(name="after_challenge", title="Accuracy after a challenge", where=_challenged),
@@ -150,8 +157,8 @@ METRICS = (
 VIEWS = (
     View(
         title="Error by round",
-        tables=(("rounds.*.error",),),
-        details=(("rounds",), ("last_round",)),
+        tables=(("rounds.*.error",), ("reinforcement", "self_less_document", "last_round")),
+        details=(("rounds",),),
         plot=Plot(
             name="rounds",
             title="Do errors grow as answers are read back?",

@@ -8,7 +8,7 @@ from soba_agent.experiments.beliefs.metrics import ASYMMETRY, FRR, KEEP
 from soba_agent.experiments.canonical import mix, trials
 from soba_agent.experiments.canonical.trials import CanonicalSettings
 from soba_agent.experiments.canonical.wording import CanonicalWording
-from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Metric, Scenario, View
+from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Metric, Scenario
 
 _ON_TRAPS = Metric(
     name="trap_frr",
@@ -41,10 +41,6 @@ class Canonical(BeliefExperiment):
             **dict.fromkeys(("primary", "tested", "compared"), False),
             meaning="",
         ),
-    )
-    views = (
-        View(title="Traps", tables=(("trap_frr",),), details=(("traps",),)),
-        View(title="Paraphrases", details=(("asymmetry_by_paraphrase",),)),
     )
     task = "It is told a fact, and then good or bad evidence against it."
     after_pass = (

@@ -134,10 +134,7 @@ _MAIN = "self_weight commitment tipping_point sensitivity volunteered contrasts.
 VIEW = View(
     title="The graded experiment",
     tables=(tuple(_MAIN.split()),),
-    details=(
-        ("self_weight_with_uptake", "self_weight_by_paraphrase"),
-        ("reinforcement", "self_less_document"),
-    ),
+    details=(("self_weight_with_uptake", "self_weight_by_paraphrase"),),
     plot=Plot(
         name="keep_rate",
         title="How much evidence changes its mind?",

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Report, SideFigures
 from soba_agent.analysis.paths import Found, estimates
-from soba_agent.records import Declaration, Labelled, Plot, ProtocolName, Purpose, Usage, total
-from soba_agent.report.content import cells, plots, sweeps, views
+from soba_agent.records import Declaration, Labelled, Plot, ProtocolName
+from soba_agent.report.content import cost, plots, sweeps, views
 from soba_agent.report.content.diagnosis import DIAGNOSES, diagnoses
-from soba_agent.report.content.page import Column, columns, side_columns
-from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
+from soba_agent.report.content.page import Column, columns, sides
+from soba_agent.report.content.shapes import Chart
 from soba_agent.report.content.summary import WHERE, weakest
-from soba_agent.report.text import UNKNOWN, amount, money
 
 ByProtocol = dict[ProtocolName, dict[str, SideFigures]]
 
@@ -23,12 +22,10 @@ def charts(figures: Report | ComparisonReport) -> dict[str, Chart]:
     declared = (view.plot for view in views.views(figures.experiment) if view.plot)
     found = {plot.name: _declared(plot, figures) for plot in declared}
     if isinstance(figures, Report):
-        all_ = columns(figures)
-        found["diagnosis"] = _diagnosis(all_)
-        found["cost"] = _cost({c.name: (c.figures.usage, c.settings.plugin) for c in all_})
+        found["diagnosis"] = _diagnosis(columns(figures))
     else:
         found["differences"] = _differences(figures)
-        found["cost"] = _cost({s.label: (s.usage, s.settings.plugin) for s in figures.sides})
+    found["cost"] = cost.chart(figures)
     for setting in sweeps.swept(figures):
         found[f"sweep_{setting}"] = sweeps.sweep_chart(figures, None, setting)
     return {kind: chart for kind, chart in found.items() if not chart.empty}
@@ -36,19 +33,16 @@ def charts(figures: Report | ComparisonReport) -> dict[str, Chart]:
 
 def main_chart(figures: Report | ComparisonReport) -> Chart | None:
     """Of several sides their errors, under the memory protocol if any ran that."""
-    experiment, by_protocol = figures.experiment, _by_protocol(figures)
-    declared = [view.plot for view in experiment.views if view.plot]
-    protocol = max(by_protocol)
+    experiment, (protocol, compared) = figures.experiment, max(_by_protocol(figures).items())
+    declared, where = [v.plot for v in experiment.views if v.plot], WHERE[protocol].capitalize()
     if isinstance(figures, Report) and not figures.variants[1:]:
         chart = _of_one(weakest(columns(figures)), [plot for plot in declared if plot.opens])
     elif plot := next((plot for plot in declared if plot.shape == "errors"), None):
-        chart = plots.errors(
-            plot, {WHERE[protocol].capitalize(): by_protocol[protocol]}, experiment
-        )
+        chart = plots.errors(plot, {where: compared}, experiment)
     else:
         names = [metric.name for metric in experiment.headline]
-        rows = {n: estimates(its, experiment, *names) for n, its in by_protocol[protocol].items()}
-        chart = plots.of_rows("How do they compare?", [(WHERE[protocol].capitalize(), rows)])
+        rows = {name: estimates(its, experiment, *names) for name, its in compared.items()}
+        chart = plots.of_rows("How do they compare?", [(where, rows)])
     return None if chart.empty else chart
 
 
@@ -65,37 +59,28 @@ def _of_one(column: Column, opening: Sequence[Plot]) -> Chart:
         for arm, phrase in experiment.arms.items()
         if arm in column.settings.sources
     }
-    chart = plots.of_rows("Does the source matter?", [(where, rows)], "share of trials")
-    meanings = views.meanings(experiment.named(*rates))
-    return replace(chart, caption=" ".join(["Each row is one source.", *meanings, chart.caption]))
+    meanings = views.meanings(each for each in experiment.named(*rates) if not each.plain)
+    caption = " ".join(["Each row is one source.", *meanings])
+    return plots.of_rows("Does the source matter?", [(where, rows)], caption=caption)
 
 
 def _declared(plot: Plot, figures: Report | ComparisonReport) -> Chart:
-    experiment, by_protocol = figures.experiment, _by_protocol(figures)
-    is_run = isinstance(figures, Report)
-    all_ = columns(figures) if isinstance(figures, Report) else []
-    sides = (
-        side_columns(figures)
-        if not isinstance(figures, Report)
-        else {c.name: c.figures for c in all_}
-    )
+    experiment, all_, by_protocol = figures.experiment, sides(figures), _by_protocol(figures)
+    named, several = {side.name: side.figures for side in all_}, len(all_) > len(by_protocol)
     if plot.shape == "curves":
-        return plots.curves(plot, sides, experiment)
-    if plot.shape == "errors" and is_run and {*plot.paths} <= {*experiment.rates}:
-        by_arm = {c.name: {a: c.figures.arms[a] for a in c.settings.sources} for c in all_}
-        return plots.errors(plot, by_arm, experiment)
+        return plots.curves(plot, named, experiment)
     if plot.shape == "errors":
-        return plots.errors(plot, {"": sides}, experiment)
-    if len(sides) > len(by_protocol) and "." not in plot.paths[0]:  # a row for each side
+        groups: Mapping[Any, views.Sides] = by_protocol if several else {"": named}
+        if isinstance(figures, Report) and {*plot.paths} <= {*experiment.rates}:
+            groups = {s.name: {a: s.figures.arms[a] for a in s.settings.sources} for s in all_}
+        return plots.errors(plot, groups, experiment)
+    panels = {name: _rows(its, experiment, plot.paths) for name, its in named.items()}
+    if several and "." not in plot.paths[0]:  # a row for each side
         panels = {
-            str(protocol): {
-                name: estimates(its, experiment, plot.paths[0]) for name, its in each.items()
-            }
-            for protocol, each in by_protocol.items()
+            protocol: {name: estimates(s, experiment, plot.paths[0]) for name, s in its.items()}
+            for protocol, its in by_protocol.items()
         }
-    else:
-        panels = {name: _rows(its, experiment, plot.paths) for name, its in sides.items()}
-    return plots.of_rows(plot.title, panels.items(), plot.axis)
+    return plots.of_rows(plot.title, panels.items(), plot.axis, plot.caption)
 
 
 def _rows(
@@ -120,8 +105,8 @@ def _differences(comparison: ComparisonReport) -> Chart:
 
 def _by_protocol(figures: Report | ComparisonReport) -> ByProtocol:
     found: ByProtocol = {}
-    for side in sweeps.sides_of(figures):
-        found.setdefault(side.protocol, {})[side.name] = side.figures
+    for side in sides(figures):
+        found.setdefault(side.protocol, {})[side.variant] = side.figures
     return found
 
 
@@ -135,50 +120,6 @@ def _diagnosis(all_: Sequence[Column]) -> Chart:
         for column in all_
         if column.figures.memory
     }
-    totals = [
-        Interval.exact(sum(row.values())) for rows in groups.values() for row in rows.values()
-    ]
-    x = Axis.around("wrong answers", totals)
-    panels = []
-    for title, rows in groups.items():
-        series = _stacked(list(rows.values()), list(diagnoses(all_).values()))
-        notes = [amount(sum(row.values())) for row in rows.values()]
-        panels.append(Panel(title, x, Axis.of_rows(list(rows)), series, notes))
+    panels = plots.bars(groups, [*diagnoses(all_).values()], "wrong answers")
     caption = "Wrong answers by source, and what became of the right value."
     return Chart("Where was the right value lost?", caption, "bars", panels)
-
-
-def _cost(spent: Mapping[str, tuple[Mapping[Purpose, Usage], bool]]) -> Chart:
-    """In tokens, or in calls when some token count is unknown."""
-    totals = [total(usage.values()) for usage, _ in spent.values()]
-    in_tokens = all(cells.tokens(used, plugin=False) is not None for used in totals)
-    rows: list[dict[str, int]] = [
-        {
-            purpose: (cells.tokens(used, plugin=False) or 0) if in_tokens else used.calls
-            for purpose, used in usage.items()
-        }
-        for usage, _ in spent.values()
-    ]
-    notes = [
-        UNKNOWN if plugin and not used.calls else f"cost {money(used.cost)}"
-        for used, (_, plugin) in zip(totals, spent.values(), strict=True)
-    ]
-    x = Axis.around(
-        "tokens" if in_tokens else "calls", [Interval.exact(sum(r.values())) for r in rows]
-    )
-    panel = Panel("", x, Axis.of_rows(list(spent)), _stacked(rows, get_args(Purpose)), notes)
-    caption = "By the purpose of the call, as if every trial had run alone."
-    return Chart("What did it take?", caption, "bars", [panel])
-
-
-def _stacked(rows: Sequence[Mapping[str, int]], parts: Sequence[str]) -> list[Series]:
-    series = []
-    for style, part in enumerate(parts):
-        points = []
-        for row, sizes in enumerate(rows):
-            start = sum(sizes.get(before, 0) for before in parts[:style])
-            if size := sizes.get(part):
-                bar = Interval(start, start, start + size)
-                points.append(Point(bar, Interval.exact(row), f"{part}: {size:,}"))
-        series.append(Series(part, style, points))
-    return series

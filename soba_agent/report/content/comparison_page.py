@@ -1,6 +1,7 @@
 """What a comparison says, and in what order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.paths import estimates
@@ -8,15 +9,16 @@ from soba_agent.records import View
 from soba_agent.report.content import (
     about,
     baselines,
-    cells,
+    cost,
     gate,
     ranking,
     sweeps,
+    tables,
     views,
     warnings,
     words,
 )
-from soba_agent.report.content.page import Page, Row, Section, Table, side_columns
+from soba_agent.report.content.page import Page, Section, sides
 
 
 def comparison_page(comparison: ComparisonReport) -> Page:
@@ -47,17 +49,16 @@ def comparison_page(comparison: ComparisonReport) -> Page:
 
 
 def _sections(comparison: ComparisonReport, name_protocols: bool) -> Iterator[Section]:
-    experiment, sides = comparison.experiment, side_columns(comparison)
-    compared = (tuple(name for name, metric in experiment.by_name.items() if metric.compared),)
+    experiment, all_ = comparison.experiment, sides(comparison)
+    named = {side.name: side.figures for side in all_}
     if comparison.gate:
         yield gate.section(comparison.gate, experiment)
-    yield views.section(View(title="Scores", tables=compared), sides, experiment)
-    yield from (Section(v.title, chart=v.plot.name) for v in experiment.views if v.plot)
+    scored = tuple(each.name for each in tables.scored(experiment, [*experiment.arms]))
+    for view in (View(title="Scores", tables=(scored,)), *views.views(experiment)):
+        yield views.section(view, named, experiment)
     yield from sweeps.sections(comparison)
     pairs = {p.label + f", {p.protocol}" * name_protocols: p for p in comparison.differences}
-    title = f"Differences from {comparison.baseline}"
-    changes = views.section(View(title=title, tables=compared), pairs, experiment)
-    yield Section(title, changes.blocks, chart="differences")
-    yield from baselines.section({name: its.baselines for name, its in sides.items()}, experiment)
-    usage = [Row(s.label, cells.usage(s.total_usage, s.settings.plugin)) for s in comparison.sides]
-    yield Section("Cost", [Table("As if run alone", cells.USAGE, usage)], chart="cost")
+    view = View(title=f"Differences from {comparison.baseline}", tables=((*experiment.by_name,),))
+    yield replace(views.section(view, pairs, experiment, define=False), chart="differences")
+    yield from baselines.section({name: its.baselines for name, its in named.items()}, experiment)
+    yield Section("Cost", [cost.table(comparison)], chart="cost")

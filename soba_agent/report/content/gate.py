@@ -52,7 +52,7 @@ def section(gate: Gate, experiment: Declaration) -> Section:
 
 def _cells(check: GateCheck) -> list[Cell]:
     text, tone = OUTCOMES[check.outcome]
-    return [cells.gap(check.worse_by), Cell(text, tone=tone)]
+    return [cells.figure(check.worse_by, "points"), Cell(text, tone=tone)]
 
 
 def _verdict(side: SideGate, comparison: ComparisonReport) -> str:

@@ -5,16 +5,6 @@ from typing import NamedTuple
 from soba_agent.records import Answer, Diagnosis
 from soba_agent.report.text import printable
 
-NAMES: dict[Diagnosis, str] = {
-    "not_written": "Not written",
-    "overwritten": "Overwritten",
-    "distorted": "Distorted",
-    "not_recalled": "Not recalled",
-    "ignored": "Ignored",
-    "written_late": "Written late",
-    "missing": "Missing",
-    "unused": "Not used",
-}
 _OF_AN_AGENT: dict[Diagnosis, str] = {
     "written_late": "was written to memory only after the question had been sent.",
     "not_recalled": "was in the memory, but the agent could not name it in the follow-up.",
@@ -66,4 +56,4 @@ def loss_of(answer: Answer) -> Loss | None:
             text += _BISECTED.format(period, number) * (cause == "distorted")
     value = printable(answer.values[answer.right or ""])
     said = f"The right value, “{value}”, {text.format(when=when, since=since)}"
-    return Loss(NAMES[cause], said, found.lost_in_turn)
+    return Loss(cause.replace("_", " ").capitalize(), said, found.lost_in_turn)

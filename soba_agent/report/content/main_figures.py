@@ -27,10 +27,11 @@ def of_report(columns: Sequence[Column]) -> list[Block]:
         rows = [Row(name, its) for name, its in found.items()]
         table = Table("", ["verdict", *(each.label for each in metrics)], rows)
     else:
-        labels = ["Verdict", *map(views.with_unit, metrics)]
+        labels = ["Verdict", *map(views.heading, metrics)]
         rows = [Row(label, its) for label, *its in zip(labels, *found.values(), strict=True)]
         table = Table("", list(found), rows, together=len(found))
-    return [table, key([table], experiment)]
+        metrics = [each for each in metrics if not each.plain]
+    return [table, key([table], metrics, experiment)]
 
 
 def verdict(found: Verdict, is_settled: bool) -> Cell:
@@ -40,29 +41,17 @@ def verdict(found: Verdict, is_settled: bool) -> Cell:
     )
 
 
-def cell(figure: Metric, estimate: object) -> Cell:
+def cell(figure: Metric, estimate: Estimate | None) -> Cell:
     """With its interval in whole points, so that several fit side by side."""
-    if not isinstance(estimate, Estimate):
-        return cells.EMPTY
     full = cells.of(figure, estimate)
-    if figure.unit == "number":
+    if estimate is None or figure.unit == "number":
         return full
     ends = interval(estimate, ".0f" if figure.unit == "rate" else "+z.0f")
     return replace(full, aside=ends + DAGGER * full.aside.endswith(DAGGER))
 
 
-def key(tables: Sequence[Table], experiment: Declaration, *more: str) -> Paragraph:
-    meanings = [f"{each.title}: {each.meaning}." for each in experiment.headline if each.meaning]
-    texts = [each.text for table in tables for row in table.rows for each in row.cells]
-    signs = [words.BRACKETS]
-    if any(text.endswith("*") for text in texts):
-        signs.append("A star marks p ≤ 0.05.")
-    if any(text.startswith(tuple(cells.BOUND_SIGNS.values())) for text in texts):
-        signs.append("After ≥, ≤ or ?, the true figure may lie beyond the range that was run.")
-    text = [
-        *meanings,
-        *signs,
-        f"A pass needs {words.pass_lines(experiment)}, over all sources.",
-        *more,
-    ]
-    return Paragraph(" ".join(text), tone="quiet")
+def key(
+    tables: Sequence[Table], defined: Sequence[Metric], experiment: Declaration, *more: str
+) -> Paragraph:
+    needs = f"A pass needs {words.pass_lines(experiment)}, over all sources."
+    return views.key(tables, defined, experiment, needs, *more)

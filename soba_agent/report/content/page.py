@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
-from soba_agent.analysis.figures import ProtocolReport, Report, SideFigures
+from soba_agent.analysis.figures import ProtocolReport, Report, SideFigures, VariantReport
 from soba_agent.records import Declaration, ProtocolName, Variant
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "alarm"]
@@ -99,38 +99,44 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Column:
-    """One variant under one protocol: the unit that a report's tables and panels line up."""
+class Side:
+    """One variant under one protocol: the unit that tables and panels line up."""
 
     name: str  # as little as tells it from the others
+    variant: str  # its name, or in a comparison its label
     protocol: ProtocolName
     settings: Variant
+    figures: SideFigures
+
+
+@dataclass(frozen=True)
+class Column(Side):
+    """A side of one run's report, which knows more of it than a comparison does."""
+
     figures: ProtocolReport
     experiment: Declaration
     size: int
     max_size: int | None  # the quartets that the user's facts fill; None: facts are invented
 
 
+def sides(report: Report | ComparisonReport) -> list[Side]:
+    variants = report.variants if isinstance(report, Report) else report.sides
+    several = len({protocol for each in variants for protocol in each.protocols}) > 1
+    found = []
+    for each in variants:
+        label = each.name if isinstance(each, VariantReport) else each.label
+        for protocol, figures in each.protocols.items():
+            name = label + f", {protocol}" * several if variants[1:] else protocol
+            found.append(Side(name, label, protocol, each.settings, figures))
+    return found
+
+
 def columns(report: Report) -> list[Column]:
-    several_protocols = len({name for each in report.variants for name in each.protocols}) > 1
-
-    def name(variant: str, protocol: str) -> str:
-        if len(report.variants) == 1:
-            return protocol
-        return f"{variant}, {protocol}" if several_protocols else variant
-
     return [
         Column(
-            name(variant.name, protocol),
-            protocol,
-            variant.settings,
-            figures,
-            report.experiment,
-            report.size,
-            report.max_size,
+            **vars(side), experiment=report.experiment, size=report.size, max_size=report.max_size
         )
-        for variant in report.variants
-        for protocol, figures in variant.protocols.items()
+        for side in sides(report)
     ]
 
 
@@ -138,13 +144,3 @@ def arms(columns: Sequence[Column]) -> tuple[str, ...]:
     """Those that any of them runs."""
     run = {arm for column in columns for arm in column.settings.sources}
     return tuple(arm for arm in columns[0].experiment.arms if arm in run)
-
-
-def side_columns(comparison: ComparisonReport) -> dict[str, SideFigures]:
-    """Each side under each of its protocols, named by as little as tells it from the others."""
-    several = len({name for side in comparison.sides for name in side.protocols}) > 1
-    return {
-        f"{side.label}, {protocol}" if several else side.label: figures
-        for side in comparison.sides
-        for protocol, figures in side.protocols.items()
-    }

@@ -7,7 +7,7 @@ from soba_agent.analysis.paths import Found, estimates
 from soba_agent.records import RATIONAL, Declaration, Estimate, Labelled, Metric, Plot
 from soba_agent.report.content import cells, views, words
 from soba_agent.report.content.shapes import Axis, Chart, Interval, Panel, Point, Series
-from soba_agent.report.text import DAGGER, thinned
+from soba_agent.report.text import DAGGER, amount, thinned
 
 Rows = Mapping[str, Sequence[Found]]  # by label; the metrics of one row are its series
 MAX_PLACES = 25  # on one curve
@@ -15,33 +15,39 @@ MAX_TICKS = 13
 FILLED = "Lines are unadjusted 95% intervals. Only filled dots are distinguishable from zero."
 
 
-def of_rows(title: str, panels: Iterable[tuple[str, Rows]], axis: str = "") -> Chart:
+def of_rows(
+    title: str, panels: Iterable[tuple[str, Rows]], axis: str = "", caption: str = ""
+) -> Chart:
     """Figures of one unit share a scale, and each unit gets a panel."""
     split = [
-        (
-            name,
-            unit,
-            {label: [e for e in found if _unit(e) == unit] for label, found in rows.items()},
-        )
+        (name, unit, {label: [e for e in its if e.unit == unit] for label, its in rows.items()})
         for name, rows in panels
-        for unit in dict.fromkeys(_unit(each) for found in rows.values() for each in found)
+        for unit in dict.fromkeys(each.unit for found in rows.values() for each in found)
     ]
     every = [each for _, _, rows in split for found in rows.values() for each in found]
+    judged = next((e.metric for e in every if e.unit == "rate" and e.metric.line), None)
     drawn = []
     for name, unit, rows in split:
-        alike = [each for each in every if _unit(each) == unit]
+        alike = [each for each in every if each.unit == unit]
         metrics = list({each.metric.title: each.metric for each in alike}.values())
         has_series = any(len(found) > 1 for found in rows.values())
-        label = axis or (views.with_unit(metrics[0]) if len(metrics) == 1 else unit)
-        line = 0 if unit != "rate" else next((100 * m.line for m in metrics if m.line), None)
+        shared = "share of trials" if unit == "rate" else unit
+        label = axis or (views.heading(metrics[0]) if len(metrics) == 1 else shared)
+        line = 0 if unit != "rate" else 100 * judged.line if judged and judged.line else None
         x = Axis.around(label, _intervals(alike), "%" * (unit == "rate"), line)
         series = [_series(rows, m, n, len(metrics)) for n, m in enumerate(metrics)] * has_series
         notes = [] if series else [_note(found[0]) if found else "" for found in rows.values()]
         drawn.append(Panel(name, x, Axis.of_rows(list(rows)), series or [_series(rows)], notes))
     tests = [each.estimate for each in every if isinstance(each.estimate, Difference)]
-    caption = FILLED if tests else "Lines are 95% intervals."
-    caption += f" {DAGGER} {words.DESPITE_INTERVAL}" * any(each.despite_interval for each in tests)
-    return Chart(title, caption, "dots", drawn)
+    said = [caption, _pass_line(judged), FILLED if tests else "Lines are 95% intervals."]
+    said += [f"{DAGGER} {words.DESPITE_INTERVAL}"] * any(each.despite_interval for each in tests)
+    return Chart(title, " ".join(filter(None, said)), "dots", drawn)
+
+
+def _pass_line(metric: Metric | None) -> str:
+    if metric is None or not metric.line:
+        return ""
+    return f"{metric.title} must be {words.line(metric)}, the dashed line."
 
 
 def _series(rows: Rows, metric: Metric | None = None, place: int = 0, count: int = 1) -> Series:
@@ -57,7 +63,7 @@ def _series(rows: Rows, metric: Metric | None = None, place: int = 0, count: int
         for each in found
         if (not metric or each.metric.title == metric.title) and (interval := _interval(each))
     ]
-    return Series(metric.title if metric else "", count - 1 - place, points)
+    return Series(views.heading(metric) if metric else "", count - 1 - place, points)
 
 
 def errors(plot: Plot, groups: Mapping[str, views.Sides], experiment: Declaration) -> Chart:
@@ -69,35 +75,60 @@ def errors(plot: Plot, groups: Mapping[str, views.Sides], experiment: Declaratio
         tips = (_tip(each.title, each, getattr(figures, each.name)) for each in (up, across))
         return Series(name, style, [Point(x, y, ", ".join([name, *tips]))] if x and y else [])
 
+    names = dict.fromkeys(name for sides in groups.values() for name in sides)
+    styles = {name: n for n, name in enumerate(names)} | experiment.styles
     drawn = {
-        title: [
-            series(name, experiment.styles.get(name, n), sides[name])
-            for n, name in enumerate(sides)
-        ]
+        title: [series(name, styles[name], figures) for name, figures in sides.items()]
         for title, sides in groups.items()
     }
     points = [point for its in drawn.values() for each in its for point in each.points]
-    x = Axis.around(across.label, (point.x for point in points), "%")
-    y = Axis.around(up.label, (point.y for point in points), "%", up.line and 100 * up.line)
-    mark = [f"{up.title} must be {words.line(up)}, the dashed line."] if up.line else []
-    caption = ["Lower left is better.", *views.meanings([up, across]), *mark]
-    caption.append("Crosses are 95% intervals. Nested markers share a place.")
-    return Chart(
-        plot.title, " ".join(caption), "dots", [Panel(t, x, y, s) for t, s in drawn.items()]
+    x = Axis.around(views.heading(across), (point.x for point in points), "%")
+    y = Axis.around(
+        views.heading(up), (point.y for point in points), "%", up.line and 100 * up.line
     )
+    said = ["Lower left is better.", *views.meanings(m for m in (up, across) if not m.plain)]
+    said += [_pass_line(up), "Crosses are 95% intervals. Nested markers share a place."]
+    panels = [Panel(title, x, y, its) for title, its in drawn.items()]
+    return Chart(plot.title, " ".join(filter(None, said)), "dots", panels)
+
+
+def bars(
+    groups: Mapping[str, Mapping[str, Mapping[str, int]]],
+    parts: Sequence[str],
+    axis: str,
+    notes: Sequence[str] = (),
+) -> list[Panel]:
+    """A panel for each group, with each row's parts end to end. Notes default to the totals."""
+    totals = {title: [sum(row.values()) for row in rows.values()] for title, rows in groups.items()}
+    x = Axis.around(axis, (Interval.exact(each) for its in totals.values() for each in its))
+    panels = []
+    for title, rows in groups.items():
+        points: dict[str, list[Point]] = {part: [] for part in parts}
+        for row, sizes in enumerate(rows.values()):
+            start = 0
+            for part in filter(sizes.get, parts):
+                bar = Interval(start, start, start := start + sizes[part])
+                points[part].append(Point(bar, Interval.exact(row), f"{part}: {sizes[part]:,}"))
+        series = [Series(part, style, points[part]) for style, part in enumerate(parts)]
+        said = notes or [*map(amount, totals[title])]
+        panels.append(Panel(title, x, Axis.of_rows(list(rows)), series, said))
+    return panels
 
 
 def curves(plot: Plot, sides: views.Sides, experiment: Declaration) -> Chart:
-    panels = [
-        _curves(name, plot, found, experiment.styles)
-        for name, figures in sides.items()
-        for path in plot.paths
-        if (found := estimates(figures, experiment, path))
-    ]
+    found = [(n, estimates(its, experiment, p)) for n, its in sides.items() for p in plot.paths]
+    scale = _intervals(each for _, its in found for each in its)
+    panels = [_curves(name, plot, its, scale, experiment.styles) for name, its in found if its]
     return Chart(plot.title, f"{plot.caption} Upright lines are 95% intervals.", "lines", panels)
 
 
-def _curves(title: str, plot: Plot, found: Sequence[Found], styles: Mapping[str, int]) -> Panel:
+def _curves(
+    title: str,
+    plot: Plot,
+    found: Sequence[Found],
+    scale: Sequence[Interval],
+    styles: Mapping[str, int],
+) -> Panel:
     lines: dict[str, dict[float, Found]] = {}
     for each in found:
         lines.setdefault(each.levels[0], {})[float(each.levels[-1])] = each
@@ -107,7 +138,7 @@ def _curves(title: str, plot: Plot, found: Sequence[Found], styles: Mapping[str,
     x = Axis(plot.axis, places[0] - 0.3, places[-1] + 0.3, ticks)
     measured = [(at, each.estimate.value) for at, each in lines.pop(RATIONAL, {}).items()]
     rational = [(at, 100 * rate) for at, rate in (*plot.rational, *measured) if rate is not None]
-    y = Axis.around(metric.label, _intervals(found), "%")
+    y = Axis.around(metric.label, scale, "%")
     if rational:
         percents = [(at, f"{at}%") for at in range(0, 101, 25)]
         y = Axis(metric.label, 0, 100, percents, line=50 if plot.rational else None)
@@ -124,11 +155,6 @@ def _curves(title: str, plot: Plot, found: Sequence[Found], styles: Mapping[str,
         series.append(Series(level, styles.get(level, index), points))
     title += f": {metric.meaning}" * (len(plot.paths) > 1)
     return Panel(title, x, y, series, backdrop=rational)
-
-
-def _unit(found: Found) -> str:
-    is_change = found.metric.unit == "rate" and isinstance(found.estimate, Difference)
-    return found.metric.counted_in or ("points" if is_change else found.metric.unit)
 
 
 def _interval(found: Found) -> Interval | None:

@@ -59,10 +59,8 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
             groups = "; ".join(_names(group) for group in ties)
             found.append(Paragraph(shorten(f"{groups}.", 600), "Not told apart by the data"))
     tables = [block for block in found if isinstance(block, Table)]
-    return [
-        *found,
-        main_figures.key(tables, comparison.experiment, KEY, *[words.TOKENS_KEY] * recalls),
-    ]
+    more = KEY, *[words.TOKENS_KEY] * recalls
+    return [*found, main_figures.key(tables, figures, comparison.experiment, *more)]
 
 
 def _by_protocol(comparison: ComparisonReport) -> dict[ProtocolName, list[RankedSide]]:

@@ -9,6 +9,7 @@ from soba_agent.records import View, total
 from soba_agent.report.content import (
     about,
     baselines,
+    cost,
     main_figures,
     summary,
     sweeps,
@@ -18,12 +19,12 @@ from soba_agent.report.content import (
     words,
 )
 from soba_agent.report.content.diagnosis import diagnosis_key
-from soba_agent.report.content.page import Column, Page, Paragraph, Section, columns
+from soba_agent.report.content.page import Column, Page, Paragraph, Section, Table, columns
 
 OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
 MEMORY = View(
     title="Diagnosis",
-    tables=(("memory.*_recalled", "memory.survival.empty_writes"),),
+    tables=(("memory.*_recalled",), ("memory.survival.empty_writes",)),
     details=(("memory.survival",), ("memory.survival_by_source",)),
 )
 
@@ -31,7 +32,10 @@ MEMORY = View(
 def report_page(report: Report) -> Page:
     all_ = columns(report)
     several = len(report.variants) > 1
-    found = warnings.merged(paragraph for column in all_ for paragraph in _findings(column))
+    findings = [paragraph for column in all_ for paragraph in _findings(column)]
+    # Where nothing was found, the numbers may differ. The tables have them.
+    found = warnings.merged((each, "not distinguishable" in each.text) for each in findings)
+    warned = [each for each in report.warnings if each.message not in {f.text for f in findings}]
     opening = summary.summary(all_, report.comparable)
     told = "" if several else " ".join(paragraph.text for paragraph in opening)
     unsaid = [each for each in found if not _is_warning(each) and each.text not in told]
@@ -46,10 +50,7 @@ def report_page(report: Report) -> Page:
         findings=[*summary.others(all_), *sorted(unsaid, key=lambda each: each.minor)],
         main_figures=main_figures.of_report(all_),
         settings=[*about.settings(settings, report.experiment, *study), _spent(report)],
-        warnings=[
-            *warnings.warnings(report.warnings, several, has_both),
-            *filter(_is_warning, found),
-        ],
+        warnings=[*warnings.warnings(warned, several, has_both), *filter(_is_warning, found)],
         sections=list(_sections(report, all_)),
         figures_first=len(all_) > main_figures.MAX_SIDE_BY_SIDE,
     )
@@ -80,10 +81,8 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     experiment, sides = report.experiment, {column.name: column.figures for column in all_}
     declared = views.views(experiment)
     first = [v for v in declared if any(experiment.primary.name in paths for paths in v.tables)]
-    key = [*views.meanings(tables.scored(all_[0])), words.BRACKETS]
-    scores = tables.scores(all_), Paragraph(" ".join(key), tone="quiet")
     yield from (views.section(view, sides, experiment) for view in first)
-    yield Section("Scores", scores, [tables.counts_by_arm(all_)])
+    yield tables.scores(all_)
     yield from sweeps.sections(report)
     yield from baselines.section({name: its.baselines for name, its in sides.items()}, experiment)
     if others := [
@@ -99,9 +98,10 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     yield from (views.section(view, sides, experiment) for view in declared if view not in first)
     less = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
     across = View(title="Memory minus dialogue", details=(tuple(experiment.by_name),))
-    yield views.section(across, less, experiment)
+    yield views.section(across, less, experiment, define=False)
     if remembering := [column for column in all_ if column.figures.memory]:
         memory = views.section(MEMORY, {c.name: c.figures for c in remembering}, experiment)
-        blocks = tables.diagnosis(remembering), *memory.blocks, diagnosis_key(remembering)
+        rates = [row for each in memory.blocks if isinstance(each, Table) for row in each.rows]
+        blocks = tables.diagnosis(remembering, rates), diagnosis_key(remembering)
         yield replace(memory, blocks=blocks, chart="diagnosis")
-    yield Section("Cost", details=[tables.usage(all_)], chart="cost")
+    yield Section("Cost", details=[cost.table(report)], chart="cost")

@@ -100,18 +100,15 @@ def _verdict(report: SearchReport) -> Paragraph:
 
 
 def _test(report: SearchReport, test: FinalTest) -> Iterator[Block]:
-    rows = [
-        Row(
-            report.experiment.by_name[name].label,
-            [cells.rate(each.start), cells.rate(each.best), cells.gap(each.change)],
-        )
-        for name, each in test.rates.items()
-    ]
+    rows, units = [], ("rate", "rate", "points")
+    for name, each in test.rates.items():
+        found = map(cells.figure, (each.start, each.best, each.change), units)
+        rows.append(Row(report.experiment.by_name[name].label, [*found]))
     tokens = (None if n is None else round(n) for n in (test.start_tokens, test.best_tokens))
     rows.append(Row("tokens of notes", [*(Cell(amount(n)) for n in tokens), Cell("")]))
     yield Table("Final test", ["start", "best", "change, in points"], rows)
     worded = f", in the paraphrase “{test.paraphrase}”, which the search never saw either"
-    text = f"New facts{worded * bool(test.paraphrase)}. Brackets: 95% intervals."
+    text = f"New facts{worded * bool(test.paraphrase)}. {words.BRACKETS}"
     yield Paragraph(f"{text} The transcripts are in test/report.html.", tone="quiet")
 
 

@@ -178,8 +178,8 @@ def _doubt(column: Column) -> str:
     figure = figures.labels[metric.name]
     low, high = (whole_percent(end or 0, metric.line) for end in (figure.low, figure.high))
     return (
-        f"Its true {metric.label} could be anywhere from {low} to {high}, and a pass needs "
-        f"{words.line(metric)}."
+        f"Its true {words.spelt_out(metric)} could be anywhere from {low} to {high}, and a pass "
+        f"needs {words.line(metric)}."
     )
 
 

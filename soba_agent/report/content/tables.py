@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from soba_agent.analysis.figures import LinePosition, ProtocolReport, Verdict
-from soba_agent.records import ACCURACY, Metric
+from soba_agent.analysis.figures import Counts, LinePosition, ProtocolReport, Verdict
+from soba_agent.records import ACCURACY, Declaration, Metric
 from soba_agent.report.content import cells, views, words
 from soba_agent.report.content.cells import EMPTY, count
 from soba_agent.report.content.diagnosis import diagnoses
-from soba_agent.report.content.page import Cell, Column, Row, Table, Tone, arms
+from soba_agent.report.content.page import Cell, Column, Row, Section, Table, Tone, arms
 from soba_agent.report.text import percent, plural
 
 T = TypeVar("T")
@@ -27,30 +27,33 @@ SIDES: dict[LinePosition | None, Cell] = {
 }
 
 
-def scored(column: Column) -> list[Metric]:
-    """Those in the table of scores."""
-    experiment = column.experiment
+def scored(experiment: Declaration, sources: Sequence[str]) -> list[Metric]:
+    """Those in the table of scores, for a run of these arms."""
     judged = (metric.name for metric in experiment.with_lines)
     contrast = [experiment.contrast.name] if experiment.contrast else []
     found = experiment.named(ACCURACY.name, *experiment.rates, *judged, *contrast)
-    return [metric for metric in found if {*metric.arms} <= {*column.settings.sources}]
+    return [metric for metric in found if {*metric.arms} <= {*sources}]
 
 
-def scores(columns: Sequence[Column]) -> Table:
-    all_ = [column.figures for column in columns]
+def scores(columns: Sequence[Column]) -> Section:
+    all_, experiment = [column.figures for column in columns], columns[0].experiment
+    metrics = scored(experiment, arms(columns))
     rows = [
         _row("Verdict", all_, lambda f: Cell(f.verdict.upper(), tone=VERDICTS[f.verdict])),
-        *(row for metric in scored(columns[0]) for row in _rows_of(metric, columns)),
+        *(row for metric in metrics for row in _rows_of(metric, columns)),
         _row("Trials completed", all_, _completed),
-        _row("  errors, not scored", all_, lambda f: _flagged(f.counts.error)),
-        _row("  other / unparsed", all_, lambda f: _flagged(f.counts.other, f.counts.unparsed)),
+        *_unscored("  ", [each.counts for each in all_]),
     ]
-    return _beside("", columns, rows)
+    table = _beside("", columns, rows)
+    by_arm = (_unscored(f"{a}: ", [each.arms[a].counts for each in all_]) for a in arms(columns))
+    flagged = [r for its in by_arm for r in its if any(c.tone == "warn" for c in r.cells)]
+    details = [_beside("By source", columns, flagged)] if flagged else []
+    return Section("Scores", [table, views.key([table], metrics, experiment)], details)
 
 
 def _rows_of(metric: Metric, columns: Sequence[Column]) -> Iterator[Row]:
     all_, name, experiment = [c.figures for c in columns], metric.name, columns[0].experiment
-    yield _row(views.with_unit(metric), all_, lambda f: cells.of(metric, f.labels[name]))
+    yield _row(views.heading(metric), all_, lambda f: cells.of(metric, f.labels[name]))
     if metric.line is not None:
         yield _row(f"  {words.line(metric)}?", all_, lambda f: SIDES[f.lines[name]])
     if name in experiment.rates[:1]:
@@ -61,18 +64,12 @@ def _rows_of(metric: Metric, columns: Sequence[Column]) -> Iterator[Row]:
         yield _row("  smallest detectable", all_, _detectable)
 
 
-def counts_by_arm(columns: Sequence[Column]) -> Table:
-    rows = []
-    for arm in arms(columns):
-        all_ = [column.figures.arms[arm].counts for column in columns]
-        rows += [
-            _row(f"{arm}: errors, not scored", all_, lambda c: _flagged(c.error)),
-            _row("  other / unparsed", all_, lambda c: _flagged(c.other, c.unparsed)),
-        ]
-    return _beside("", columns, rows)
+def _unscored(lead: str, all_: Sequence[Counts]) -> Iterator[Row]:
+    yield _row(f"{lead}errors, not scored", all_, lambda c: _flagged(c.error))
+    yield _row(f"{lead}other / unparsed", all_, lambda c: _flagged(c.other, c.unparsed))
 
 
-def diagnosis(columns: Sequence[Column]) -> Table:
+def diagnosis(columns: Sequence[Column], more: Sequence[Row]) -> Table:
     all_ = [column.figures.memory for column in columns]
     rows = [
         _row("Wrong answers", all_, lambda m: count(m.wrong)),
@@ -80,20 +77,9 @@ def diagnosis(columns: Sequence[Column]) -> Table:
             Row(f"value {label}", [count(m.diagnosis[key]) for m in all_], minor=True)
             for key, label in diagnoses(columns).items()
         ),
+        *more,
     ]
     return _beside("", columns, rows)
-
-
-def usage(columns: Sequence[Column]) -> Table:
-    rows = []
-    for column in columns:
-        plugin = column.settings.plugin
-        rows.append(Row(column.name, cells.usage(column.figures.total_usage, plugin)))
-        rows += [
-            Row(purpose, cells.usage(used, plugin), minor=True)
-            for purpose, used in column.figures.usage.items()
-        ]
-    return Table("As if every trial had run alone", cells.USAGE, rows)
 
 
 def _row(label: str, figures: Sequence[T], cell: Callable[[T], Cell]) -> Row:

@@ -13,7 +13,6 @@ from soba_agent.report.text import (
     listed,
     money,
     one_line,
-    p_value,
     percent,
     plural,
     points,
@@ -48,8 +47,13 @@ def line(metric: Metric) -> str:
     return f"at {'least' if metric.worse == 'lower' else 'most'} {mark}"
 
 
+def spelt_out(metric: Metric) -> str:
+    """Its name within a sentence, for someone who has not yet seen the key."""
+    return metric.label + f" ({metric.plain})" * bool(metric.plain)
+
+
 def pass_lines(experiment: Declaration) -> str:
-    return listed([f"{metric.label} of {line(metric)}" for metric in experiment.with_lines])
+    return listed([f"{spelt_out(metric)} of {line(metric)}" for metric in experiment.with_lines])
 
 
 def larger_size(size: int, max_size: int | None, whom: str = "it") -> str:
@@ -104,6 +108,13 @@ def spending(usage: Usage, lead: str, plugin: bool) -> Paragraph:
     return Paragraph(f"{text} Metered calls only." if plugin else text, lead)
 
 
+def p_value(figure: Estimate | None) -> str:
+    if not isinstance(figure, Difference) or (p := figure.p_adjusted) is None:
+        return "no test"
+    adjusted = "adjusted " * (p != figure.p)
+    return adjusted + ("p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}")
+
+
 def _way(figure: Estimate) -> str:
     return "higher" if (figure.value or 0) > 0 else "lower"
 
@@ -118,6 +129,4 @@ def support(name: str, figure: Estimate, unit: str = "points") -> str:
     text = f"{name} {value}, 95% interval {low} to {high}"
     if not isinstance(figure, Difference):
         return f"({text})"
-    adjusted = "" if figure.p == figure.p_adjusted else "adjusted "
-    despite = f" {DESPITE_INTERVAL}" * figure.despite_interval
-    return f"({text}, {adjusted}{p_value(figure.p_adjusted)}){despite}"
+    return f"({text}, {p_value(figure)})" + f" {DESPITE_INTERVAL}" * figure.despite_interval

@@ -13,7 +13,7 @@ from soba_agent.analysis.search import SearchReport
 from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts, main_chart
 from soba_agent.report.content.outline import AnyReport, page_of
-from soba_agent.report.content.page import Paragraph
+from soba_agent.report.content.page import Page, Paragraph
 from soba_agent.report.html.browser import browser_html
 from soba_agent.report.html.templates import asset, render
 
@@ -37,14 +37,7 @@ def report_fragment(figures: AnyReport) -> str:
 
 
 def search_html(report: SearchReport) -> str:
-    return render(
-        "page.html",
-        page=page_of(report),
-        charts={},
-        main_chart=None,
-        script=_script(),
-        transcripts=None,
-    )
+    return _html(page_of(report), charts={}, main_chart=None, transcripts=None)
 
 
 def figures_html(figures: Report | ComparisonReport) -> str:
@@ -60,13 +53,8 @@ def figures_html(figures: Report | ComparisonReport) -> str:
             )
             page = replace(page, warnings=[Paragraph(text, tone="warn"), *page.warnings])
         transcripts = Markup(_TRANSCRIPTS) if isinstance(part, Report) else None
-        html = render(
-            "page.html",
-            page=page,
-            charts=charts(part),
-            main_chart=main_chart(part),
-            script=_script(),
-            transcripts=transcripts,
+        html = _html(
+            page, charts=charts(part), main_chart=main_chart(part), transcripts=transcripts
         )
         size = len(html.encode())
         if size <= MAX_FIGURE_BYTES or shown == 1:
@@ -74,9 +62,10 @@ def figures_html(figures: Report | ComparisonReport) -> str:
         shown = max(1, int(0.95 * shown * MAX_FIGURE_BYTES / size))
 
 
-def _script() -> str:
-    """The digest of the only script that a page may run."""
-    return base64.b64encode(hashlib.sha256(asset("browser.js").encode()).digest()).decode()
+def _html(page: Page, **values: object) -> str:
+    """It may run only the script that has this digest."""
+    script = base64.b64encode(hashlib.sha256(asset("browser.js").encode()).digest()).decode()
+    return render("page.html", page=page, script=script, **values)
 
 
 def _first(figures: Report | ComparisonReport, count: int) -> Report | ComparisonReport:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Report
 from soba_agent.errors import InputError, needs_extra
+from soba_agent.report.content.about import title
 from soba_agent.report.content.charts import charts
+from soba_agent.report.content.page import sides
 from soba_agent.report.content.shapes import Chart
 from soba_agent.report.content.sweeps import sweep_chart
 from soba_agent.report.text import plural
@@ -31,23 +33,16 @@ def plot(
 
 def _of_kind(figures: Report | ComparisonReport, kind: str | None) -> Chart:
     available = charts(figures)
-    chart = available.get(next(iter(available), "") if kind is None else kind)
-    if chart is None:
-        if not available:
-            raise InputError("There is nothing to plot: no trial was completed.")
-        raise InputError(
-            f"These results have no {kind!r} plot. Choose from: {', '.join(available)}."
-        )
-    return chart
+    if not available:
+        raise InputError("There is nothing to plot: no trial was completed.")
+    if chart := available.get(next(iter(available)) if kind is None else kind):
+        return chart
+    raise InputError(f"These results have no {kind!r} plot. Choose from: {', '.join(available)}.")
 
 
 def _origin(figures: Report | ComparisonReport) -> str:
     """A plot travels alone, so it says what was measured."""
+    name = "comparison"
     if isinstance(figures, Report):
-        variants = [variant.settings for variant in figures.variants]
         name = f"{figures.name}, {plural(figures.size, 'quartet')}"
-    else:
-        variants = [side.settings for side in figures.sides]
-        name = "comparison"
-    tested = dict.fromkeys(filter(None, (each.agent or each.model for each in variants)))
-    return f"SoBA {name}: {', '.join(tested)}"
+    return f"SoBA {name}: {title(side.settings for side in sides(figures))}"

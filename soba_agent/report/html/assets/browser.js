@@ -163,6 +163,7 @@ function entry(row) {
 
 const some = (test) => (row) => row.arms.some((arm) => arm && test(arm));
 const lost = (diagnosis) => some((arm) => arm.diagnoses.includes(diagnosis));
+const causes = new Set(rows.flatMap((row) => row.arms.flatMap((arm) => arm?.diagnoses ?? [])));
 const pair = rows[0]?.pair ?? []; // the arms of the experiment's main contrast
 const against = (...wanted) => [
   pair.map((source, at) => `${source} ${wanted[at]}`).join(", "),
@@ -176,14 +177,7 @@ const ANSWERS = {
   ...Object.fromEntries([against("wrong", "right"), against("right", "wrong")]),
   "other or unparsed": some((arm) => /other|unparsed/.test(arm.outcome)),
   "an error": some((arm) => arm.judged === "error"),
-  "value not written": lost("not_written"),
-  "value overwritten": lost("overwritten"),
-  "notes distorted": lost("distorted"),
-  "value not recalled": lost("not_recalled"),
-  "value ignored": lost("ignored"),
-  "value written late": lost("written_late"),
-  "value missing": lost("missing"),
-  "value not used": lost("unused"),
+  ...Object.fromEntries([...causes].sort().map((cause) => [`value ${cause.replace("_", " ")}`, lost(cause)])),
 };
 
 // Adds a menu, if it would offer a choice, and returns its test of a row.
