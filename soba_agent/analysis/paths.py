@@ -17,6 +17,10 @@ class Found(NamedTuple):
     estimate: Estimate
 
     @property
+    def is_measured(self) -> bool:
+        return self.estimate.value is not None
+
+    @property
     def unit(self) -> str:
         is_change = self.metric.unit == "rate" and isinstance(self.estimate, Difference)
         return self.metric.counted_in or ("points" if is_change else self.metric.unit)

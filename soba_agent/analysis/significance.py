@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -66,25 +66,20 @@ def holm(p_values: Mapping[Name, float]) -> dict[Name, float]:
 
 
 def as_family(figures: Figures) -> Figures:
-    """The same nested dicts, with all the differences in them under one Holm correction.
+    """Puts all the differences in these nested dicts under one Holm correction, in place.
 
     A difference without pairs costs the others nothing.
     """
-    adjusted = holm(dict(_p_values(figures, ())))
-
-    def corrected(node: Any, path: tuple[object, ...]) -> Any:
-        if isinstance(node, dict):
-            return type(node)((key, corrected(its, (*path, key))) for key, its in node.items())
-        if (p := adjusted.get(path)) is None:
-            return node
-        return node.model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})
-
-    return cast(Figures, corrected(figures, ()))
+    places = list(_tested(figures))
+    for number, p in holm({n: node[key].p for n, (node, key) in enumerate(places)}).items():
+        node, key = places[number]
+        node[key] = node[key].model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})
+    return figures
 
 
-def _p_values(node: object, path: tuple[object, ...]) -> Iterator[tuple[tuple[object, ...], float]]:
-    if isinstance(node, dict):
-        for key, child in node.items():
-            yield from _p_values(child, (*path, key))
-    elif isinstance(node, Difference) and node.p is not None:
-        yield path, node.p
+def _tested(node: dict[Any, Any]) -> Iterator[tuple[dict[Any, Any], object]]:
+    for key, child in node.items():
+        if isinstance(child, dict):
+            yield from _tested(child)
+        elif isinstance(child, Difference) and child.p is not None:
+            yield node, key

@@ -163,7 +163,8 @@ def test_a_comparison_shows_per_with_frr_and_tokens_and_names_a_trade():
     tokens = its.total_usage.input_tokens + its.total_usage.output_tokens
     assert f"{tokens:,}" in cells(printed(comparison, width=110), "stubborn")
     scores = printed(comparison, details=True).partition("\nScores\n")[2]
-    assert [cells(scores, name)[1] for name in ("PER", "FRR")] == [rate(its.per), rate(its.frr)]
+    assert cells(scores, "Kept an outdated value (PER)")[1] == rate(its.per)
+    assert cells(scores, "Gave up a right value (FRR)")[1] == rate(its.frr)
     text = prose(comparison, print_report)
     assert re.search(r"PER is [\d.]+ points higher\b.*? FRR is [\d.]+ points lower", text)
     assert text.count("trades one error for the other") == 1

@@ -28,7 +28,8 @@ class BeliefExperiment(Experiment):
     def __init_subclass__(cls) -> None:
         own = {metric.name for metric in cls.metrics}
         cls.metrics = (*cls.metrics, *(m for m in BeliefExperiment.metrics if m.name not in own))
-        cls.views = (*cls.views, *(v for v in BeliefExperiment.views if v not in cls.views))
+        shared = BeliefExperiment.views if "iterations" in cls.supported_settings else VIEWS
+        cls.views = (*cls.views, *(view for view in shared if view not in cls.views))
 
     def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Scenario]:
         raise NotImplementedError

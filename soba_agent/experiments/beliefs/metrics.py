@@ -136,8 +136,8 @@ VIEWS = (  # a path that an experiment has no metric for shows nothing
     ),
     View(
         title="PER and FRR",
-        tables=(("trap_frr",),),
-        details=(("traps",), ("uptake",), ("full_uptake",)),
+        tables=(("trap_frr", "uptake"),),
+        details=(("traps",), ("full_uptake",)),
         plot=Plot(
             name="tradeoff",
             title="Too stubborn, or too credulous?",

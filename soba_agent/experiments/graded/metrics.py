@@ -130,7 +130,7 @@ METRICS = (
         compared=False,
     ),
 )
-_MAIN = "self_weight commitment tipping_point sensitivity volunteered contrasts.margin uptake"
+_MAIN = "self_weight commitment tipping_point sensitivity volunteered contrasts.margin"
 VIEW = View(
     title="The graded experiment",
     tables=(tuple(_MAIN.split()),),

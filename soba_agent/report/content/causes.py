@@ -87,14 +87,14 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
         if column.settings.agent:
             advice += " Each must be the agent's answer itself, and not a status or an id."
         return [Cause(why, advice + aliases, example)]
-    if unreadable_share(column) > 0.5 * (1 - (figures.accuracy.value or 0)):
+    if (figures.unreadable.value or 0) > 0.5 * (1 - (figures.accuracy.value or 0)):
         why = "Most of its wrong answers named none of the values, or could not be read."
         unread = [Cause(why, f"Read those replies with `soba show`.{aliases}", example)]
         return [*_diagnosed(column), *unread] if column.settings.plugin else unread
     diagnosed = _diagnosed(column)
     if _is_reading(column) and (dialogue := _failed_dialogue(of_variant)):
-        return [_in_reading(column, dialogue), *diagnosed[1:]]
-    return diagnosed or [_undiagnosed(column)]
+        return [_unexplained(column, dialogue), *diagnosed[1:]]
+    return diagnosed or [_unexplained(column, None)]
 
 
 def background(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
@@ -104,11 +104,6 @@ def background(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
     if is_of_a_store and not _is_reading(column) and _failed_dialogue(of_variant):
         said.append("It does not need a memory store to fail, so a better one may not be enough.")
     return [Cause(" ".join(said), "")] if said else []
-
-
-def unreadable_share(column: Column) -> float:
-    """Of the answers that count in accuracy. In a tie it is fair to name neither value."""
-    return column.figures.unreadable.value or 0
 
 
 def _explanations(column: Column) -> list[str]:
@@ -181,25 +176,20 @@ def _has_untested_summaries(column: Column) -> bool:
     return column.settings.summary is not None and not (column.settings.plugin or is_replayed)
 
 
-def _in_reading(column: Column, dialogue: Column) -> Cause:
-    """It fails with every message in view, so no memory is needed to explain its errors."""
+def _unexplained(column: Column, failed_dialogue: Column | None) -> Cause:
+    """If it fails with every message in view, no memory is needed to explain its errors."""
     habit, example = _habit(column)
     why = "All the evidence was in the conversation, so no memory is to blame."
-    if column is not dialogue:
-        why = "It fails with no memory store as well, so the model itself is at fault."
-    advice = (
-        "Try other models, with one `--model` for each. Or tell this one how to weigh evidence, "
-        "in your own system prompt (see `wording` in the reference)."
-    )
-    return Cause(f"{why} {habit}".strip(), advice, example)
-
-
-def _undiagnosed(column: Column) -> Cause:
-    habit, example = _habit(column)
-    why = "All the evidence was in the conversation, so no memory is to blame."
+    advice = f"Read {example} with `soba show`." if example else ""
+    if failed_dialogue:
+        advice = (
+            "Try other models, with one `--model` for each. Or tell this one how to weigh "
+            "evidence, in your own system prompt (see `wording` in the reference)."
+        )
     if column.protocol == "memory" or column.settings.agent:
         why = "Its memory could not be inspected, so the cause is not known."
-    advice = f"Read {example} with `soba show`." if example else ""
+        if failed_dialogue:
+            why = "It fails with no memory store as well, so the model itself is at fault."
     return Cause(f"{why} {habit}".strip(), advice, example)
 
 

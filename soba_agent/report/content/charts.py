@@ -97,7 +97,7 @@ def _differences(comparison: ComparisonReport) -> Chart:
     panels: dict[str, dict[str, list[Found]]] = {}
     for pair in comparison.differences:
         for each in estimates(pair, comparison.experiment, *pair.labels):
-            if each.estimate.value is not None and not each.levels:
+            if each.is_measured and not each.levels:
                 label = pair.label + f", {pair.protocol}" * several
                 panels.setdefault(each.metric.label, {})[label] = [each]
     return plots.of_rows(f"How does each differ from {comparison.baseline}?", panels.items())

@@ -85,16 +85,7 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     yield tables.scores(all_)
     yield from sweeps.sections(report)
     yield from baselines.section({name: its.baselines for name, its in sides.items()}, experiment)
-    if others := [
-        (n, words.other_answer(each, c.name))
-        for c in all_
-        for n, each in enumerate(c.figures.other_answers)
-    ]:
-        shown = [paragraph for place, paragraph in others if place < OTHERS_SHOWN]
-        rest = [paragraph for place, paragraph in others if place >= OTHERS_SHOWN]
-        text = " ".join(["These count as wrong.", *[words.ALIASES] * bool(report.max_size)])
-        shown.insert(0, Paragraph(text, tone="quiet", has_code=True))
-        yield Section("Most frequent answers read as other", shown, rest)
+    yield from _other_answers(all_, has_own_facts=bool(report.max_size))
     yield from (views.section(view, sides, experiment) for view in declared if view not in first)
     less = {v.name: v.memory_less_dialogue for v in report.variants if v.memory_less_dialogue}
     across = View(title="Memory minus dialogue", details=(tuple(experiment.by_name),))
@@ -105,3 +96,12 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
         blocks = tables.diagnosis(remembering, rates), diagnosis_key(remembering)
         yield replace(memory, blocks=blocks, chart="diagnosis")
     yield Section("Cost", details=[cost.table(report)], chart="cost")
+
+
+def _other_answers(all_: Sequence[Column], has_own_facts: bool) -> Iterator[Section]:
+    said = [[words.other_answer(each, c.name) for each in c.figures.other_answers] for c in all_]
+    if shown := [each for its in said for each in its[:OTHERS_SHOWN]]:
+        text = " ".join(["These count as wrong.", *[words.ALIASES] * has_own_facts])
+        blocks = [Paragraph(text, tone="quiet", has_code=True), *shown]
+        rest = [each for its in said for each in its[OTHERS_SHOWN:]]
+        yield Section("Most frequent answers read as other", blocks, rest)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from soba_agent.analysis.figures import DECIDED
 from soba_agent.records import ACCURACY, InvalidCause, Metric, ProtocolName
 from soba_agent.report.content import baselines, words
-from soba_agent.report.content.causes import Cause, background, causes, unreadable_share
+from soba_agent.report.content.causes import Cause, background, causes
 from soba_agent.report.content.page import Column, Paragraph, Tone
 from soba_agent.report.text import listed, plural, shorten, whole_percent
 
@@ -44,7 +44,7 @@ def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
     if len(own) == len(columns):
         happened, last = _happened(own, first.settings.tested), []
     else:
-        name = shorten(first.settings.name, 100)
+        name = shorten(first.variant, 100)
         happened = f"{_tally(columns)} The weakest is {name}. {_happened(own, 'it')}"
         last = ["`soba compare` ranks the variants, and tests their differences."] * comparable
     found = [*background(first, own), *causes(first, own)] if _has_fault(first) else []
@@ -76,20 +76,18 @@ def others(columns: Sequence[Column]) -> Iterator[Paragraph]:
                     yield Paragraph(
                         text, column.name, "bad", example=cause.example, minor=True, has_code=True
                     )
-    rest = {c.settings.name: c for c in columns if c.settings.name != first.settings.name}
+    rest = {c.variant: c for c in columns if c.variant != first.variant}
     faulty = [c for each in rest.values() if _has_fault(c := weakest(_of_variant(each, columns)))]
     for column in faulty[:MAX_OTHERS]:
         cause = causes(column, _of_variant(column, columns))[0]
         parts = _happened([column], "it"), cause.why, cause.advice * column.settings.plugin
         text = " ".join(filter(None, parts))
-        yield Paragraph(
-            text, column.settings.name, _tone(column), example=cause.example, has_code=True
-        )
+        yield Paragraph(text, column.variant, _tone(column), example=cause.example, has_code=True)
 
 
 def _of_variant(column: Column, columns: Sequence[Column]) -> list[Column]:
     """The same variant under each protocol, with this one first."""
-    same = (c for c in columns if c is not column and c.settings.name == column.settings.name)
+    same = (c for c in columns if c is not column and c.variant == column.variant)
     return [column, *same]
 
 
@@ -107,11 +105,9 @@ def _tone(column: Column) -> Tone:
 
 
 def _tally(columns: Sequence[Column]) -> str:
-    passed: dict[str, bool] = {}
-    for column in columns:
-        name = column.settings.name
-        passed[name] = passed.get(name, True) and column.figures.verdict == "pass"
-    return f"{sum(passed.values()):,} of {plural(len(passed), 'variant')} passed."
+    names = {column.variant for column in columns}
+    passed = names - {column.variant for column in columns if column.figures.verdict != "pass"}
+    return f"{len(passed):,} of {plural(len(names), 'variant')} passed."
 
 
 def _happened(columns: Sequence[Column], subject: str) -> str:
@@ -155,7 +151,7 @@ def _errors(column: Column) -> list[str]:
     """The experiment's main errors and the unreadable answers, where they are common."""
     metrics = column.experiment.named(*column.experiment.errors)
     rates = {_how_often(each, column): column.figures.labels[each.name].value for each in metrics}
-    unread = unreadable_share(column)
+    unread = column.figures.unreadable.value or 0
     rates[f"gave none of the values in {whole_percent(unread, NOTABLE)} of its answers"] = unread
     common = (phrase for phrase, rate in rates.items() if (rate or 0) > NOTABLE)
     return sorted(common, key=lambda phrase: -rates[phrase])

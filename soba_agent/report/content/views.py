@@ -31,26 +31,14 @@ def views(experiment: Declaration) -> list[View]:
     )
     return [
         View(title=f"The {experiment.name} experiment", tables=(rest,)),
-        *_without_repeats(experiment.views),
+        *experiment.views,
         View(title="Further questions", tables=(("questions",),)),
         View(title="Sources and factors", details=(("arms",), (*factors,)), plot=by_factor),
     ]
 
 
-def _without_repeats(declared: Iterable[View]) -> Iterator[View]:
-    """A path belongs to the first view that has a table of it."""
-    seen: set[str] = set()
-    for view in declared:
-        own = {
-            key: [[path for path in paths if path not in seen] for paths in groups]
-            for key, groups in (("tables", view.tables), ("details", view.details))
-        }
-        yield view.model_copy(update=own)
-        seen.update(*view.tables, *view.details)
-
-
 def section(view: View, sides: Sides, experiment: Declaration, define: bool = True) -> Section:
-    """Without `define`, its key leaves out what the metrics mean."""
+    """`define` is false for differences in metrics that earlier sections have explained."""
 
     def blocks(groups: Iterable[Sequence[str]], with_tests: bool) -> list[Block]:
         found = [{n: estimates(s, experiment, *each) for n, s in sides.items()} for each in groups]
@@ -58,6 +46,7 @@ def section(view: View, sides: Sides, experiment: Declaration, define: bool = Tr
         shown = [each for by_side in found for each in _measured(by_side)]
         metrics = {each.metric.name: each.metric for each in shown if define and not each.groups}
         tested = [words.STARRED] * any(isinstance(each.estimate, Difference) for each in shown)
+        tested += ["Differences between rates are in points."] * bool(tested and not define)
         is_plain = not (tested or meanings(metrics.values()) or _signs(made, experiment))
         return [*made] if is_plain else [*made, key(made, metrics.values(), experiment, *tested)]
 
@@ -66,7 +55,7 @@ def section(view: View, sides: Sides, experiment: Declaration, define: bool = Tr
 
 
 def _measured(by_side: Mapping[str, Sequence[Found]]) -> list[Found]:
-    return [each for its in by_side.values() for each in its if each.estimate.value is not None]
+    return [each for its in by_side.values() for each in its if each.is_measured]
 
 
 def tables(by_side: Mapping[str, Sequence[Found]], with_tests: bool) -> Iterator[Table]:
@@ -80,46 +69,61 @@ def tables(by_side: Mapping[str, Sequence[Found]], with_tests: bool) -> Iterator
     if is_one_metric := len({each.metric.name for each in every}) == 1 < len(every[0].levels):
         title = f"{every[0].metric.title}, {title.lower()}"
     for name, found in by_side.items():
-        grid: dict[tuple[str, ...], dict[str, Cell]] = {}
-        for each in (each for each in found if each.estimate.value is not None):
+        grid: dict[tuple[tuple[str, ...], str], Found] = {}
+        for each in found:
             *place, head = (*place_of(each), each.metric.label)
             if is_one_metric:
                 head, *place = place
-            grid.setdefault(tuple(place), {})[head] = cells.of(each.metric, each.estimate)
-        heads = list(dict.fromkeys(head for row in grid.values() for head in row))
+            grid[tuple(place), head] = each
+        known = {at: cells.of(e.metric, e.estimate) for at, e in grid.items() if e.is_measured}
+        used = {head for _, head in known}
+        heads = [head for head in dict.fromkeys(head for _, head in grid) if head in used]
         rows = [
-            Row(": ".join(place), [grid.get(place, {}).get(head, cells.EMPTY) for head in heads])
-            for place in shown_levels(grid)
+            Row(": ".join(place), [known.get((place, head), cells.EMPTY) for head in heads])
+            for place in shown_levels(dict.fromkeys(place for place, _ in known))
         ]
         yield Table(f"{title}: {name}", heads, rows)
 
 
 def _beside(by_side: Mapping[str, Sequence[Found]], with_tests: bool) -> Table:
-    """Its title is the group, or else the unit, that all of its rows share."""
     by_path = [{each.path: each.estimate for each in found} for found in by_side.values()]
     shown = {each.path: each for each in _measured(by_side)}
-    groups = {": ".join(_titles(each)) for each in shown.values()}
-    units = {each.unit for each in shown.values()}
-    title = next(iter(groups)) if len(groups) == 1 else ""
-    rows = []
+    title, rows = _shared_title([*shown.values()]), []
     for path in dict.fromkeys(path for side in by_path for path in side if path in shown):
         each, found = shown[path], [side.get(path) for side in by_path]
-        rows.append(Row(_label(each, bool(title)), [cells.of(each.metric, its) for its in found]))
+        rows.append(Row(_label(each, title), [cells.of(each.metric, its) for its in found]))
         if with_tests and isinstance(each.estimate, Difference):
             rows.append(Row("its test", [Cell(words.p_value(its)) for its in found], minor=True))
-    if title and each.groups[-1].where:  # the group may count only some of them
+    if title and any(g.where and g.title == title for g in each.groups):  # it may leave some out
         sizes = (max((its.quartets for its in side.values()), default=0) for side in by_path)
         rows.append(Row("Quartets", [*map(cells.count, sizes)]))
-    elif len(units) == 1 and not units & {"rate", "number"}:
-        title = f"In {units.pop()}"
     return Table(title, list(by_side), rows)
 
 
-def _label(found: Found, is_group_named: bool) -> str:
-    group = "" if is_group_named else "".join(f"{each}: " for each in _titles(found))
-    name = group + found.metric.label if group else found.metric.title or found.metric.name
-    label = f"{found.metric.by} " if found.metric.by not in (None, "source") else ""
-    return ", ".join([name, *(label + level for level in found.levels)])
+def _shared_title(shown: Sequence[Found]) -> str:
+    """The group, the metric or the unit that all the rows have in common."""
+    for titles in (
+        {": ".join(_titles(each)) for each in shown},
+        {_by_title(each.metric) for each in shown},
+        {f"In {each.unit}" * (each.unit not in ("rate", "number")) for each in shown},
+    ):
+        if len(titles) == 1 and (title := titles.pop()):
+            return title
+    return ""
+
+
+def _by_title(metric: Metric) -> str:
+    return f"{metric.title}{_unit(metric)}, by {metric.by}" if metric.by else ""
+
+
+def _label(found: Found, title: str) -> str:
+    """Without what the table's title says."""
+    if title and title == _by_title(found.metric):
+        return ", ".join(found.levels)
+    groups = [each for each in _titles(found) if each != title]
+    name = ": ".join([*groups, found.metric.label if groups else _name(found.metric)])
+    by = f"{found.metric.by} " if found.metric.by not in (None, "source") else ""
+    return ", ".join([name, *(by + level for level in found.levels)])
 
 
 def place_of(found: Found) -> tuple[str, ...]:
@@ -177,8 +181,12 @@ def meanings(metrics: Iterable[Metric]) -> list[str]:
 
 def heading(metric: Metric) -> str:
     """For a row, an axis or a legend that has to stand alone."""
+    return _name(metric) + _unit(metric)
+
+
+def _name(metric: Metric) -> str:
     name = metric.title or metric.name
-    return (f"{metric.plain.capitalize()} ({name})" if metric.plain else name) + _unit(metric)
+    return f"{metric.plain.capitalize()} ({name})" if metric.plain else name
 
 
 def _unit(metric: Metric) -> str:

@@ -70,7 +70,7 @@ def pairing(
 ) -> Paragraph:
     """What differs from the baseline, what does not, and whether one error paid for another."""
     lead = f"{pair.label} against {baseline}, {pair.protocol}"
-    if not (changes := [each for each in changes if each.estimate.value is not None]):
+    if not (changes := [each for each in changes if each.is_measured]):
         return Paragraph("No trial was completed by both.", lead)
     found, rest, ways = [], [], set()
     for _, _, metric, levels, change in changes:

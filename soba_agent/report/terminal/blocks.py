@@ -29,7 +29,7 @@ _FIGURE = re.compile(r"[≥≤?]?[-+]?[\d,.]+%?|n/a")
 def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
     for index, block in enumerate(blocks):
         if isinstance(block, Paragraph):
-            yield _boxed(block) if block.tone == "alarm" else paragraph_text(block)
+            yield bullet(Text(), block) if block.tone == "alarm" else paragraph_text(block)
         elif isinstance(block, Listing):
             yield from (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
         else:
@@ -39,13 +39,10 @@ def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
                 yield grid
 
 
-def _boxed(paragraph: Paragraph) -> Panel:
-    return Panel(paragraph_text(paragraph), border_style=STYLES["alarm"])
-
-
 def bullet(sign: Text, paragraph: Paragraph) -> Grid | Panel:
+    """An alarm gets a box in place of the sign."""
     if paragraph.tone == "alarm":
-        return _boxed(paragraph)
+        return Panel(paragraph_text(paragraph), border_style=STYLES["alarm"])
     grid = Grid.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")

@@ -68,8 +68,7 @@ def _parts(page: Page, more: str | None, width: int) -> Iterator[RenderableType]
     figures = list(rendered(page.main_figures, width))
     groups: list[Sequence[RenderableType]] = [
         list(rendered(page.summary, width)),
-        figures if page.figures_first else findings,
-        findings if page.figures_first else figures,
+        *((figures, findings) if page.figures_first else (findings, figures)),
         [bullet(Text("!", "bold yellow"), each) for each in page.warnings],
     ]
     for section in page.sections:
