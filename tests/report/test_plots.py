@@ -17,7 +17,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def report():
-    return synthetic_reports.report(iterations=2, variants={"a": {}, "b": {"challenge": True}})
+    return synthetic_reports.report(
+        size=6, iterations=2, protocols=("memory",), variants={"a": {}, "b": {"challenge": True}}
+    )
 
 
 def texts(figure):
@@ -65,7 +67,7 @@ def test_a_comparison_plots_per_up_and_frr_across():
 
 def test_more_names_than_have_room_go_into_a_legend():
     variants = {f"variant number {n}": {} for n in range(8)}
-    figure = plot(synthetic_reports.comparison(variants=variants, per=0, frr=0), "tradeoff")
+    figure = plot(synthetic_reports.comparison(variants=variants, size=3, per=0, frr=0), "tradeoff")
     assert [text.get_text() for text in figure.legends[0].texts] == [*variants]
     assert not any(axes.texts for axes in figure.axes)
 
@@ -107,7 +109,12 @@ def test_a_run_of_errors_has_nothing_to_plot():
 @pytest.mark.parametrize("kind", ["asymmetry", "tradeoff", "differences", "cost"])
 def test_names_are_never_mathtext(kind):
     name = r"$\nosuch{$"  # raises if it is parsed
-    figure = plot(synthetic_reports.comparison(variants={name: {}, name * 2: {}}, model=name), kind)
+    figure = plot(
+        synthetic_reports.comparison(
+            variants={name: {}, name * 2: {}}, model=name, size=3, protocols=("memory",)
+        ),
+        kind,
+    )
     figure.savefig(io.BytesIO(), format="png")
     assert any(name in text for text in texts(figure))
 

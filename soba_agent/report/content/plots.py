@@ -47,7 +47,7 @@ def of_rows(
 def _pass_line(metric: Metric | None) -> str:
     if metric is None or not metric.line:
         return ""
-    return f"{metric.title} must be {words.line(metric)}, the dashed line."
+    return f"The dashed line is the pass mark: {words.spelt_out(metric)} of {words.line(metric)}."
 
 
 def _series(rows: Rows, metric: Metric | None = None, place: int = 0, count: int = 1) -> Series:
@@ -63,7 +63,7 @@ def _series(rows: Rows, metric: Metric | None = None, place: int = 0, count: int
         for each in found
         if (not metric or each.metric.title == metric.title) and (interval := _interval(each))
     ]
-    return Series(views.heading(metric) if metric else "", count - 1 - place, points)
+    return Series(metric.plain or metric.title if metric else "", count - 1 - place, points)
 
 
 def errors(plot: Plot, groups: Mapping[str, views.Sides], experiment: Declaration) -> Chart:
