@@ -6,8 +6,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
 
-from langsmith import tracing_context
-
 from soba_agent.analysis.check_warnings import late_writes
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, RunStopped
@@ -81,7 +79,6 @@ def check(study: str | Path | Mapping[str, Any] | None = None, **settings: Any) 
 async def _check(setups: Setups) -> Check:
     findings: list[Finding] = []
     with (
-        tracing_context(enabled=False),
         tempfile.TemporaryDirectory(prefix="soba-") as folder,
         closing(
             Journal(Folder(Path(folder)), Budget.of(setups.plan.study), lambda *_: False)

@@ -16,11 +16,11 @@ from soba_agent.analysis.search import Candidate, SearchReport, is_improvement, 
 from soba_agent.api.running import StudyLike
 from soba_agent.api.views import Optimisation, Run
 from soba_agent.concurrency.event_loop import wait_for
-from soba_agent.errors import InputError, RunStopped, needs_extra
+from soba_agent.errors import RunStopped, needs_extra
 from soba_agent.optimiser import folder
 from soba_agent.optimiser.backend import LiveBackend
-from soba_agent.optimiser.final_test import tested
 from soba_agent.optimiser.forecast import search_forecast
+from soba_agent.optimiser.objective import tested
 from soba_agent.optimiser.plan import plan_search
 from soba_agent.optimiser.search import Search
 from soba_agent.optimiser.teacher import like
@@ -31,7 +31,7 @@ from soba_agent.report.content.summary import INVALID
 from soba_agent.report.text import one_line, plural
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.driver import Driver
-from soba_agent.runs.folder.lines import replace_file
+from soba_agent.runs.folder.lines import replace_file, writing_to
 from soba_agent.runs.folder.paths import BEST_DIFF, BEST_TEXT, REPORT, RESULT, locked
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
@@ -111,10 +111,8 @@ class _Optimiser:
         if not self._stopped:
             files |= {BEST_TEXT: done.best, BEST_DIFF: done.diff}
         for name, text in files.items():
-            try:
+            with writing_to(path / name):
                 replace_file(path / name, text and f"{text}\n")
-            except OSError as error:
-                raise InputError(f"Cannot write to {path / name}: {error.strerror}.") from error
         return done
 
     def _search(self, path: Path, manifest: folder.SearchManifest) -> tuple[Candidate, ...]:
@@ -141,11 +139,7 @@ class _Optimiser:
         )
         setups = Setups(self.plan.testing(like(self.plan.start, best.text)), sharing=self.setups)
         driver = Driver(setups, describe(setups), path, self._progress, budget=self._budget)
-        try:
-            self._stopped = wait_for(driver.drive(), driver.interrupt, setups.longest_block)
-        except RunStopped as stop:
-            self._stopped = str(stop)
-            driver.abandon(self._stopped)
+        self._stopped = driver.run()
         test = Run(path, stopped=self._stopped, ran=driver.ran, reused=driver.reused)
         test._write_report()
         figures = [variant.protocols["memory"] for variant in test.report.variants]
@@ -157,7 +151,7 @@ class _Optimiser:
         return test
 
     def _report(self, path: Path, candidates: Sequence[Candidate], run: Run | None) -> SearchReport:
-        test = tested(self.plan, run._folder, run._table) if run and not self._stopped else None
+        test = tested(self.plan, run._folder) if run and not self._stopped else None
         best, (variant,) = winner(candidates), self.setups.design.variants
         lines = self.plan.start.text.splitlines(), best.text.splitlines()
         return SearchReport(

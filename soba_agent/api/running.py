@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 from soba_agent.api.views import Run
 from soba_agent.concurrency.containment import plugins_contained
 from soba_agent.concurrency.event_loop import Watchdog, wait_for
-from soba_agent.errors import RunStopped
 from soba_agent.runs.cluster.connection import Cluster
 from soba_agent.runs.driver import Driver
 from soba_agent.runs.folder.paths import slug
@@ -50,11 +49,7 @@ def run(
     (an address) and `client`. Each worker plays `concurrency` trials at a time.
     """
     driver = _driver(study, out, fresh, progress, settings, (workers, scheduler, client))
-    try:
-        stopped = wait_for(driver.drive(), driver.interrupt, driver.setups.longest_block)
-    except RunStopped as stop:
-        driver.abandon(stopped := str(stop))
-    return _finished(driver, stopped, out)
+    return _finished(driver, driver.run(), out)
 
 
 async def arun(

@@ -13,6 +13,8 @@ from contextlib import closing, suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from langsmith import tracing_context
+
 from soba_agent.concurrency.threads import DaemonExecutor
 from soba_agent.errors import RunStopped
 
@@ -40,7 +42,8 @@ def _loop(pid: int) -> asyncio.AbstractEventLoop:
 
 
 def on_own_loop(work: Coroutine[Any, Any, Out]) -> Future[Out]:
-    return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+    with tracing_context(enabled=False):  # the task is given a copy of this context
+        return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
 
 
 def wait_for(

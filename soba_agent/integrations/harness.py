@@ -8,7 +8,7 @@ from soba_agent.analysis import Report, ResultTable, analyse
 from soba_agent.analysis.baselines import MAX_QUARTETS, features_of
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.errors import InputError, suggest
-from soba_agent.experiments import Experiment, Quartets, find_experiment
+from soba_agent.experiments import Quartets, find_experiment
 from soba_agent.models.token_limit import TokenLimit
 from soba_agent.protocols.dialogue import dialogue
 from soba_agent.protocols.state import TrialState
@@ -70,12 +70,6 @@ def variant_of(settings: Mapping[str, Any]) -> Variant:
     return Variant(name=VARIANT, model=None, simulated=False, protocols=("dialogue",), **settings)
 
 
-def experiment_named(name: str) -> Experiment:
-    if (experiment := find_experiment(name)) is None:
-        raise InputError(f"The experiment {name!r} is not bundled, and has not been loaded.")
-    return experiment
-
-
 async def play_trial(
     trial: Scenario, replicate: int, send: Send, limit: TokenLimit, usage: dict[Purpose, Usage]
 ) -> tuple[Result, str]:
@@ -95,19 +89,15 @@ async def play_trial(
 
     await dialogue(state := TrialState(trial, ask))
     main = next(turn for turn in state.turns if turn.is_final)
-    result = _result(trial, Transcript(turns=tuple(state.turns)), replicate, usage)
+    result = trial_result(trial, replicate, usage, turns=state.turns)
     return result, read_turn(main, state.candidates(main)).text
 
 
-def error_result(trial: Scenario, replicate: int, error: str, usage: Mapping[Any, Any]) -> Result:
-    return _result(trial, Transcript(error=error), replicate, usage)
-
-
-def _result(
-    trial: Scenario, played: Transcript, replicate: int, usage: Mapping[Any, Any]
+def trial_result(
+    trial: Scenario, replicate: int, usage: Mapping[Any, Any], **transcript: Any
 ) -> Result:
     play = {"protocol": "dialogue", "variant": VARIANT, "replicate": replicate, "usage": usage}
-    return result_of(trial, played, **play)
+    return result_of(trial, Transcript(**transcript), **play)
 
 
 class Summary:
@@ -131,11 +121,10 @@ class Summary:
     @cached_property
     def report(self) -> Report:
         """Every figure, in the shape of `soba report --json`."""
-        experiment = experiment_named(self._design.experiment)
-        return analyse(
-            self._design,
-            ResultTable.of(self.results, experiment.declaration, lambda _: self._features),
-        )
+        if (experiment := find_experiment(name := self._design.experiment)) is None:
+            raise InputError(f"The experiment {name!r} is not bundled, and has not been loaded.")
+        table = ResultTable.of(self.results, experiment.declaration, lambda _: self._features)
+        return analyse(self._design, table)
 
     @property
     def figures(self) -> ProtocolReport:

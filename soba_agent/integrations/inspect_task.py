@@ -11,15 +11,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from soba_agent.errors import InputError, needs_extra
-from soba_agent.records import (
-    Design,
-    Message,
-    Purpose,
-    Reply,
-    Result,
-    Scenario,
-    Usage,
-)
+from soba_agent.records import Design, Message, Purpose, Reply, Scenario, Usage
 
 with needs_extra("inspect", "The Inspect task"):
     from inspect_ai import Task, task
@@ -93,7 +85,7 @@ def soba(**settings: Any) -> Task:
 
 def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
     """The whole report of a log, with its verdict, contrasts and warnings."""
-    from soba_agent.integrations.harness import Summary, error_result
+    from soba_agent.integrations.harness import Summary, trial_result
     from soba_agent.runs.folder.format1 import results as results1
 
     if not isinstance(log, EvalLog):
@@ -105,15 +97,13 @@ def summarise(log: EvalLog | str | PathLike[str]) -> "Summary":
     for sample in log.samples:
         # Inspect puts the whole request before the cause.
         error = sample.error.message[-500:] if sample.error else "A limit ended the trial."
-        failed = sample.epoch - 1, error, sample.store.get("usage", {})
-        if "scenario" not in sample.metadata:
-            results.append(
-                results1.of_a_sample(sample.store.get("result"), sample.metadata, *failed)
-            )
-            continue
-        trial = trials[sample.id] = Scenario.model_validate(sample.metadata["scenario"])
-        stored = sample.store.get("result")
-        results.append(Result.model_validate(stored) if stored else error_result(trial, *failed))
+        usage = sample.store.get("usage", {})
+        described = results1.sample_metadata(sample.metadata)["scenario"]
+        trial = trials[sample.id] = Scenario.model_validate(described)
+        if stored := sample.store.get("result"):
+            results.append(results1.sample_result(stored))
+        else:
+            results.append(trial_result(trial, sample.epoch - 1, usage, error=error))
     model, planned = log.eval.model, Design.model_validate(results1.design(design))
     return Summary(planned, results, model, model.startswith("mockllm/"), trials.values())
 
@@ -212,11 +202,12 @@ def figures() -> Metric:
         from soba_agent.analysis.figures import Difference
         from soba_agent.analysis.paths import estimates
         from soba_agent.integrations.harness import Summary, variant_of
+        from soba_agent.runs.folder.format1.results import sample_metadata, sample_result
 
         if not scores:
             return {"accuracy": math.nan}
-        results = [Result.model_validate(each.score.metadata) for each in scores]
-        trial = scores[0].sample_metadata or {}
+        results = [sample_result(each.score.metadata or {}) for each in scores]
+        trial = sample_metadata(scores[0].sample_metadata or {})
         design = Design(
             name="soba",
             seed=0,  # it chose the trials, and has no part in their analysis
@@ -247,10 +238,12 @@ def figures() -> Metric:
 
 @scorer(metrics=[figures()])
 def outcome() -> Scorer:
+    from soba_agent.runs.folder.format1.results import sample_result
+
     async def score(state: TaskState, target: Target) -> Score:
         if (stored := state.store.get("result")) is None:
             return Score.unscored(explanation="An error or a limit ended the trial.")
-        result = Result.model_validate(stored)
+        result = sample_result(stored)
         return Score(
             value=_MARKS[result.correct],
             answer=state.store.get("answer"),

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from soba_agent.errors import RunStopped, needs_extra
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import Redactor
-from soba_agent.integrations.harness import Summary, error_result, play_trial, prepare, scenarios
+from soba_agent.integrations.harness import Summary, play_trial, prepare, scenarios, trial_result
 from soba_agent.models.endpoint import SERVED_TIMEOUT
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.models.responses import BROKEN_OFF, CUT_OFF, REFUSED, call_usage
@@ -49,7 +49,7 @@ def evaluate(llm: Any, **settings: Any) -> Summary:
     usage: dict[tuple[str, int], dict[Purpose, Usage]] = defaultdict(dict)
 
     def failed(id: str, replicate: int, error: str) -> Result:
-        return error_result(by_id[id], replicate, error, usage[id, replicate])
+        return trial_result(by_id[id], replicate, usage[id, replicate], error=error)
 
     def soba_trial(llm: Any, id: str, replicate: int) -> dict:  # type: ignore[type-arg]
         """One conversation: a belief, filler, further evidence, and the question."""
@@ -155,9 +155,7 @@ class _Caller:
         # The SDK's client has done its retries, so advice means that a setting is wrong.
         if fault.kind in ("fatal", "unreachable") or (fault.advice and not self._has_replied):
             self.stop(fault.explained)
-        raise RuntimeError(
-            fault.explained
-        )  # not within `except`, or the traceback could show a key
+        raise RuntimeError(fault.explained)  # within `except`, the traceback could show a key
 
     def _respond(self, history: Mapping[str, Any], limit: int | None) -> Reply:
         llm, options, choices, totals = copy.copy(self._llm), dict(self.options), [], [None]

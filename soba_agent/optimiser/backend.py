@@ -1,17 +1,14 @@
 """Plays a search's trials and calls its teacher, within the budget and through the journal."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
 
 from langchain_core.messages import HumanMessage
-from langsmith import tracing_context
 
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import RunStopped
@@ -22,7 +19,7 @@ from soba_agent.models.faults import Fault
 from soba_agent.models.meter import Meter, SharedCalls
 from soba_agent.optimiser.feedback import chosen, example
 from soba_agent.optimiser.folder import SearchManifest, stored_evaluations
-from soba_agent.optimiser.objective import scored_answers
+from soba_agent.optimiser.objective import OBJECTIVE, with_objective
 from soba_agent.optimiser.plan import SearchPlan, with_prompt
 from soba_agent.optimiser.search import Evaluation
 from soba_agent.records import Call, Reply
@@ -38,23 +35,16 @@ from soba_agent.runs.leak_checks import as_checked, leak_checks
 from soba_agent.runs.scheduler import schedule
 from soba_agent.runs.setups import Setups
 
-Out = TypeVar("Out")
 NO_QUARTET = -1  # under which the teacher's calls are journalled
 
 
 class SearchJournal(Journal):
     """A quartet is played again and again, so this command's own calls are shared as well."""
 
-    def __init__(self, path: Path, budget: Budget) -> None:
-        super().__init__(Folder(path), budget, lambda quartet, replicate: True)
-        self._recent: dict[tuple[int, int], list[Call]] = defaultdict(list)
-
-    def earlier_calls(self, quartet: int, replicate: int) -> list[Call]:
-        return super().earlier_calls(quartet, replicate) + self._recent[quartet, replicate]
-
     async def record(self, call: Call) -> None:
+        offset = self.file.path.stat().st_size
         await super().record(call)
-        self._recent[call.quartet, call.replicate].append(call)
+        self._offsets[call.quartet, call.replicate].append(offset)
 
 
 class LiveBackend:
@@ -67,10 +57,10 @@ class LiveBackend:
         budget: Budget,
         manifest: SearchManifest,
     ) -> None:
-        self._manifest, self._design = manifest, setups.design
+        self._manifest, self._run = manifest, describe(setups)
         self._plan, self._setups, self._teacher, self._path = plan, setups, teacher, path
-        self._study = plan.plan.study
-        self._journal = SearchJournal(path, budget)
+        self._study, self._budget = plan.plan.study, budget
+        self._journal = SearchJournal(Folder(path), budget, lambda quartet, replicate: True)
         self._file = Appender(path / EVALUATIONS)
         self.evaluations = {(each.prompt, each.quartet): each for each in stored_evaluations(path)}
         self._runner: JobRunner | None = None
@@ -79,7 +69,9 @@ class LiveBackend:
     def evaluate(self, prompt: MessagePrompt, quartets: Sequence[int]) -> list[Evaluation]:
         key = digest(prompt.text)
         if missing := [n for n in dict.fromkeys(quartets) if (key, n) not in self.evaluations]:
-            self._wait_for(self._play(prompt, missing))
+            wait_for(
+                self._play(prompt, missing), self._budget.interrupt, self._setups.longest_block
+            )
         return [self.evaluations[key, number] for number in quartets]
 
     def ask_teacher(self, number: int, request: str) -> Reply:
@@ -94,12 +86,12 @@ class LiveBackend:
             finally:
                 shared.cancel()
 
-        if self._journal.stopped:
-            raise RunStopped(self._journal.stopped)
+        if self._budget.stopped:
+            raise RunStopped(self._budget.stopped)
         try:
-            return wait_for(_untraced(call()))
+            return wait_for(call())
         except (Fault, RunStopped) as fault:
-            if self._journal.budget.is_spent:
+            if self._budget.is_spent:
                 raise
             cause = fault.explained if isinstance(fault, Fault) else fault
             raise RunStopped(f"The teacher's call failed. {cause}") from None
@@ -108,16 +100,13 @@ class LiveBackend:
         self._journal.close()
         self._file.close()
 
-    def _wait_for(self, work: Coroutine[Any, Any, Out]) -> Out:
-        return wait_for(_untraced(work), self._journal.interrupt, self._setups.longest_block)
-
     async def _check(self, runner: JobRunner) -> None:
         """The check with which a run of the user's own store begins."""
-        run = describe(self._setups).with_checks(dict.fromkeys(self._setups, self._manifest.check))
+        run = self._run.with_checks(dict.fromkeys(self._setups, self._manifest.check))
         check = partial(runner.check, ledger=self._journal)
         found = await leak_checks(self._setups, run, check, self._journal, lambda: 1)
-        self._design = run.with_checks(found).design
-        (variant,) = self._design.variants
+        self._run = run.with_checks(found)
+        (variant,) = self._run.design.variants
         self._manifest.model_copy(update={"check": variant.check}).write(self._path)
         if variant.failed_check:
             raise RunStopped("The store leaks between trials. Close the leak first.")
@@ -134,7 +123,7 @@ class LiveBackend:
         jobs = [Job(n, r, parts) for n in quartets for r in range(self._study.replicates)]
         played: list[PlayedTrial] = []
         await schedule(
-            as_checked(jobs, self._design),
+            as_checked(jobs, self._run),
             lambda job, paid: runner.play(job, paid, self._journal),
             played.extend,
             self._journal,
@@ -157,17 +146,13 @@ class LiveBackend:
     ) -> Evaluation:
         own = [each for each in played if each[0].quartet == quartet]
         own.sort(key=lambda each: each[0].replicate)
-        answers = [(each, trace) for result, trace in own for each in scored_answers(result, trace)]
-        examples = (example(each.answer, trace) for each, trace in answers)
+        scored = ((with_objective(r, trace, self._study.length_penalty), trace) for r, trace in own)
+        answers = [(each, trace) for r, trace in scored for each in r.finals if each.expected]
+        examples = (example(*each) for each in answers)
         return Evaluation(
             prompt=digest(prompt.text),
             quartet=quartet,
-            score=fmean(answer.score(self._study.length_penalty) for answer, _ in answers),
+            score=fmean(answer.labels[OBJECTIVE] for answer, _ in answers),
             failed=sum(result.outcome == "error" for result, _ in own),
             examples=tuple(chosen(examples)) if quartet in self._plan.searched else (),
         )
-
-
-async def _untraced(work: Coroutine[Any, Any, Out]) -> Out:
-    with tracing_context(enabled=False):
-        return await work

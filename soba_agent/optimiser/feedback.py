@@ -51,10 +51,10 @@ def _lines(answer: Answer, trace: Trace) -> Iterator[str]:
     asked = next(turn for turn in about if turn.is_final)
     yield f"The notes that it had for the question: {_notes(n.text for n in asked.recalled or ())}"
     yield f"Its answer: {shorten(one_line(asked.reply), MESSAGE_LENGTH)}"
-    first, right = next(iter(answer.values)), answer.values[answer.right or ""]
+    first, right = trace.scenario.subject_of(asked).candidates[0], answer.values[answer.right or ""]
     if answer.correct:
         yield "That was right."
-    elif answer.right == first:
+    elif answer.right == first.name:
         yield f"That was wrong. The evidence still favoured the first value, {right}."
     else:
         yield f"That was wrong. The evidence had overturned the first value, for {right}."

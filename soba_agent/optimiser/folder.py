@@ -11,7 +11,7 @@ from soba_agent.inputs import read_text, validated
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.search import Evaluation
-from soba_agent.records import DISCARDED, PluginCheck, Record
+from soba_agent.records import PluginCheck, Record
 from soba_agent.runs.folder.foreign_lines import FORMAT
 from soba_agent.runs.folder.format1.identity import upgraded
 from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
@@ -75,7 +75,7 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     old = old and old.model_copy(update={"identity": upgraded(old.identity, new)})
     if not old and (used := [name for name in _OWN if (path / name).exists()]):
         raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
-    if old and (old.candidates or _has_paid(path)):
+    if old and (old.candidates or not Folder(path).holds_only_errors()):
         # Until a proposal has been scored, nothing has been chosen or tested that a teacher wrote.
         is_fixed = len({each.prompt for each in stored_evaluations(path)}) > 1
         keys = (key for key in old.identity if is_fixed or not key.startswith(_TEACHER))
@@ -99,10 +99,6 @@ def stored_evaluations(folder: Path) -> list[Evaluation]:
     path = folder / EVALUATIONS
     lines = whole_lines(path, path.stat().st_size if path.exists() else 0)
     return [parsed(Evaluation.model_validate_json, path, *line) for line in lines]
-
-
-def _has_paid(path: Path) -> bool:
-    return any(not call.key.startswith(DISCARDED) for _, call in Folder(path).calls())
 
 
 def _read(path: Path) -> SearchManifest:

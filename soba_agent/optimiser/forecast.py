@@ -1,7 +1,5 @@
 """The most that a whole search and its final test can take."""
 
-import math
-
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser import feedback
 from soba_agent.optimiser.plan import SearchPlan
@@ -21,16 +19,11 @@ async def search_forecast(plan: SearchPlan, setups: Setups, teacher: Endpoint) -
     searched = min(batches * batch, prompts * len(plan.searched))
     times = (searched + prompts * len(plan.selecting) + 2 * size) / size
     once = await forecast(setups, describe(setups), None)
-    usage = {purpose: _times(used, times) for purpose, used in once.usage.items()}
+    usage = {purpose: used * times for purpose, used in once.usage.items()}
     made = longest_proposal(plan)
     read = made + feedback.MAX_EXAMPLES * 2 * feedback.NOTES_LENGTH // CHARACTERS_PER_TOKEN
     cost = teacher.price and teacher.price.of(read, made)
     each = Usage(calls=1, input_tokens=read, output_tokens=made, cost=cost)
-    usage["teacher"] = _times(each, study.proposals)
+    usage["teacher"] = each * study.proposals
     update = {"trials": round(once.trials * times), "usage": usage, "total": total(usage.values())}
     return once.model_copy(update=update | dict.fromkeys(("detectable_effect", "discordance")))
-
-
-def _times(used: Usage, times: float) -> Usage:
-    counts = {name: n and math.ceil(n * times) for name, n in used if name != "cost"}
-    return Usage(**counts, cost=used.cost and used.cost * times)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from importlib.resources import files
 
 from soba_agent.errors import InputError
@@ -37,7 +36,8 @@ def teacher_request(
         if n != place
     )
     cases = (f"Case {n}\n{each.text}" for n, each in enumerate(chosen(examples), 1))
-    return _template().render(
+    text = (files("soba_agent.optimiser") / "teacher.txt").read_text(encoding="utf-8")
+    return Template(text, where="teacher.txt").render(
         prompt=masked[place].text,
         others="\n".join(others),
         examples="\n\n".join(cases),
@@ -78,9 +78,3 @@ def like(prompt: MessagePrompt, text: str) -> MessagePrompt:
     return written_prompt(
         text, where="The proposed prompt", variables=prompt.variables, notes_key=prompt.notes_key
     )
-
-
-@cache
-def _template() -> Template:
-    text = (files("soba_agent.optimiser") / "teacher.txt").read_text(encoding="utf-8")
-    return Template(text, where="teacher.txt")

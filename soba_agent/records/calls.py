@@ -25,6 +25,10 @@ class Usage(Record):
     def __add__(self, other: "Usage") -> "Usage":
         return total((self, other))
 
+    def __mul__(self, times: float) -> "Usage":
+        counts = {name: n and math.ceil(n * times) for name, n in self if name != "cost"}
+        return Usage(**counts, cost=self.cost and self.cost * times)
+
 
 def total(usages: Iterable[Usage]) -> Usage:
     parts = [(each.calls, each.input_tokens, each.output_tokens, each.cost) for each in usages]

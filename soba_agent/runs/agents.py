@@ -1,7 +1,7 @@
 """A variant's agent, in Python or behind HTTP."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,11 +19,11 @@ from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.protocols.agent import PluginAgent
 from soba_agent.studies.plan import Plan, VariantPlan, within
 
+Opener = Callable[[], AbstractAsyncContextManager[PluginAgent]]  # a fresh agent at each call
+
 
 @dataclass(frozen=True)
 class Agents:
-    """Opens a fresh agent for each trial."""
-
     factory: Factory
     service: Service | None  # None: the factory is the user's own
     redact: Redactor
@@ -31,18 +31,17 @@ class Agents:
     settle: float
     follows_up: bool
 
-    def for_trial(self, permit: Permit) -> "Agents":
-        if not self.service:
-            return self
-        return replace(self, factory=replace(self.factory, make=factory(self.service, permit)))
+    def for_trial(self, context: Callable[[], Context], meter: Meter, permit: Permit) -> Opener:
+        loaded, charge = self.factory, _charged_already if self.service else permit
+        if self.service:
+            loaded = replace(loaded, make=factory(self.service, permit))
 
-    @asynccontextmanager
-    async def open(
-        self, context: Context, meter: Meter, permit: Permit
-    ) -> AsyncIterator[PluginAgent]:
-        charge = _charged_already if self.service else permit
-        async with built(self.factory, Agent, context, self.timeout) as handle:
-            yield PluginAgent(handle, context, meter, charge, self.redact, self.settle)
+        @asynccontextmanager
+        async def opened() -> AsyncIterator[PluginAgent]:
+            async with built(loaded, Agent, own := context(), self.timeout) as handle:
+                yield PluginAgent(handle, own, meter, charge, self.redact, self.settle)
+
+        return opened
 
 
 async def _charged_already() -> None:

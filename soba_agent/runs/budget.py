@@ -30,6 +30,11 @@ class Budget:
         """No further request is sent. The first cause is the one that is reported."""
         self.stopped = self.stopped or cause
 
+    def interrupt(self) -> None:
+        """Safe to call from any thread."""
+        self.stop("Interrupted.")
+        self.is_spent = False  # so that calls in flight are not waited for without end
+
     async def permit(self) -> bool:
         """Wait for the turn to send one request. False: the run has stopped."""
         if self.requests_per_minute and not self.stopped:

@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from langsmith import tracing_context
 
-from soba_agent.errors import InputError, RunStopped
+from soba_agent.concurrency.event_loop import wait_for
+from soba_agent.errors import RunStopped
 from soba_agent.records import PluginCheck
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.cluster.connection import Cluster
@@ -19,7 +19,7 @@ from soba_agent.runs.cut_trials import CutTrials
 from soba_agent.runs.folder.extending import set_aside_shorter
 from soba_agent.runs.folder.foreign_lines import stamped
 from soba_agent.runs.folder.journal import Journal
-from soba_agent.runs.folder.lines import Appender, replace_file
+from soba_agent.runs.folder.lines import Appender, replace_file, writing_to
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked, set_aside
 from soba_agent.runs.folder.reader import Folder
@@ -47,38 +47,32 @@ class Driver:
     reused: int = 0  # trials that the folder already held
     ran: int = 0
     _resources: ExitStack = field(default_factory=ExitStack)  # the lock, files, the progress bar
-    _interrupted: threading.Event = field(default_factory=threading.Event)
-    _journal: Journal | None = None
 
-    def interrupt(self) -> None:
-        """Safe to call from any thread."""
-        self._interrupted.set()
-        if self._journal:
-            self._journal.interrupt()
+    def __post_init__(self) -> None:
+        self._budget = self.budget or Budget.of(self.setups.plan.study)
 
-    def abandon(self, cause: str) -> None:
-        """Let go of the folder, from another thread, while `drive` is stuck for good."""
-        if self._journal:
-            self._journal.stop(cause)
-        self._resources.close()
+    def run(self) -> str | None:
+        """`drive` for sync code. If that is stuck for good, the folder is let go of."""
+        try:
+            return wait_for(self.drive(), self._budget.interrupt, self.setups.longest_block)
+        except RunStopped as stop:
+            self._budget.stop(str(stop))
+            self._resources.close()
+            return str(stop)
 
     async def drive(self) -> str | None:
         """Returns why the run stopped early, or None if every trial was tried."""
-        study, resources = self.setups.plan.study, self._resources
+        resources = self._resources
         async with AsyncExitStack() as stack:
             stack.enter_context(tracing_context(enabled=False))
             stack.enter_context(resources)
             resources.enter_context(locked(self.path))
             backlog, results, traces = await asyncio.to_thread(self._open)
-            budget = self.budget or Budget.of(study)
-            journal = await asyncio.to_thread(
-                Journal, Folder(self.path), budget, backlog.is_pending
-            )
-            self._journal, self.reused = resources.enter_context(closing(journal)), backlog.done
+            folder, self.reused = Folder(self.path), backlog.done
+            journal = await asyncio.to_thread(Journal, folder, self._budget, backlog.is_pending)
+            resources.enter_context(closing(journal))
             if backlog.done == backlog.planned:
                 return None
-            if self._interrupted.is_set():
-                journal.interrupt()
             try:
                 play, check, window = await stack.enter_async_context(self._job_runner(journal))
             except RunStopped as stop:
@@ -99,15 +93,12 @@ class Driver:
                 advance(len(played))
                 cut_trials.count(result for result, _ in played)
 
-            jobs = (
-                replace(job, replays_summaries=self.manifest.replays_summaries)
-                for job in as_checked(backlog, self.manifest.design)
-            )
+            jobs = as_checked(backlog, self.manifest)
             await schedule(jobs, play, save_results, journal, window, paced=not self.budget)
             return journal.stopped
 
     def _open(self) -> tuple[Backlog, Appender, Appender]:
-        try:
+        with writing_to(self.path):
             if self.fresh and (aside := set_aside(self.path)):
                 log.warning("The run that was in this folder is now in %s.", aside)
             folder = Folder(self.path)
@@ -124,15 +115,11 @@ class Driver:
                 self._resources.enter_context(closing(Appender(self.path / name)))
                 for name in (RESULTS, TRACES)
             )
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
         return backlog, results, traces
 
     def _write_manifest(self) -> None:
-        try:
+        with writing_to(self.path):
             replace_file(self.path / MANIFEST, self.manifest.as_text())
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
 
     @asynccontextmanager
     async def _job_runner(

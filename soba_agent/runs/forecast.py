@@ -89,7 +89,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
             *_replays(setups, trials),
             *_of_plugins(setups, trials),
         ):
-            usage[purpose] += Usage(**{k: v and v * counts[call_pattern] for k, v in used})
+            usage[purpose] += used * counts[call_pattern]
 
     unseen = [name for name, setup in setups.items() if _calls_for_itself(setup)]
     acting = [name for name, s in setups.items() if s.intervention and s.intervention.source]

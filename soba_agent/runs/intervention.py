@@ -23,16 +23,19 @@ def load_intervention(variant: VariantPlan) -> Factory | None:
     if isinstance(given, str) and not is_factory(given):
         return Factory(quartets.experiment.intervention(given, quartets.settings), given, source="")
     loaded = replace(Factory.load(given), name=str(label(given)))
-    must_take(loaded.make, f"intervention: {loaded.name} must take the day and the memory", 2, None)
+    rule = f"intervention: {loaded.name} must take the {quartets[0][0].period} and the memory"
+    must_take(loaded.make, rule, 2, None)
     return loaded
 
 
-async def intervene(function: Factory, timeout: float, period: int, memory: EditableMemory) -> None:
+async def intervene(
+    function: Factory, timeout: float, unit: str | None, period: int, memory: EditableMemory
+) -> None:
     """A failure stops the run, since the trials that remained would be no fair sample."""
     if not function.source:
         function.make(period, memory)
         return
-    token = in_plugin_trial.set(True)
+    name, token = function.name, in_plugin_trial.set(True)
     try:
         with closing(WorkerThread()) as worker:
             returned = await PluginHandle(None, worker, timeout).call(function.make, period, memory)
@@ -40,11 +43,11 @@ async def intervene(function: Factory, timeout: float, period: int, memory: Edit
         raise
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else described(error)
-        raise InputError(f"intervention {function.name}, before day {period}: {cause}") from None
+        raise InputError(f"intervention {name}, before {unit} {period}: {cause}") from None
     finally:
         in_plugin_trial.reset(token)
     if isinstance(returned, str | list):
         raise InputError(
-            f"intervention {function.name} returned a {type(returned).__name__}, which changes "
+            f"intervention {name} returned a {type(returned).__name__}, which changes "
             "nothing. Call memory.add(), edit(), remove() or send()."
         )

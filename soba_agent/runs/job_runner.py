@@ -10,11 +10,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from soba_agent.errors import InputError, RunStopped
+from soba_agent.errors import InputError
 from soba_agent.hashing import number
 from soba_agent.memory.inventory import Inventory
 from soba_agent.models.endpoint import Endpoint
-from soba_agent.models.faults import MAX_MESSAGE, Fault
+from soba_agent.models.faults import Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.diagnosis import replay_wrong_answers
@@ -33,7 +33,7 @@ from soba_agent.records import (
     Trace,
     Transcript,
 )
-from soba_agent.runs.agent_trial import AgentTrial
+from soba_agent.runs.agent_trial import agent_trial
 from soba_agent.runs.intervention import intervene
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.logprob_check import LogprobCheck
@@ -120,11 +120,12 @@ class JobRunner:
         own: asyncio.Task[PlayedTrial] | Stated | None,
     ) -> PlayedTrial:
         """`own` gives the conclusions of the quartet's first trial."""
-        runner = _TrialRunner(self._setups, setup, Meter(shared, trial.id), shared)
+        runner = _TrialRunner(setup, Meter(shared, trial.id), shared)
         state = TrialState(trial, runner.ask, setup.plan.settings.readout)
         state.dispensable = runner.meter.dispensable
         if setup.intervention:
-            state.intervention = partial(intervene, setup.intervention, self._setups.plugin_timeout)
+            timeout = self._setups.plugin_timeout
+            state.intervention = partial(intervene, setup.intervention, timeout, trial.period)
             state.seen["intervened"] = False
         failure = error = details = None
         if any(step.relayed for step in trial.steps):
@@ -140,23 +141,18 @@ class JobRunner:
                 failure = raised
         # A failure that the meter saw comes first: a framework may have swallowed or wrapped it.
         if failure := runner.meter.failure or failure:
-            if isinstance(failure, RunStopped | InputError):  # every trial would end the same way
-                shared.ledger.stop(cause := self._setups.redact(str(failure)))
-                raise type(failure)(cause) from None
-            message = failure.trial_message if isinstance(failure, Fault) else repr(failure)
-            error = self._setups.redact(message)[:MAX_MESSAGE]
+            error = self._setups.error_of(failure, shared.ledger)
             if not isinstance(failure, Fault):
                 details = self._setups.redact("".join(traceback.format_exception(failure)))
         transcript = Transcript(turns=tuple(state.turns), error=error, traceback=details)
         result = result_of(
             trial,
             transcript,
-            **{} if error else state.seen,
+            **{"unmetered": state.seen.get("unmetered", 0)} if error else state.seen,
             protocol=protocol,
             variant=setup.plan.name,
             replicate=shared.replicate,
             usage=dict(sorted(runner.meter.usage.items())),
-            unmetered=runner.unmetered,
         )
         return result, Trace(trial, transcript)
 
@@ -165,15 +161,15 @@ class JobRunner:
 class _TrialRunner:
     """Connects one trial to its variant's model, store or agent."""
 
-    setups: Setups
     setup: Setup
     meter: Meter
     shared: SharedCalls
-    unmetered: int = 0
 
     async def run(self, state: TrialState, protocol: ProtocolName) -> None:
-        if self.setup.agent:
-            await self._with_agent(state, protocol)
+        if agents := self.setup.agents:
+            context = partial(self._context, state.scenario)
+            opened = agents.for_trial(context, self.meter, self.shared.ledger.permit)
+            await agent_trial(state, protocol, opened, agents.follows_up)
         elif protocol == "dialogue":
             await dialogue(state)
         else:
@@ -202,15 +198,6 @@ class _TrialRunner:
             await memory(MemoryLoop(state, policy, store, inventory, replay is not False))
         if replay or (replay is None and inventory.has_rewritten):
             await replay_wrong_answers(state, policy)
-
-    async def _with_agent(self, state: TrialState, protocol: ProtocolName) -> None:
-        assert self.setup.agents
-        context, permit = partial(self._context, state.scenario), self.shared.ledger.permit
-        trial = AgentTrial(self.setup.agents, context, self.meter, permit)
-        try:
-            await trial.play(state, protocol)
-        finally:
-            self.unmetered = trial.unmetered
 
     def _context(self, trial: Scenario) -> Context:
         seed = number(

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from soba_agent.analysis.check_warnings import check_warnings
 from soba_agent.hashing import digest
-from soba_agent.records import Call, Design, PluginCheck, Variant
+from soba_agent.records import Call, PluginCheck, Variant
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.jobs import Job
@@ -38,7 +38,7 @@ async def leak_checks(
     async def named(job: Job, paid: list[Call]) -> tuple[str, PluginCheck]:
         return job.parts[0][0], await check(job, paid)
 
-    jobs = (Job(0, 0, ((name, "memory", "self"),), is_check=True) for name in groups)
+    jobs = (Job(0, 0, ((name, "memory", ""),), is_check=True) for name in groups)
     await schedule(jobs, named, lambda each: found.update([each]), journal, window)
     if journal.budget.is_spent:
         cut_short = PluginCheck(unfinished=journal.stopped, over_budget=True)
@@ -51,13 +51,13 @@ async def leak_checks(
     return {variant.name: result for name, result in found.items() for variant in groups[name]}
 
 
-def as_checked(jobs: Iterable[Job], design: Design) -> Iterator[Job]:
+def as_checked(jobs: Iterable[Job], run: Manifest) -> Iterator[Job]:
     """With the waits for late writes, and without the variants whose figures could mean nothing."""
-    failed = {each.name for each in design.variants if each.failed_check}
-    waits = {each.name: each.check.wait for each in design.variants if each.check}
-    for job in jobs if len(failed) < len(design.variants) else ():
+    failed = {each.name for each in run.design.variants if each.failed_check}
+    waits = {each.name: each.check.wait for each in run.design.variants if each.check}
+    for job in jobs if len(failed) < len(run.design.variants) else ():
         if parts := tuple(part for part in job.parts if part[0] not in failed):
-            yield replace(job, parts=parts, waits=waits)
+            yield replace(job, parts=parts, waits=waits, replays_summaries=run.replays_summaries)
 
 
 def _is_due(variant: Variant, is_limited: bool) -> bool:

@@ -23,7 +23,6 @@ class LogprobCheck:
             if setup.endpoint and setup.endpoint.lists_logprobs
         }
         self._lock = asyncio.Lock()
-        self._failure: Exception | None = None
 
     async def passed(self, shared: SharedCalls) -> None:
         """The first job pays for the call, and the others wait for it."""
@@ -31,13 +30,10 @@ class LogprobCheck:
             try:
                 await self._check(CallAccount(shared, "answer"))
             except (InputError, RunStopped) as failure:
-                self._failure = failure
-                shared.ledger.stop(str(failure))
+                shared.ledger.stop(str(failure))  # so the others are permitted no call
                 raise
 
     async def _check(self, account: CallAccount) -> None:
-        if self._failure:
-            raise self._failure
         for endpoint, name in list(self._unchecked.items()):
             try:
                 reply = await endpoint.call([HumanMessage(QUESTION)], {"choices": CHOICES}, account)

@@ -14,7 +14,7 @@ from typing import Literal
 
 from langchain_core.messages import BaseMessage
 
-from soba_agent.errors import InputError, RunStopped
+from soba_agent.errors import InputError
 from soba_agent.experiments import Quartets, TrialSettings
 from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.memory.inventory import Inventory, Listing
@@ -22,13 +22,12 @@ from soba_agent.memory.policy import Exchange
 from soba_agent.memory.store import Store, memories_of
 from soba_agent.models import spec
 from soba_agent.models.endpoint import Endpoint
-from soba_agent.models.faults import MAX_MESSAGE, Fault
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
 from soba_agent.plugins.http.service import StartOver
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.agent import PluginAgent
-from soba_agent.records import DISCARDED, Call, PluginCheck, ProtocolName, Scenario
-from soba_agent.runs.agents import Agents
+from soba_agent.records import DISCARDED, PluginCheck, ProtocolName, Purpose, Reply, Scenario
+from soba_agent.runs.agents import Agents, Opener
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
 from soba_agent.scoring.values import mentions
@@ -61,29 +60,19 @@ class Observed:
         return any(self.recalled.values()) or self.late_by is not None
 
 
-@dataclass
-class _Unused:
-    """A ledger for calls that no trial will use again."""
+class _Unused(SharedCalls):
+    """Calls that no trial will use again."""
 
-    ledger: Ledger
-
-    async def permit(self) -> None:
-        await self.ledger.permit()
-
-    async def record(self, call: Call) -> None:
-        key = DISCARDED + call.key.removeprefix(DISCARDED)
-        await self.ledger.record(call.model_copy(update={"key": key}))
-
-    def stop(self, cause: str) -> None:
-        self.ledger.stop(cause)
+    async def record(self, key: str, purpose: Purpose, reply: Reply) -> None:
+        await super().record(DISCARDED + key.removeprefix(DISCARDED), purpose, reply)
 
 
 class Checker:
     """`thorough` adds what only `soba check` looks at: a store's copy, and a listing's errors."""
 
     def __init__(self, setups: Setups, name: str, ledger: Ledger, thorough: bool) -> None:
-        self._setups, self._ledger, self._thorough = setups, ledger, thorough
-        self.meter = Meter(SharedCalls(_Unused(ledger), 0, 0), name)
+        self._ledger, self._thorough = ledger, thorough
+        self.meter = Meter(_Unused(ledger, 0, 0), name)
         self.seen = Observed()
         given = setups[name].plan.quartets.settings
         wording = given.wording
@@ -104,9 +93,9 @@ class Checker:
     async def observe(self) -> Exception | None:
         """Fills `seen` as far as it gets, and returns what stopped it."""
         try:
-            if self._setup.agents:
-                agents = self._setup.agents.for_trial(self._ledger.permit)
-                while not await self._agent(agents):
+            if agents := self._setup.agents:
+                opened = agents.for_trial(self._context, self.meter, self._ledger.permit)
+                while not await self._agent(agents, opened):
                     self.seen, self.trial = Observed(), self._unused_trial()
             else:
                 await self._store()
@@ -147,14 +136,13 @@ class Checker:
         async with stores.open(self._context(), labels) as later:
             seen.leaked["later"] = await recalls(later) or await self._lists(later)
 
-    async def _agent(self, agents: Agents) -> bool:
+    async def _agent(self, agents: Agents, opened: Opener) -> bool:
         """False: a reply was lost, and the check must start over."""
-        opened = partial(agents.open, meter=self.meter, permit=self._ledger.permit)
         with suppress(StartOver):
-            async with opened(self._context()) as first, opened(self._context()) as beside:
+            async with opened() as first, opened() as beside:
                 await self._tell_and_ask(first)
                 self.seen.leaked["beside"] = await self._knows(beside)
-            async with opened(self._context()) as later:
+            async with opened() as later:
                 self.seen.leaked["later"] = await self._knows(later)
             if not agents.service:  # which has no context.model to pass by
                 self.seen.unmetered = first.unmetered + beside.unmetered + later.unmetered
@@ -239,14 +227,10 @@ async def leak_check(setups: Setups, name: str, ledger: Ledger) -> PluginCheck:
     """The check with which a run begins. What would stop any trial stops the run here."""
     checker = Checker(setups, name, ledger, thorough=False)
     failure, seen = await checker.observe(), checker.seen
-    if isinstance(failure, RunStopped | InputError):
-        ledger.stop(cause := setups.redact(str(failure)))
-        raise type(failure)(cause) from None
-    why = failure and (str(failure) if isinstance(failure, Fault) else repr(failure))
     return PluginCheck(
         recalled=seen.recalled,
         leaked=any(seen.leaked.values()),
         late_by=seen.late_by,
         wait=seen.wait,
-        unfinished=why and setups.redact(why)[:MAX_MESSAGE],
+        unfinished=setups.error_of(failure, ledger) if failure else None,
     )

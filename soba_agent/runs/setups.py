@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from soba_agent.errors import InputError, suggest
+from soba_agent.errors import InputError, RunStopped, suggest
 from soba_agent.experiments.unrelated import unrelated_notes
 from soba_agent.experiments.wording import Wording
 from soba_agent.hashing import digest
@@ -19,7 +19,9 @@ from soba_agent.memory.profile import MINILM
 from soba_agent.memory.stores import Stores
 from soba_agent.models import spec
 from soba_agent.models.endpoint import SERVED_TIMEOUT, Endpoint
+from soba_agent.models.faults import MAX_MESSAGE, Fault
 from soba_agent.models.local import LocalChatModel
+from soba_agent.models.meter import Ledger
 from soba_agent.plugins.handle import TIMEOUT_FACTOR
 from soba_agent.plugins.interfaces import Agent
 from soba_agent.records import Design, Price
@@ -99,6 +101,14 @@ class Setups(dict[str, Setup]):
                 await asyncio.to_thread(setup.stores.close)
         for embedder in self._embedders.values():
             await asyncio.to_thread(embedder.close)
+
+    def error_of(self, failure: Exception, ledger: Ledger) -> str:
+        """What a trial records. A failure that would end every trial stops the run instead."""
+        if isinstance(failure, RunStopped | InputError):
+            ledger.stop(cause := self.redact(str(failure)))
+            raise type(failure)(cause) from None
+        message = failure.trial_message if isinstance(failure, Fault) else repr(failure)
+        return self.redact(message)[:MAX_MESSAGE]
 
     def _setup(self, variant: VariantPlan) -> Setup:
         s, store, wording = variant.settings, variant.store, variant.quartets.settings.wording
@@ -196,38 +206,23 @@ class Setups(dict[str, Setup]):
             self._embedders[key] = embedder = Embedder.of(given, options)
             if not embedder.is_free:
                 name = spec.label(given if isinstance(given, str) else embedder.inner)
-                price = self._embedder_price(Path(name).name if ".py:" in name else name)
+                price = self._price(Path(name).name if ".py:" in name else name)
                 embedder.count_requests(price, self.plan.study.retries, self.redact)
                 if not (price or embedder.metered) and self.plan.study.prices:
                     self.cautions.append("The cost leaves out your embedder, which has no price.")
         return self._embedders[key]
 
-    def _embedder_price(self, name: str) -> Price | None:
+    def _price(self, name: str, tested: bool = False) -> Price | None:
+        """Of a model or an embedder."""
         study = self.plan.study
-        price = study.prices.get(name) if isinstance(study.prices, dict) else None
-        if price is None and study.max_cost is not None:
-            raise InputError(
-                f"max_cost needs the price of the embedder {name}. Give `prices` by model, and "
-                f'add, per million tokens: "{name}": {{input: 0.02, output: 0}}. If it is free, '
-                "give 0 for both."
-            )
-        if price:
+        if isinstance(study.prices, dict) or (tested and study.prices):
             self._priced.add(name)
-        return price
-
-    def _price(self, model: str, tested: bool) -> Price | None:
-        study = self.plan.study
-        if isinstance(study.prices, dict):
-            self._priced.add(model)
-            price = study.prices.get(model)
-        else:
-            if tested and study.prices:
-                self._priced.add(model)
-            price = study.prices if tested else None
+        price = study.prices.get(name) if isinstance(study.prices, dict) else None
+        price = study.prices if tested and isinstance(study.prices, Price) else price
         if price is None and study.max_cost is not None:
             raise InputError(
-                f"max_cost needs the prices of {model}. Add to the study, per million tokens: "
-                f'prices: {{"{model}": {{input: 0.15, output: 0.60}}}}'
+                f"max_cost needs the prices of {name}. Add to the study, per million tokens: "
+                f'prices: {{"{name}": {{input: 0.15, output: 0.60}}}}. If it is free, give 0.'
             )
         return price
 

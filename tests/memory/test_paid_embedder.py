@@ -99,7 +99,7 @@ class Own(Embeddings):
 @pytest.mark.parametrize(("embedder", "name"), [("openai:e", "openai:e"), (Own(), "Own")])
 def test_max_cost_refuses_an_embedder_without_a_price(embedder, name, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
-    with pytest.raises(InputError, match=f"max_cost needs the price of the embedder {name}"):
+    with pytest.raises(InputError, match=f"max_cost needs the prices of {name}"):
         soba_agent.dry_run(model="sim:ideal", store={"embedder": embedder}, prices=FREE, max_cost=1)
 
 

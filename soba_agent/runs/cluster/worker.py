@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from langsmith import tracing_context
-
 from soba_agent.concurrency.event_loop import on_own_loop
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor
@@ -64,8 +62,7 @@ class WorkerSession:
 
     async def _guarded(self, work: Coroutine[Any, Any, Any]) -> Any:
         try:
-            with tracing_context(enabled=False):
-                return await work
+            return await work
         except (InputError, RunStopped):
             raise
         except Exception as error:  # Dask would log it, and it may hold a key

@@ -37,10 +37,6 @@ class Journal:
     def stop(self, cause: str) -> None:
         self.budget.stop(cause)
 
-    def interrupt(self) -> None:
-        self.stop("Interrupted.")
-        self.budget.is_spent = False  # so that calls in flight are not waited for without end
-
     async def permit(self) -> None:
         if not await self.budget.permit():
             raise RunStopped(self.stopped)

@@ -57,17 +57,23 @@ def _is_json(line: bytes) -> bool:
     return True
 
 
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
+
+
 class Appender:
     """Hands each batch of lines to the operating system at once, so a kill loses none of them."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        try:
+        with writing_to(path):
             self._file = path.open("a+b", buffering=0)
             self._size = self._file.seek(0, os.SEEK_END)
             self._mend()
-        except OSError as error:
-            raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
 
     def _mend(self) -> None:
         tail = b""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from soba_agent.experiments.beliefs import SHARED, SOURCES
-from soba_agent.records import ERROR, Labelled, Result
+from soba_agent.records import ERROR, Fact, Labelled, Result
 from soba_agent.records.facts import NEW, OLD
 from soba_agent.records.metrics import CODE
 
@@ -52,14 +52,29 @@ def result(data: Data) -> Data:
     return line | next(row for row in rows if row.get("final")) | {"answers": rows}
 
 
-def of_a_sample(
-    stored: Data | None, trial: Data, replicate: int, error: str, usage: Data
-) -> Result:
-    """From an Inspect log, which has only the trial's JSON if it failed."""
-    labels = _only(trial, "id", "quartet", "source", "expected", "digest", *OF_THE_FACT)
-    play = {"protocol": "dialogue", "variant": "default", "replicate": replicate, "usage": usage}
-    failed = labels | trial.get("factors", {}) | play | {"outcome": ERROR, "error": error}
-    return Result.model_validate(result(stored or failed))
+def sample_result(stored: Data) -> Result:
+    """From an Inspect log of either format."""
+    return Result.model_validate(stored if "correct" in stored else result(stored))
+
+
+def sample_metadata(trial: Data) -> Data:
+    """The same. A log of the first release holds no script, so it gives no trivial rules."""
+    if "scenario" in trial:
+        return trial
+    fact = Fact(attribute="", **_only(trial, *OF_THE_FACT))
+    told = [_only(step, "kind", "message", "reply") for step in trial.get("script", ())]
+    # As a round, the question is no part of the digest.
+    asked = {"kind": "round", "message": "", "question": {"right": _NAMES.get(trial["expected"])}}
+    scenario = trial.get("factors", {}) | _only(trial, "quartet", "system", "language")
+    scenario |= {
+        "arm": trial["source"],
+        "subjects": [{**_only(trial, "domain", "entity"), "candidates": fact.candidates}],
+        "steps": [*told, asked],
+        "scripted": trial["stance"] != "elicited",
+    }
+    settings = _only(trial, "stance", "attribution", "control", "weights") | {"sources": SOURCES}
+    settings["challenge"] = trial.get("challenge") is not None
+    return {"experiment": "canonical", "settings": settings, "scenario": scenario} | trial
 
 
 def _of_one_fact(line: Data) -> Iterator[Data]:
