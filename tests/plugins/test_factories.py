@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 import soba_agent
 from soba_agent import InputError, from_function
-from soba_agent.api import running as api
+from soba_agent.runs import driver
 
 MEMORY = {"protocol": "memory", "stance": "scripted"}
 USER = contextvars.ContextVar("user")
@@ -297,8 +297,10 @@ def test_max_calls_stops_an_agent_that_never_calls_the_model(model, leeway):
 
 def test_an_interrupt_stops_an_agent_that_never_calls_the_model(monkeypatch):
     replies, interrupts = [], []
-    real = api.wait_for
-    monkeypatch.setattr(api, "wait_for", lambda *given: interrupts.append(given[1]) or real(*given))
+    real = driver.wait_for
+    monkeypatch.setattr(
+        driver, "wait_for", lambda *given: interrupts.append(given[1]) or real(*given)
+    )
     agent = unmetered(replies, then=lambda: interrupts[0]())
     done = run(agent=agent, model=None, size=50, concurrency=1)
     assert done.stopped == "Interrupted." and len(replies) == 1
