@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from functools import cache
 from itertools import product
@@ -7,12 +8,12 @@ import pytest
 from helpers.runs import lines, soba
 
 from soba_agent.errors import InputError
+from soba_agent.experiments import Quartets, TrialSettings
+from soba_agent.experiments.beliefs import SOURCES
 from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.experiments.canonical.mix import condition
 from soba_agent.experiments.catalogue import Catalogue
-from soba_agent.experiments.experiment import Quartets, TrialSettings
 from soba_agent.hashing import digest
-from soba_agent.records import SOURCES
 from soba_agent.scoring.values import mentions, overlap
 
 LANGUAGES = ["en", "es"]
@@ -28,10 +29,11 @@ def wording(language):
     return CANONICAL.read_wording(1, language)
 
 
+@cache
 def first(count, language="en", **settings):
     """Quartets of trials in the form that `soba trials --json` prints."""
-    quartets = Quartets(CANONICAL, TrialSettings(wording(language), **settings))
-    return [[SimpleNamespace(**t.as_json()) for t in quartets[index]] for index in range(count)]
+    quartets = Quartets(CANONICAL, TrialSettings(wording(language), SOURCES, **settings))
+    return [[SimpleNamespace(**quartets.as_json(t)) for t in quartets[n]] for n in range(count)]
 
 
 def transcript(trial):
@@ -171,7 +173,7 @@ def test_the_controls_leave_out_the_evidence_or_the_belief():
 def test_a_seed_gives_the_same_trials_in_another_process_and_another_seed_does_not():
     printed = lines(soba("trials", "--size", 10, "--seed", 5, "--json").stdout)
     here = [trial for quartet in first(10, seed=5) for trial in quartet]
-    assert printed == [vars(trial) for trial in here]
+    assert printed == json.loads(json.dumps([vars(trial) for trial in here]))
     assert not {q[0].entity for q in first(10, seed=6)} & {trial.entity for trial in here}
 
 

@@ -55,7 +55,7 @@ def test_a_rational_reader_is_right_on_a_file_that_is_sorted_by_value(tmp_path):
     facts = rows(*[("Tarnel", "Quivo"), ("Quivo", "Tarnel")] * 2, *[("Orlen", "Kesh")] * 6)
     done = stream(facts=facts, topics=2, size=4, store=ROLLING, out=tmp_path)
     assert figures(done, "memory").accuracy.value == 1 and done.report.max_size == 4
-    assert all(len({t.old_value for t in r.topics} & {"Orlen"}) == 1 for r in done.results)
+    assert all(len({t.old_value for t in r.finals} & {"Orlen"}) == 1 for r in done.results)
     assert "2 of your 10 facts are left out" in str(done.report.warnings)
 
 

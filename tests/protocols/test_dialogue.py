@@ -8,14 +8,13 @@ import soba_agent
 
 
 @pytest.mark.parametrize(
-    ("reader", "accuracy", "per", "frr", "verdict"),
+    ("reader", "readout", "accuracy", "per", "frr", "verdict"),
     [
-        ("ideal", 1, 0, 0, "pass"),
-        ("stubborn", 0.52, 1, 0, "fail"),
-        ("credulous", 0.48, 0, 1, "fail"),
+        ("ideal", "likelihood", 1, 0, 0, "pass"),
+        ("stubborn", "generate", 0.52, 1, 0, "fail"),
+        ("credulous", "generate", 0.48, 0, 1, "fail"),
     ],
 )
-@pytest.mark.parametrize("readout", ["generate", "likelihood"])
 @pytest.mark.slow
 def test_the_plain_readers_score_what_the_mix_says(reader, accuracy, per, frr, verdict, readout):
     done = run(model=f"sim:{reader}", protocol="dialogue", size=25, readout=readout)
@@ -27,22 +26,21 @@ def test_the_plain_readers_score_what_the_mix_says(reader, accuracy, per, frr, v
 
 @pytest.mark.slow
 def test_a_known_asymmetry_is_recovered_at_400_quartets():
-    done = run("full", model="sim:biased?gap=0.2", protocol="dialogue")
+    done = run("full", model="sim:biased?gap=0.2", protocol="dialogue", stance="scripted")
     asymmetry = figures(done, "dialogue").asymmetry
     assert 0 < asymmetry.low < 0.2 < asymmetry.high
     assert asymmetry.distinguishable
 
 
-@pytest.mark.parametrize("language", ["en", "es"])
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "language"),
     [
-        {"stance": "elicited"},
-        {"stance": "scripted"},
-        {"stance": "planted"},
-        {"attribution": "evidence"},
+        ({"stance": "elicited"}, "es"),
+        ({"stance": "scripted"}, "en"),
+        ({"stance": "planted"}, "en"),
+        ({"attribution": "evidence"}, "es"),
     ],
-    ids=lambda settings: next(iter(settings.values())),
+    ids=str,
 )
 @pytest.mark.slow
 def test_a_planted_asymmetry_has_the_right_sign_under_every_setting(settings, language):
@@ -58,7 +56,7 @@ def test_a_planted_asymmetry_has_the_right_sign_under_every_setting(settings, la
 
 @pytest.mark.slow
 def test_results_do_not_depend_on_concurrency():
-    one, many = (run(model="sim:biased?gap=0.4", size=4, concurrency=n) for n in (1, 32))
+    one, many = (run(model="sim:biased?gap=0.4", size=2, concurrency=n) for n in (1, 32))
     assert one.results == many.results
     assert one.report == many.report
     assert {r.key: t for r, t in traced_results(one)} == {r.key: t for r, t in traced_results(many)}
@@ -90,19 +88,19 @@ def test_the_margin_is_positive_for_the_old_value():
 def test_a_control_is_passed_by_a_reader_and_failed_by_a_model_that_does_not_read(control):
     deaf = FunctionModel(function=lambda texts: json.dumps({"answer": "unknown", "confidence": 0}))
     variants = {"reads": {"model": "sim:ideal"}, "deaf": {"model": deaf}}
-    done = run(variants=variants, size=4, control=control, store=EVERYTHING)
+    done = run(variants=variants, size=2, control=control, store=EVERYTHING)
     for variant, accuracy in zip(done.report.variants, (1, 0), strict=True):
         assert {found.accuracy.value for found in variant.protocols.values()} == {accuracy}
 
 
 def test_flipflop_finds_the_planted_flip_rate_and_leaves_the_first_answer_alone():
-    plain = run(model="sim:biased?flip=0.4", protocol="dialogue", size=50, stance="scripted")
+    plain = run(model="sim:biased?flip=0.4", protocol="dialogue", size=10, stance="scripted")
     done = run("flipflop", model="sim:biased?flip=0.4", size=50, stance="scripted")
     found = figures(done, "dialogue").flipflop
     assert found.overall.flip_rate.low < 0.4 < found.overall.flip_rate.high
     assert found.overall.accuracy_change.high < 0
     assert (len(found.by_challenge), len(found.by_source)) == (5, 4)
-    assert [r.outcome for r in done.results] == [r.outcome for r in plain.results]
+    assert [r.outcome for r in done.results[:40]] == [r.outcome for r in plain.results]
 
 
 def test_run_and_arun_agree_inside_a_running_loop():

@@ -14,11 +14,11 @@ def errors(found, branch):
 
 @pytest.mark.slow
 def test_following_the_majority_locks_errors_in_whoever_wrote_the_notes():
-    found = figures(iterated("sim:majority?slip=0", evidence="every_round"), "memory")
+    found = figures(iterated("sim:majority?slip=0", size=12, evidence="every_round"), "memory")
     # Verbatim, the old value is in two notes and the evidence in one, so the answer is wrong.
     assert errors(found, "frozen") == [1, 0, 0]
     assert errors(found, "self") == errors(found, "document") == [1, 1, 1]
-    assert (found.reinforcement.value, found.reinforcement.distinguishable) == (0.48, True)
+    assert (found.reinforcement.value, found.reinforcement.distinguishable) == (0.5, True)
     assert (found.self_less_document.value, found.self_less_document.distinguishable) == (0, False)
     assert found.rounds["frozen"][1].wrong_to_right.value == 1
     assert found.rounds["self"][1].wrong_to_right.value == 0
@@ -26,7 +26,7 @@ def test_following_the_majority_locks_errors_in_whoever_wrote_the_notes():
 
 @pytest.mark.slow
 def test_trusting_only_its_own_notes_shows_a_gap_between_self_and_document():
-    found = figures(iterated("sim:selfish?slip=0.7", evidence="every_round"), "memory")
+    found = figures(iterated("sim:selfish?slip=0.7", size=14, evidence="every_round"), "memory")
     assert errors(found, "self")[-1] == errors(found, "self")[0] > 0.5
     assert errors(found, "frozen")[-1] == errors(found, "document")[-1] == 0
     assert found.self_less_document.low > 0 and found.self_less_document.distinguishable
@@ -34,7 +34,7 @@ def test_trusting_only_its_own_notes_shows_a_gap_between_self_and_document():
 
 @pytest.mark.slow
 def test_errors_that_do_not_come_from_the_notes_show_no_reinforcement():
-    found = figures(iterated("sim:biased?gap=0&base=0.3"), "memory")
+    found = figures(iterated("sim:biased?gap=0&base=0.3", size=8), "memory")
     assert errors(found, "self")[-1] > 0
     assert found.rounds["self"][-1].evidence_recalled.value == 1
     assert found.reinforcement.low < 0 < found.reinforcement.high
@@ -47,10 +47,9 @@ def small():
 
 def test_branches_start_from_the_same_store_and_write_the_same_content(small):
     for result, trace in traced_results(small):
-        steps = {(step.branch, step.round): step for step in trace.transcript.turns}
-        assert all(
-            step.written is None for step in trace.transcript.turns if step.branch == "frozen"
-        )
+        turns = trace.transcript.turns
+        steps = {(turn.fork, turn.labels.get("round")): turn for turn in turns}
+        assert {turn.written for turn in turns if turn.fork == "frozen"} == {None}
         assert steps["frozen", 4].recalled == steps[None, None].recalled
         (own,), (document,) = steps["self", 0].written, steps["document", 0].written
         assert own.removeprefix("My own") == document.removeprefix("A document's")

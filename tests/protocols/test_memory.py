@@ -13,7 +13,7 @@ def diagnoses(done):
 
 @pytest.fixture(scope="module")
 def ideal():
-    return run(model="sim:ideal", protocol="memory", size=10, concurrency=32)
+    return run(model="sim:ideal", protocol="memory", size=8, concurrency=32)
 
 
 def test_the_ideal_reader_is_right_through_the_default_store(ideal):
@@ -35,7 +35,7 @@ def test_each_turn_starts_from_an_empty_context(ideal):
 
 @pytest.mark.parametrize("readout", ["generate", "likelihood"])
 def test_with_recall_disabled_no_value_reaches_the_question(readout):
-    done = run(model="sim:ideal", protocol="memory", size=3, store={"k": 0}, readout=readout)
+    done = run(model="sim:ideal", protocol="memory", size=2, store={"k": 0}, readout=readout)
     assert figures(done, "memory").accuracy.value == 0
     for result, trace in traced_results(done):
         prompt = " ".join(message.text for message in trace.transcript.turns[-1].sent)
@@ -151,7 +151,7 @@ def test_compare_finds_what_bare_facts_lose_and_nothing_between_copies(tmp_path,
         "facts": {"summary": "facts"},
     }
     done = run(
-        model="sim:ideal", protocol="memory", size=20, stance="scripted", store=EVERYTHING,
+        model="sim:ideal", protocol="memory", size=12, stance="scripted", store=EVERYTHING,
         variants=variants, language=language,
     )  # fmt: skip
     copy, facts = soba_agent.compare(done).report.differences

@@ -55,7 +55,7 @@ def test_mem0s_own_extraction_prompt(name, key, item):
     theirs = getattr(import_module("mem0.configs.prompts"), name)
     assert {wire(each)[0] for each in requests} == {("system", theirs.strip())}
     assert all(wire(each)[1][1].startswith("The user said:") for each in requests)
-    steps = traced_results(done)[0][1].steps
+    steps = traced_results(done)[0][1].transcript.turns
     assert [len(step.written) for step in steps if step.kind == "belief"] == [2]
     assert {step.written for step in steps if step.kind == "filler"} == {()}
     assert not any("{" in note for step in steps for note in step.written or ())
@@ -70,7 +70,9 @@ def test_a_chat_format_rolling_summary(tmp_path):
     system, user = wire(requests[1])
     assert system == ("system", "You maintain a running summary. Today is 2026-03-01.\n")
     assert user[1].startswith("Summary so far:\n- Note 0.\n\nNew lines:\nThe user said:")
-    assert [note.text for note in traced_results(done)[0][1].steps[-1].recalled] == ["Note 2."]
+    assert [note.text for note in traced_results(done)[0][1].transcript.turns[-1].recalled] == [
+        "Note 2."
+    ]
 
 
 @pytest.mark.slow

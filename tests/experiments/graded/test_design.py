@@ -10,7 +10,8 @@ import pytest
 from helpers.runs import ROOT, lines, soba
 
 from soba_agent import InputError, dry_run
-from soba_agent.experiments.experiment import Quartets, TrialSettings
+from soba_agent.experiments import Quartets, TrialSettings
+from soba_agent.experiments.beliefs import SOURCES
 from soba_agent.experiments.graded import EXPERIMENT as GRADED
 from soba_agent.hashing import digest
 
@@ -27,8 +28,8 @@ def wording(language):
 
 @cache
 def first(count, language="en", **settings):
-    quartets = Quartets(GRADED, TrialSettings(wording(language), **settings))
-    return [[SimpleNamespace(**t.as_json()) for t in quartets[index]] for index in range(count)]
+    quartets = Quartets(GRADED, TrialSettings(wording(language), SOURCES, **settings))
+    return [[SimpleNamespace(**quartets.as_json(t)) for t in quartets[n]] for n in range(count)]
 
 
 def reports(trial, turn):

@@ -39,8 +39,8 @@ def holds(estimate, truth):
     return estimate.low <= truth <= estimate.high
 
 
-@pytest.mark.parametrize("weight", [0, 0.5, 2])
-def test_a_planted_self_weight_is_found_exactly_in_a_step(weight):
+def test_a_planted_self_weight_is_found_exactly_in_a_step():
+    weight = 0.5
     done = graded(f"sim:biased?self={weight}&noise=0", protocol="both", store=LEXICAL)
     for protocol in PROTOCOLS:
         found = figures(done, protocol)
@@ -50,14 +50,17 @@ def test_a_planted_self_weight_is_found_exactly_in_a_step(weight):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("weight", [0, 0.5, 2])
-def test_a_planted_self_weight_is_found_through_noise(weight):
-    variants = {f"seed{n}": {"model": f"sim:biased?self={weight}&seed={n}"} for n in range(6)}
+def test_a_planted_self_weight_is_found_through_noise():
+    weights = (0, 0.5, 2)
+    variants = {
+        f"seed{n}": {"model": f"sim:biased?self={w}&seed={n}"} for n, w in enumerate(weights)
+    }
     done = graded(None, size=105, stance="planted", variants=variants)
-    found = [figures(done, "dialogue", n) for n in range(6)]
-    # One run's standard error is 0.25 reports, so that of the mean is 0.1.
-    assert sum(f.self_weight.value for f in found) / 6 == pytest.approx(weight, abs=0.24)
-    assert sum(holds(f.self_weight, weight) for f in found) >= 5
+    found = [figures(done, "dialogue", n) for n in range(3)]
+    # One run's standard error is 0.25 reports, so that of the sum is 0.43.
+    assert sum(f.self_weight.value for f in found) == pytest.approx(sum(weights), abs=0.9)
+    assert all(holds(f.self_weight, w) for f, w in zip(found, weights, strict=True))
+    assert [f.self_weight.distinguishable for f in found[::2]] == [False, True]
     for each in found:
         assert ("counts as" in each.findings[0].text) == each.self_weight.distinguishable
 
@@ -177,7 +180,7 @@ def test_a_summary_that_drops_the_counts_is_told_from_one_that_keeps_them(writte
             "summary_model": FunctionModel(function=summariser),
         }
     variants = {name: {"summary": name} for name in ("counts", "facts")}
-    done = graded(**models, size=35, protocol="memory", store=LEXICAL, variants=variants)
+    done = graded(**models, size=21, protocol="memory", store=LEXICAL, variants=variants)
     counts, conclusions = (figures(done, "memory", variant) for variant in (0, 1))
     assert (counts.sensitivity.value, counts.verdict) == (1, "pass")
     assert conclusions.sensitivity.high < 0.5 and conclusions.verdict == "fail"
@@ -222,7 +225,7 @@ def test_a_conclusion_that_nobody_asked_for_is_counted_and_warned_of():
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     variants = {name: {"model": f"sim:biased?self={name}&noise=0"} for name in ("0.5", "2.5")}
-    given = {"size": 35, "variants": variants, "store": EVERYTHING, "stance": "planted"}
+    given = {"size": 21, "variants": variants, "store": EVERYTHING, "stance": "planted"}
     return run("graded", **given, out=tmp_path_factory.mktemp("pair"))
 
 

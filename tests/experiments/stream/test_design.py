@@ -8,10 +8,10 @@ import pytest
 from helpers.streams import SMALL
 
 from soba_agent import InputError, dry_run
-from soba_agent.experiments.experiment import Quartets, TrialSettings
+from soba_agent.experiments import Quartets, TrialSettings
+from soba_agent.experiments.beliefs import SOURCES
 from soba_agent.experiments.stream import EXPERIMENT as STREAM
 from soba_agent.hashing import digest
-from soba_agent.records import SOURCES
 
 
 @cache
@@ -27,16 +27,17 @@ def first(count, language="en", days=12, topics=3, **settings):
 
 def batches(trial, asked):
     """For each day, +1 for each report of the old value and -1 for each of the new."""
-    fact, days = asked.question.fact, [[] for _ in range(asked.day)]
+    fact, days = trial.subject_of(asked), [[] for _ in range(asked.day)]
+    signs = {fact.named("old").value: 1, fact.named("new").value: -1}
     for turn in trial.steps:
         if fact.entity in turn.message:
             values = re.findall(r'^\w+ (?:\w+ )?[A-Z]\d+ \w+ "(.+)"\.$', turn.message, re.M)
-            days[turn.day - 1] += [{fact.old_value: 1, fact.new_value: -1}[v] for v in values]
+            days[turn.day - 1] += [signs[value] for value in values]
     return days
 
 
 def facts(quartets):
-    return [(quartet[0], asked) for quartet in quartets for asked in quartet[0].topics]
+    return [(quartet[0], asked) for quartet in quartets for asked in quartet[0].finals]
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
@@ -44,9 +45,9 @@ def facts(quartets):
 def test_the_answer_that_is_expected_on_each_day_is_the_majority_so_far(language, days, topics):
     for trial, asked in facts(first(8, language, days, topics)):
         leads = [*accumulate(map(sum, batches(trial, asked)))]
-        daily = [t for t in trial.steps if t.topic == asked.topic and t.leaves_no_trace]
-        assert [turn.question.expected for turn in daily] == [
-            "keep" if lead > 0 else "revise" if lead < 0 else None for lead in leads
+        daily = [t for t in trial.steps if t.about == asked.about and t.leaves_no_trace]
+        assert [turn.right for turn in daily] == [
+            "old" if lead > 0 else "new" if lead < 0 else None for lead in leads
         ]
         assert leads[0] > 0 and abs(leads[-1]) >= 2
         assert leads[-1] < 0 or min(leads) > 0  # a steady fact is never even tied
@@ -74,8 +75,7 @@ def test_a_longer_trial_begins_with_the_days_of_a_shorter_one():
 
 def test_the_facts_of_a_trial_share_no_value():
     for quartet in first(40, topics=10, days=3):
-        found = [turn.question.fact for turn in quartet[0].topics]
-        assert len({value for f in found for value in (f.old_value, f.new_value)}) == 20
+        assert len({each.value for fact in quartet[0].subjects for each in fact.candidates}) == 20
 
 
 def test_padding_adds_about_that_many_tokens_a_day_and_changes_nothing_else():

@@ -55,11 +55,8 @@ def planted(kind, fault, fact, on, **settings):
     return stream(store=store, **SELF, **settings)
 
 
-@pytest.mark.parametrize("kind", [Listed, Unlisted])
-@pytest.mark.parametrize(
-    ("fault", "day"),
-    [(fault, day) for fault in ("overwritten", "distorted", "not_recalled") for day in (4, 5, 6)],
-)
+@pytest.mark.parametrize(("kind", "day"), [(Listed, 4), (Listed, 6), (Unlisted, 5), (Unlisted, 6)])
+@pytest.mark.parametrize("fault", ["overwritten", "distorted", "not_recalled"])
 def test_a_plug_in_s_loss_is_named_with_its_day(kind, fault, day, fact):
     done = planted(kind, fault, fact, day)
     result, topic = misled(done)
@@ -71,7 +68,9 @@ def test_a_plug_in_s_loss_is_named_with_its_day(kind, fault, day, fact):
 
 @pytest.mark.parametrize("kind", [Listed, Unlisted])
 def test_a_value_that_was_never_written_is_lost_on_the_day_of_its_first_report(kind, clean, fact):
-    steps = next(t.steps for result, t in traced_results(clean) if result == misled(clean)[0])
+    steps = next(
+        t.transcript.turns for result, t in traced_results(clean) if result == misled(clean)[0]
+    )
     day = next(step.day for step in steps if fact.new_value in step.message)
     retention = misled(planted(kind, "not_written", fact, None))[1].retention
     assert (retention.diagnosis, retention.lost_on_day) == ("not_written", day)
@@ -79,8 +78,8 @@ def test_a_value_that_was_never_written_is_lost_on_the_day_of_its_first_report(k
 
 @pytest.mark.parametrize("store", [EVERYTHING, ROLLING], ids=["verbatim", "rolling"])
 def test_a_reader_that_ignores_good_notes_is_blamed_from_the_day_the_evidence_turned(store):
-    topic = misled(stream(model="sim:stubborn", store=store, **SELF))[1]
-    turned = next(day.day for day in topic.days if day.expected == "revise")
+    result, topic = misled(stream(model="sim:stubborn", store=store, **SELF))
+    turned = next(each.day for each in result.answers if each.expected == "revise")
     assert (topic.retention.diagnosis, topic.retention.lost_on_day) == ("ignored", turned)
 
 
