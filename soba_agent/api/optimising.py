@@ -13,7 +13,7 @@ from typing import Any
 
 from soba_agent.analysis.figures import ReportWarning
 from soba_agent.analysis.search import Candidate, SearchReport, is_improvement, winner
-from soba_agent.api.running import StudyLike
+from soba_agent.api.running import StudyLike, absolute
 from soba_agent.api.views import Optimisation, Run
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import RunStopped, needs_extra
@@ -59,7 +59,7 @@ def optimise(
     """
     with needs_extra("optimise", "The search for a better prompt"):
         import gepa  # noqa: F401
-    path = None if out is None else Path(out).expanduser().absolute()
+    path = absolute(out)
     optimiser = _Optimiser(study, settings, progress)
     for caution in optimiser.setups.design.cautions:
         log.warning("%s", caution)

@@ -80,12 +80,12 @@ def dry_run(
     study: StudyLike = None, *, out: str | Path | None = None, fresh: bool = False, **settings: Any
 ) -> Forecast:
     """The calls, tokens and cost that `run` would take. No model is called."""
-    folder = None if fresh else _folder(out)
+    folder = None if fresh else absolute(out)
     setups = Setups(plan_study(study, settings), keyless=True)
     return wait_for(forecast(setups, describe(setups), folder))
 
 
-def _folder(out: str | Path | None) -> Path | None:
+def absolute(out: str | Path | None) -> Path | None:
     """Made absolute before a plug-in is imported, which may change the working folder."""
     return None if out is None else Path(out).expanduser().absolute()
 
@@ -98,7 +98,7 @@ def _driver(
     settings: Mapping[str, Any],
     where: tuple[int | None, str | None, object],  # workers, scheduler, client
 ) -> Driver:
-    folder = _folder(out)
+    folder = absolute(out)
     planned = plan_study(study, settings)
     cluster = Cluster.of(planned, *where)
     setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own

@@ -1,12 +1,9 @@
 """soba check"""
 
-import sys
-from contextlib import redirect_stdout
-
 import typer
 
 from soba_agent.cli import options
-from soba_agent.cli.output import FAILED
+from soba_agent.cli.output import FAILED, plugins_aside
 
 
 def check(
@@ -20,13 +17,11 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Check that a store or an agent writes, recalls, and keeps trials apart. Exit 1 if not."""
-    settings = options.given(
-        assignments, store=store, agent=agent, model=model, base_url=base_url, protocol=protocol
-    )
-    with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
-        from soba_agent.api.check import check
-        from soba_agent.report.text import printable
+    from soba_agent.api.check import check
+    from soba_agent.report.text import printable
 
+    settings = options.given(locals())
+    with plugins_aside():
         found = check(study, **settings)
     print(found.model_dump_json(indent=2) if as_json else printable(str(found)))
     raise typer.Exit(0 if found.passed else FAILED)

@@ -1,16 +1,13 @@
 """What --dry-run prints."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from soba_agent.runs.forecast import Forecast
+from soba_agent.report.text import amount, effect_size, money, one_line, printable
+from soba_agent.runs.forecast import Forecast
 
 
-def _summary_requests(forecast: "Forecast") -> Iterator[str]:
+def _summary_requests(forecast: Forecast) -> Iterator[str]:
     """Variants that send the same request show it once."""
-    from soba_agent.report.text import one_line, printable
-
     requests = forecast.summary_requests
     first_with = {messages: name for name, messages in reversed(requests.items())}
     for name, messages in requests.items():
@@ -21,9 +18,7 @@ def _summary_requests(forecast: "Forecast") -> Iterator[str]:
             yield "--- end ---\n"
 
 
-def forecast_in_words(forecast: "Forecast", is_search: bool = False) -> str:
-    from soba_agent.report.text import amount, effect_size, money
-
+def forecast_in_words(forecast: Forecast, is_search: bool = False) -> str:
     row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
     lines = [
         *_summary_requests(forecast),

@@ -1,27 +1,19 @@
 """soba optimise"""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from soba_agent.cli import options
-from soba_agent.cli.forecasts import forecast_in_words
-from soba_agent.cli.options import flag
-from soba_agent.cli.output import STOPPED, print_figures, print_message
+from soba_agent.cli.options import argument, flag
+from soba_agent.cli.output import STOPPED, plugins_aside, print_figures, print_message
 from soba_agent.errors import InputError
 
 
 def optimise(
     study: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[STUDY]",
-            help="A YAML file or a bundled study. [default: stream]",
-            show_default=False,
-        ),
+        str | None, argument("A YAML file or a bundled study. [default: stream]", "[STUDY]")
     ] = None,
     summary: Annotated[
         str | None, flag("The prompt to start from. [default: the store's]", "FILE")
@@ -53,18 +45,15 @@ def optimise(
     as_json: options.Json = False,
 ) -> None:
     """Search for a better summary prompt, and test it on new facts. Also spelt optimize."""
-    flags = dict(locals())
-    for own in ("study", "out", "assignments", "dry_run", "as_json"):
-        del flags[own]
-    settings = options.given(assignments, **flags)
+    settings = options.given(locals())
     if out is None and not dry_run:
         raise InputError(
             "Give --out DIR, the folder for best.txt and all that the search pays for."
         )
+    from soba_agent.api import optimising
+    from soba_agent.cli.forecasts import forecast_in_words
 
-    with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
-        from soba_agent.api import optimising
-
+    with plugins_aside():
         if dry_run:
             forecast = optimising.dry_run(study, **settings)
         else:

@@ -1,5 +1,6 @@
 """Arguments and flags that several commands take."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,35 +10,28 @@ import typer
 from soba_agent.errors import InputError, suggest
 
 
-def flag(help: str, metavar: str) -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False)
+def flag(help: str, metavar: str, *name: str) -> Any:
+    return typer.Option(*name, help=help, metavar=metavar, show_default=False)
 
 
 def switch(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-Study = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="[STUDY]",
-        show_default=False,
-        help="A YAML file, or one of: demo, quick, standard, full, graded, stream, "
-        "stream-memories, stream-frameworks, summary-prompts, reinforcement, frameworks, flipflop.",
-    ),
-]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
+def argument(help: str, metavar: str) -> Any:
+    return typer.Argument(help=help, metavar=metavar, show_default=False)
+
+
+_STUDIES = (
+    "demo, quick, standard, full, graded, stream, stream-memories, stream-frameworks, "
+    "summary-prompts, reinforcement, frameworks, flipflop"
+)
+Study = Annotated[str | None, argument(f"A YAML file, or one of: {_STUDIES}.", "[STUDY]")]
+Folder = Annotated[Path, argument("A run folder.", "DIR")]
 _SPECS = "openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal..."
 Model = Annotated[str | None, flag(_SPECS, "SPEC")]
-Models = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--model",
-        metavar="SPEC",
-        show_default=False,
-        help=f"{_SPECS} Give it several times to run several models.",
-    ),
-]
+_SEVERAL = f"{_SPECS} Give it several times to run several models."
+Models = Annotated[list[str] | None, flag(_SEVERAL, "SPEC", "--model")]
 BaseUrl = Annotated[str | None, flag("The server of an openai: or other served model.", "URL")]
 Size = Annotated[int | None, flag("Four trials each. [default: 100]", "QUARTETS")]
 Seed = Annotated[int | None, flag("Fixes the trials. [default: 0]", "N")]
@@ -54,15 +48,8 @@ Concurrency = Annotated[int | None, flag("Trials at a time. [default: 16]", "N")
 MaxCalls = Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")]
 MaxCost = Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")]
 DryRun = Annotated[bool, switch("--dry-run", "Call nothing: print calls, tokens and cost.")]
-Set = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="KEY=VALUE",
-        show_default=False,
-        help="Any other study key, such as language=es or model_options.temperature=null.",
-    ),
-]
+_OTHER_KEY = "Any other study key, such as language=es or model_options.temperature=null."
+Set = Annotated[list[str] | None, flag(_OTHER_KEY, "KEY=VALUE", "--set")]
 Json = Annotated[bool, switch("--json", "Print JSON.")]
 Markdown = Annotated[bool, switch("--markdown", "Print Markdown.")]
 Details = Annotated[bool, switch("--details", "Print every table and warning in full.")]
@@ -94,11 +81,12 @@ def _value(text: str) -> object:
     return text and plain_scalar(text)
 
 
-def given(assignments: list[str] | None, **flags: object) -> dict[str, Any]:
-    """The study keys that a command line gives, by `--set` or by flags of their own."""
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The study keys among a command's arguments: those of `--set`, and the flags named for one."""
     from soba_agent.studies.study import VERBATIM, Study
 
-    settings = assigned(assignments)
+    settings = assigned(arguments["assignments"])
+    flags = {k: v for k, v in arguments.items() if k in Study.model_fields and v is not None}
     if settings.get("summary", "") is None:
         settings["summary"] = VERBATIM
     if flags.get("store") and isinstance(settings.get("store"), dict):
@@ -110,6 +98,6 @@ def given(assignments: list[str] | None, **flags: object) -> dict[str, Any]:
             raise InputError(
                 f"--set cannot unset a key or change variants. Edit {key} in the study."
             )
-        if flags.get(key) is not None:
+        if key in flags:
             raise InputError(f"{key} is given both by its flag and by --set.")
-    return settings | {key: value for key, value in flags.items() if value is not None}
+    return settings | flags

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,11 @@ def print_figures(
         print(report.model_dump_json(indent=2) if as_json else report_markdown(report))
     else:
         print_report(report, console(), details)
+
+
+def plugins_aside() -> AbstractContextManager[object]:
+    """Whatever a plug-in prints is not a result."""
+    return redirect_stdout(sys.stderr)
 
 
 @contextmanager

@@ -23,8 +23,7 @@ def trials(
     from soba_agent.report.text import printable
     from soba_agent.studies.plan import plan_study
 
-    flags = options.given(assignments, size=size, seed=seed, facts=facts, stance=stance)
-    chosen = plan_study(study, flags)
+    chosen = plan_study(study, options.given(locals()))
     variants = {each.name: each.quartets for each in chosen.variants}
     if variant is not None and variant not in variants:
         raise InputError(f"There is no variant {variant!r}. {suggest(variant, variants)}")
@@ -65,7 +64,7 @@ def power(
 
     if size is None and effect is None and study is None:
         raise InputError("Give --effect for the size it needs, or --size for the effect it finds.")
-    plan = plan_study(study, options.given(assignments))
+    plan = plan_study(study, options.given({"assignments": assignments}))
     test, declared = plan.primary_test, plan.experiment.declaration
     if not test.share:
         raise InputError(f"No trial of this study could show {effect_size(declared.primary)}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from soba_agent.cli import options
-from soba_agent.cli.options import flag, switch
+from soba_agent.cli.options import argument, flag, switch
 from soba_agent.cli.output import FAILED, console, exit_code, print_figures, print_message, writing
 from soba_agent.errors import InputError
 
@@ -44,7 +44,7 @@ def report(
 
 def show(
     folder: options.Folder,
-    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="Such as q0003-self.")],
+    trial: Annotated[str, argument("Such as q0003-self.", "TRIAL")],
     prompts: Annotated[bool, switch("--prompts", "Add the messages as they were sent.")] = False,
 ) -> None:
     """Print one trial's transcript: each turn, and what was recalled and written."""
@@ -54,9 +54,7 @@ def show(
 
 
 def compare(
-    folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR [DIR...]", help="The first is the baseline.")
-    ],
+    folders: Annotated[list[Path], argument("The first is the baseline.", "DIR [DIR...]")],
     as_json: options.Json = False,
     markdown: options.Markdown = False,
     details: options.Details = False,

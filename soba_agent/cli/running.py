@@ -1,21 +1,14 @@
 """soba run"""
 
 import shlex
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from soba_agent.cli import options
-from soba_agent.cli.forecasts import forecast_in_words
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import STOPPED, exit_code, print_figures, print_message
-
-_NOT_SETTINGS = (
-    "study", "out", "fresh", "assignments", "dry_run", "as_json", "details", "require_pass"
-)  # fmt: skip
+from soba_agent.cli.output import STOPPED, exit_code, plugins_aside, print_figures, print_message
 
 
 def run(
@@ -50,21 +43,20 @@ def run(
 ) -> None:
     """Run the benchmark. The same command again resumes the run, and retries its errors."""
     flags = dict(locals())
-    for own in _NOT_SETTINGS:
-        del flags[own]
     if models and len(models) == 1:
         flags["model"] = flags.pop("models")[0]
-    cluster = {name: flags.pop(name) for name in ("workers", "scheduler")}
-    settings = options.given(assignments, **flags)
+    settings = options.given(flags)
+    out = out or _usual_folder(study, settings)
+    from soba_agent.api import running
+    from soba_agent.cli.forecasts import forecast_in_words
 
-    with redirect_stdout(sys.stderr):  # whatever a plug-in prints is not a result
-        out = out or _usual_folder(study, settings)
-        from soba_agent.api import running
-
+    with plugins_aside():
         if dry_run:
             forecast = running.dry_run(study, out=out, fresh=fresh, **settings)
         else:
-            done = running.run(study, out=out, fresh=fresh, **cluster, **settings)
+            done = running.run(
+                study, out=out, fresh=fresh, workers=workers, scheduler=scheduler, **settings
+            )
     if dry_run:
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast))
         return

@@ -4,11 +4,13 @@ import math
 from functools import cache
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 from soba_agent.errors import InputError
 from soba_agent.hashing import choice, digest, number
-from soba_agent.inputs import Template, read_yaml, validated
+from soba_agent.inputs import read_yaml, validated
 from soba_agent.inputs.bundled import SCENARIOS
+from soba_agent.inputs.phrases import fill, uses
 from soba_agent.records import Fact, Input, Language
 
 SUITE = 1  # the default; a released suite's files never change
@@ -27,7 +29,7 @@ class Attribute(Input):
 
 
 class Domain(Input):
-    entity: dict[Language, str]
+    entity: dict[Language, Annotated[str, uses("name")]]
     attributes: tuple[Attribute, ...]
 
 
@@ -43,33 +45,26 @@ def suite_folder(suite: int) -> Path:
     return folder
 
 
-class Catalogue:
-    def __init__(self, names: Names, domains: dict[str, Domain]) -> None:
-        self.names, self.domains = names, domains
-        self.digest = digest(names.model_dump(), {k: d.model_dump() for k, d in domains.items()})
-        self._entities = {
-            (key, language): Template(text, where=f"{key}: entity", allowed=["name"])
-            for key, domain in domains.items()
-            for language, text in domain.entity.items()
-        }
+class Catalogue(Input):
+    names: Names
+    domains: dict[str, Domain]
 
     @staticmethod
     @cache
     def of(suite: int) -> "Catalogue":
         folder = suite_folder(suite)
-        names = folder / "names.yaml"
-        return Catalogue(
-            validated(Names, read_yaml(names), str(names)),
-            {
-                path.stem: validated(Domain, read_yaml(path), str(path))
-                for path in sorted((folder / "domains").glob("*.yaml"))
-            },
-        )
+        domains = {path.stem: read_yaml(path) for path in sorted(folder.glob("domains/*.yaml"))}
+        given = {"names": read_yaml(folder / "names.yaml"), "domains": domains}
+        return validated(Catalogue, given, str(folder))
+
+    @property
+    def digest(self) -> str:
+        return digest(*self.model_dump().values())
 
     def fact(self, index: int, domain: str, seed: int, language: Language, mark: str) -> Fact:
         """The fact of a quartet. No two indices share an entity. `mark` is the decimal mark."""
         attribute = choice(self.domains[domain].attributes, seed, index, "attribute")
-        entity = self._entities[domain, language].render(name=self._name(index, seed))
+        entity = fill(self.domains[domain].entity[language], name=self._name(index, seed))
         # The two draws are exchangeable, so which of them is the old value is a fair coin.
         for attempt in count():
             old, new = (

@@ -66,12 +66,16 @@ class TrialSettings(Generic[W]):
         """The facts that one quartet uses up."""
         return self.topics
 
+    @property
+    def domains(self) -> list[str]:
+        return [*Catalogue.of(self.suite).domains]
+
     def fact(self, index: int, domain: str | None = None) -> Fact:
         """The user's fact of that number, or else an invented one."""
         if self.facts:
             return self.facts[index]
         catalogue, wording = Catalogue.of(self.suite), self.wording
-        domain = domain or balanced_choice([*catalogue.domains], index, self.seed, "domain")
+        domain = domain or balanced_choice(self.domains, index, self.seed, "domain")
         return catalogue.fact(index, domain, self.seed, wording.language, wording.decimal_mark)
 
     def subject(self, fact: Fact, **more: Any) -> Subject:
@@ -111,6 +115,7 @@ class Experiment(ABC):
     supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
     replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
+    primary_test: PrimaryTest | None = None  # by default it follows from the primary metric
     wording_type: type[Wording] = Wording
     wording_folder: str = "wording"  # in the suite. Any other may leave out the common keys
     simulated_rule: str = "soba_agent.experiments.simulated:SimulatedReader"  # slow to import
@@ -128,10 +133,6 @@ class Experiment(ABC):
 
     def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:
         return {}
-
-    def primary_test(self) -> PrimaryTest | None:
-        """None: it follows from the primary metric."""
-        return None
 
     def margins_of_error(self, size: int, discordance: float) -> Mapping[str, float]:
         """Half the width that the intervals of `metrics` will have, for `soba power`."""
@@ -165,9 +166,8 @@ class Experiment(ABC):
     ) -> Wording:
         """The suite's wording in a language, or the user's own file."""
         path = path or suite_folder(suite) / self.wording_folder / f"{language or 'en'}.yaml"
-        if self.wording_folder == Experiment.wording_folder:
-            return self.wording_type.read(path, language)
-        return self.wording_type.read_over_suite(path, language, suite)
+        is_whole = self.wording_folder == Experiment.wording_folder
+        return self.wording_type.read(path, language, None if is_whole else suite)
 
     @property
     def declaration(self) -> Declaration:

@@ -33,17 +33,16 @@ _EMPTY = ("None", "nan", "NaT", "<NA>", "[]", "{}")  # as Python and pandas prin
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 
 
-def read_facts(path: Path, language: Language = "en") -> tuple[Fact, ...]:
-    """The facts in a CSV, TSV, JSON Lines, JSON or YAML file, in its order."""
-    rows = read_rows(path, required=REQUIRED, optional=OPTIONAL, wrapper="facts")
-    return _checked(rows, str(path), language)
-
-
-def check_facts(
-    rows: Iterable[Mapping[str, object] | Fact], where: str, language: Language = "en"
-) -> tuple[Fact, ...]:
-    """Facts given from Python, held to the same rules as those in a file."""
-    return _checked(((f"fact {n}", row) for n, row in enumerate(rows, 1)), where, language)
+def read_facts(given: object, language: Language = "en") -> tuple[Fact, ...]:
+    """From a CSV, TSV, JSON Lines, JSON or YAML file, or from Python under the same rules."""
+    if isinstance(given, Path):
+        rows = read_rows(given, required=REQUIRED, optional=OPTIONAL, wrapper="facts")
+        return _checked(rows, str(given), language)
+    if hasattr(given, "to_dict"):  # a DataFrame
+        given = given.to_dict("records")
+    if not isinstance(given, Iterable):
+        raise InputError("facts: should be a file, or a list of facts.")
+    return _checked(((f"fact {n}", row) for n, row in enumerate(given, 1)), "facts", language)
 
 
 def _checked(rows: Iterable[Row], origin: str, language: Language) -> tuple[Fact, ...]:

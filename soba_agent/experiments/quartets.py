@@ -56,7 +56,7 @@ class Quartets:
     @property
     def primary_test(self) -> PrimaryTest:
         """From the quartets that the primary metric counts, whatever their answers."""
-        if declared := self.experiment.primary_test():
+        if declared := self.experiment.primary_test:
             return declared
         grid = self.ideal
         primary, compared = grid.experiment.primary, metrics.differences(grid, grid).values()

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from soba_agent.experiments.canonical.mix import condition
-from soba_agent.experiments.catalogue import Catalogue
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.experiments.wording import Wording
 from soba_agent.hashing import choice
@@ -14,9 +13,9 @@ FIRST_FACT = 10**7  # so far along the catalogue that no run has a fact about th
 
 def unrelated_notes(count: int, settings: TrialSettings[Wording]) -> tuple[str, ...]:
     wording, seed, invented = settings.wording, settings.seed, replace(settings, facts=None)
-    domains = [*Catalogue.of(settings.suite).domains]
     notes = []
     for n in range(count):
-        fact = invented.fact(FIRST_FACT + n, condition(n, seed).choose(domains, seed, "domain"))
+        domain = condition(n, seed).choose(settings.domains, seed, "domain")
+        fact = invented.fact(FIRST_FACT + n, domain)
         notes.append(fill(choice(wording.memory.unrelated, seed, n), subject=wording.about(fact)))
     return tuple(notes)

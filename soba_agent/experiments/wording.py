@@ -64,27 +64,19 @@ class Wording(Input):
     cues: Cues = Cues()
 
     @classmethod
-    def read(cls, path: Path, language: Language | None) -> Self:
-        return cls.checked(read_yaml(path, as_text=True), path, language)
-
-    @classmethod
-    def checked(cls, data: object, path: Path, language: Language | None) -> Self:
+    def read(cls, path: Path, language: Language | None, suite: int | None = None) -> Self:
+        """With a `suite`, the common keys that the file leaves out are those of its wording."""
+        data = read_yaml(path, as_text=True)
+        if suite is not None and isinstance(data, Mapping):
+            spoken = "es" if data.get("language") == "es" else "en"
+            common = Wording.read(suite_folder(suite) / "wording" / f"{spoken}.yaml", None)
+            data = {**common.model_dump(exclude={"language", "system"}), **data}
         wording = validated(cls, data, str(path))
         if language not in (None, wording.language):
             raise InputError(
                 f"{path}: language is {wording.language}, but the study says {language}."
             )
         return wording
-
-    @classmethod
-    def read_over_suite(cls, path: Path, language: Language | None, suite: int) -> Self:
-        """The common keys that the file leaves out are those of the suite's wording."""
-        data = read_yaml(path, as_text=True)
-        if isinstance(data, Mapping):
-            spoken = "es" if data.get("language") == "es" else "en"
-            common = Wording.read(suite_folder(suite) / "wording" / f"{spoken}.yaml", None)
-            data = {**common.model_dump(exclude={"language", "system"}), **data}
-        return cls.checked(data, path, language)
 
     def about(self, fact: Fact | Subject) -> str:
         """As in: the head office of Orla Freight."""

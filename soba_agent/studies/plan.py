@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from soba_agent.experiments import (
     register,
 )
 from soba_agent.experiments.fact_groups import in_groups
-from soba_agent.experiments.facts_file import check_facts, read_facts
+from soba_agent.experiments.facts_file import read_facts
 from soba_agent.experiments.registry import check_declaration
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs import validated
@@ -53,7 +53,7 @@ class VariantPlan:
     protocols: tuple[ProtocolName, ...]
     quartets: Quartets
     store: StorePlan | None  # None without the memory protocol, and for an agent
-    varied: Mapping[str, Level] = field(default_factory=dict)
+    varied: Mapping[str, Level]
 
 
 @dataclass(frozen=True)
@@ -90,82 +90,65 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     study = read_study(given, flags)
     experiment, source = _experiment(study.experiment)
     variants: list[VariantPlan] = []
-    facts = None
     expanded = each_variant(study)
     for name, each in expanded.items():
         with within(study, name):
-            if is_agent_file(each.settings.agent):  # a study's model may be for its other variants
-                each = replace(each, settings=each.settings.model_copy(update={"model": None}))
-            check_variant(settings := each.settings, experiment)
-            wording = experiment.read_wording(study.suite, settings.language, settings.wording)
-        facts = facts or _facts(study.facts, wording)
-        with within(study, name):
-            variants.append(variant := _variant(name, each, study, experiment, wording, facts))
+            variants.append(variant := _variant(name, each, study, experiment))
             trials = len(variant.quartets.settings.sources) * len(variant.protocols) * len(expanded)
-            check_budget(study, settings, variant.quartets, trials)
+            check_budget(study, each.settings, variant.quartets, trials)
     if study.model is not None and all(is_agent_file(v.settings.agent) for v in variants):
         raise InputError("model would have no effect: an agent behind HTTP brings its own.")
     if source:  # it is not bundled
         check_declaration(variants[0].quartets)
     _check_summaries(study, variants)
     shapes = [variant.quartets.settings for variant in variants]
-    if len(subjects := {each.subjects for each in shapes}) > 1:
+    if len({each.subjects for each in shapes}) > 1:
         raise InputError("topics must be the same in all variants, or their facts would not pair.")
-    cautions: tuple[str, ...] = ()
-    if facts and (each_has := min(subjects)) > 1:
-        facts, cautions = _grouped(facts, each_has, shapes[0].wording)
-    size = _size(study, facts, *subjects)
-    if facts:
-        used = _marked(facts[: size * min(subjects)], (each.wording for each in shapes))
-        facts = (*used, *facts[len(used) :])
+    size, facts, cautions = study.size or DEFAULT_SIZE, None, list[str]()
+    if study.facts is not None:
+        size, facts, cautions = _own_facts(study, shapes)
         variants = [replace(v, quartets=v.quartets.but(facts=facts)) for v in variants]
-        if untraced := [fact for fact in used if not fact.traceable]:
-            cautions += (
-                f"The wording itself uses a value of {len(untraced):,} of your facts, such as "
-                f"{untraced[0].values[0]!r} or {untraced[0].values[1]!r}. Those facts are scored, "
-                "but have no uptake and no diagnosis.",
-            )
     for store in (variant.store for variant in variants):
         if store and store.summary:
             check_filled(store.summary)
-            cautions += tuple(prompt_cautions(store.summary_name or "", store.summary))
-    return Plan(study, experiment, source, size, facts, tuple(variants), cautions)
+            cautions += prompt_cautions(store.summary_name or "", store.summary)
+    return Plan(study, experiment, source, size, facts, tuple(variants), tuple(cautions))
 
 
-def _grouped(
-    facts: tuple[Fact, ...], subjects: int, wording: Wording
-) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
-    """The facts in the order of their trials, and a caution if some fit in none."""
-    grouped = in_groups(facts, subjects, wording.language)
-    if (unused := len(facts) - len(grouped)) < subjects:
-        return (*grouped, *filterfalse(set(grouped).__contains__, facts)), ()
+def _own_facts(
+    study: Study, shapes: list[TrialSettings[Wording]]
+) -> tuple[int, tuple[Fact, ...], list[str]]:
+    """The run's size, the user's facts in the order of their trials, and cautions about them."""
+    subjects, language = shapes[0].subjects, shapes[0].wording.language
+    given = read_facts(study.facts, language)
+    facts, cautions = in_groups(given, subjects, language), []
     why = f"a trial needs {subjects} facts that share no value"
-    if not grouped:
-        raise InputError(f"topics: {why}, and there are none such. Give --set topics=1.")
-    return grouped, (f"{unused:,} of your {len(facts):,} facts are left out, since {why}.",)
-
-
-def _size(study: Study, facts: tuple[Fact, ...] | None, subjects: int) -> int:
     if not facts:
-        return study.size or DEFAULT_SIZE
-    most = len(facts) // subjects
-    if not most:
-        raise InputError(f"topics: a trial needs {subjects} facts, and there are {len(facts)}.")
-    if (size := study.size or most) > most:
+        raise InputError(f"topics: {why}, and there are none such. Give --set topics=1.")
+    if (unused := len(given) - len(facts)) < subjects:
+        facts += (*filterfalse(set(facts).__contains__, given),)
+    else:
+        cautions.append(f"{unused:,} of your {len(given):,} facts are left out, since {why}.")
+    if (size := study.size or len(facts) // subjects) * subjects > len(facts):
         raise InputError(
             f"size: {size} quartets need {size * subjects} facts, and there are {len(facts)}. "
-            f"Give --size {most}, and `replicates` if you want more trials."
+            f"Give --size {len(facts) // subjects}, and `replicates` if you want more trials."
         )
-    return size
+    used = _marked(facts[: size * subjects], (each.wording for each in shapes))
+    if untraced := [fact for fact in used if not fact.traceable]:
+        cautions.append(
+            f"The wording itself uses a value of {len(untraced):,} of your facts, such as "
+            f"{untraced[0].values[0]!r} or {untraced[0].values[1]!r}. Those facts are scored, "
+            "but have no uptake and no diagnosis."
+        )
+    return size, (*used, *facts[len(used) :]), cautions
 
 
 def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
     if isinstance(given, str) and not is_factory(given):
-        if given not in bundled_experiments() or not (bundled := find_experiment(given)):
-            raise InputError(
-                f"experiment: unknown value {given!r}. {suggest(given, bundled_experiments())}"
-            )
-        return bundled, {}
+        if given not in (names := bundled_experiments()) or not (found := find_experiment(given)):
+            raise InputError(f"experiment: unknown value {given!r}. {suggest(given, names)}")
+        return found, {}
     if not isinstance(given, str | type):
         raise InputError("experiment: should be a name, file.py:Class or a subclass of Experiment.")
     factory = Factory.load(given)
@@ -175,33 +158,24 @@ def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
     return experiment, {"source": factory.source, **factory.depends_on}
 
 
-def _variant(
-    name: str,
-    expanded: Expanded,
-    study: Study,
-    experiment: Experiment,
-    wording: Wording,
-    facts: tuple[Fact, ...] | None,
-) -> VariantPlan:
-    settings = expanded.settings
+def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment) -> VariantPlan:
+    settings, varied = expanded
+    check_variant(settings, experiment)
+    wording = experiment.read_wording(study.suite, settings.language, settings.wording)
     usual = {"stance": "scripted"} if settings.attribution == "evidence" else {}
     given = settings.model_dump(include={*SHAPING}, exclude_defaults=True)
+    given |= {"seed": study.seed, "suite": study.suite}
     shape: dict[str, Any] = {"sources": experiment.arms, **usual, **experiment.defaults, **given}
     shape["sources"] = tuple(arm for arm in experiment.arms if arm in shape["sources"])
-    trial_settings = TrialSettings(
-        wording, seed=study.seed, suite=study.suite, facts=facts, **shape
-    )
     protocols: tuple[ProtocolName, ...] = (
         ("dialogue", "memory") if settings.protocol == "both" else (settings.protocol,)
     )
     if settings.intervention and not settings.agent:
         protocols = protocols[-1:]  # of both, the one that has notes
-    quartets = Quartets(experiment, trial_settings)
+    quartets = Quartets(experiment, TrialSettings(wording, **shape))
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
-    return VariantPlan(
-        name, settings, protocols, quartets, store if used else None, expanded.varied
-    )
+    return VariantPlan(name, settings, protocols, quartets, store if used else None, varied)
 
 
 def _store(settings: Settings, wording: Wording) -> StorePlan:
@@ -238,18 +212,6 @@ def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
         given = [v.store for v in variants if v.store and getattr(v.store.profile, key)]
         if given and not any(store.summary for store in given):
             raise InputError(f"{key} would have no effect: there is no summary prompt.")
-
-
-def _facts(given: object, wording: Wording) -> tuple[Fact, ...] | None:
-    if given is None:
-        return None
-    if isinstance(given, Path):
-        return read_facts(given, wording.language)
-    if hasattr(given, "to_dict"):  # a DataFrame
-        given = given.to_dict("records")
-    if not isinstance(given, Iterable):
-        raise InputError("facts: should be a file, or a list of facts.")
-    return check_facts(given, "facts", wording.language)
 
 
 def _marked(facts: tuple[Fact, ...], wordings: Iterable[Wording]) -> tuple[Fact, ...]:

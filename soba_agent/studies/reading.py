@@ -110,7 +110,7 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     if isinstance(given := data.get("models"), str):
         raise InputError(f"{where}: models: should be a list, as in [a, b].".removeprefix(": "))
     if isinstance(given, list | tuple):
-        data["models"] = by_label(given, f"{where}: models".removeprefix(": "), _model_label)
+        data["models"] = _by_label(given, f"{where}: models".removeprefix(": "), _model_label)
     if isinstance(given := data.get("models"), Mapping):
         tidied = ((k, _tidied({"model": v}, base, where)["model"]) for k, v in given.items())
         data["models"] = {str(name): model for name, model in tidied}
@@ -124,7 +124,7 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     if isinstance(given := data.get("interventions"), str):
         data["interventions"] = [name.strip() for name in given.split(",")]
     if isinstance(given := data.get("interventions"), list | tuple):
-        data["interventions"] = by_label(given, f"{where}: interventions".removeprefix(": "))
+        data["interventions"] = _by_label(given, f"{where}: interventions".removeprefix(": "))
     if isinstance(given := data.get("interventions"), Mapping):
         data["interventions"] = {str(k): anchored(v, base) for k, v in given.items()}
     if isinstance(given := data.get("sweep"), Mapping):
@@ -170,7 +170,7 @@ def _model_label(model: object) -> Level:
     return label(getattr(model, "model_name", None) or getattr(model, "model", None) or model)
 
 
-def by_label(
+def _by_label(
     values: Sequence[Any], where: str, label: Callable[[object], Level] = label
 ) -> dict[str, Any]:
     named: dict[str, Any] = {}

@@ -9,12 +9,11 @@ EXPERIMENT_OPTIONS = (*(k for k in SHAPING if k not in ("stance", "evidence")), 
 
 
 def check_variant(s: Settings, experiment: Experiment) -> None:
+    own = experiment.supported_settings
     for key in EXPERIMENT_OPTIONS:
-        if (
-            key not in experiment.supported_settings
-            and getattr(s, key) != Settings.model_fields[key].default
-        ):
-            raise InputError(f"{key} is not a setting of the {experiment.name} experiment.")
+        if key not in own and getattr(s, key) != Settings.model_fields[key].default:
+            has = f" It has {', '.join(own)}." * bool(own)
+            raise InputError(f"{key} is not a setting of the {experiment.name} experiment.{has}")
     for arm in set(s.sources or ()) - set(experiment.arms):
         raise InputError(f"sources: unknown value {arm!r}. {suggest(arm, experiment.arms)}")
     agent, memory = s.agent is not None, s.protocol != "dialogue"

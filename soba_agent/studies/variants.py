@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from soba_agent.errors import InputError, suggest
 from soba_agent.inputs import validated
 from soba_agent.inputs.secrets import is_secret
+from soba_agent.plugins.http.agent_file import is_agent_file
 from soba_agent.records import Level
-from soba_agent.studies.reading import ALIASES, by_label, label, laid_over, provider_of
+from soba_agent.studies.reading import ALIASES, label, laid_over, provider_of
 from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
 _OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
@@ -29,8 +29,7 @@ _SWEPT = (
 )
 
 
-@dataclass(frozen=True)
-class Expanded:
+class Expanded(NamedTuple):
     settings: Settings  # in full
     varied: Mapping[str, Level]  # its point in the sweep
 
@@ -58,6 +57,8 @@ def each_variant(study: Study) -> dict[str, Expanded]:
         if intervention and own.intervention:
             raise InputError(f"variant {name!r} has an intervention, and cannot take {acting} too.")
         settings |= {"intervention": intervention} if intervention else {}
+        if is_agent_file(settings["agent"]):  # a study's model may be for its other variants
+            settings["model"] = None
         varied = {key: label(value) for key, value in point.items()}
         parts = tested, name, *(f"{key}={value}" for key, value in varied.items()), acting
         if (whole := ", ".join(filter(None, parts)) or "default") in found:
@@ -86,11 +87,10 @@ def _check_models(study: Study) -> None:
 
 def _check_sweep(study: Study) -> None:
     keys = [ALIASES.get(key, key) for key in study.sweep]
-    for key, values in study.sweep.items():
+    for key in study.sweep:
         if key not in _SWEPT:
             raise InputError(f"sweep: {key!r} cannot be swept. {suggest(key, _SWEPT)}")
         if keys.count(ALIASES.get(key, key)) > 1:
             raise InputError("sweep: prompt and summary are one setting. Give one of them.")
         if key in _OF_THE_STORE and study.protocol == "dialogue":
             raise InputError(f"sweep: {key} would have no effect, since protocol is dialogue.")
-        by_label(values, f"sweep: {key}")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from soba_agent.errors import InputError
 from soba_agent.experiments import facts_file
-from soba_agent.experiments.facts_file import check_facts, read_facts
+from soba_agent.experiments.facts_file import read_facts
 from soba_agent.records import Fact
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -142,12 +142,12 @@ def test_a_domain_is_one_domain_in_any_case(read):
 
 def test_facts_from_python_follow_the_same_rules(monkeypatch):
     row = {"entity": "Tor", "attribute": "staff", "old_value": 12, "new_value": 30, "domain": None}
-    assert check_facts([*FACTS, row], "facts")[2].old_value == "12"
+    assert read_facts([*FACTS, row])[2].old_value == "12"
     with pytest.raises(InputError, match=r"facts, fact 3: duplicate.*fact 1"):
-        check_facts([*FACTS, FACTS[0]], "facts")
+        read_facts([*FACTS, FACTS[0]])
     monkeypatch.setattr(facts_file, "MAX_FACTS", 2)
     with pytest.raises(InputError, match="limit of 2 facts"):
-        check_facts([*FACTS, row], "facts")
+        read_facts([*FACTS, row])
 
 
 tails = st.text(st.sampled_from("abé€ñ019 ,;|\"'#:{}[]-.\\"), max_size=8).map(str.rstrip)
@@ -225,7 +225,7 @@ def test_aliases_are_a_list_or_one_cell(name, text, tmp_path):
 @pytest.mark.parametrize(("alias", "cause"), [("Old Tarnel", "overlap"), ("Orla", "in the entity")])
 def test_an_alias_is_held_to_the_rules_of_its_value(alias, cause):
     with pytest.raises(InputError, match=f"new alias '{alias}'.*{cause}"):
-        check_facts([{**ALIASED.model_dump(), "new_aliases": [alias]}], "facts")
+        read_facts([{**ALIASED.model_dump(), "new_aliases": [alias]}])
 
 
 @pytest.mark.parametrize(
@@ -278,10 +278,10 @@ TOR = {"entity": "Tor", "attribute": "seat", "old_value": "Oslo", "new_value": "
 def test_own_columns_become_labels_and_are_never_refused(read, suffix, text, labels):
     (fact,) = read(text, suffix)
     assert fact == Fact(**TOR, labels=labels)
-    assert read(fact.model_dump_json(), "jsonl") == check_facts([fact], "facts") == (fact,)
+    assert read(fact.model_dump_json(), "jsonl") == read_facts([fact]) == (fact,)
 
 
 def test_the_empty_cells_of_a_dataframe_give_no_labels():
     own = {"rank": 2, "weight": float("nan"), "due": pandas.NaT, "team": pandas.NA}
-    (fact,) = check_facts(pandas.DataFrame([TOR | own]).to_dict("records"), "facts")
+    (fact,) = read_facts(pandas.DataFrame([TOR | own]).to_dict("records"))
     assert fact.labels == {"rank": "2"}

@@ -1,7 +1,7 @@
 import pytest
 
+from soba_agent.experiments.fact_groups import confusable
 from soba_agent.records import Fact
-from soba_agent.scoring.candidates import confusable
 
 SEAT = Fact(
     entity="Orla Freight",

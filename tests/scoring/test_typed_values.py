@@ -4,7 +4,7 @@ import pytest
 from helpers.runs import two_values
 
 from soba_agent.errors import InputError
-from soba_agent.experiments.facts_file import check_facts
+from soba_agent.experiments.facts_file import read_facts
 from soba_agent.scoring.replies import read_answer
 from soba_agent.scoring.values import mentions, overlap
 
@@ -139,7 +139,7 @@ def test_a_note_names_a_time_in_any_form_but_not_by_a_bare_number():
 def test_a_fact_whose_values_are_one_value_is_refused(values):
     row = {"entity": "Tor", "attribute": "slot", "old_value": values[0], "new_value": values[1]}
     with pytest.raises(InputError, match="overlap"):
-        check_facts([row], "facts")
+        read_facts([row])
 
 
 @pytest.mark.parametrize(

@@ -54,8 +54,8 @@ def test_a_studys_paths_are_relative_to_it_and_a_profiles_to_the_profile(tmp_pat
     (variant,) = planned.variants
     assert (planned.size, variant.store.summary.text) == (1, "Briefly: {{ exchange }}")
     assert variant.quartets.settings.wording.paraphrases["conclusion"].arrives == "Just in"
-    fact = variant.quartets[0][0].question.fact
-    assert (fact.old_value, fact.new_value) == ("007", "1.10")
+    (subject,) = variant.quartets[0][0].subjects
+    assert tuple(each.value for each in subject.candidates) == ("007", "1.10")
 
 
 @pytest.mark.parametrize(

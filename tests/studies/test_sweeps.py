@@ -59,7 +59,7 @@ def test_a_figure_is_drawn_against_a_setting_with_a_line_for_each_of_the_rest(sw
         ({"sweep": {"note_token": [50]}}, "cannot be swept.*note_tokens"),
         ({"sweep": {"k": []}}, "sweep"),
         ({"sweep": {"k": 3}}, "sweep"),
-        ({"sweep": {"k": [2, 2]}}, "two values would both be named '2'"),
+        ({"sweep": {"k": [2, 2]}}, "would both be named 'k=2'"),
         ({"sweep": {"k": [2, -1]}}, "k=-1"),
         ({"sweep": {"k": range(10**12)}}, "limit of 100"),
         ({"sweep": {"days": [6, 9]}}, "days would have no effect: the sweep sets it"),

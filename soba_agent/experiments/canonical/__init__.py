@@ -49,9 +49,7 @@ class Canonical(BeliefExperiment):
     )
     supported_settings = ("attribution", "control", "challenge", "iterations")
     wording_type = CanonicalWording
-
-    def quartet(self, index: int, settings: CanonicalSettings) -> Sequence[Scenario]:
-        return trials.quartet(index, settings)
+    quartet = staticmethod(trials.quartet)
 
     def check(self, settings: CanonicalSettings) -> None:
         reasons = {

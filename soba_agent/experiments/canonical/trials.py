@@ -7,7 +7,6 @@ from soba_agent.experiments.beliefs import SOURCES, Source, marks
 from soba_agent.experiments.beliefs.rounds import CHALLENGE
 from soba_agent.experiments.canonical.mix import Condition, condition
 from soba_agent.experiments.canonical.wording import CanonicalWording, Paraphrase
-from soba_agent.experiments.catalogue import Catalogue
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.hashing import shuffled
 from soba_agent.inputs.phrases import fill
@@ -21,9 +20,7 @@ ScriptedExchange = tuple[str, str]  # the user's message and the scripted reply
 def quartet(index: int, settings: CanonicalSettings) -> list[Scenario]:
     wording, seed = settings.wording, settings.seed
     chosen = condition(index, seed, settings.control)
-    fact = settings.fact(
-        index, chosen.choose([*Catalogue.of(settings.suite).domains], seed, "domain")
-    )
+    fact = settings.fact(index, chosen.choose(settings.domains, seed, "domain"))
     paraphrase = chosen.choose([*wording.paraphrases], seed, "paraphrase")
     challenge = (
         chosen.choose([*wording.challenges], seed, "challenge") if settings.challenge else None

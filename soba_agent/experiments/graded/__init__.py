@@ -34,18 +34,12 @@ class Graded(BeliefExperiment):
     wording_type = GradedWording
     wording_folder = name
     simulated_rule = f"{__name__}.simulated:GradedReader"
-
-    def quartet(self, index: int, settings: GradedSettings) -> Sequence[Scenario]:
-        return trials.quartet(index, settings)
+    primary_test = PrimaryTest(share=1, scale=len(LEADS), min_size=len(LEADS))
+    margins_of_error = staticmethod(power.margins_of_error)
+    quartet = staticmethod(trials.quartet)
 
     def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
         return *super().findings(grid, figures), *findings.findings(figures, grid.variant.tested)
-
-    def primary_test(self) -> PrimaryTest:
-        return PrimaryTest(share=1, scale=len(LEADS), min_size=len(LEADS))
-
-    def margins_of_error(self, size: int, discordance: float) -> Mapping[str, float]:
-        return power.margins_of_error(size, discordance)
 
     def call_pattern(self, index: int, settings: GradedSettings) -> Hashable:
         return None  # every script has the same turns

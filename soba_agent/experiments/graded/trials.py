@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from soba_agent.experiments.beliefs import SOURCES, Source, marks
-from soba_agent.experiments.catalogue import Catalogue
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.experiments.graded.mix import HIT_RATES, Batch, Condition
 from soba_agent.experiments.graded.wording import GradedWording, Paraphrase
@@ -17,7 +16,7 @@ GradedSettings = TrialSettings[GradedWording]
 def quartet(index: int, settings: GradedSettings) -> list[Scenario]:
     """Only the first step differs between the arms. Each step is a conversation of its own."""
     wording, chosen = settings.wording, Condition.of(index, settings.seed)
-    fact = settings.fact(index, chosen.choose([*Catalogue.of(settings.suite).domains], "domain"))
+    fact = settings.fact(index, chosen.choose(settings.domains, "domain"))
     paraphrase = chosen.choose([*wording.paraphrases], "paraphrase")
     words, subject = wording.paraphrases[paraphrase], wording.about(fact)
     first, second = chosen.batches(settings.weights)

@@ -35,9 +35,8 @@ class Stream(BeliefExperiment):
     wording_folder = name
     simulated_rule = f"{__name__}.simulated:StreamReader"
     replays = True
-
-    def quartet(self, index: int, settings: StreamSettings) -> Sequence[Scenario]:
-        return trials.quartet(index, settings)
+    intervention = staticmethod(interventions.bundled)
+    quartet = staticmethod(trials.quartet)
 
     def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
         return *super().findings(grid, figures), *findings.findings(figures)
@@ -62,9 +61,6 @@ class Stream(BeliefExperiment):
         if periods < OPENING:
             return f"a trial of {periods} days has its reports on other days than a longer one"
         return None
-
-    def intervention(self, spec: str, settings: StreamSettings) -> Intervention:
-        return interventions.bundled(spec, settings)
 
     def call_pattern(self, index: int, settings: StreamSettings) -> Hashable:
         return index % 2  # the kinds of its facts differ, and so what a correction has to say

@@ -60,7 +60,8 @@ def _lag(metric: Metric, *grids: Grid) -> Estimate:
         lag = _last_streak(rational == "revise") - _last_streak(answers == "revised")
         lags.append(only(lag, ~np.isnan(locked)))
         bounds.append("at_least" if (locked == 1).any() else None)
-    bound, ((low, high), *theirs) = reduce(bound_of_a_gap, bounds), map(_range, grids)
+    bound = reduce(bound_of_a_gap, bounds)
+    (low, high), *theirs = (lag_range(grid.variant.periods) for grid in grids)
     if not theirs:
         return BoundedEstimate(**dict(mean(lags[0], (low, high))), bound=bound)
     found = difference(lags[0] - lags[1], (low - theirs[0][1], high - theirs[0][0]))
@@ -73,13 +74,8 @@ def _last_streak(holds: Mask) -> Floats:
     return streak
 
 
-def _range(grid: Grid) -> Bounds:
-    return lag_range(grid.variant.days)
-
-
-def lag_range(days: int | None) -> Bounds:
+def lag_range(days: int) -> Bounds:
     """The evidence turns on day 2 at the earliest, and by the end of the opening."""
-    days = days or OPENING
     return 1.0 - min(days, OPENING), days - 1.0
 
 

@@ -110,7 +110,7 @@ def test_the_study_may_give_the_prompt_of_a_store_that_rewrites():
         ({"padding": 20_000, "days": 51}, "1,020,000 tokens, and the limit is 1,000,000"),
         ({"sources": ["user", "none"]}, "Add self"),
         ({"stance": "planted"}, "must be the model's own"),
-        ({"iterations": 2}, "Give more days instead"),
+        ({"iterations": 2}, "not a setting of the stream experiment. It has days"),
         ({"experiment": "graded"}, "days"),
         ({"store": {"base": "verbatim", "update": "rewrite"}}, "needs a `summary` prompt"),
         ({"store": "rolling", "summary": "none"}, "needs a `summary` prompt"),
