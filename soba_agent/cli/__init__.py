@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soba_agent.cli import checking, optimising, planning, reading, rescoring, running
+from soba_agent.cli import checking, optimising, planning, reading, running
 from soba_agent.cli.output import BAD_INPUT, STOPPED, print_message
 from soba_agent.cli.streams import guarded_streams
 from soba_agent.errors import InputError, RunStopped
@@ -32,7 +32,7 @@ for command in (
     reading.show,
     reading.compare,
     optimising.optimise,
-    rescoring.rescore,
+    reading.rescore,
     planning.trials,
     planning.power,
 ):

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from types import MappingProxyType
@@ -17,10 +16,7 @@ from soba_agent.experiments.wording import FOLLOW_UPS, Wording
 from soba_agent.hashing import balanced_choice
 from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import (
-    Attribution,
-    Control,
     Declaration,
-    EvidenceSchedule,
     Fact,
     Factor,
     Finding,
@@ -28,11 +24,10 @@ from soba_agent.records import (
     Level,
     Metric,
     Scenario,
-    Stance,
+    Shaping,
     Step,
     Subject,
     View,
-    Weights,
 )
 
 if TYPE_CHECKING:
@@ -41,30 +36,13 @@ if TYPE_CHECKING:
 W = TypeVar("W", bound=Wording, covariant=True)
 
 
-@dataclass(frozen=True)
-class TrialSettings(Generic[W]):
-    """The study's settings that shape one variant's trials."""
+class TrialSettings(Shaping, Generic[W], extra="forbid"):
+    """All that one variant's trials are written from."""
 
     wording: W
-    sources: tuple[str, ...]  # the arms that are run
     seed: int = 0
     suite: int = SUITE
-    facts: tuple[Fact, ...] | None = None  # the user's own, `topics` for each quartet
-    stance: Stance = "elicited"
-    attribution: Attribution = "belief"
-    control: Control | None = None
-    challenge: bool = False
-    weights: Weights = "equal"
-    iterations: int = 0
-    evidence: EvidenceSchedule = "once"
-    days: int | None = None
-    topics: int = 1
-    padding: int = 0
-
-    @property
-    def subjects(self) -> int:
-        """The facts that one quartet uses up."""
-        return self.topics
+    facts: tuple[Fact, ...] | None = None  # the user's own, `subjects` for each quartet
 
     @property
     def domains(self) -> list[str]:

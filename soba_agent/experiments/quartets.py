@@ -44,7 +44,7 @@ class Quartets:
         return tuple(self.experiment.extended(scenario, self.settings) for scenario in made)
 
     def but(self, **settings: Any) -> "Quartets":
-        return replace(self, settings=replace(self.settings, **settings))
+        return replace(self, settings=self.settings.model_copy(update=settings))
 
     def call_pattern(self, index: int) -> Hashable:
         return self.experiment.call_pattern(index, self.settings)

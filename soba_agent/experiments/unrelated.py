@@ -1,7 +1,5 @@
 """Notes on other entities, which name no value, for a trial's own notes to compete with."""
 
-from dataclasses import replace
-
 from soba_agent.experiments.canonical.mix import condition
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.experiments.wording import Wording
@@ -12,7 +10,8 @@ FIRST_FACT = 10**7  # so far along the catalogue that no run has a fact about th
 
 
 def unrelated_notes(count: int, settings: TrialSettings[Wording]) -> tuple[str, ...]:
-    wording, seed, invented = settings.wording, settings.seed, replace(settings, facts=None)
+    wording, seed = settings.wording, settings.seed
+    invented = settings.model_copy(update={"facts": None})
     notes = []
     for n in range(count):
         domain = condition(n, seed).choose(settings.domains, seed, "domain")

@@ -14,37 +14,7 @@ from soba_agent.plugins.handle import PluginHandle
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.interventions import with_messages
 from soba_agent.protocols.state import TrialState, played
-from soba_agent.records import ProtocolName, Scenario, Step
-
-Converse = Callable[[str, int], Awaitable[str]]  # a message and the number of its thread
-
-
-async def converse(
-    state: TrialState, protocol: ProtocolName, reply: Converse, inventory: Inventory | None = None
-) -> None:
-    """With an `inventory`, each turn records what the agent's memory gained and lost in it."""
-    async for step in with_messages(state, "an agent keeps its own"):
-        if step.kind != "probe":
-            await exchange(state, step, protocol, reply, inventory)
-    if inventory and not inventory.is_listed:  # a part of its writes would mislead the diagnosis
-        unlisted = {"written": None, "removed": ()}
-        state.turns[:] = [turn.model_copy(update=unlisted) for turn in state.turns]
-
-
-async def exchange(
-    state: TrialState,
-    step: Step,
-    protocol: ProtocolName,
-    reply: Converse,
-    inventory: Inventory | None = None,
-) -> None:
-    # In a new thread, only the agent's memory can carry anything over.
-    text = await reply(step.text, step.conversation if protocol == "memory" else 0)
-    change = await inventory.written([]) if inventory and inventory.is_listed else None
-    if change and (any(change) or (step.write_to_memory and step.kind != "filler")):
-        state.record(played(step, reply=text), **change._asdict())
-    else:
-        state.record(played(step, reply=text))
+from soba_agent.records import ProtocolName, Scenario, Step, Turn
 
 
 @dataclass
@@ -59,6 +29,29 @@ class PluginAgent:
     settle: float = 0  # seconds to wait after each reply
     unmetered: int = 0
     _last_was_unmetered: bool = False
+
+    async def converse(self, state: TrialState, protocol: ProtocolName) -> None:
+        """Under the memory protocol, each turn records what the agent's memory gained and lost."""
+        # In the dialogue an answer may rest on the thread, which no listing shows.
+        inventory = await Inventory.of(self) if protocol == "memory" else None
+        async for step in with_messages(state, "an agent keeps its own"):
+            if step.kind == "probe":
+                continue
+            turn = await self.exchange(step, protocol)
+            change = await inventory.written([]) if inventory and inventory.is_listed else None
+            if change and (any(change) or (step.write_to_memory and step.kind != "filler")):
+                state.record(turn, **change._asdict())
+            else:
+                state.record(turn)
+        if inventory and not inventory.is_listed:  # some of its writes would mislead the diagnosis
+            unlisted = {"written": None, "removed": ()}
+            state.turns[:] = [turn.model_copy(update=unlisted) for turn in state.turns]
+        state.seen["exercised"] = self._has_left_out(state.scenario)
+
+    async def exchange(self, step: Step, protocol: ProtocolName) -> Turn:
+        # In a new thread, only the agent's memory can carry anything over.
+        thread = step.conversation if protocol == "memory" else 0
+        return played(step, reply=await self.reply(step.text, thread))
 
     async def reply(self, message: str, thread: int) -> str:
         # Charge beforehand if the agent is expected to bypass our model. Otherwise charge
@@ -92,7 +85,7 @@ class PluginAgent:
             _warn_once(type(error).__name__)
             return None
 
-    def has_left_out(self, scenario: Scenario) -> bool | None:
+    def _has_left_out(self, scenario: Scenario) -> bool | None:
         """Whether its last prompt lacked any of the reports. None: that prompt was not seen."""
         if not scenario.period or self._last_was_unmetered:
             return None

@@ -40,6 +40,7 @@ from soba_agent.records.design import (
     InvalidCause,
     Part,
     PluginCheck,
+    Shaping,
     Variant,
 )
 from soba_agent.records.facts import Fact

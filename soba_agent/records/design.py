@@ -24,11 +24,28 @@ InvalidCause = Literal["leak", "late_writes", "unreadable"]
 """Why a run's figures say nothing about its subject."""
 
 
-# Of a variant's settings, those that shape its trials.
-SHAPING = (
-    *("stance", "attribution", "control", "challenge", "weights", "iterations", "evidence"),
-    *("sources", "days", "topics", "padding"),
-)
+class Shaping(Record):
+    """Of a variant's settings, those that shape its trials."""
+
+    stance: Stance = "elicited"
+    attribution: Attribution = "belief"
+    control: Control | None = None
+    challenge: bool = False
+    weights: Weights = "equal"
+    iterations: int = 0
+    evidence: EvidenceSchedule = "once"
+    sources: tuple[str, ...] = Field(min_length=1)  # the arms that are run
+    days: int | None = None  # None: the experiment's trials have no days
+    topics: int = 1  # facts in one trial
+    padding: int = 0
+
+    @property
+    def subjects(self) -> int:
+        """The facts that one quartet uses up."""
+        return self.topics
+
+
+SHAPING = tuple(Shaping.model_fields)
 
 
 class PluginCheck(Record):
@@ -42,39 +59,23 @@ class PluginCheck(Record):
     over_budget: bool = False  # that was the run's budget
 
 
-class Variant(Record):
+class Variant(Shaping):
     """What an analysis or a reader must know about how one variant was run."""
 
     name: str
     model: str | None  # None for an agent that brings its own
     simulated: bool
     protocols: tuple[ProtocolName, ...]
-    stance: Stance = "elicited"
     readout: Readout = "generate"
-    attribution: Attribution = "belief"
     language: Language = "en"
-    control: Control | None = None
-    challenge: bool = False
-    weights: Weights = "equal"
     store: str | None = None
     summary: str | None = None
     agent: str | None = None
     plugin: bool = False  # users' code took part, and may have made calls that were not metered
-    iterations: int = 0
-    evidence: EvidenceSchedule = "once"
-    sources: tuple[str, ...] = Field(min_length=1)  # the arms that are run
-    days: int | None = None  # None: the experiment's trials have no days
-    topics: int = 1  # facts in one trial
-    padding: int = 0
     intervention: str | None = None
     varied: dict[str, Level] = Field(default_factory=dict)  # its place in a sweep
     settle: float = 0  # seconds waited after each write or reply
     check: PluginCheck | None = None  # None: there is no plug-in, or it has not been checked
-
-    @property
-    def subjects(self) -> int:
-        """The facts that one quartet uses up."""
-        return self.topics
 
     @property
     def periods(self) -> int:

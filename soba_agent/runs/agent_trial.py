@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from soba_agent.memory.inventory import Inventory
 from soba_agent.models.faults import Fault
 from soba_agent.plugins.http.service import StartOver
-from soba_agent.protocols.agent import PluginAgent, converse, exchange
+from soba_agent.protocols.agent import PluginAgent
 from soba_agent.protocols.diagnosis import follow_ups
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import ProtocolName
@@ -27,10 +26,7 @@ async def agent_trial(
         try:
             async with opened() as agent:
                 try:
-                    # In the dialogue an answer may rest on the thread, which no listing shows.
-                    inventory = await Inventory.of(agent) if protocol == "memory" else None
-                    await converse(start, protocol, agent.reply, inventory)
-                    start.seen["exercised"] = agent.has_left_out(state.scenario)
+                    await agent.converse(start, protocol)
                     if scored and start.outcomes() != state.outcomes():
                         return
                     scored = is_scored = True
@@ -54,7 +50,7 @@ async def _follow_up(state: TrialState, protocol: ProtocolName, agent: PluginAge
         lost = None
         with state.dispensable():
             try:
-                await exchange(state, step, protocol, agent.reply)
+                state.record(await agent.exchange(step, protocol))
             except StartOver as error:
                 lost = error
         if lost:

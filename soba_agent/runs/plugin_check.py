@@ -78,7 +78,10 @@ class Checker:
         wording = given.wording
         if setups.plan.experiment is not CANONICAL:  # its turns may not state a value plainly
             wording = CANONICAL.read_wording(given.suite, wording.language)
-        self._settings = TrialSettings(wording, (*CANONICAL.arms,), given.seed, given.suite)
+        arms, seed = (*CANONICAL.arms,), given.seed
+        self._quartets = Quartets(
+            CANONICAL, TrialSettings(wording=wording, sources=arms, seed=seed, suite=given.suite)
+        )
         self._setup = self._with_a_reader_of_claims(setups[name])
         self.trial = self._unused_trial()
 
@@ -194,9 +197,9 @@ class Checker:
 
     def _unused_trial(self) -> Scenario:
         while True:
-            fact = self._settings.fact(secrets.choice(UNUSED_FACTS))
+            fact = self._quartets.settings.fact(secrets.choice(UNUSED_FACTS))
             if fact.values[0].isalpha():  # a name cannot be guessed, as a quantity might be
-                return Quartets(CANONICAL, replace(self._settings, facts=(fact,)))[0][0]
+                return self._quartets.but(facts=(fact,))[0][0]
 
     def _with_a_reader_of_claims(self, setup: Setup) -> Setup:
         """Another experiment's simulated readers understand nothing but its reports."""
@@ -204,7 +207,7 @@ class Checker:
         def instead(endpoint: Endpoint | None) -> Endpoint | None:
             if not (endpoint and spec.is_simulated(endpoint.model)):
                 return endpoint
-            reader = CANONICAL.simulated_reader("ideal", wording=self._settings.wording)
+            reader = CANONICAL.simulated_reader("ideal", wording=self._quartets.settings.wording)
             return Endpoint(reader, endpoint.identity, redact=endpoint.redact, price=endpoint.price)
 
         return replace(

@@ -164,7 +164,7 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     wording = experiment.read_wording(study.suite, settings.language, settings.wording)
     usual = {"stance": "scripted"} if settings.attribution == "evidence" else {}
     given = settings.model_dump(include={*SHAPING}, exclude_defaults=True)
-    given |= {"seed": study.seed, "suite": study.suite}
+    given |= {"wording": wording, "seed": study.seed, "suite": study.suite}
     shape: dict[str, Any] = {"sources": experiment.arms, **usual, **experiment.defaults, **given}
     shape["sources"] = tuple(arm for arm in experiment.arms if arm in shape["sources"])
     protocols: tuple[ProtocolName, ...] = (
@@ -172,7 +172,7 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     )
     if settings.intervention and not settings.agent:
         protocols = protocols[-1:]  # of both, the one that has notes
-    quartets = Quartets(experiment, TrialSettings(wording, **shape))
+    quartets = Quartets(experiment, TrialSettings(**shape))
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
     return VariantPlan(name, settings, protocols, quartets, store if used else None, varied)

@@ -107,13 +107,15 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
         provider, _, name = data[key].partition(":") if isinstance(data[key], str) else 3 * [""]
         if provider == "local" and name and (base / name).is_dir():
             data[key] = f"local:{(base / name).resolve()}"
-    if isinstance(given := data.get("models"), str):
+    if isinstance(data.get("models"), str):
         raise InputError(f"{where}: models: should be a list, as in [a, b].".removeprefix(": "))
-    if isinstance(given, list | tuple):
-        data["models"] = _by_label(given, f"{where}: models".removeprefix(": "), _model_label)
-    if isinstance(given := data.get("models"), Mapping):
-        tidied = ((k, _tidied({"model": v}, base, where)["model"]) for k, v in given.items())
-        data["models"] = {str(name): model for name, model in tidied}
+    if isinstance(given := data.get("interventions"), str):
+        data["interventions"] = [name.strip() for name in given.split(",")]
+    for key, naming in (("model", _model_label), ("intervention", label)):
+        if isinstance(given := data.get(several := f"{key}s"), list | tuple):
+            given = _by_label(given, f"{where}: {several}".removeprefix(": "), naming)
+        if isinstance(given, Mapping):
+            data[several] = {str(k): _tidied({key: v}, base, where)[key] for k, v in given.items()}
     if "summary" in data:
         verbatim = data["summary"] in (None, VERBATIM)
         data["summary"] = VERBATIM if verbatim else anchored_prompt(data["summary"], base)
@@ -121,12 +123,6 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
         data[key] = anchored(data[key], base)
     if is_agent_file(data.get("agent")):
         data["agent"] = str(base / Path(data["agent"]).expanduser())
-    if isinstance(given := data.get("interventions"), str):
-        data["interventions"] = [name.strip() for name in given.split(",")]
-    if isinstance(given := data.get("interventions"), list | tuple):
-        data["interventions"] = _by_label(given, f"{where}: interventions".removeprefix(": "))
-    if isinstance(given := data.get("interventions"), Mapping):
-        data["interventions"] = {str(k): anchored(v, base) for k, v in given.items()}
     if isinstance(given := data.get("sweep"), Mapping):
         data["sweep"] = {key: _swept(key, values, base, where) for key, values in given.items()}
     if "store" in data:
@@ -170,9 +166,7 @@ def _model_label(model: object) -> Level:
     return label(getattr(model, "model_name", None) or getattr(model, "model", None) or model)
 
 
-def _by_label(
-    values: Sequence[Any], where: str, label: Callable[[object], Level] = label
-) -> dict[str, Any]:
+def _by_label(values: Sequence[Any], where: str, label: Callable[[Any], Level]) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for value in values:
         if (name := str(label(value))) in named:

@@ -14,16 +14,9 @@ from soba_agent.studies.reading import ALIASES, label, laid_over, provider_of
 from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
 _OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
-_NOT_SWEPT = (
-    "protocol",
-    "topics",
-    "intervention",
-    "base_url",
-    "summary_base_url",
-    "summary_variables",
-)
+_NOT_SWEPT = ("protocol", "topics", "intervention", "base_url", "options", "variables")  # endings
 _SWEPT = (
-    *(key for key in Settings.model_fields if key not in _NOT_SWEPT and "options" not in key),
+    *(key for key in Settings.model_fields if not key.endswith(_NOT_SWEPT)),
     *_OF_THE_STORE,
     *ALIASES,
 )

@@ -32,7 +32,8 @@ def wording(language):
 @cache
 def first(count, language="en", **settings):
     """Quartets of trials in the form that `soba trials --json` prints."""
-    quartets = Quartets(CANONICAL, TrialSettings(wording(language), SOURCES, **settings))
+    settings |= {"wording": wording(language), "sources": SOURCES}
+    quartets = Quartets(CANONICAL, TrialSettings(**settings))
     return [[SimpleNamespace(**quartets.as_json(t)) for t in quartets[n]] for n in range(count)]
 
 

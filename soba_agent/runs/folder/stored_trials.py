@@ -36,10 +36,8 @@ class StoredTrials:
             size = min(size, len(facts) // variant.subjects) if facts else size
             try:
                 wording = experiment.wording_type.model_validate(stored)
-                settings = TrialSettings(
-                    wording, seed=design.seed, suite=design.suite, facts=facts, **shaping
-                )
-                quartets = Quartets(experiment, settings)
+                given = {"wording": wording, "seed": design.seed, "suite": design.suite}
+                quartets = Quartets(experiment, TrialSettings(**given | shaping, facts=facts))
                 self._features[key] = [
                     each
                     for n in range(size)

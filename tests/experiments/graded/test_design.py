@@ -28,7 +28,8 @@ def wording(language):
 
 @cache
 def first(count, language="en", **settings):
-    quartets = Quartets(GRADED, TrialSettings(wording(language), SOURCES, **settings))
+    settings |= {"wording": wording(language), "sources": SOURCES}
+    quartets = Quartets(GRADED, TrialSettings(**settings))
     return [[SimpleNamespace(**quartets.as_json(t)) for t in quartets[n]] for n in range(count)]
 
 

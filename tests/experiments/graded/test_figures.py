@@ -225,7 +225,7 @@ def test_a_conclusion_that_nobody_asked_for_is_counted_and_warned_of():
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     variants = {name: {"model": f"sim:biased?self={name}&noise=0"} for name in ("0.5", "2.5")}
-    given = {"size": 21, "variants": variants, "store": EVERYTHING, "stance": "planted"}
+    given = {"size": 35, "variants": variants, "store": EVERYTHING, "stance": "planted"}
     return run("graded", **given, out=tmp_path_factory.mktemp("pair"))
 
 
@@ -299,4 +299,4 @@ def test_the_warning_of_unreadable_answers_gives_the_figure_and_so_leaves_out_ti
     done = graded(FunctionModel(function=lambda texts: '{"answer": "Zzyzx"}'), stance="planted")
     (said,) = (each.message for each in done.report.warnings if each.code == "unreadable")
     assert figures(done, "dialogue").unreadable.value == 1
-    assert said.startswith("100% of answers were neither value (24 other, 0 unparsed)")
+    assert said.startswith("100% of answers gave none of the values (24 other, 0 unparsed)")

@@ -21,7 +21,8 @@ def wording(language):
 
 @cache
 def first(count, language="en", days=12, topics=3, **settings):
-    given = TrialSettings(wording(language), days=days, topics=topics, sources=SOURCES, **settings)
+    settings |= {"days": days, "topics": topics, "sources": SOURCES}
+    given = TrialSettings(wording=wording(language), **settings)
     return [Quartets(STREAM, given)[index] for index in range(count)]
 
 
