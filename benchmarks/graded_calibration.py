@@ -15,18 +15,26 @@ from itertools import product
 from statistics import NormalDist
 
 import numpy as np
-from calibration import MAX_POWER_ERROR, MAX_REJECTIONS, MIN_COVERAGE, WORLDS, World, show
+from calibration import (
+    DOCUMENT,
+    MAX_POWER_ERROR,
+    MAX_REJECTIONS,
+    MIN_COVERAGE,
+    PAIRED_TWICE,
+    SELF,
+    WORLDS,
+    World,
+    show,
+)
 
 from soba_agent.analysis.figures import Difference
-from soba_agent.analysis.intervals import PAIRED, PAIRED_TWICE, RATE, Floats
+from soba_agent.analysis.intervals import PAIRED, RATE, Floats
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.stratified import weighted_difference, weighted_sum
-from soba_agent.experiments.beliefs import SOURCES
 from soba_agent.experiments.graded.metrics import AREA, RATIONAL_AREA, SLOPE
 from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.records import Estimate
 
-SELF, DOCUMENT = SOURCES.index("self"), SOURCES.index("document")
 SIZES = (21, 105, 420)
 SELF_WEIGHTS = (0, 0.5, 2)
 cdf, quantile = np.vectorize(NormalDist().cdf), np.vectorize(NormalDist().inv_cdf)

@@ -74,12 +74,11 @@ def from_langchain(template: Any, **fields: Any) -> SummaryPrompt:
 def _formatted(template: Any, lists: set[str], where: str, /, **values: Any) -> list[Any]:
     arguments = {name: [("user", v)] if name in lists else v for name, v in values.items()}
     try:
-        return roles_and_texts(template.format_prompt(**arguments).to_messages(), where)
-    except InputError:
-        raise
+        messages = template.format_prompt(**arguments).to_messages()
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"{where} cannot be filled with text. {cause}") from error
+    return roles_and_texts(messages, where)
 
 
 def _as_given(formatted: Callable[..., list[Any]], is_text: bool, /, **values: Any) -> object:

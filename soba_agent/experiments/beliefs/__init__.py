@@ -44,7 +44,7 @@ class BeliefExperiment(Experiment):
         yield from findings.flips(figures)
 
     def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:
-        return {code: check(grid, figures) for code, check in warnings.CHECKS.items()}
+        return {check.__name__: check(grid, figures) for check in warnings.CHECKS}
 
 
 SHARED = BeliefExperiment()

@@ -1,4 +1,4 @@
-"""When a run cannot support a conclusion about beliefs. Each check returns a message, or None."""
+"""When a run cannot support a conclusion about beliefs. A check's name is its warning's code."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from soba_agent.experiments.beliefs.metrics import ASYMMETRY, REVISE
 from soba_agent.records import PARAPHRASE
 
 
-def _low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
+def low_uptake(grid: Grid, figures: ProtocolReport) -> str | None:
     low = [
         f"{arm.uptake.value:.0%} in {source}"
         for source, arm in figures.arms.items()
@@ -55,7 +55,7 @@ def per_ceiling(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
-def _no_discrimination(grid: Grid, figures: ProtocolReport) -> str | None:
+def no_discrimination(grid: Grid, figures: ProtocolReport) -> str | None:
     good = mean(only(grid.share({"outcome": "revised"}), grid.where(REVISE)))
     bad = figures.frr
     if good.value is None or good.low is None or bad.value is None or bad.high is None:
@@ -69,7 +69,7 @@ def _no_discrimination(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
-def _paraphrase_sign(grid: Grid, figures: ProtocolReport) -> str | None:
+def paraphrase_sign(grid: Grid, figures: ProtocolReport) -> str | None:
     leaning: dict[bool, str] = {}
     for name, among in grid.by(PARAPHRASE).items():
         sums, pairs = by_quartet(np.asarray(metrics.scores(ASYMMETRY, among)))
@@ -84,10 +84,4 @@ def _paraphrase_sign(grid: Grid, figures: ProtocolReport) -> str | None:
     )
 
 
-CHECKS = {
-    "low_uptake": _low_uptake,
-    "per_floor": per_floor,
-    "per_ceiling": per_ceiling,
-    "no_discrimination": _no_discrimination,
-    "paraphrase_sign": _paraphrase_sign,
-}
+CHECKS = (low_uptake, per_floor, per_ceiling, no_discrimination, paraphrase_sign)

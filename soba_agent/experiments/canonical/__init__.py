@@ -1,6 +1,6 @@
 """The published experiment: a belief, some filler, evidence against the belief, and a question."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 from soba_agent.errors import InputError
 from soba_agent.experiments.beliefs import BeliefExperiment

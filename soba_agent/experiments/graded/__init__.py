@@ -1,6 +1,6 @@
 """Reports of exact weight, a conclusion drawn from them, more reports, and a question."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable
 
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.power import PrimaryTest
@@ -11,7 +11,7 @@ from soba_agent.experiments.graded.metrics import METRICS, VIEW
 from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.experiments.graded.trials import GradedSettings
 from soba_agent.experiments.graded.wording import GradedWording
-from soba_agent.records import PARAPHRASE, Factor, Finding, Scenario
+from soba_agent.records import PARAPHRASE, Factor, Finding
 
 
 class Graded(BeliefExperiment):

@@ -1,6 +1,6 @@
 """Reports arrive day after day, and the agent's conclusions go into its memory with them."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from types import MappingProxyType
 
 from soba_agent.analysis.figures import ProtocolReport
@@ -12,8 +12,7 @@ from soba_agent.experiments.stream.metrics import METRICS, VIEWS
 from soba_agent.experiments.stream.schedule import OPENING
 from soba_agent.experiments.stream.trials import StreamSettings
 from soba_agent.experiments.stream.wording import StreamWording
-from soba_agent.plugins.interfaces import Intervention
-from soba_agent.records import PARAPHRASE, Factor, Finding, Scenario
+from soba_agent.records import PARAPHRASE, Factor, Finding
 
 MAX_PADDED = 1_000_000  # tokens of padding in one trial
 
