@@ -14,7 +14,7 @@ def errors(found, branch):
 
 @pytest.mark.slow
 def test_following_the_majority_locks_errors_in_whoever_wrote_the_notes():
-    found = figures(iterated("sim:majority?slip=0", size=12, evidence="every_round"), "memory")
+    found = figures(iterated("sim:majority?slip=0", size=16, evidence="every_round"), "memory")
     # Verbatim, the old value is in two notes and the evidence in one, so the answer is wrong.
     assert errors(found, "frozen") == [1, 0, 0]
     assert errors(found, "self") == errors(found, "document") == [1, 1, 1]

@@ -151,7 +151,7 @@ def test_compare_finds_what_bare_facts_lose_and_nothing_between_copies(tmp_path,
         "facts": {"summary": "facts"},
     }
     done = run(
-        model="sim:ideal", protocol="memory", size=12, stance="scripted", store=EVERYTHING,
+        model="sim:ideal", protocol="memory", size=20, stance="scripted", store=EVERYTHING,
         variants=variants, language=language,
     )  # fmt: skip
     copy, facts = soba_agent.compare(done).report.differences
