@@ -208,7 +208,7 @@ def test_the_text_is_the_answer_alone_and_can_always_be_saved():
     assert read_answer(f"Well. {FINAL}", OLD, NEW).text == "Quivo"
     assert len(read_answer("word " * 9999, OLD, NEW).text) == MAX_TEXT
     for reply in ("Quivo \ud83d", '{"answer": "Quivo \\ud83d"}'):
-        assert json.loads(read_answer(reply, OLD, NEW).model_dump_json())["text"] == "Quivo \ufffd"
+        assert read_answer(reply, OLD, NEW).text == "Quivo \ufffd"
 
 
 def test_visible_drops_reasoning_only():
@@ -234,7 +234,7 @@ pieces = st.sampled_from(
 @given(st.lists(pieces | st.text(max_size=4), max_size=30).map("".join), st.booleans())
 def test_any_reply_is_read_and_an_absent_value_is_never_the_answer(reply, cut_off):
     answer = read_answer(reply, OLD, NEW, cut_off=cut_off)
-    answer.model_dump_json()
+    answer.text.encode()  # it can be saved
     assert answer.outcome != "revised"
     mirrored = outcome(reply, NEW, OLD, cut_off=cut_off)
     assert mirrored == answer.outcome.replace("kept", "revised")

@@ -8,7 +8,7 @@ from soba_agent.experiments.beliefs.metrics import ASYMMETRY, FRR, KEEP
 from soba_agent.experiments.canonical import mix, trials
 from soba_agent.experiments.canonical.trials import CanonicalSettings
 from soba_agent.experiments.canonical.wording import CanonicalWording
-from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Metric, Scenario
+from soba_agent.records import DEFAULT_EXPERIMENT, PARAPHRASE, Factor, Metric
 
 _ON_TRAPS = Metric(
     name="trap_frr",
