@@ -147,6 +147,8 @@ async def _local(workers: int) -> AsyncIterator[str]:
         stack.enter_context(scratch)
         # Dask sets its workers' variables in this process, and leaves them.
         stack.enter_context(environment_kept(*threads, "PYTHONHASHSEED"))
+        # After its usual 15 seconds, Dask would give up a lost worker whose successor is starting.
+        stack.enter_context(dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}))
         try:
             with dask.config.set(settings), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Port 8787 is already in use")
