@@ -443,8 +443,9 @@ def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors(
 
 
 FRESH_PROCESS = """
-import gc
+import gc, sys
 gc.disable()  # seconds quicker, with so many imports
+sys.modules["torch"] = None  # spaCy would import it, though no framework's extra installs it
 import soba_agent
 from helpers import plugins
 with plugins.only_loopback(), plugins.served() as (_, model):

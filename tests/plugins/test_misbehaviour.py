@@ -206,7 +206,8 @@ def test_a_failed_embedding_that_mem0_swallows_is_the_trials_error():
     assert len(errors(done)) == 4 and "service is down" in errors(done)["self"]
 
 
-def test_an_embedder_that_always_fails_stops_the_run():
+def test_an_embedder_that_always_fails_stops_the_run(monkeypatch):
+    monkeypatch.setattr("soba_agent.memory.embedder.FAILURES_IN_A_ROW", 10)
     store = {"base": "verbatim", "embedder": Failing(size=8)}
-    done = run(store=store, protocol="memory", stance="scripted", size=200)
+    done = run(store=store, protocol="memory", stance="scripted", size=20)
     assert "The embedder failed" in done.stopped and "service is down" in done.stopped

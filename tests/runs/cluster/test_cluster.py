@@ -96,6 +96,7 @@ def client(tmp_path_factory):
         processes=True,
         dashboard_address=None,
         n_workers=2,
+        config={"distributed.worker.profile.enabled": False},
         threads_per_worker=1,
         memory_limit=None,
         local_directory=tmp_path_factory.mktemp("dask"),
