@@ -2,8 +2,6 @@
 
 import base64
 import json
-import os
-import sys
 
 from mcp.server import MCPServer
 from mcp.types import CallToolResult
@@ -54,18 +52,11 @@ class Paged(MCPServer):
 
 
 server = Paged("results", log_level="CRITICAL")
-added = []
 
 
 @server.resource("note://{number}")
 def note(number: int) -> str:
     return NOTES[number]
-
-
-@server.tool()
-def add(text: str) -> str:
-    added.append(text)
-    return "Kept."
 
 
 @server.tool()
@@ -87,13 +78,3 @@ def json_text() -> str:
 @server.tool()
 def empty() -> list[str]:
     return []
-
-
-@server.tool()
-def echo() -> list[str]:
-    """All that the server was started with, and was given since."""
-    return [json.dumps(sys.argv[1:]), os.environ.get("VAULT", ""), *added]
-
-
-if __name__ == "__main__":
-    server.run()

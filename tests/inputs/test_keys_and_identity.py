@@ -7,7 +7,7 @@ import sys
 from urllib.parse import quote, quote_plus
 
 import pytest
-from helpers import results_server
+from helpers import echo_server
 from helpers.agents import agent_server
 from helpers.model_server import serve
 from helpers.plugins import Notes
@@ -244,7 +244,7 @@ def test_no_key_that_a_service_repeats_reaches_a_file_or_the_terminal(tmp_path, 
         options = {
             "command": sys.executable,
             "args": [
-                *(results_server.__file__, "--api-key", KEYS["arg"], f"--token={KEYS['flg']}"),
+                *(echo_server.__file__, "--api-key", KEYS["arg"], f"--token={KEYS['flg']}"),
                 *("-e", f"KEY={KEYS['env']}", "--header", f"Authorization: Bearer {KEYS['hdr']}"),
                 f"http://me:{KEYS['url']}@127.0.0.1/mcp",
             ],
@@ -259,6 +259,7 @@ def test_no_key_that_a_service_repeats_reaches_a_file_or_the_terminal(tmp_path, 
         study = {"variants": variants, "size": 1, "protocol": "memory"}
         done = soba(study, "--out", tmp_path / "run")
     assert "Trials: 8 run" in done.err and (tmp_path / "run/report.html").is_file()
+    assert any("--api-key" in text for request in model.requests for text in request.texts)
     assert_no_key(tmp_path / "run", done)
 
 

@@ -480,7 +480,8 @@ def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
 
 
 BUSY = """
-import asyncio, sys
+import asyncio, gc, sys
+gc.set_threshold(60_000)
 from soba_agent.models.local import LocalChatModel
 
 model = LocalChatModel(model=sys.argv[1], max_tokens=400, temperature=1)

@@ -28,7 +28,7 @@ def read(form, key="recall", **place):
 
 
 def test_the_tools_of_every_page_are_found():
-    assert [*asked(Server.tools)] == ["add", "shaped", "objects", "json_text", "empty", "echo"]
+    assert [*asked(Server.tools)] == ["shaped", "objects", "json_text", "empty"]
 
 
 @pytest.mark.parametrize(

@@ -319,12 +319,21 @@ def test_when_the_driver_is_killed_workers_stop_paying_and_close_their_stores(
     assert len(server.requests) - journalled <= 2 * 2 * 16  # in flight, or just let go
 
 
-@pytest.mark.parametrize(("fatal", "task"), [("", "the leak check"), ("Marneno", "quartet 0")])
-def test_a_job_that_kills_its_workers_stops_the_run(tmp_path, fatal, task):
-    (tmp_path / "agent.py").write_text(DEADLY.replace("FATAL", repr(fatal)))
-    settings = {"agent": f"{tmp_path / 'agent.py'}:Agent", "protocol": "dialogue", "size": 1}
-    done = run(workers=1, progress=False, **settings)
-    assert done.stopped.startswith("3 workers were lost") and done.stopped.endswith(f"{task}.")
+def deadly(folder, fatal):
+    (folder / "agent.py").write_text(DEADLY.replace("FATAL", repr(fatal)))
+    return {"agent": f"{folder / 'agent.py'}:Agent", "protocol": "dialogue", "size": 1}
+
+
+def test_a_job_that_kills_its_workers_stops_the_run(tmp_path):
+    done = run(workers=1, progress=False, **deadly(tmp_path, "Marneno"))
+    assert done.stopped == "3 workers were lost while playing quartet 0."
+
+
+def test_so_does_a_leak_check_that_kills_its_worker(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
+    done = run(client=client, progress=False, **deadly(tmp_path, ""))
+    client.wait_for_workers(2, timeout=120)
+    assert done.stopped.endswith("lost while playing the leak check.")
 
 
 def test_a_leak_is_found_on_a_worker(client, tmp_path):
