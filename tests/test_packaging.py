@@ -120,14 +120,41 @@ def test_data_flows_one_way():
     assert not graph["report"] & {"experiments", "protocols", "studies", "runs"}
 
 
-def test_no_shared_part_names_a_factor_of_the_canonical_experiment():
-    factors = {"trap", "depth", "repetition", "recency", "pressure"}
-    for part in ("analysis", "protocols", "records", "report", "runs", "studies"):
-        for path in (ROOT / "soba_agent" / part).rglob("*.py"):
-            nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-            named = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-            named |= {node.value for node in nodes if isinstance(node, ast.Constant)}
-            assert not named & factors, path
+# Where users' own settings, files and columns show these names.
+PUBLIC = {
+    "studies/study.py": "the keys of a study",
+    "studies/variants.py": "the keys of a sweep",
+    "records/design.py": "a variant's settings",
+    "records/facts.py": "the columns of a facts file",
+    "memory/wording.py": "the keys of a wording file",
+    "report/content/about.py": "the settings in words",
+    "report/export.py": "the columns of the frames",
+    "report/transcript_rows.py": "the same",
+}
+OF_AN_EXPERIMENT = {
+    *("day", "days", "topic", "topics", "old_value", "new_value", "revised"),
+    *("SOURCES", "Source", "document", "per", "frr", "trap", "recency", "pressure"),
+}
+
+
+def names_in(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Constant) and node.value == "self":
+            yield "SOURCES"
+        yield from (getattr(node, key, None) for key in ("attr", "value", "arg"))
+        if isinstance(node, ast.Name):
+            yield node.id
+
+
+def test_no_shared_part_names_what_belongs_to_an_experiment():
+    parts = "analysis api cli optimiser protocols records report runs studies scoring/score.py"
+    package, found = ROOT / "soba_agent", {}
+    for part in [*parts.split(), "scoring/retention.py", "scoring/replay.py", "scoring/notes.py"]:
+        for path in [package / part] if "." in part else (package / part).rglob("*.py"):
+            if "format1" not in path.parts:
+                found[str(path.relative_to(package))] = OF_AN_EXPERIMENT & {*names_in(path)}
+    assert {path for path, names in found.items() if names} - PUBLIC.keys() == set()
+    assert found["records/design.py"] >= {"days", "topics"}
 
 
 def test_every_public_name_can_be_imported():

@@ -114,8 +114,8 @@ class Grid:
     def by_period(self, label: str) -> Column:
         """Of the completed trials, with a last axis for the periods."""
         rows = np.flatnonzero(self.rows["period"].astype(bool))
-        table = np.full((self.rows.size + 1, self.variant.periods), None)
         final, period = (self.rows[key][rows].astype(int) for key in ("of", "period"))
+        table = np.full((self.rows.size + 1, period.max(initial=self.variant.periods)), None)
         table[final, period - 1] = self.rows[label][rows]
         found: Column = table[np.where(self.completed, self.finals, -1)]
         return found
