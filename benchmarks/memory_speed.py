@@ -32,6 +32,7 @@ TICK = 0.01
 
 async def soba(url: str, folder: str, size: int, seed: int) -> None:
     study = {"model": "openai:stub", "base_url": url, "protocol": "memory", "size": size}
+    study["replay"] = False  # the loop does not ask a wrong answer again to diagnose it
     await soba_agent.arun(study, seed=seed, concurrency=CONCURRENCY, out=folder, progress=False)
 
 

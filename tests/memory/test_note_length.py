@@ -6,7 +6,7 @@ from helpers.runs import FunctionModel, figures
 from helpers.streams import ROLLING, stream, warned
 
 from soba_agent.memory.note_length import TOO_LONG
-from soba_agent.records.base import MAX_TOPICS
+from soba_agent.records import MAX_SUBJECTS
 
 SELF = {"sources": ["self"], "size": 1}
 LONG = "A word. " * 30 + "The end."
@@ -22,7 +22,7 @@ def notes(done):
 )
 @pytest.mark.slow
 def test_the_ideal_reader_is_always_right_on_the_most_topics(store, language):
-    done = stream(store=store, topics=MAX_TOPICS, language=language, **SELF)
+    done = stream(store=store, topics=MAX_SUBJECTS, language=language, **SELF)
     assert figures(done, "memory").accuracy.value == 1
     assert max(map(len, notes(done))) <= 4 * 400
 
