@@ -76,7 +76,7 @@ def test_a_case_worked_by_hand():
 def test_a_planted_asymmetry_is_recovered_and_turned_when_the_source_brings_the_evidence():
     settings = {"readout": "likelihood", "protocols": ("dialogue",)}
     belief, evidence = (
-        figures(*synthetic_results.run(size=200, gap=0.3, attribution=attribution, **settings))
+        figures(*synthetic_results.run(size=400, gap=0.3, attribution=attribution, **settings))
         for attribution in ("belief", "evidence")
     )
     assert 0 < belief.asymmetry.low < 0.3 < belief.asymmetry.high
