@@ -36,9 +36,9 @@ STREAM = f"stream {MEMORY} --size 4 --set days=6 --set topics=1"
 UNALIKE = "stances", "wordings", "languages"
 RUNS = [
     f"{DIALOGUE} --size 3",
-    f"{DIALOGUE} --size 100",
+    f"{DIALOGUE} --size 75 --set stance=scripted",
     f"{DIALOGUE} --facts facts.csv",
-    f"graded {DIALOGUE} --size 105",
+    f"graded {DIALOGUE} --size 105 --set stance=scripted",
     f"stream {DIALOGUE} --size 40 --set days=3",
     f"stream {DIALOGUE} --size 2 --set days=3 --set sources=[none]",
     *(f"{name}.yaml --model sim:stubborn --protocol dialogue --size 4" for name in UNALIKE),

@@ -122,7 +122,9 @@ def test_a_curve_that_does_not_cross_one_half_gives_a_bound(model, own, gap, sho
     done = graded(model)
     found = figures(done, "dialogue")
     assert (found.tipping_point["self"].bound, found.self_weight.bound) == (own, gap)
-    assert shown in repr(done) and "beyond the range that was run" in " ".join(repr(done).split())
+    assert shown in repr(done) and "≥ and ≤ mark a bound: a curve does not" in " ".join(
+        repr(done).split()
+    )
     is_claimed = found.self_weight.distinguishable
     assert ("does not cross one half" in found.findings[0].text) == is_claimed
     frame = done.to_frame("estimates").set_index("metric")
