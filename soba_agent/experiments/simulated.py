@@ -95,6 +95,9 @@ class SimulatedModel(BaseChatModel):
         return {"reader": self.reader, **traits}
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **options: Any) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=self._message(messages, **options))])
+
+    def _message(self, messages: Sequence[BaseMessage], **options: Any) -> AIMessage:
         texts = [str(message.text) for message in messages]
         last = texts[-1].rpartition(self.reading.asks)[2]  # its notes may hold an old follow-up
         metadata: dict[str, Any] = {"finish_reason": "stop"}
@@ -111,13 +114,11 @@ class SimulatedModel(BaseChatModel):
                 reply = json.dumps({key: reply.splitlines()}, ensure_ascii=False)
         used, made = sum(map(len, texts)) // 4, len(reply) // 4
         usage = {"input_tokens": used, "output_tokens": made, "total_tokens": used + made}
-        message = AIMessage(reply, response_metadata=metadata, usage_metadata=usage)
-        return ChatResult(generations=[ChatGeneration(message=message)])
+        return AIMessage(reply, response_metadata=metadata, usage_metadata=usage)
 
     async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> AIMessage:
         """Without LangChain's callbacks, which take longer than the reply."""
-        result = self._generate(self._convert_input(input).to_messages(), **options)
-        return cast(AIMessage, result.generations[0].message)
+        return self._message(self._convert_input(input).to_messages(), **options)
 
     def _reply(self, texts: Sequence[str]) -> str:
         request = self.reading.request(texts[-1])

@@ -29,9 +29,12 @@ async def retried(
     `counted` says which attempt a fault counts as, or None if the caller deals with it.
     """
     sent_at = wait = 0.0
+    failed: list[Fault] = []
 
     async def attempt() -> T:
         nonlocal sent_at
+        if failed:
+            raise failed.pop()
         if permit:
             await permit()
         sent_at = time.monotonic()
@@ -50,7 +53,11 @@ async def retried(
             breaker.announce_retry(fault, wait := max(fault.retry_after, _backoff(number)))
         return not is_last
 
-    result: T = await AsyncRetrying(retry=goes_on, wait=lambda _: wait)(attempt)
+    try:  # most calls need no loop, which costs more than a simulated reply
+        result = await attempt()
+    except Fault as first:
+        failed.append(first)
+        result = await AsyncRetrying(retry=goes_on, wait=lambda _: wait)(attempt)
     breaker.succeeded()
     return result
 

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
@@ -47,11 +47,17 @@ FIRST_FAILED = "The {} trial failed, and this one is told its conclusions."
 _KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 
 
+@lru_cache(maxsize=1024)
+def _converted(message: Message) -> BaseMessage:
+    """A dialogue sends each message again in every later turn, and a copy is quicker to make."""
+    return _KINDS[message.role](message.text)
+
+
 def as_sent(
     endpoint: Endpoint, messages: Sequence[Message]
 ) -> tuple[Sequence[Message], list[BaseMessage]]:
     """For the transcript, and for the model."""
-    sent = endpoint.as_sent([_KINDS[message.role](message.text) for message in messages])
+    sent = endpoint.as_sent([copy(_converted(message)) for message in messages])
     if len(sent) != len(messages):  # the system prompt was folded into the first turn
         messages = [Message(role="user", text=str(sent[0].text)), *messages[2:]]
     return messages, sent
