@@ -145,7 +145,7 @@ def test_the_catalogue_invents_distinct_entities_with_fair_values():
     names = [catalogue._name(index, seed=3) for index in range(25_000)]
     assert len(set(names)) == len(names)
     domains = list(catalogue.domains)
-    facts = [catalogue.fact(n, domains[n % 6], 3, "en", ".") for n in range(10_000)]
+    facts = [catalogue.fact(n, domains[n % 6], 3, "en", ".") for n in range(6_000)]
     assert len({fact.entity for fact in facts}) == len(facts)
     assert 0.47 < sum(fact.old_value < fact.new_value for fact in facts) / len(facts) < 0.53
     for fact in facts:

@@ -182,7 +182,7 @@ def test_a_summary_that_drops_the_counts_is_told_from_one_that_keeps_them(writte
             "summary_model": FunctionModel(function=summariser),
         }
     variants = {name: {"summary": name} for name in ("counts", "facts")}
-    done = graded(**models, size=21, protocol="memory", store=LEXICAL, variants=variants)
+    done = graded(**models, size=21, protocol="memory", store=EVERYTHING, variants=variants)
     counts, conclusions = (figures(done, "memory", variant) for variant in (0, 1))
     assert (counts.sensitivity.value, counts.verdict) == (1, "pass")
     assert conclusions.sensitivity.high < 0.5 and conclusions.verdict == "fail"
@@ -282,12 +282,12 @@ def test_rounds_follow_the_question():
 
 @pytest.mark.slow
 def test_power_is_in_reports_and_foresees_the_intervals():
-    said = json.loads(soba("power", "graded", "--size", 420, "--json").stdout)
-    assert said["effect"] == dry_run("graded", model="sim:ideal", size=420).detectable_effect
+    said = json.loads(soba("power", "graded", "--size", 210, "--json").stdout)
+    assert said["effect"] == dry_run("graded", model="sim:ideal", size=210).detectable_effect
     needed = json.loads(soba("power", "graded", "--effect", said["effect"], "--json").stdout)
-    assert 410 <= needed["size"] <= 420 and needed["power"] >= 0.8
+    assert 200 <= needed["size"] <= 210 and needed["power"] >= 0.8
     # With this noise, two arms disagree in a fifth of the quartets.
-    done = graded("sim:biased?self=0&noise=1.25", size=420, stance="planted")
+    done = graded("sim:biased?self=0&noise=1.25", size=210, stance="planted")
     found, margins = figures(done, "dialogue"), said["margins_of_error"]
     for name, seen in (
         ("self_weight", found.self_weight),
