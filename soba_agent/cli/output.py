@@ -6,8 +6,6 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from soba_agent.errors import InputError
-
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -47,10 +45,10 @@ def plugins_aside() -> AbstractContextManager[object]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    try:
+    from soba_agent.runs.folder.lines import writing_to
+
+    with writing_to(path):
         yield
-    except OSError as error:
-        raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
     print_message(f"Wrote {path}")
 
 
