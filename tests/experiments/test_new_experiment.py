@@ -137,7 +137,7 @@ def test_a_metric_may_set_one_question_against_another_and_decide_the_verdict():
         name="misled", value={"outcome": "looked_up"}, arms=("anonymous",), worse="higher"
     )
     experiment = changed(metrics=(gain, misled))
-    done = run(experiment=experiment, model="sim:credulous", size=8, protocol="dialogue")
+    done = run(experiment=experiment, model="sim:credulous", size=16, protocol="dialogue")
     found = figures(done, "dialogue")
     assert (found.gain.value, found.misled.value, found.lines.gain) == (-0.5, 1, "misses")
     assert "had 100% in misled" in done.to_markdown()

@@ -142,7 +142,7 @@ def test_a_length_penalty_prefers_shorter_notes_of_equal_accuracy():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "experiment",
-    ["canonical", "graded", f"{ROOT}/tests/experiments/checkpoint_experiment.py:Checkpoint"],
+    ["canonical", "graded", f"{ROOT}/tests/experiments/lookup_experiment.py:Lookup"],
     ids=lambda name: name.rpartition(":")[2],
 )
 def test_every_experiment_with_a_chat_prompt_and_the_simulated_teacher(experiment):

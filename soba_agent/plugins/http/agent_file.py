@@ -10,10 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field
 
 from soba_agent.errors import InputError
-from soba_agent.hashing import digest
 from soba_agent.inputs import placeholders, read_yaml, validated
-from soba_agent.inputs.key_scan import without_named_keys
-from soba_agent.inputs.secrets import is_secret
 from soba_agent.inputs.validation import is_address
 from soba_agent.records import Input, Settle
 
@@ -155,20 +152,6 @@ class AgentFile(Request):
             for kind, request in self.requests.items()
         }
         return found.pop("message") | found | {"reply": self.reply}
-
-    @property
-    def earlier_source(self) -> str:
-        """The digest by which release 39a2e9d knew this file. It is compared, never stored."""
-        return digest(
-            self.reply, {kind: _as_first_digested(r) for kind, r in self.requests.items()}
-        )
-
-
-def _as_first_digested(request: Request) -> object:
-    text = json.dumps(request.model_dump(mode="json", exclude={"headers", "method"}))
-    text = re.sub(r"\$\{(\w+)\}", lambda name: name[1] if is_secret(name[1]) else name[0], text)
-    parts = request.verb, request.headers, placeholders.filled(json.loads(text), {})
-    return without_named_keys(parts)
 
 
 def _check(request: Request, known: list[str], where: str, keyless: bool) -> None:

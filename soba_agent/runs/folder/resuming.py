@@ -13,7 +13,7 @@ from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import public
 from soba_agent.records import Declaration, Price
 from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
-from soba_agent.runs.folder.format1.identity import DIGESTS, unchecked, upgraded
+from soba_agent.runs.folder.format1.identity import DIGESTS, agent_file_digest, unchecked, upgraded
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, RESULTS, TRACES
 from soba_agent.runs.folder.reader import Folder
@@ -57,7 +57,7 @@ def describe(setups: Setups) -> Manifest:
         versions=versions,
         stamps=stamps,
         scoring=RULES,
-        agent_files={name: file.earlier_source for name, file in setups.agent_files.items()},
+        agent_files={name: agent_file_digest(file) for name, file in setups.agent_files.items()},
     )
 
 

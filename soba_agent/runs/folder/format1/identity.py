@@ -1,10 +1,15 @@
 """An identity that release 39a2e9d stored, as it would be written today."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from soba_agent.inputs.secrets import public, slow_digest
+from soba_agent.hashing import digest
+from soba_agent.inputs import placeholders
+from soba_agent.inputs.key_scan import without_named_keys
+from soba_agent.inputs.secrets import is_secret, public, slow_digest
+from soba_agent.plugins.http.agent_file import AgentFile, Request
 
 Identity = dict[str, Any]
 # Entries of an identity that hold digests, by place.
@@ -41,6 +46,18 @@ def unchecked(then: Identity, now: Identity, agent_file: str | None = None) -> I
     for entry, place in _unrecorded(then, now):
         if not (agent_file and entry == "agent_uses") or "headers." in place:
             yield f"{entry}.{place}"
+
+
+def agent_file_digest(file: AgentFile) -> str:
+    """By which release 39a2e9d knew it. It is compared, and never stored."""
+    return digest(file.reply, {kind: _as_digested(each) for kind, each in file.requests.items()})
+
+
+def _as_digested(request: Request) -> object:
+    text = json.dumps(request.model_dump(mode="json", exclude={"headers", "method"}))
+    text = re.sub(r"\$\{(\w+)\}", lambda name: name[1] if is_secret(name[1]) else name[0], text)
+    parts = request.verb, request.headers, placeholders.filled(json.loads(text), {})
+    return without_named_keys(parts)
 
 
 def _unrecorded(then: Identity, now: Identity) -> Iterator[tuple[str, str]]:
