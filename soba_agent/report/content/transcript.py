@@ -1,6 +1,6 @@
 """One result and its trace, put into words once for the terminal, the notebook and the browser."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import groupby
 
 from soba_agent.records import (
@@ -12,6 +12,7 @@ from soba_agent.records import (
     Answer,
     Factor,
     Result,
+    Scenario,
     Trace,
     Turn,
 )
@@ -21,15 +22,10 @@ from soba_agent.report.content.lines import (
     TranscriptTurn,
     confidence,
     correctness,
-    recall_lines,
-    reply_line,
-    sent_lines,
-    user_line,
-    write_fault_lines,
+    turn_lines,
 )
 from soba_agent.report.content.losses import loss_of
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.content.periods import period_turns
 from soba_agent.report.text import printable
 
 NO_VALUE = {OTHER: "gave no value, or several", UNPARSED: "gave an empty or unfinished reply"}
@@ -112,50 +108,45 @@ def _path(answers: Iterable[str]) -> str:
 
 
 def turns(result: Result, trace: Trace | None, prompts: bool = False) -> Iterator[TranscriptTurn]:
+    """The turns of one period stand under one title."""
     if trace is None:
         return
-    yield from (period_turns if trace.scenario.period else _turns)(result, trace, prompts)
+    losses, notes = list(filter(None, map(loss_of, result.finals))), NoteNumbers()
+    rows = {_place(row): row for row in result.answers if not result.error}
+    played = enumerate(trace.transcript.turns)
+    for title, alike in groupby(played, lambda each: _title(*each, trace.scenario, rows)):
+        lines: list[Line] = []
+        for index, turn in alike:
+            answer = rows.get(_place(turn)) if turn.has_row and turn.period else None
+            lines += turn_lines(turn, answer, notes, prompts)
+            lines += (Line("lost", "lost here", loss.text) for loss in losses if loss.turn == index)
+        yield TranscriptTurn(title, tuple(lines), bool(turn.fork))
     if traceback := trace.transcript.traceback:
         yield TranscriptTurn("Traceback", (Line("traceback", "", printable(traceback.rstrip())),))
 
 
-def _turns(result: Result, trace: Trace, prompts: bool) -> Iterator[TranscriptTurn]:
-    losses, notes = list(filter(None, map(loss_of, result.finals))), NoteNumbers()
-    rounds = {(row.labels.get("branch"), row.labels.get("round")): row for row in result.answers}
-    for index, turn in enumerate(trace.transcript.turns):
-        name = printable((turn.question and turn.question.name) or "")
-        title, lines = (
-            f"Turn {index + 1}: {turn.kind} {name}".rstrip(),
-            _lines(turn, notes, prompts),
-        )
-        if turn.kind == REPLAY:
-            given = "the exchanges word for word" if turn.period == 0 else "every note on the fact"
-            title = f"Diagnosis: asked again with {given}"
-        if turn.kind == FOLLOW_UP:
-            title = "Diagnosis: a follow-up question"
-        if branch := turn.labels.get("branch"):
-            title = _branch(branch) + f", round {turn.round}" * bool(turn.fork)
-            if answer := rounds.get((branch, turn.round)):
-                title += f": {correctness(answer)[0]}{confidence(answer)}"
-        if turn.fork and not turn.labels.get("round"):  # it only repeats the question's exchange
-            title += ": the first answer is written back"
-            lines = (line for line in lines if line.kind == "written")
-        lost = (Line("lost", "lost here", loss.text) for loss in losses if loss.turn == index)
-        yield TranscriptTurn(title, (*lines, *lost), bool(turn.fork))
+def _title(index: int, turn: Turn, scenario: Scenario, rows: Mapping[Hashable, Answer]) -> str:
+    if turn.kind == FOLLOW_UP:
+        return "Diagnosis: a follow-up question"
+    if turn.kind == REPLAY:
+        given = f"the notes of {scenario.period} {turn.period}, and the raw reports since"
+        if turn.period in (0, scenario.finals[0].period):
+            given = "the raw reports" if turn.period == 0 else "every note on the fact"
+        return f"Diagnosis: asked again with {given}"
+    if turn.period:
+        return f"{scenario.period} {turn.period}".capitalize()
+    if not (branch := turn.labels.get("branch")):
+        return printable(
+            f"Turn {index + 1}: {turn.kind} {getattr(turn.question, 'name', '') or ''}"
+        ).strip()
+    title = _branch(branch) + f", round {turn.round}" * bool(turn.fork)
+    if answer := rows.get(_place(turn)):
+        return f"{title}: {correctness(answer)[0]}{confidence(answer)}"
+    return title + ": the first answer is written back" * (turn.round == 0)
 
 
-def _lines(turn: Turn, notes: NoteNumbers, prompts: bool) -> Iterator[Line]:
-    yield user_line(turn, turn.message)
-    yield from recall_lines(turn, notes, in_full=turn.kind == "question")
-    yield from sent_lines(turn) if prompts else ()
-    yield reply_line(turn)
-    if turn.removed:
-        yield Line("removed", "removed", notes.of(turn.removed))
-    if turn.written == ():
-        yield Line("written", "wrote", "(nothing)")
-    for text in turn.written or ():
-        yield Line("written", "wrote", notes.numbered(text))
-    yield from write_fault_lines(turn)
+def _place(asked: Answer | Turn) -> Hashable:
+    return asked.about, asked.period, asked.labels.get("branch"), asked.labels.get("round")
 
 
 def _branch(branch: str) -> str:
