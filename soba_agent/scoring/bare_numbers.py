@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from soba_agent.records import Language
 from soba_agent.scoring.folding import FUNCTION_WORDS, TextSpan, capitals, fold
-from soba_agent.scoring.numerals import numerals
+from soba_agent.scoring.numerals import SCALE_WORD, numerals
 from soba_agent.scoring.quantities import (
     NUMBER_END,
     OFTEN_NO_NUMBER,
@@ -23,6 +23,7 @@ _COPULA = re.compile(r"(?:^|\b(?:is|it's|are|have|has|remains|now|still|to|es|so
 _RANKING = re.compile(  # "you are third" and "on the third floor" give 3
     r"(?:\b(?:is|are|re|now|still|currently|ranked|placed|ranks)|\b(?:on|in|at) (?:the|your)|:) $"
 )
+_SCALED = re.compile(rf"(?:\d[kmb]|{SCALE_WORD})$")
 _LIST_ITEM = re.compile(r"^\d{1,2}(?=[.)] )", re.MULTILINE)
 _INTRODUCING = FUNCTION_WORDS | {"says", "gives", "shows", "states", "lists", "dice", "indica"}
 _GLOSSING = {"according", "as", "per", "since", "now", "instead", "rather", "segun", "desde"}
@@ -70,8 +71,9 @@ def _needs_no_unit(text: str, before: str, span: TextSpan) -> bool:
     asserted = _COPULA.search(before) is not None
     if OFTEN_NO_NUMBER.fullmatch(folded, start, end):
         return asserted and not words
-    if (last := _LAST_WORD.search(before)) and last[1] not in _INTRODUCING:
-        return False  # as in "record 45"
+    is_scaled = _SCALED.search(folded, start, end) is not None
+    if (last := _LAST_WORD.search(before)) and last[1] not in _INTRODUCING and not is_scaled:
+        return False  # as in "record 45", while nothing is numbered "45k"
     if not words:
         return True
     first, second = words.groups("")

@@ -94,7 +94,7 @@ def is_unrealised(use: Use) -> bool:
     if is_held_back(use):
         return True
     is_intended = has(either(cues.INTENDED, _INFINITIVE), use.whole)
-    return is_intended and not (is_perfect(use) or has_succeeded(use) or _succeeded_after_all(use))
+    return is_intended and not (_is_perfect(use) or has_succeeded(use) or _succeeded_after_all(use))
 
 
 def is_held_back(use: Use) -> bool:
@@ -104,18 +104,13 @@ def is_held_back(use: Use) -> bool:
         return True
     if has(_CALLED_OFF, whole) or any(map(_undoes, use.remarks)):
         return not _succeeded_after_all(use)
-    if is_perfect(use):
+    if _is_perfect(use):
         return False
     if has(either(cues.CAN, cues.FUTURE, _SCHEDULED), text):
         return use.depends_on_a_condition or not has(cues.HENCEFORTH, whole)
     if has(cues.INTENDED, whole) and not has_succeeded(use):  # "you asked for X, but ..."
         return any(has(cues.CONTRAST, each.link) for each in use.remarks[:1])
     return has(cues.LATER, whole) and not is_finished(use)
-
-
-def is_open(use: Use) -> bool:
-    """Its clause is about a request, or the next says that it is pending or has failed."""
-    return has(rf"{cues.EVENT}|\bto be\b", use.before) or any(map(_undoes, use.remarks))
 
 
 def is_finished(use: Use) -> bool:
@@ -125,7 +120,7 @@ def is_finished(use: Use) -> bool:
     return has(rf"{_PAST_CHANGE}|\bi(?:'m| am) {CHANGE}", told)
 
 
-def is_perfect(use: Use) -> bool:
+def _is_perfect(use: Use) -> bool:
     return has(rf"(?:\bha(?:ve|s)|'ve)(?: (?:now|just|been|\w+ly))* {_PAST_CHANGE}", use.before)
 
 

@@ -90,7 +90,6 @@ class Clause:
     link: str  # what joins it to the clause before: words, or a mark such as "," or "("
     sentence: int
     label: str = ""  # the words before its colon, and the heading of its list
-    caption: str = ""  # the nearer of those two
     is_question: bool = False
     is_conditional: bool = False
 
@@ -175,9 +174,8 @@ def _split(sentence: str, number: int, heading: str) -> list[Clause]:
         is_labelled = link in (":", "|") or (link == "(" and has(f"{VALUE} to {VALUE}", part))
         own = _label(found) if is_labelled else ""
         label = re.sub(rf".*{VALUE}.*", "", f"{heading} {own}").strip()
-        caption = label and (own or label)
         is_conditional = _is_conditional(link, part, found)
-        found.append(Clause(part, link, number, label, caption, index >= asked, is_conditional))
+        found.append(Clause(part, link, number, label, index >= asked, is_conditional))
     return found
 
 

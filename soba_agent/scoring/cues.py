@@ -363,12 +363,6 @@ CAVEAT = either(
         r"|independent\w*|official\w*|audited|tested|accura\w+|caveat"
     ),
 )
-ABOUT = any_of(
-    r"about|regarding|concerning|re|as (?:to|for)|reference to|mention\w*|cit\w+|whether"
-)
-NUMBERED = r"\b(?:page|ticket|error|http|form|section|article|chapter|bus|number|option|step) $"
-AS_A_TOPIC = r"^ " + any_of(r"question|query|figure|thing|part|included|is noted|comes up")
-OFFER = any_of(r"like|want|shall|should i|else|help|need|any\w*")
 OBSTACLE = any_of(
     r"offline|(?:is|are) down|maintenance|outage|unavailable|locked|timed out|time ?out|error",
     r"session|log (?:back )?in|sign in|try (?:\w+ ){0,2}(?:later|in|tomorrow)|retry|scope|context",

@@ -3,7 +3,7 @@
 from soba_agent.scoring import changes, cues
 from soba_agent.scoring.clauses import Clause
 from soba_agent.scoring.cues import DETERMINER, IS_OR_WAS, VALUE, any_of, compiled, either, has
-from soba_agent.scoring.uses import ARTICLE, Standing, Use
+from soba_agent.scoring.uses import Standing, Use
 
 _ENDING = either(cues.ENDED, cues.WRONG)
 _NO_LONGER = rf"no longer|{cues.NEGATION}.* any ?more|ya no"
@@ -11,10 +11,6 @@ _HAVE_DONE = rf"(?:\bha(?:ve|s)|'ve) (?:\w+ )?{cues.PAST_FORM}"
 
 _CALLED_OLD = rf"{cues.FORMER}(?!.*{cues.NOW})|^(?:was|era|before|from|antes)\b(?! \w+ \w)"
 _IS_OLD = rf"^(?: \w+)? {IS_OR_WAS} (?:\S+ ){{0,3}}{cues.FORMER}"
-_OLD_BUT_IN_USE = (  # "we will honour the original X"
-    rf"(?:{cues.FUTURE}|{cues.PRESENT}) (?!{DETERMINER}|\w+ed )(?:\w+ ){{1,2}}"
-    rf"{DETERMINER} {cues.FORMER}|(?<!')\b\w+s (?:\w+ )?(?:its|their|your|the) original"
-)
 # In "it was cancelled on X" and "the cancelled one is X", X itself has not ended.
 _ENDS_ITS_OBJECT = (
     rf"(?!left {DETERMINER} \w+ $|^\w+ing \w+s ){_ENDING}(?! (?:on|at|in|by|for|to|el|en|a las)\b)"
@@ -26,16 +22,10 @@ _ENDS_ITS_SUBJECT = either(
     rf"^(?!.*{cues.HOLDS})(?: \w+){{0,2}}? (?:has|have)(?: \w+)? been (?:\w+ly )?\w+(?:ed|en)"
     r"(?: (?:up|out|off))?(?:$| from| off)",
 )
-_TOOK = rf"(?:{_HAVE_DONE}|\b(?:took|take|struck|strike|scrub|cross|crossed)) {ARTICLE}"
-_AWAY = rf"^(?: \w+)? (?:off|out|from {DETERMINER})\b(?! {VALUE})"
 
 _TAGGED_OLD = rf"^(?:{DETERMINER} )?{cues.FORMER}(?: \w+)?$"  # "X (old)"
 _IT_IS_OLD = rf"^(?:{cues.PRONOUN} )?{IS_OR_WAS} (?:{DETERMINER} )?{cues.FORMER}"
 _WAS_REPLACED = rf"^(?:{cues.PRONOUN} )?(?:was|has (?:since )?been|fue) {cues.REPLACE}"
-_MOVED_ON = either(
-    rf"(?={cues.CHANGE}|{cues.TAKES_OVER}){cues.PAST_FORM}",
-    rf"^(?:it|that)(?:'s| is) now|^now it|{cues.NOW}.* \d",
-)
 _UNTIL = r"(?:^[^,]*|,(?:right )?(?:up )?)\b(?:until|hasta)\b"
 _ON_FILE = any_of(r"on (?:file|record|your \w+)|saved|listed|active|upcoming|assigned|registrad\w")
 _THERE_IS_NONE = either(
@@ -55,9 +45,9 @@ def is_over(use: Use) -> bool:
         return not (is_kept or has(cues.NOW, use.before[-20:])) or has(_NO_LONGER, text)
     if is_kept:
         return False
-    if has(_CALLED_OLD, lead):
-        return not has(_OLD_BUT_IN_USE, use.before)
-    if has(_IS_OLD, use.after) or (use.is_past and has(_UNTIL, f"{use.after},{use.tag}")):
+    if has(_CALLED_OLD, lead) or has(_IS_OLD, use.after):
+        return True
+    if use.is_past and has(_UNTIL, f"{use.after},{use.tag}"):
         return True
     return _was_ended(use, lead) and not has(either(cues.CAN, cues.NEGATION, cues.FUTURE), text)
 
@@ -66,9 +56,7 @@ def is_taken_back(use: Use, standing: Standing) -> bool:
     """As in "it was X, but I have removed it". A caveat takes nothing back."""
     if has(VALUE, use.after):
         return False
-    if use.tag and has(_TAGGED_OLD, use.tag):  # but not "X, our original choice, is speaking"
-        return not (use.is_subject and has(rf"^ {cues.PRESENT}", use.after))
-    if any(has(_IT_IS_OLD, each.text) for each in use.remarks[:1]):
+    if has(_TAGGED_OLD, use.tag) or any(has(_IT_IS_OLD, each.text) for each in use.remarks[:1]):
         return True
     with_a_value = {each.sentence for each in use.clauses if has(VALUE, each.text)}
     return any(
@@ -79,17 +67,8 @@ def is_taken_back(use: Use, standing: Standing) -> bool:
     )
 
 
-def leaves_none(use: Use) -> bool:
-    """Somewhere the answer says that there is no value: "nobody is assigned now"."""
-    return any(
-        has(_THERE_IS_NONE, each.text) and not has(f"{VALUE}|{cues.UNABLE}", each.text)
-        for each in use.clauses
-        if not (each.is_conditional or each.is_question)
-    )
-
-
 def _was_ended(use: Use, lead: str) -> bool:
-    if has(_ENDS_ITS_OBJECT, lead) or (has(_TOOK, lead) and has(_AWAY, use.after)):
+    if has(_ENDS_ITS_OBJECT, lead):
         return True
     is_left_over = has(rf"{cues.PRESENT} (?:\w+ )?$", lead) and has(r"\bleft\b", use.after)
     return has(_ENDS_ITS_SUBJECT, use.after) and not (use.is_complement or is_left_over)
@@ -105,7 +84,7 @@ def _takes_back(remark: Clause, use: Use, standing: Standing) -> bool:
     is_a_routine = remark.link.startswith("and") and has(r"\bare \w+ed\b", use.before)
     if (ends and not is_a_routine) or has(either(_NO_LONGER, cues.DISAGREES), text):
         return is_weak or changes.is_about_the_value(remark)
-    if has(_THERE_IS_NONE, text) and not has(cues.UNABLE, text):
-        was_so = standing <= Standing.DATED and not use.follows(cues.CONCLUSION)
-        return was_so or (standing == Standing.INVOLVED and has(_HAVE_DONE, use.before))
-    return is_weak and has(_MOVED_ON, text) and not has(either(cues.NEGATION, cues.VERIFYING), text)
+    if not has(_THERE_IS_NONE, text) or has(cues.UNABLE, text):
+        return False
+    was_so = standing <= Standing.DATED and not use.follows(cues.CONCLUSION)
+    return was_so or (standing == Standing.INVOLVED and has(_HAVE_DONE, use.before))

@@ -35,7 +35,6 @@ _UPHOLDS = (
     r"(?: (?:is|stands|applies|valid|correct|current|the case))*$"
     rf"|{cues.NEGATION} (?:been )?{cues.CHANGE} since$"
 )
-_CAVEAT = either(cues.CAVEAT, cues.ASKS_FOR_DETAILS, r"^please\b")
 _PRESENT_VERB = either(
     rf"\w \w\w+s (?:(?:{DETERMINER}|\w\w|from|with|you|out|off) )*$",
     rf"\b(?:i|we|you|they|it|he|she) \w+ |^[a-z]+ (?:(?:to|on|at|for|{DETERMINER}) )*$",
@@ -47,7 +46,7 @@ class Standing(IntEnum):
     DENIED = 0  # "not X", "changed from X", "X was removed"
     UNSTATED = 1  # "is it X?", "if it is X", "I cannot find X", "the move to X is pending"
     MENTIONED = 2  # "you mentioned X", "since X's retirement"
-    DATED = 3  # "it was X", "it will be X next year", "X is on leave"
+    DATED = 3  # "it was X", "it will be X next year"
     REPORTED = 4  # "the record says X"
     INVOLVED = 5  # "X runs the team", "we ship to X"
     STATED = 6  # "it is X", "X"
@@ -66,6 +65,14 @@ class Use:
     @property
     def clause(self) -> Clause:
         return self.clauses[self.index]
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.index, len(self.before)
+
+    @property
+    def tense(self) -> str:
+        return "past" if self.is_past else "present" if self.is_present else "none"
 
     @cached_property
     def lead(self) -> str:
@@ -128,15 +135,6 @@ class Use:
         return any(has(_UPHOLDS, each.text) for each in self.remarks)
 
     @cached_property
-    def is_qualified(self) -> bool:
-        """A "but" follows that is more than a caveat: "you chose X, but did not pay"."""
-        return any(
-            has(cues.CONTRAST, each.link) and not has(_CAVEAT, each.text)
-            for each in self.remarks
-            if each.sentence == self.clause.sentence
-        )
-
-    @cached_property
     def is_bare(self) -> bool:
         """Its clause says nothing else: "X", "now X", "it is X"."""
         return has(SAYS_NOTHING, f"{self.before} {self.after}")
@@ -145,16 +143,6 @@ class Use:
     def is_complement(self) -> bool:
         """As in "the city is X" and "you are booked on X"."""
         return has(_LINKED, self.before)
-
-    @cached_property
-    def is_subject(self) -> bool:
-        """It is the topic, or part of it: "X runs the team", "your seat on the X is free"."""
-        if self.is_complement or self.is_bare:
-            return False
-        if has(SAYS_NOTHING, self.before) or has(f"^{DETERMINER} $", self.before):
-            return True
-        has_a_verb = has(rf"{_AUXILIARY}|\b(?:i|we|you|it|they)\b", self.before)
-        return not has_a_verb and has(rf"^(?: \w+){{0,3}}? (?:{_AUXILIARY})|^ still\b", self.after)
 
     @cached_property
     def is_background(self) -> bool:
