@@ -44,7 +44,9 @@ from soba_agent.scoring.score import result_of
 
 PlayedTrial = tuple[Result, Trace]
 FIRST_FAILED = "The {} trial failed, and this one is told its conclusions."
-_KINDS = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+_KINDS: dict[str, type[SystemMessage | HumanMessage | AIMessage]] = {
+    "system": SystemMessage, "user": HumanMessage, "assistant": AIMessage,
+}  # fmt: skip
 
 
 @lru_cache(maxsize=1024)

@@ -114,7 +114,7 @@ def turns(result: Result, trace: Trace | None, prompts: bool = False) -> Iterato
     losses, notes = list(filter(None, map(loss_of, result.finals))), NoteNumbers()
     rows = {_place(row): row for row in result.answers if not result.error}
     played = enumerate(trace.transcript.turns)
-    for title, alike in groupby(played, lambda each: _title(*each, trace.scenario, rows)):
+    for title, alike in groupby(played, lambda each: _title(each[0], each[1], trace.scenario, rows)):
         lines: list[Line] = []
         for index, turn in alike:
             answer = rows.get(_place(turn)) if turn.has_row and turn.period else None
@@ -136,13 +136,12 @@ def _title(index: int, turn: Turn, scenario: Scenario, rows: Mapping[Hashable, A
     if turn.period:
         return f"{scenario.period} {turn.period}".capitalize()
     if not (branch := turn.labels.get("branch")):
-        return printable(
-            f"Turn {index + 1}: {turn.kind} {getattr(turn.question, 'name', '') or ''}"
-        ).strip()
-    title = _branch(branch) + f", round {turn.round}" * bool(turn.fork)
+        name = turn.question and turn.question.name
+        return printable(f"Turn {index + 1}: {turn.kind} {name or ''}").strip()
+    title = _branch(branch) + (f", round {turn.round}" if turn.fork else "")
     if answer := rows.get(_place(turn)):
         return f"{title}: {correctness(answer)[0]}{confidence(answer)}"
-    return title + ": the first answer is written back" * (turn.round == 0)
+    return f"{title}: the first answer is written back" if turn.round == 0 else title
 
 
 def _place(asked: Answer | Turn) -> Hashable:
