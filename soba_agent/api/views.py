@@ -22,7 +22,7 @@ from soba_agent.report.html.pages import figures_html, report_fragment, report_h
 from soba_agent.report.markdown import report_markdown
 from soba_agent.report.plots.choice import plot
 from soba_agent.report.terminal.report import print_report
-from soba_agent.report.terminal.transcript import Transcript
+from soba_agent.report.terminal.transcript import ShownTrial
 from soba_agent.runs.folder.lines import replace_file
 from soba_agent.runs.folder.paths import REPORT, TRACES, check_export
 from soba_agent.runs.folder.reader import Folder
@@ -103,9 +103,9 @@ class Run(_Plotted):
         """A row for each result, scored question, round of a branch, turn, note or estimate."""
         return _frame(self._rows(rows))
 
-    def show(self, id: str, *, prompts: bool = False) -> Transcript:
+    def show(self, id: str, *, prompts: bool = False) -> ShownTrial:
         """The transcript of a trial such as "q0003-self". `prompts` adds the messages as sent."""
-        return Transcript(self._trial(id), self._variants, self._experiment.factors, prompts)
+        return ShownTrial(self._trial(id), self._variants, self._experiment.factors, prompts)
 
     def to_html(self) -> str:
         """The whole of report.html."""
@@ -219,7 +219,7 @@ class Comparison(_Plotted):
         variants = {side.label: side.settings for side in self.report.sides}
         return _frame(export.with_settings(export.estimate_rows(self.report), variants))
 
-    def show(self, id: str, *, prompts: bool = False) -> Transcript:
+    def show(self, id: str, *, prompts: bool = False) -> ShownTrial:
         """One trial's transcript on every side."""
         traced = []
         variants: dict[str, Variant] = {}
@@ -230,7 +230,7 @@ class Comparison(_Plotted):
                 traced.append(
                     (result.model_copy(update={"variant": prefix + result.variant}), trace)
                 )
-        return Transcript(traced, variants, run._experiment.factors, prompts)
+        return ShownTrial(traced, variants, run._experiment.factors, prompts)
 
     def to_html(self) -> str:
         return figures_html(self.report)

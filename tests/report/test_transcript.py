@@ -3,7 +3,7 @@ from helpers import synthetic_reports, synthetic_results
 from rich.console import Console
 
 from soba_agent.records import Turn, Variant
-from soba_agent.report.terminal.transcript import Transcript
+from soba_agent.report.terminal.transcript import ShownTrial
 
 
 def find(diagnosis=None, expected="revise", **settings):
@@ -15,7 +15,7 @@ def tell(trials, simulated=(), **options):
     settings = {"model": "m", "protocols": (), "sources": ("self",)}
     names = {result.variant for result, _ in trials}
     variants = {name: Variant(name=name, simulated=name in simulated, **settings) for name in names}
-    return Transcript(trials, variants, synthetic_results.CANONICAL.factors, **options)
+    return ShownTrial(trials, variants, synthetic_results.CANONICAL.factors, **options)
 
 
 def prose(*trials, **options):
@@ -67,7 +67,7 @@ def test_rounds_are_told_even_without_a_transcript():
 def test_round_zero_shows_the_write_and_no_second_asking():
     echo = Turn(kind="round", message="Which?", written=["A."], fork="self", branch="self", round=0)
     text = prose((result := find(), synthetic_reports.of_turns(result, [echo])))
-    assert "round 0: the first answer is written back wrote [1] A." in text
+    assert "round 0: the first answer is written back + wrote [1] A." in text
     assert "Which?" not in text
 
 

@@ -38,7 +38,7 @@ class TranscriptSection(NamedTuple):
     ending: list[Paragraph]
 
 
-class Transcript:
+class ShownTrial:
     """Shows itself in a Rich console, through `print`, and in a notebook.
 
     With `prompts`, it also shows the messages that the model was really sent.

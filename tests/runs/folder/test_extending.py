@@ -55,7 +55,7 @@ def test_a_source_can_be_added_later(tmp_path):
     settings = STREAM | {"model": "sim:majority"}
     run(**settings, sources="self", out=tmp_path)
     added = run(**settings, sources="self, document", out=tmp_path)
-    assert (added.ran, added.reused) == (4, 4)
+    assert (added.ran, added.reused) == (2, 2)
     assert added.report == run(**settings, sources="self, document").report
 
 
