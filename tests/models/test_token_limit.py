@@ -186,7 +186,16 @@ def test_a_reply_that_repeats_itself_is_not_given_the_highest_limit():
 
 def test_a_cut_reply_in_the_journal_is_an_error_when_rescored_and_is_then_asked_again(tmp_path):
     with serve(script=lambda request: Completion("")) as server:
-        assert outcomes(run(server, out=tmp_path, **ONE_BY_ONE)) == {"unparsed"}
+        assert outcomes(done := run(server, out=tmp_path, **ONE_BY_ONE)) == {"unparsed"}
+        asked = {
+            "kind": "question",
+            "message": 0,
+            "reply": 1,
+            "sent": [{"role": "user", "text": 0}],
+        }
+        traces = [(result.key, {"steps": [asked]}) for result in done.results]
+        in_format_1 = {"quartet": 0, "texts": ["Which?", ""], "traces": traces}
+        (tmp_path / "traces.jsonl").write_text(f"{json.dumps(in_format_1)}\n")
         calls = lines(tmp_path / "calls.jsonl")
         for call in calls:  # as release 39a2e9d left a reasoning model's run
             call["reply"]["cut_off"] = True
