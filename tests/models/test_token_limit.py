@@ -186,7 +186,8 @@ def test_a_reply_that_repeats_itself_is_not_given_the_highest_limit():
 
 def test_a_cut_reply_in_the_journal_is_an_error_when_rescored_and_is_then_asked_again(tmp_path):
     with serve(script=lambda request: Completion("")) as server:
-        assert outcomes(done := run(server, out=tmp_path, **ONE_BY_ONE)) == {"unparsed"}
+        done = run(server, out=tmp_path, **ONE_BY_ONE)
+        assert outcomes(done) == {"unparsed"}
         asked = {
             "kind": "question",
             "message": 0,
