@@ -166,6 +166,8 @@ class Scenario(Labelled):
                 raise ValueError(f"a question is about subject {step.about}, and there is none")
             if step.right and not self.right(step):
                 raise ValueError(f"the right answer {step.right!r} is not the name of a candidate")
+        if any(key.endswith("_value") for e in (*self.subjects, *self.steps) for key in e.labels):
+            raise ValueError("only a candidate's own label may end in '_value'")
         finals = [step.about for step in self.finals]
         if not finals or finals != [*range(len(finals))]:
             raise ValueError("it needs one final question on each of its first subjects, in order")

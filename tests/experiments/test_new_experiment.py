@@ -198,3 +198,10 @@ def test_a_scenario_that_could_not_be_scored_is_refused(questions, message):
     steps = [Step(kind="question", message="?", question=Question(right=q)) for q in questions]
     with pytest.raises(ValidationError, match=message):
         Scenario(quartet=0, arm="only", system="", subjects=[subject], steps=steps)
+
+
+def test_a_label_cannot_pass_for_a_candidate():
+    subject = Subject(entity="e", candidates=[Candidate(name="a", value="x")], market_value="9")
+    steps = [Step(kind="question", message="?", question=Question(right="a"))]
+    with pytest.raises(ValidationError, match="may end in '_value'"):
+        Scenario(quartet=0, arm="only", system="", subjects=[subject], steps=steps)

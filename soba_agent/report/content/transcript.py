@@ -114,7 +114,9 @@ def turns(result: Result, trace: Trace | None, prompts: bool = False) -> Iterato
     losses, notes = list(filter(None, map(loss_of, result.finals))), NoteNumbers()
     rows = {_place(row): row for row in result.answers if not result.error}
     played = enumerate(trace.transcript.turns)
-    for title, alike in groupby(played, lambda each: _title(each[0], each[1], trace.scenario, rows)):
+    for title, alike in groupby(
+        played, lambda each: _title(each[0], each[1], trace.scenario, rows)
+    ):
         lines: list[Line] = []
         for index, turn in alike:
             answer = rows.get(_place(turn)) if turn.has_row and turn.period else None
