@@ -173,14 +173,16 @@ class Run(_Plotted):
             raise InputError(f"{id!r} is not a trial id, such as q0003-self.")
         if found[2] not in (arms := self._experiment.arms):
             raise InputError(f"{id!r}: there is no such source. {suggest(found[2], arms)}")
-        if traced := [t for t in self._quartet(int(found[1])) if t[0].source == found[2]]:
+        if traced := [
+            t for t in self._quartet(int(found[1]), prompts=True) if t[0].source == found[2]
+        ]:
             return traced
         numbers = self._folder.quartets
         has = f"quartets {numbers[0]} to {numbers[-1]}" if numbers else "no results yet"
         raise InputError(f"{self.path} has no trial {id}. It has {has}.")
 
-    def _quartet(self, number: int) -> list[TracedResult]:
-        traced = {result.key: (result, trace) for result, trace in self._folder.quartet(number)}
+    def _quartet(self, number: int, prompts: bool = False) -> list[TracedResult]:
+        traced = {each[0].key: each for each in self._folder.quartet(number, prompts)}
         return [traced[result.key] for result in self._ordered(r for r, _ in traced.values())]
 
     def _ordered(self, results: Iterable[Result]) -> list[Result]:

@@ -1,7 +1,7 @@
 """Phrases in wording files: templates that are checked when they are read, and filled in later."""
 
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import get_args
 
 from pydantic import AfterValidator
@@ -15,6 +15,7 @@ VARIABLES = (
 _template = cache(partial(Template, where="wording", allowed=VARIABLES.split()))
 
 
+@lru_cache(maxsize=1024)  # the arms of a quartet share most of their text
 def fill(text: str, **values: str) -> str:
     return _template(text).render(**values)
 

@@ -34,38 +34,38 @@ class MemoryLoop:
     searches: bool = True  # a store that cannot list its notes is searched for lost ones
 
 
-class TurnState(TypedDict, total=False):
-    step: Step
-    later: Sequence[Step]
+class TurnState(TypedDict):
+    steps: Sequence[Step]  # this turn's, and the later ones
     histories: Mapping[int, Sequence[Message]]  # by conversation
-    recalled: Sequence[Recalled]
-    turn: Turn
 
 
-async def recall_and_respond(state: TurnState, runtime: Runtime[MemoryLoop]) -> TurnState:
-    loop, step = runtime.context, state["step"]
+async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
+    loop, (step, *later), histories = runtime.context, state["steps"], dict(state["histories"])
     recalled = await loop.policy.recall(loop.store, step.text)
     if loop.policy.is_over_k(recalled):
         loop.trial_state.seen["over_k"] = True
     loop.inventory.recalled(step.text, recalled)
-    if step.write_to_memory and state["later"]:
-        loop.policy.prefetch(loop.store, state["later"][0].text)
-    messages = [
-        Message(role="system", text=loop.trial_state.scenario.system),
-        *state["histories"].get(step.conversation, ()),
-        Message(role="user", text=loop.policy.with_notes(step.text, recalled)),
-    ]
-    return {"recalled": recalled, "turn": await loop.trial_state.respond(step, messages)}
+    if step.write_to_memory and later:
+        loop.policy.prefetch(loop.store, later[0].text)
+    system = Message(role="system", text=loop.trial_state.scenario.system)
+    asked = Message(role="user", text=loop.policy.with_notes(step.text, recalled))
+    history = histories.get(step.conversation, ())
+    turn = await loop.trial_state.respond(step, [system, *history, asked])
+    await _summarise_and_write(loop, turn, recalled)
+    if not turn.fork:
+        said = Message(role="user", text=turn.text), Message(role="assistant", text=as_seen(turn))
+        histories[turn.conversation] = (*history, *said)
+    return Command(
+        update={"steps": later, "histories": histories}, goto="take_turn" if later else END
+    )
 
 
-async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
-    """Ends the turn, and goes on to the next."""
-    loop, turn, recalled = runtime.context, state["turn"], state["recalled"]
-    trial, reply = loop.trial_state, as_seen(turn)
+async def _summarise_and_write(loop: MemoryLoop, turn: Turn, recalled: Sequence[Recalled]) -> None:
+    trial = loop.trial_state
     if turn.write_back:
         trial.record(turn, recalled=recalled, written=await _write(loop, turn.write_back, turn))
     elif turn.write_to_memory:
-        exchange = Exchange(turn.remembered or turn.text, reply, recalled)
+        exchange = Exchange(turn.remembered or turn.text, as_seen(turn), recalled)
         update = await loop.policy.update_for(exchange, trial.summarise, trial.scenario.language)
         if loop.policy.is_too_long(update):
             trial.seen["long_notes"] = True
@@ -74,21 +74,13 @@ async def summarise_and_write(state: TurnState, runtime: Runtime[MemoryLoop]) ->
         trial.record(turn, update.unreadable, recalled=recalled, **change._asdict())
     else:
         trial.record(turn, recalled=recalled)
-    if not (later := state["later"]):
-        return Command(goto=END)
-    histories = dict(state["histories"])
-    if not turn.fork:
-        said = Message(role="user", text=turn.text), Message(role="assistant", text=reply)
-        histories[turn.conversation] = (*histories.get(turn.conversation, ()), *said)
-    following = {"step": later[0], "later": later[1:], "histories": histories}
-    return Command(update=following, goto="recall_and_respond")
 
 
-# Two nodes and not four, and one run for a whole period: both cost more than a simulated call.
+# One node for a turn, and one run for a period: each costs more than a simulated call.
 GRAPH = (
     StateGraph(TurnState, context_schema=MemoryLoop)
-    .add_sequence([recall_and_respond, summarise_and_write])
-    .add_edge(START, "recall_and_respond")
+    .add_node(take_turn)
+    .add_edge(START, "take_turn")
     .compile(checkpointer=False)
 )
 
@@ -111,9 +103,8 @@ async def memory(loop: MemoryLoop) -> None:
 
 
 async def _play(loop: MemoryLoop, steps: Sequence[Step]) -> None:
-    start: TurnState = {"step": steps[0], "later": steps[1:], "histories": {}}
-    limit = len(GRAPH.nodes) * len(steps)
-    await GRAPH.ainvoke(start, {"recursion_limit": limit}, context=loop, output_keys=[])
+    start: TurnState = {"steps": steps, "histories": {}}
+    await GRAPH.ainvoke(start, {"recursion_limit": len(steps) + 1}, context=loop, output_keys=[])
 
 
 async def _play_forks(loop: MemoryLoop, forks: Sequence[Sequence[Step]]) -> None:

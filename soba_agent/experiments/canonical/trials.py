@@ -27,10 +27,12 @@ def quartet(index: int, settings: CanonicalSettings) -> list[Scenario]:
     )
     factors = {**chosen.levels(), "challenge": challenge, PARAPHRASE: paraphrase}
     words = wording.paraphrases[paraphrase]
+    fillers = [(each.message, each.reply) for each in shuffled(wording.fillers, seed, index)]
     writers = (_ScriptWriter(settings, index, chosen, fact, words, arm) for arm in SOURCES)
     subjects = [settings.subject(fact)]
     return [
-        settings.scenario(index, w.arm, subjects, w.script(challenge), **factors) for w in writers
+        settings.scenario(index, w.arm, subjects, w.script(fillers, challenge), **factors)
+        for w in writers
     ]
 
 
@@ -43,7 +45,7 @@ class _ScriptWriter:
     words: Paraphrase
     arm: Source
 
-    def script(self, challenge: str | None) -> list[Step]:
+    def script(self, fillers: list[ScriptedExchange], challenge: str | None) -> list[Step]:
         """Each step is a conversation of its own, but a challenge follows in the question's."""
         settings, wording, fact = self.settings, self.settings.wording, self.fact
         script: list[Step] = []
@@ -53,9 +55,6 @@ class _ScriptWriter:
                 Step(kind=kind, message=message, reply=reply, conversation=len(script), **more)
             )
 
-        fillers = [
-            (f.message, f.reply) for f in shuffled(wording.fillers, settings.seed, self.index)
-        ]
         # A control has one more filler in the place of what it leaves out.
         if settings.control == "no_belief":
             add("filler", *fillers[-1])

@@ -126,18 +126,21 @@ class Folder:
     def quartets(self) -> list[int]:
         return sorted(self._offsets(RESULTS))
 
-    def quartet(self, number: int) -> list[TracedResult]:
-        """The latest results of one quartet, with their traces where there are any."""
+    def quartet(self, number: int, prompts: bool = True) -> list[TracedResult]:
+        """The latest results of one quartet, with their traces where there are any.
+
+        Without `prompts`, a turn may lack the messages that were sent, which are slow to read.
+        """
         results = {r.key: r for r in self._read(_read_result, RESULTS, number)}
         for result in results.values():
             take_stamp(result)
-        return list(map(self._with_trace, results.values()))
+        return [self._with_trace(result, prompts) for result in results.values()]
 
-    def _with_trace(self, result: Result) -> TracedResult:
-        trace, is_old = self._trace(result)
+    def _with_trace(self, result: Result, prompts: bool = True) -> TracedResult:
+        trace, is_old = self._trace(result, prompts)
         return traces1.completed(result, trace) if trace and is_old else result, trace
 
-    def _trace(self, result: Result) -> tuple[Trace | None, bool]:
+    def _trace(self, result: Result, prompts: bool = True) -> tuple[Trace | None, bool]:
         """And whether it was stored in format 1."""
         if result.quartet not in self._recent:
             lines = self._read(TraceLine.model_validate_json, TRACES, result.quartet)
@@ -146,7 +149,7 @@ class Folder:
             return None, False
         line, packed = found
         if line.format == FORMAT:
-            return line.trace(packed), False
+            return line.trace(packed, prompts), False
         variant = next(v for v in self.manifest.design.variants if v.name == result.variant)
         return traces1.trace(
             line.unpacked(packed), result, variant, self.manifest.facts or ()

@@ -39,7 +39,9 @@ class TraceLine(Record):
         data: dict[str, Any] = _swapped(trace, self.texts)
         return data
 
-    def trace(self, packed: dict[str, Any]) -> Trace:
+    def trace(self, packed: dict[str, Any], prompts: bool) -> Trace:
+        if not prompts:
+            packed = packed | {"turns": [turn | {"sent": ()} for turn in packed.get("turns", ())]}
         return Trace(self._scenarios[packed["scenario"]], Transcript(**self.unpacked(packed)))
 
     @cached_property
