@@ -8,6 +8,7 @@ the effect, and is raised to it.
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -93,6 +94,7 @@ def _power(pairs: int, effect: float, discordance: float, alpha: float) -> float
     return min(1.0, float(power))
 
 
+@lru_cache(maxsize=1024)
 def _binomial(n: int, p: float, most: int) -> Floats:
     """The chances of 0 to `most` successes."""
     k = np.arange(most + 1)

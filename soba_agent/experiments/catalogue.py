@@ -8,9 +8,10 @@ from typing import Annotated
 
 from soba_agent.errors import InputError
 from soba_agent.hashing import choice, digest, number
-from soba_agent.inputs import read_yaml, validated
+from soba_agent.inputs import validated
 from soba_agent.inputs.bundled import SCENARIOS
 from soba_agent.inputs.phrases import fill, uses
+from soba_agent.inputs.yaml_file import parse_yaml
 from soba_agent.records import Fact, Input, Language
 
 SUITE = 1  # the default; a released suite's files never change
@@ -53,9 +54,9 @@ class Catalogue(Input):
     @cache
     def of(suite: int) -> "Catalogue":
         folder = suite_folder(suite)
-        domains = {path.stem: read_yaml(path) for path in sorted(folder.glob("domains/*.yaml"))}
-        given = {"names": read_yaml(folder / "names.yaml"), "domains": domains}
-        return validated(Catalogue, given, str(folder))
+        paths = folder / "names.yaml", *sorted(folder.glob("domains/*.yaml"))
+        read = {path.stem: parse_yaml(path.read_text("utf-8"), str(path))[0] for path in paths}
+        return validated(Catalogue, {"names": read.pop("names"), "domains": read}, str(folder))
 
     @property
     def digest(self) -> str:

@@ -4,8 +4,6 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-import chardet
-
 from soba_agent.errors import InputError
 
 MAX_BYTES = 32_000_000
@@ -14,6 +12,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 def read_text(path: Path) -> str:
     """The text of a file, with plain line ends."""
+    import chardet  # slow, and a report reads no user's file
+
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from soba_agent.records import Estimate, Metric
@@ -17,6 +18,7 @@ DAGGER = "†"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+@lru_cache(maxsize=256)  # the trials of a quartet share most of their text
 def printable(text: str) -> str:
     """The text with everything that would act, rather than show, spelt out as an escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
