@@ -8,7 +8,9 @@ from typing import Any, Self
 from soba_agent.records import Record, Result, ResultKey, Scenario, Trace, Transcript
 from soba_agent.runs.folder.foreign_lines import FORMAT
 
-_TEXTS = {"text", "message", "reply", "written", "removed", "reports", "remembered", "follow_up"}
+_LISTS = {"written", "removed"}
+_TEXTS = {*_LISTS, "text", "message", "reply", "reports", "remembered", "follow_up"}
+_RECORDS = {"subjects", "steps", "turns", "sent", "recalled"}
 
 
 class TraceLine(Record):
@@ -36,8 +38,7 @@ class TraceLine(Record):
         )
 
     def unpacked(self, trace: dict[str, Any]) -> dict[str, Any]:
-        data: dict[str, Any] = _swapped(trace, self.texts)
-        return data
+        return _swapped(trace, self.texts)
 
     def trace(self, packed: dict[str, Any], prompts: bool) -> Trace:
         if not prompts:
@@ -53,15 +54,12 @@ def _packed(record: Record, places: dict[str, int]) -> Any:
     return _swapped(record.model_dump(exclude_defaults=True), places)
 
 
-def _swapped(data: Any, table: Any, is_text: bool = False) -> Any:
+def _swapped(data: dict[str, Any], table: Any) -> dict[str, Any]:
     """Texts for their places in the table, or places for their texts."""
-    if isinstance(data, dict):
-        return {
-            key: _swapped(value, table, key in _TEXTS)
-            if key in _TEXTS or isinstance(value, list | tuple)
-            else value
-            for key, value in data.items()
-        }
-    if isinstance(data, list | tuple):
-        return [_swapped(item, table, is_text) for item in data]
-    return table[data] if is_text and data is not None else data
+    new = dict(data)
+    for key, value in data.items():
+        if key in _TEXTS and value is not None:
+            new[key] = [table[each] for each in value] if key in _LISTS else table[value]
+        elif key in _RECORDS and value:
+            new[key] = [_swapped(each, table) for each in value]
+    return new
