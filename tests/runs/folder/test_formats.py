@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -82,6 +84,27 @@ def test_a_stored_search_is_finished_without_paying_again(format, tmp_path, whol
 @pytest.fixture(scope="module")
 def whole_search():
     return optimise(FIXTURES / "format-1/search.yaml", progress=False)
+
+
+def test_a_stored_run_of_an_outside_experiment_keeps_its_further_questions(tmp_path):
+    fixture = FIXTURES / "format-1/own-experiment"
+    stored = load(folder := shutil.copytree(fixture / "run", tmp_path / "run"))
+    then = json.loads((fixture / "figures.json").read_text())
+    assert_holds(stored.report.model_dump(mode="json"), then)
+    assert [row.question for row in stored.results[0].answers] == ["early", None]
+    changes = rescore(folder)
+    assert (changes.read, changes.results) == (16, 0)
+
+
+@pytest.mark.slow
+def test_a_stored_inspect_log_gives_the_figures_that_it_gave():
+    fixture = FIXTURES / "format-1/inspect"
+    code = (
+        "import sys; from soba_agent.integrations.inspect_task import summarise;"
+        "print(summarise(sys.argv[1]).report.model_dump_json())"
+    )
+    now = subprocess.check_output([sys.executable, "-c", code, fixture / "log.json"])
+    assert_holds(json.loads(now), json.loads((fixture / "figures.json").read_text()))
 
 
 def test_a_damaged_line_of_format_1_is_named(tmp_path):
