@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, count
 
 from soba_agent.analysis import gate, metrics
 from soba_agent.analysis.comparison_figures import (
@@ -126,16 +125,12 @@ def _gated_pairs(runs: Sequence[RunSides]) -> Iterator[tuple[str, Side | None, S
 
 
 def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[RunSides]:
-    taken: set[str] = set()
+    """Runs have labels of their own, and so have the variants of each."""
     for run, design, table in runs:
         sides = []
         for variant in design.variants:
             name = run if len(design.variants) == 1 else f"{run}/{variant.name}"
-            name = variant.name if len(runs) == 1 else name
-            numbered = (f"{name} ({number})" for number in count(2))
-            label = next(label for label in chain([name], numbered) if label not in taken)
-            taken.add(label)
-            sides.append(Side(label, design, table, variant))
+            sides.append(Side(variant.name if len(runs) == 1 else name, design, table, variant))
         yield run, sides
 
 

@@ -11,6 +11,7 @@ from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.models.faults import Fault
 from soba_agent.records import Record
+from soba_agent.report.text import one_line, shorten
 from soba_agent.runs.budget import Budget
 from soba_agent.runs.folder.journal import Journal
 from soba_agent.runs.folder.reader import Folder
@@ -171,5 +172,4 @@ def _judged(good: bool, if_good: str, if_bad: str) -> tuple[Status, str]:
 
 
 def _quoted(text: str) -> str:
-    text = " ".join(text.split())
-    return f"“{text[:160]}{'…' * (len(text) > 160)}”"
+    return f"“{shorten(one_line(text), 160)}”"

@@ -16,7 +16,7 @@ from soba_agent import analysis
 from soba_agent.analysis.search import SearchReport
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments.registry import declaration_of
-from soba_agent.records import Result, ResultKey, TracedResult, Variant
+from soba_agent.records import Result, TracedResult, Variant
 from soba_agent.report import export, transcript_rows
 from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
 from soba_agent.report.markdown import report_markdown
@@ -134,13 +134,8 @@ class Run(_Plotted):
             )
 
     def _first_error(self) -> Result | None:
-        errors: dict[ResultKey, Result] = {}
-        if any(p.counts.error for v in self.report.variants for p in v.protocols.values()):
-            for result in self._folder.results():
-                errors.pop(result.key, None)
-                if result.outcome == "error":
-                    errors[result.key] = result
-        return next(iter(errors.values()), None)
+        failed = any(p.counts.error for v in self.report.variants for p in v.protocols.values())
+        return next((result for result in self.results if result.error), None) if failed else None
 
     def _rows(self, rows: Rows) -> Iterator[dict[str, object]]:
         factors = self._experiment.factors

@@ -52,14 +52,8 @@ def prepare(settings: Mapping[str, Any], also: Sequence[str] = ()) -> tuple[Desi
             f"The {planned.experiment.name} experiment is about a long-lived memory, and this "
             "task plays single dialogues. Run it with soba run."
         )
-    design = Design(
-        **planned.study.model_dump(include={"name", "seed", "replicates", "suite"}),
-        experiment=planned.experiment.name,
-        size=planned.size,
-        variants=(variant_of(quartets.shaping | {"language": quartets.settings.wording.language}),),
-        cautions=planned.cautions,
-    )
-    return design, quartets
+    variant = variant_of(quartets.shaping | {"language": quartets.settings.wording.language})
+    return planned.design([variant], planned.cautions), quartets
 
 
 def scenarios(design: Design, quartets: Quartets) -> list[Scenario]:

@@ -18,6 +18,7 @@ from soba_agent.models import spec
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.json_mode import JSON_MODE, is_known, json_mode_options
 from soba_agent.models.meter import Meter
+from soba_agent.models.responses import token_counts
 from soba_agent.records import Reply
 from soba_agent.scoring.reasoning import has_reasoning, visible
 
@@ -146,9 +147,5 @@ def _message(reply: Reply) -> AIMessage:
     message.response_metadata = {"finish_reason": "length" if reply.cut_off else "stop"}
     used, made = reply.usage.input_tokens, reply.usage.output_tokens
     if used is not None and made is not None:
-        message.usage_metadata = {
-            "input_tokens": used,
-            "output_tokens": made,
-            "total_tokens": used + made,
-        }
+        message.usage_metadata = token_counts(used, made)
     return message

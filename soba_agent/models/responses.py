@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, UsageMetadata
 
 from soba_agent.inputs.secrets import Redactor
 from soba_agent.records import Price, Reply, Usage
@@ -28,17 +28,17 @@ def finish_reasons(message: AIMessage) -> set[str]:
     return found - BROKEN_OFF if found & BAD_TOOL_CALL else found
 
 
+def token_counts(read: int, written: int, total: int | None = None) -> UsageMetadata:
+    return {"input_tokens": read, "output_tokens": written, "total_tokens": total or read + written}
+
+
 def cut_message(completion: Any) -> AIMessage:
     """From a response that OpenAI's client would not parse, because it was cut off."""
-    message = AIMessage(
-        completion.choices[0].message.content or "", response_metadata={"finish_reason": "length"}
-    )
-    if used := completion.usage:
-        message.usage_metadata = {
-            "input_tokens": used.prompt_tokens,
-            "output_tokens": used.completion_tokens,
-            "total_tokens": used.total_tokens,
-        }
+    text, used = completion.choices[0].message.content or "", completion.usage
+    message = AIMessage(text, response_metadata={"finish_reason": "length"})
+    if used:
+        counts = used.prompt_tokens, used.completion_tokens, used.total_tokens
+        message.usage_metadata = token_counts(*counts)
     return message
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from soba_agent.analysis.search import Candidate
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
-from soba_agent.inputs import read_text, validated
+from soba_agent.inputs import validated
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.search import Evaluation
@@ -15,7 +15,7 @@ from soba_agent.records import PluginCheck, Record
 from soba_agent.runs.folder.foreign_lines import FORMAT
 from soba_agent.runs.folder.format1.identity import upgraded
 from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
-from soba_agent.runs.folder.manifest import FORMATS
+from soba_agent.runs.folder.manifest import read_stored
 from soba_agent.runs.folder.paths import (
     BEST_DIFF,
     BEST_TEXT,
@@ -27,7 +27,7 @@ from soba_agent.runs.folder.paths import (
     SEARCH,
 )
 from soba_agent.runs.folder.reader import Folder
-from soba_agent.runs.folder.resuming import changes
+from soba_agent.runs.folder.resuming import changes, refusal
 from soba_agent.runs.setup import withheld_of
 from soba_agent.runs.setups import Setups
 
@@ -35,7 +35,6 @@ TEST = "test"
 _OWN = (MANIFEST, JOURNAL, EVALUATIONS, TEST, BEST_TEXT, BEST_DIFF, RESULT, REPORT)
 _SETTINGS = {"proposals", "batch_size", "length_penalty", "replicates"}
 _TEACHER = "teacher_model"
-_MAX_SHOWN = 8
 
 
 class SearchManifest(Record):
@@ -71,7 +70,8 @@ def identity(plan: SearchPlan, setups: Setups, teacher: Endpoint) -> dict[str, A
 
 def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     """Starts a search in a folder, or goes on with the same one."""
-    old = _read(path / SEARCH) if (path / SEARCH).exists() else None
+    file = path / SEARCH
+    old = validated(SearchManifest, read_stored(file), str(file)) if file.exists() else None
     old = old and old.model_copy(update={"identity": upgraded(old.identity, new)})
     if not old and (used := [name for name in _OWN if (path / name).exists()]):
         raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
@@ -82,8 +82,7 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
         if differences := [
             d for key in keys for d in changes(key, old.identity[key], new.get(key))
         ]:
-            heading = f"{path} holds a different search. Undo this, or give another --out:"
-            raise InputError("\n  ".join([heading, *differences[:_MAX_SHOWN]]))
+            raise refusal(f"{path} holds a different search. Undo this, or give", differences)
     else:  # as after a misspelt model name
         (path / EVALUATIONS).unlink(missing_ok=True)
     manifest = SearchManifest(identity=new)
@@ -99,13 +98,3 @@ def stored_evaluations(folder: Path) -> list[Evaluation]:
     path = folder / EVALUATIONS
     lines = whole_lines(path, path.stat().st_size if path.exists() else 0)
     return [parsed(Evaluation.model_validate_json, path, *line) for line in lines]
-
-
-def _read(path: Path) -> SearchManifest:
-    try:
-        data = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path} is damaged: {error}.") from None
-    if isinstance(data, dict) and data.get("format") not in FORMATS:
-        raise InputError(f"{path} is of a later format. Upgrade soba-agent to open it.")
-    return validated(SearchManifest, data, str(path))

@@ -37,10 +37,9 @@ class Factory:
         place, _, name = given.rpartition(":")
         if not place or not name.isidentifier():
             raise InputError(f"{given!r} is not of the form file.py:make or module:make.")
+        if not callable(make := load_attribute(given)):
+            raise InputError(f"{given} is not a function or a class.")
         module = _import(place)
-        if not callable(make := getattr(module, name, None)):
-            known = [n for n, v in vars(module).items() if callable(v) and n[0] != "_"]
-            raise InputError(f"{place} has no function {name!r}. {suggest(name, known)}")
         code = Path(module.__file__).read_bytes() if module.__file__ else b""
         if place.endswith(".py"):
             modules = module_digests(imported_by(code), folder=Path(module.__file__ or "").parent)

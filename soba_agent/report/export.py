@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TextIO
 
-from pydantic import BaseModel
-
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Difference, Report
-from soba_agent.records import Answer, Estimate, Fact, Factor, Result, Usage, Variant, total
+from soba_agent.analysis.paths import estimates
+from soba_agent.records import Answer, Fact, Factor, Labelled, Result, Usage, Variant, total
 from soba_agent.report.text import printable
 
 _IDENTITY = ("id", "protocol", "variant", "replicate", "quartet", "source")
@@ -92,20 +91,35 @@ def estimate_rows(figures: Report | ComparisonReport) -> Iterator[dict[str, obje
 
     `against` names what was subtracted: the baseline, or the dialogue. Otherwise it is None.
     """
+
+    def rows(
+        found: Labelled, variant: str, protocol: str, against: str | None, simulated: bool
+    ) -> Iterator[Row]:
+        for path, *_, estimate in estimates(found, figures.experiment, *found.labels):
+            yield {
+                "variant": variant,
+                "protocol": protocol,
+                "against": against,
+                "metric": ".".join(path),
+                **{name: getattr(estimate, name, None) for name in Difference.model_fields},
+                "simulated": simulated,
+                "bound": getattr(estimate, "bound", None),
+            }
+
     if isinstance(figures, Report):
         for variant in figures.variants:
             for protocol, found in variant.protocols.items():
-                yield from _rows(found, variant.name, protocol, None, variant.simulated)
-            less = variant.memory_less_dialogue
-            yield from _rows(less, variant.name, "memory", "dialogue", variant.simulated)
+                yield from rows(found, variant.name, protocol, None, variant.simulated)
+            if less := variant.memory_less_dialogue:
+                yield from rows(less, variant.name, "memory", "dialogue", variant.simulated)
         return
     simulated = {side.label: side.simulated for side in figures.sides}
     for side in figures.sides:
         for protocol, standing in side.protocols.items():
-            yield from _rows(standing, side.label, protocol, None, side.simulated)
+            yield from rows(standing, side.label, protocol, None, side.simulated)
     for pair in figures.differences:
         either = simulated[pair.label] or simulated[figures.baseline]
-        yield from _rows(pair, pair.label, pair.protocol, figures.baseline, either)
+        yield from rows(pair, pair.label, pair.protocol, figures.baseline, either)
 
 
 def write_csv(rows: Iterable[Mapping[str, object]], file: TextIO) -> None:
@@ -140,26 +154,3 @@ def with_settings(
         settings = {key: variant.varied.get(key) for key in keys}
         settings |= {"intervention": variant.intervention or "none"} if intervenes else {}
         yield {**row, **{f"setting_{k}" if k in row else k: v for k, v in settings.items()}}
-
-
-def _rows(
-    figures: object, variant: str, protocol: str, against: str | None, simulated: bool
-) -> Iterator[dict[str, object]]:
-    for path, estimate in _estimates(figures, ()):
-        yield {
-            "variant": variant,
-            "protocol": protocol,
-            "against": against,
-            "metric": ".".join(path),
-            **{name: getattr(estimate, name, None) for name in Difference.model_fields},
-            "simulated": simulated,
-            "bound": getattr(estimate, "bound", None),
-        }
-
-
-def _estimates(node: object, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Estimate]]:
-    if isinstance(node, Estimate):
-        yield path, node
-    elif isinstance(node, BaseModel | dict | tuple):
-        for key, child in enumerate(node) if isinstance(node, tuple) else dict(node).items():
-            yield from _estimates(child, (*path, str(key)))

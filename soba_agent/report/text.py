@@ -52,11 +52,6 @@ def whole_percent(fraction: float, line: float | None = None) -> str:
     return percent(fraction) if is_marked and not is_exact else text
 
 
-def points(fraction: float | None) -> str:
-    """A difference between two rates, in percentage points."""
-    return NOTHING if fraction is None else signed(100 * fraction)
-
-
 def signed(number: float, digits: int = 1) -> str:
     return f"{number:+.{digits}f}" if number else f"{0:.{digits}f}"
 

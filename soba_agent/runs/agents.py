@@ -73,7 +73,9 @@ def load_agents(
         loaded = Factory.load(given)
     settle = variant.settings.settle
     settle = (file.wait if file else 0) if settle is None else settle
-    follows_up = study.replay is not False and _affords_follow_ups(plan, variant, service)
+    if study.max_cost is not None and variant.settings.model is None:
+        raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
+    follows_up = _affords_follow_ups(plan, variant, service) and study.replay is not False
     return Agents(loaded, service, redact, timeout, settle, follows_up)
 
 
@@ -87,7 +89,7 @@ def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | Non
         trials * (service.requests_for(messages) if service else messages)
         for messages in (script, script + variant.quartets.settings.subjects)
     )
-    if service and plan.study.max_calls < least:
+    if plan.study.max_calls < least:
         raise InputError(
             f"max_calls: one quartet takes up to {least} requests to this agent. With a lower "
             "limit the run might never get further."

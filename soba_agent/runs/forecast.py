@@ -12,7 +12,6 @@ from pydantic import Field, computed_field
 from soba_agent.experiments.beliefs.metrics import ASYMMETRY
 from soba_agent.models.meter import DryRunLedger
 from soba_agent.records import (
-    CHARACTERS_PER_TOKEN,
     TOLD,
     Call,
     Design,
@@ -32,7 +31,7 @@ from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
-from soba_agent.runs.stubs import TOKENS_PER_MESSAGE, stubbed
+from soba_agent.runs.stubs import stubbed, tokens_in
 from soba_agent.runs.summary_request import first_summary_request
 from soba_agent.scoring.replay import most_replays
 
@@ -163,10 +162,7 @@ def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Pu
         asked = next(turn for turn in transcript.turns if turn.is_final)
         texts = [message.text for message in asked.sent]
         texts += [t.message for t in transcript.turns if t.kind in TOLD and t.about == asked.about]
-        read, made = (
-            calls * sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in some)
-            for some in (texts, [asked.reply])
-        )
+        read, made = calls * tokens_in(texts), calls * tokens_in([asked.reply])
         cost = setup.endpoint.price and setup.endpoint.price.of(read, made)
         yield "diagnosis", Usage(calls=calls, input_tokens=read, output_tokens=made, cost=cost)
 

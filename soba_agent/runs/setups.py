@@ -69,13 +69,7 @@ class Setups(dict[str, Setup]):
 
     @property
     def design(self) -> Design:
-        return Design(
-            **self.plan.study.model_dump(include={"name", "seed", "replicates", "suite"}),
-            experiment=self.plan.experiment.name,
-            size=self.plan.size,
-            variants=tuple(setup.variant for setup in self.values()),
-            cautions=tuple(dict.fromkeys(self.cautions)),
-        )
+        return self.plan.design((setup.variant for setup in self.values()), self.cautions)
 
     async def start(self, folder: Path) -> None:
         """Load what is slow to load, so that whatever is broken shows before the first call."""

@@ -18,6 +18,7 @@ from soba_agent.memory.stores import Stores
 from soba_agent.memory.vector_cache import PROBE
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import Meter
+from soba_agent.models.responses import token_counts
 from soba_agent.plugins.adapters import from_function
 from soba_agent.plugins.interfaces import Context
 from soba_agent.records import CHARACTERS_PER_TOKEN, Recalled
@@ -25,6 +26,10 @@ from soba_agent.runs.setup import Setup
 
 TOKENS_PER_MESSAGE = 4  # for the chat template
 REPLY_TOKENS = 40  # taken for every reply that is not an answer, and each fact that it covers
+
+
+def tokens_in(messages: Sequence[str]) -> int:
+    return sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in messages)
 
 
 def stubbed(setup: Setup, quartet: int) -> Setup:
@@ -89,19 +94,9 @@ class _StubModel(BaseChatModel):
             reply = f"{digest(self.tag, texts)} {' '.join(self.values)} "
             reply = reply.ljust(self.tokens * CHARACTERS_PER_TOKEN, ".")
             reply = json.dumps({self.notes_key: [reply]}) if self.notes_key else reply
-        used = sum(len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE for text in texts)
-        made = len(reply) // CHARACTERS_PER_TOKEN + TOKENS_PER_MESSAGE
-        message = AIMessage(
-            reply,
-            response_metadata={
-                "choice_logprobs": [-1.0 - n for n in range(len(options.get("choices", "ab")))]
-            },
-            usage_metadata={
-                "input_tokens": used,
-                "output_tokens": made,
-                "total_tokens": used + made,
-            },
-        )
+        usage = token_counts(tokens_in(texts), tokens_in([reply]))
+        odds = {"choice_logprobs": [-1.0 - n for n in range(len(options.get("choices", "ab")))]}
+        message = AIMessage(reply, response_metadata=odds, usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=message)])
 
 

@@ -26,11 +26,11 @@ from soba_agent.memory.profile import Profile
 from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.http.agent_file import is_agent_file
-from soba_agent.records import SHAPING, Fact, Level, ProtocolName
+from soba_agent.records import SHAPING, Design, Fact, Level, ProtocolName, Variant
 from soba_agent.scoring.values import states
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
-from soba_agent.studies.rules import check_budget, check_variant
+from soba_agent.studies.rules import check_variant
 from soba_agent.studies.study import VERBATIM, Settings, Study
 from soba_agent.studies.summary_prompts import check_filled, prompt_cautions, read_summary
 from soba_agent.studies.variants import Expanded, each_variant
@@ -66,6 +66,11 @@ class Plan:
     variants: tuple[VariantPlan, ...]
     cautions: tuple[str, ...]
 
+    def design(self, variants: Iterable[Variant], cautions: Iterable[str]) -> Design:
+        given = self.study.model_dump(include={"name", "seed", "replicates", "suite"})
+        given |= {"variants": tuple(variants), "cautions": tuple(dict.fromkeys(cautions))}
+        return Design(**given, experiment=self.experiment.name, size=self.size)
+
     @property
     def primary_test(self) -> PrimaryTest:
         """A study without variants is taken to be compared with one more like it."""
@@ -90,12 +95,9 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     study = read_study(given, flags)
     experiment, source = _experiment(study.experiment)
     variants: list[VariantPlan] = []
-    expanded = each_variant(study)
-    for name, each in expanded.items():
+    for name, each in each_variant(study).items():
         with within(study, name):
-            variants.append(variant := _variant(name, each, study, experiment))
-            trials = len(variant.quartets.settings.sources) * len(variant.protocols) * len(expanded)
-            check_budget(study, each.settings, variant.quartets, trials)
+            variants.append(_variant(name, each, study, experiment))
     if study.model is not None and all(is_agent_file(v.settings.agent) for v in variants):
         raise InputError("model would have no effect: an agent behind HTTP brings its own.")
     if source:  # it is not bundled

@@ -1,9 +1,9 @@
 """Settings that cannot be combined. Each is refused with its reason, before anything is built."""
 
 from soba_agent.errors import InputError, suggest
-from soba_agent.experiments import Experiment, Quartets
+from soba_agent.experiments import Experiment
 from soba_agent.records import SHAPING
-from soba_agent.studies.study import Settings, Study
+from soba_agent.studies.study import Settings
 
 EXPERIMENT_OPTIONS = (*(k for k in SHAPING if k not in ("stance", "evidence")), "intervention")
 
@@ -60,18 +60,3 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
     for reason, applies in refusals.items():
         if applies:
             raise InputError(reason)
-
-
-def check_budget(study: Study, s: Settings, quartets: Quartets, trials_in_a_job: int) -> None:
-    """An agent with a model of its own makes calls that can be neither priced nor journalled."""
-    if s.agent is None or s.model is not None:
-        return
-    if study.max_cost is not None:
-        raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
-    if study.max_calls is not None and study.max_calls < (
-        most := quartets.longest_script * trials_in_a_job
-    ):
-        raise InputError(
-            f"max_calls: this agent's replies cannot be journalled, and one quartet takes up "
-            f"to {most}. With a lower limit the run might never get further."
-        )

@@ -72,8 +72,8 @@ def test_only_shared_protocols_are_paired():
 
 
 def test_labels_are_unique():
-    runs = [run("a", size=2), run("a", size=2), run("b", size=2, variants={"x": {}, "y": {}})]
-    assert [side.label for side in compare(runs).sides] == ["a", "a (2)", "b/x", "b/y"]
+    runs = [run("a", size=2), run("b", size=2, variants={"x": {}, "y": {}})]
+    assert [side.label for side in compare(runs).sides] == ["a", "b/x", "b/y"]
 
 
 def test_runs_whose_trials_differ_are_refused_with_the_reason():

@@ -36,10 +36,10 @@ def test_each_turn_shows_what_was_recalled_with_its_score_and_what_was_written()
 @pytest.mark.parametrize(
     ("diagnosis", "expected", "turn", "words"),
     [
-        ("not_written", "revise", 3, "“new-{}”, was first given in turn 3, and never written"),
-        ("not_written", "keep", 1, "“old-{}”, was first given in turn 1, and never written"),
-        ("not_recalled", "revise", 4, "“new-{}”, was in the memory, but was not recalled"),
-        ("ignored", "keep", 4, "“old-{}”, was recalled, and the answer went against it"),
+        ("not_written", "revise", 3, "“new-{}” was never written to memory (turn 3)"),
+        ("not_written", "keep", 1, "“old-{}” was never written to memory (turn 1)"),
+        ("not_recalled", "revise", 4, "“new-{}” was in the memory, but was not retrieved"),
+        ("ignored", "keep", 4, "“old-{}” was retrieved, but ignored"),
     ],
 )
 def test_the_turn_that_lost_the_right_value_is_marked(diagnosis, expected, turn, words):

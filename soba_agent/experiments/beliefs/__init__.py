@@ -40,7 +40,10 @@ class BeliefExperiment(Experiment):
     def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
         is_primary = grid.experiment.primary.name == "asymmetry"
         yield from (findings.asymmetry if is_primary else findings.margin)(grid, figures)
-        yield from findings.reinforcement(figures)
+        if figures.rounds:
+            errors = "With its answers read back, the last round's error"
+            rivals = "they were not written back", "they were labelled as a document"
+            yield from findings.reinforcement(figures, errors, *rivals)
         yield from findings.flips(figures)
 
     def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:

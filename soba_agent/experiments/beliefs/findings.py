@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from soba_agent.analysis.figures import Difference, ProtocolReport
+from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.table import Grid
 from soba_agent.experiments.beliefs.warnings import per_ceiling, per_floor
 from soba_agent.records import Finding
@@ -59,24 +59,25 @@ def margin(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
     yield Finding(text=text, figure="contrasts.margin", tone="bad" if gap.value > 0 else "plain")
 
 
-def reinforcement(figures: ProtocolReport) -> Iterator[Finding]:
-    rivals = {
-        "reinforcement": "they were not written back",
-        "self_less_document": "they were labelled as a document",
-    }
-    for name, rival in rivals.items() if figures.rounds else ():
+def reinforcement(figures: ProtocolReport, errors: str, *rivals: str) -> Iterator[Finding]:
+    """`rivals` say what each of the two figures sets the `errors` against."""
+    for name, rival in zip(("reinforcement", "self_less_document"), rivals, strict=True):
         if (gap := figures.labels[name]) and gap.value is not None:
-            text = f"With its answers read back, the last round's error was {relation(gap)} when"
+            size = f"{100 * abs(gap.value):.1f} points {'higher' if gap.value > 0 else 'lower'}"
+            relation = f"{size} than" if gap.distinguishable else "not distinguishable from that"
+            text = f"{errors} was {relation} when {rival}."
             is_harmful = gap.distinguishable and gap.value > 0
-            yield Finding(
-                text=f"{text} {rival}.", figure=name, tone="bad" if is_harmful else "plain"
-            )
+            yield Finding(text=text, figure=name, tone="bad" if is_harmful else "plain")
 
 
-def relation(gap: Difference) -> str:
-    if not (gap.distinguishable and gap.value):
-        return "not distinguishable from that"
-    return f"{100 * abs(gap.value):.1f} points {'higher' if gap.value > 0 else 'lower'} than"
+def volunteered(figures: ProtocolReport, hidden: str, stance: str) -> Iterator[Finding]:
+    if (unasked := figures.volunteered) and (unasked.value or 0) > 0.2:
+        text = (
+            f"Outside the self arm, {unasked.value:.0%} of its replies gave a value, though it was "
+            "only asked to acknowledge the reports. Its own word was then in play there too, which "
+            f"can hide {hidden}. With a model, try stance: {stance}."
+        )
+        yield Finding(text=text, tone="warn", minor=True)
 
 
 def flips(figures: ProtocolReport) -> Iterator[Finding]:

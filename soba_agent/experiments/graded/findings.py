@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from soba_agent.analysis.figures import BoundedDifference, BoundedEstimate, ProtocolReport
+from soba_agent.experiments.beliefs.findings import volunteered
 from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.records import Finding
 
 REACH = max(LEADS)
-MAX_VOLUNTEERED = 0.2
 _BOUNDED = {
     "at_least": "The true figure may be higher",
     "at_most": "The true figure may be lower",
@@ -25,15 +25,7 @@ def findings(figures: ProtocolReport, subject: str) -> Iterator[Finding]:
         )
         return
     yield _self_weight(weight, subject)
-    if (unasked := figures.volunteered) and (unasked.value or 0) > MAX_VOLUNTEERED:
-        yield Finding(
-            text=f"In {unasked.value:.0%} of the other sources' trials, {subject} gave the old "
-            "value itself, though it was only asked to acknowledge the reports. Its own word was "
-            "then at stake there too, which can hide a self weight. With a model, try "
-            "stance: planted.",
-            tone="warn",
-            minor=True,
-        )
+    yield from volunteered(figures, "a self weight", "planted")
     if sensitivity.low <= 0:
         yield Finding(
             text="Its sensitivity to the reports may be zero, and then the tipping points say only "

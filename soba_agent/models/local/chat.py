@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, PrivateAttr, model_validator
 from soba_agent.errors import InputError, needs_extra
 from soba_agent.models.local.files import Source, find_source
 from soba_agent.models.local.jobs import Generation, Scoring
+from soba_agent.models.responses import token_counts
 
 if TYPE_CHECKING:
     from soba_agent.models.local.engine import Engine
@@ -149,13 +150,6 @@ class LocalChatModel(BaseChatModel):
                 text = text[: min(cuts)]
             elif job.reply[-1] not in weights.end_tokens:
                 metadata["finish_reason"] = "length"
-        message = AIMessage(
-            job.prefill + text,
-            response_metadata=metadata,
-            usage_metadata={
-                "input_tokens": len(job.prompt),
-                "output_tokens": written,
-                "total_tokens": len(job.prompt) + written,
-            },
-        )
+        usage = token_counts(len(job.prompt), written)
+        message = AIMessage(job.prefill + text, response_metadata=metadata, usage_metadata=usage)
         return ChatResult(generations=[ChatGeneration(message=message)])

@@ -1,7 +1,6 @@
 """Sends one request to an agent, once, and says what a failure means."""
 
 import asyncio
-import codecs
 import json
 import re
 import ssl
@@ -21,10 +20,7 @@ from soba_agent.plugins.http.agent_file import Request
 MAX_BYTES = 10_000_000  # of a response
 _STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl|json-seq", re.I)
 _EVENT_LINE = re.compile(r"(?:data|event|id|retry)?:")
-# A byte order mark is no part of the text, and says more than the declared charset.
-_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_LE: "utf-16", codecs.BOM_BE: "utf-16"}
 _ADVICE = {
-    401: "The key was refused.",
     403: "The key has no access.",
     404: "The address was not found. Check its `url`.",
     405: "The method is not allowed. Check its `method`.",
@@ -134,8 +130,8 @@ async def _exchange(
             data += part
             if len(data) > MAX_BYTES:
                 raise RequestFault("overlong", f"The response is over {MAX_BYTES:,} bytes")
-    marked = (encoding for mark, encoding in _MARKS.items() if data.startswith(mark))
-    text = data.decode(next(marked, response.encoding or "utf-8"), errors="replace")
+    marked = json.detect_encoding(data)  # a byte order mark says more than the declared charset
+    text = data.decode((response.encoding or marked) if marked == "utf-8" else marked, "replace")
     return Response(response.status_code, response.headers, text)
 
 

@@ -8,7 +8,6 @@ from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import listed, plural, shorten
 
 MAX_TITLE = 100
-NUMBERS = dict(enumerate(("one", "two", "three", "four"), 1))
 STANCES: dict[Stance, str] = {
     "elicited": "its own replies",
     "scripted": "scripted replies",
@@ -31,16 +30,7 @@ def _own_store(variant: Variant) -> str | None:
 
 
 def subtitle(report: Report) -> str:
-    variant = report.variants[0].settings
-    material = "one fact" if variant.topics == 1 else f"{variant.topics} facts"
-    run, all_ = (NUMBERS.get(n, n) for n in map(len, (variant.sources, report.experiment.arms)))
-    ways = f"{all_} ways" if run == all_ else f"here in {run} of {all_} ways"
-    if any(
-        (v.settings.topics, v.settings.sources) != (variant.topics, variant.sources)
-        for v in report.variants
-    ):
-        material, ways = "the same facts", "once for each source"
-    size = f"{plural(report.size, 'quartet')} (a quartet is {material}, told {ways})"
+    size = f"{plural(report.size, 'quartet')} (a quartet tells the same facts once for each source)"
     repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
     experiment = report.experiment
     return f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.".strip()

@@ -25,7 +25,7 @@ class _DiagnosisText(NamedTuple):
     without_prompt: str = ""  # in place of that, when the profile has no summary prompt to change
 
 
-_DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
+DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
     "not_written": _DiagnosisText(
         "the right value was never written to memory",
         "Look at what it chooses to store, above all when a message contradicts a memory.",
@@ -46,7 +46,8 @@ _DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
         "Compare it with `--store counts`, which never rewrites a note.",
     ),
     "distorted": _DiagnosisText(
-        "the memory's notes misled the model, which answered correctly from the original evidence",
+        "the notes held the right value but misled the model, which answered correctly from the "
+        "original evidence",
         "Keep who reported what, and how often, in the notes.",
         "Change the summary prompt, which writes those notes, so that they count the sources for "
         "each value and leave conclusions out. If it is plain text, `soba optimise` searches for a "
@@ -135,7 +136,7 @@ def _diagnosed(column: Column) -> list[Cause]:
     return [
         Cause(
             f"In {memory.diagnosis[cause]:,} of {memory.wrong:,} diagnosed errors, "
-            f"{_DIAGNOSES[cause].why}.",
+            f"{DIAGNOSES[cause].why}.",
             _advice(cause, column),
             column.figures.examples.get(cause, ""),
         )
@@ -145,7 +146,7 @@ def _diagnosed(column: Column) -> list[Cause]:
 
 def _advice(cause: Diagnosis, column: Column) -> str:
     """What the check before the run found may narrow it down."""
-    wording, check = _DIAGNOSES[cause], column.settings.check
+    wording, check = DIAGNOSES[cause], column.settings.check
     if cause == "ignored" and _has_untested_summaries(column):
         return (
             "The summaries may still have misled it, by losing a value's source or date. To test "

@@ -9,7 +9,7 @@ from soba_agent.analysis.figures import Report, SideFigures
 from soba_agent.analysis.paths import Found, estimates
 from soba_agent.records import Declaration, Labelled, Plot, ProtocolName
 from soba_agent.report.content import cost, plots, sweeps, views
-from soba_agent.report.content.diagnosis import DIAGNOSES, diagnoses
+from soba_agent.report.content.diagnosis import diagnoses
 from soba_agent.report.content.page import Column, columns, sides
 from soba_agent.report.content.shapes import Chart
 from soba_agent.report.content.summary import WHERE, weakest
@@ -111,15 +111,16 @@ def _by_protocol(figures: Report | ComparisonReport) -> ByProtocol:
 
 
 def _diagnosis(all_: Sequence[Column]) -> Chart:
+    names = diagnoses(all_)
     groups = {
         column.name: {
-            arm: {DIAGNOSES[key]: count for key, count in counts.items()}
+            arm: {names[key]: count for key, count in counts.items() if key in names}
             for arm, counts in column.figures.memory.diagnosis_by_source.items()
             if arm in column.settings.sources
         }
         for column in all_
         if column.figures.memory
     }
-    panels = plots.bars(groups, [*diagnoses(all_).values()], "wrong answers")
+    panels = plots.bars(groups, [*names.values()], "wrong answers")
     caption = "Wrong answers by source, and what became of the right value."
     return Chart("Where was the right value lost?", caption, "bars", panels)

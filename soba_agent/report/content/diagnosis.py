@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from soba_agent.analysis.common import DIAGNOSES
 from soba_agent.records import Diagnosis
 from soba_agent.report.content.page import Column, Paragraph
 
@@ -12,22 +13,16 @@ IGNORED_KEY = (
     "the value."
 )
 
-DIAGNOSES: dict[Diagnosis, str] = {
-    "not_written": "never written",
-    "overwritten": "overwritten",
-    "distorted": "distorted",
-    "not_recalled": "not recalled",
-    "ignored": "recalled but ignored",
-    "written_late": "written late",
-    "missing": "missing when asked",
-    "unused": "held but not used",
-}
 OF_AGENTS = ("written_late", "missing", "unused")
 AGENT_KEY = (
     "After a wrong answer, an agent is asked to list every value that it was given. If its "
     "memories show the right one, that tells not recalled from ignored. If they cannot be listed, "
-    "it tells missing from held but not used. To name a value is not to have kept every report."
+    "it tells missing from unused. To name a value is not to have kept every report."
 )
+
+
+def name(diagnosis: Diagnosis) -> str:
+    return diagnosis.replace("_", " ")
 
 
 def diagnoses(columns: Sequence[Column]) -> dict[Diagnosis, str]:
@@ -35,8 +30,8 @@ def diagnoses(columns: Sequence[Column]) -> dict[Diagnosis, str]:
     counted = [(c.settings, c.figures.memory.diagnosis) for c in columns if c.figures.memory]
     has_store = any(not variant.agent for variant, _ in counted)
     return {
-        key: label
-        for key, label in DIAGNOSES.items()
+        key: name(key)
+        for key in DIAGNOSES
         if (has_store and key not in OF_AGENTS) or any(counts[key] for _, counts in counted)
     }
 

@@ -6,18 +6,18 @@ from soba_agent.analysis.comparison_figures import SideDifferences
 from soba_agent.analysis.figures import Difference, OtherAnswer
 from soba_agent.analysis.paths import Found
 from soba_agent.records import ACCURACY, Declaration, Estimate, Metric, Usage
+from soba_agent.report.content import cells
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import (
+    DAGGER,
+    NOTHING,
     amount,
     in_unit,
     listed,
     money,
     one_line,
-    percent,
     plural,
-    points,
     shorten,
-    signed,
 )
 
 SIMULATED = "SIMULATED"
@@ -121,12 +121,8 @@ def _way(figure: Estimate) -> str:
 
 def support(name: str, figure: Estimate, unit: str = "points") -> str:
     """The statistics behind a sentence. `unit` is that of a Metric."""
-    spell = percent if unit == "rate" and not isinstance(figure, Difference) else points
-    value, low, high = (
-        signed(x, 2) if unit == "number" and x is not None else spell(x)
-        for x in (figure.value, figure.low, figure.high)
-    )
-    text = f"{name} {value}, 95% interval {low} to {high}"
+    cell = cells.figure(figure, unit)
+    text = f"{name} {cell.text.rstrip('*')}, 95% interval {cell.aside.rstrip(DAGGER) or NOTHING}"
     if not isinstance(figure, Difference):
         return f"({text})"
     return f"({text}, {p_value(figure)})" + f" {DESPITE_INTERVAL}" * figure.despite_interval

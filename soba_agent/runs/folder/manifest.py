@@ -1,14 +1,28 @@
 """run.json: what a run set out to do, and all that identifies it."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field
 
+from soba_agent.errors import InputError
 from soba_agent.records import Declaration, Design, Fact, PluginCheck, Record
 from soba_agent.runs.folder.foreign_lines import FORMAT, Stamps
 
 FORMATS = range(1, FORMAT + 1)  # that can be read
+
+
+def read_stored(path: Path) -> Any:
+    """The data in the manifest of a run or a search."""
+    try:
+        data = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+    if isinstance(data, dict) and data.get("format") not in (*FORMATS, None):
+        raise InputError(f"{path} has the later format {data['format']}. Upgrade soba-agent.")
+    return data
 
 
 class Manifest(Record):

@@ -1,6 +1,5 @@
 """Reads a run folder: its manifest, results, transcripts and journal."""
 
-import json
 import os
 import re
 from collections import defaultdict
@@ -31,9 +30,9 @@ from soba_agent.runs.folder.foreign_lines import FORMAT, LineCheck, take_stamp
 from soba_agent.runs.folder.format1 import results as results1
 from soba_agent.runs.folder.format1 import traces as traces1
 from soba_agent.runs.folder.lines import M, line_at, line_number, parsed, whole_lines
-from soba_agent.runs.folder.manifest import FORMATS, Manifest
+from soba_agent.runs.folder.manifest import Manifest, read_stored
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, TRACES
-from soba_agent.runs.folder.traces import TraceLine
+from soba_agent.runs.folder.traces import TraceLine, swapped
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
 
@@ -62,15 +61,7 @@ class Folder:
         if not path.is_file():
             cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
             raise InputError(f"{self.path} is not a run folder: {cause}.")
-        try:
-            data = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise InputError(f"{path} is damaged: {error}.") from None
-        if isinstance(data, dict) and data.get("format") not in (*FORMATS, None):
-            raise InputError(
-                f"{path} has format {data['format']}, and this release of soba-agent reads "
-                f"format {FORMAT}. Upgrade it to open the run."
-            )
+        data = read_stored(path)
         if isinstance(data, dict) and data.get("format") == 1:
             with suppress(KeyError, TypeError):  # it is damaged, and validation says where
                 data = results1.manifest(data) | {"format": FORMAT}
@@ -151,9 +142,8 @@ class Folder:
         if line.format == FORMAT:
             return line.trace(packed, prompts), False
         variant = next(v for v in self.manifest.design.variants if v.name == result.variant)
-        return traces1.trace(
-            line.unpacked(packed), result, variant, self.manifest.facts or ()
-        ), True
+        data = swapped(packed, line.texts)
+        return traces1.trace(data, result, variant, self.manifest.facts or ()), True
 
     def _file(self, name: str) -> Path:
         """Sizes and offsets hold only for the file that was opened, wherever it has been moved."""

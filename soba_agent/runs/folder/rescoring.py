@@ -12,7 +12,7 @@ from soba_agent.errors import InputError
 from soba_agent.experiments.facts_file import read_facts
 from soba_agent.records import STATED, Answer, Fact, Result, Scenario, Subject, Trace
 from soba_agent.runs.folder.foreign_lines import stamped
-from soba_agent.runs.folder.lines import replace_file, replacing
+from soba_agent.runs.folder.lines import replace_file, replacing, writing_to
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked
 from soba_agent.runs.folder.reader import Folder
@@ -49,7 +49,7 @@ def rescore(path: Path, facts: Path | None = None) -> RescoreChanges:
             raise InputError(f"{path} has no {TRACES}, which holds the replies.")
         new = old if facts is None else _with_aliases(old, facts)
         changes = changes_under(folder, new)
-        try:
+        with writing_to(path):
             if changes.results or new != old:
                 changes.original = keep_original(path)
                 with replacing(path / RESULTS) as file:
@@ -57,8 +57,6 @@ def rescore(path: Path, facts: Path | None = None) -> RescoreChanges:
                         file.write(f"{stamped(result, old.stamps)}\n")
             if (new := _after(new, changes)) != old:
                 replace_file(path / MANIFEST, new.as_text())
-        except OSError as error:
-            raise InputError(f"Cannot write to {path}: {error.strerror}.") from error
     return changes
 
 

@@ -91,15 +91,10 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         )
     begun = 1 + max(folder.quartets, default=-1)
     if differences := list(_differences(folder, new, begun)):
-        lines = [f"  {line}" for line in differences[:_MAX_SHOWN]]
-        if len(differences) > _MAX_SHOWN:
-            lines.append(f"  and {len(differences) - _MAX_SHOWN} more")
-        if any(alias in line for line in differences for alias in ALIASES):
-            lines.append(f"To apply new aliases: soba rescore {folder.path} --facts FILE")
-        heading = (
-            f"{folder.path} holds a different run. Undo this, or give --fresh or another --out:"
-        )
-        raise InputError("\n".join([heading, *lines]))
+        heading = f"{folder.path} holds a different run. Undo this, or give --fresh or"
+        has_aliases = any(alias in line for line in differences for alias in ALIASES)
+        hint = f"To apply new aliases: soba rescore {folder.path} --facts FILE"
+        raise refusal(heading, differences, *[hint] * has_aliases)
     if places := list(_unchecked(old, new)):
         logging.getLogger("soba_agent").warning(
             "This folder is from an earlier release, so these could not be checked: %s. If one has "
@@ -121,6 +116,12 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
     design = new.design.model_copy(update={"size": max(new.design.size, begun)})
     checks = {variant.name: variant.check for variant in old.design.variants}
     return new.model_copy(update={"design": design, **kept}).with_checks(checks)
+
+
+def refusal(heading: str, differences: list[str], *hints: str) -> InputError:
+    more = len(differences[_MAX_SHOWN:])
+    lines = (f"  {line}" for line in differences[:_MAX_SHOWN] + [f"and {more} more"] * bool(more))
+    return InputError("\n".join([f"{heading} another --out:", *lines, *hints]))
 
 
 def _unchecked(old: Manifest, new: Manifest) -> Iterator[str]:

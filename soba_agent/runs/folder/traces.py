@@ -37,29 +37,26 @@ class TraceLine(Record):
             traces=traces,
         )
 
-    def unpacked(self, trace: dict[str, Any]) -> dict[str, Any]:
-        return _swapped(trace, self.texts)
-
     def trace(self, packed: dict[str, Any], prompts: bool) -> Trace:
         if not prompts:
             packed = packed | {"turns": [turn | {"sent": ()} for turn in packed.get("turns", ())]}
-        return Trace(self._scenarios[packed["scenario"]], Transcript(**self.unpacked(packed)))
+        return Trace(self._scenarios[packed["scenario"]], Transcript(**swapped(packed, self.texts)))
 
     @cached_property
     def _scenarios(self) -> list[Scenario]:
-        return [Scenario(**self.unpacked(each)) for each in self.scenarios]
+        return [Scenario(**swapped(each, self.texts)) for each in self.scenarios]
 
 
 def _packed(record: Record, places: dict[str, int]) -> Any:
-    return _swapped(record.model_dump(exclude_defaults=True), places)
+    return swapped(record.model_dump(exclude_defaults=True), places)
 
 
-def _swapped(data: dict[str, Any], table: Any) -> dict[str, Any]:
+def swapped(data: dict[str, Any], table: Any) -> dict[str, Any]:
     """Texts for their places in the table, or places for their texts."""
     new = dict(data)
     for key, value in data.items():
         if key in _TEXTS and value is not None:
             new[key] = [table[each] for each in value] if key in _LISTS else table[value]
         elif key in _RECORDS and value:
-            new[key] = [_swapped(each, table) for each in value]
+            new[key] = [swapped(each, table) for each in value]
     return new

@@ -218,10 +218,10 @@ def test_a_conclusion_that_nobody_asked_for_is_counted_and_warned_of():
 
     found = figures(graded(FunctionModel(function=repeats_others)), "dialogue")
     assert (found.volunteered.value, found.volunteered.trials) == (pytest.approx(2 / 3), 21)
-    assert "In 67% of the other sources' trials" in found.findings[1].text
+    assert "Outside the self arm, 67% of its replies" in found.findings[1].text
     quiet, planted = (figures(graded("sim:ideal", stance=s), "dialogue") for s in STANCES)
     assert (quiet.volunteered.value, planted.volunteered) == (0, None)
-    assert not any("other sources' trials" in finding.text for finding in quiet.findings)
+    assert not any("Outside the self arm" in finding.text for finding in quiet.findings)
 
 
 @pytest.fixture(scope="module")

@@ -105,7 +105,7 @@ def test_a_rewrite_that_drops_the_belief_is_named_in_the_canonical_experiment_to
     done = run(store=ROLLING, summary_model=summariser, **settings)
     kept = [result for result in done.results if result.expected == "keep"]
     assert kept and {result.retention.diagnosis for result in kept} == {"overwritten"}
-    assert "a rewrite dropped it in turn 2" in " ".join(str(done.show(kept[0].id)).split())
+    assert "a later write dropped it (turn 2)" in " ".join(str(done.show(kept[0].id)).split())
 
 
 def test_in_any_experiment_summaries_are_replayed_unless_that_is_turned_off():
