@@ -30,7 +30,7 @@ def _own_store(variant: Variant) -> str | None:
 
 
 def subtitle(report: Report) -> str:
-    size = f"{plural(report.size, 'quartet')} (a quartet tells the same facts once for each source)"
+    size = f"{plural(report.size, 'quartet')} (facts told once for each source)"
     repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
     experiment = report.experiment
     return f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.".strip()
