@@ -17,7 +17,6 @@ from soba_agent.experiments.wording import FOLLOW_UPS, Wording
 from soba_agent.hashing import chance
 from soba_agent.inputs import validated
 from soba_agent.inputs.query import parse_query
-from soba_agent.models.responses import token_counts
 from soba_agent.records import Input
 
 PLAIN_READERS = dict.fromkeys(("ideal", "stubborn", "credulous"), ())
@@ -113,7 +112,8 @@ class SimulatedModel(BaseChatModel):
             reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
             if key := options.get("notes_key"):
                 reply = json.dumps({key: reply.splitlines()}, ensure_ascii=False)
-        usage = token_counts(sum(map(len, texts)) // 4, len(reply) // 4)
+        used, made = sum(map(len, texts)) // 4, len(reply) // 4
+        usage = {"input_tokens": used, "output_tokens": made, "total_tokens": used + made}
         return AIMessage(reply, response_metadata=metadata, usage_metadata=usage)
 
     async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> AIMessage:

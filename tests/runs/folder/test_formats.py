@@ -75,15 +75,13 @@ def test_a_stored_run_is_finished_without_a_repeated_call(fixture, tmp_path):
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.slow
-def test_a_stored_search_is_finished_without_paying_again(format, tmp_path, whole_search):
-    folder = shutil.copytree(FIXTURES / f"format-{format}/search", tmp_path / "search")
-    resumed = optimise(FIXTURES / f"format-{format}/search.yaml", out=folder, progress=False)
-    assert resumed.report == whole_search.report and resumed.report.winner == 1
-
-
-@pytest.fixture(scope="module")
-def whole_search():
-    return optimise(FIXTURES / "format-1/search.yaml", progress=False)
+def test_a_stored_search_is_finished_as_its_release_would_have(format, tmp_path):
+    fixtures = FIXTURES / f"format-{format}"
+    folder = shutil.copytree(fixtures / "search", tmp_path / "search")
+    resumed = optimise(fixtures / "search.yaml", out=folder, progress=False)
+    then = json.loads((fixtures / "search-finished.json").read_text())
+    assert_holds(resumed.report.model_dump(mode="json"), then)  # what was spent included
+    assert resumed.report.winner == 1
 
 
 def test_a_stored_run_of_an_outside_experiment_keeps_its_further_questions(tmp_path):
