@@ -84,9 +84,11 @@ class Collection:
                 raise Fault("transient", str(error), retry_after=1) from None
 
         try:
+            if self._folder and not self._failure:  # only a server is worth another try
+                return self._do(requests)
             if not self._failure:
-                return asyncio.run(retried(once, 0 if self._folder else 2, CircuitBreaker()))
-        except Fault as fault:
+                return asyncio.run(retried(once, 2, CircuitBreaker()))
+        except (Fault, OSError) as fault:
             self._failure = f"Chroma failed at {self._place}. {fault}"
         raise RunStopped(self._failure)
 
