@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 def digest(*parts: object, length: int = 16) -> str:
-    text = json.dumps(parts, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
+    return hashlib.sha256(_as_json(parts).encode()).hexdigest()[:length]
 
 
 def number(below: int, *key: object) -> int:

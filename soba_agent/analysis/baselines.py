@@ -1,9 +1,10 @@
 """What trivial rules would score on a run's own trials, so that no pass is mistaken for skill."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, product
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def features_of(scenario: Scenario) -> Iterator[TrialFeatures]:
         names = "|".join(map(re.escape, sorted({*values, subject.entity}, key=len, reverse=True)))
         named = re.findall(rf"(?<!\w)(?:{names})(?!\w)", "\n".join(text for _, text in said))
         latest = next((values.index(name) for name in reversed(named) if name in values), 0)
-        words = {(kind, word) for kind, text in said for word in re.findall(r"\w+", text.lower())}
+        words = chain(*(product([kind], re.findall(r"\w+", text.lower())) for kind, text in said))
         place = scenario.quartet, scenario.arm, about
         yield TrialFeatures(*place, digest, subject.candidates, latest, frozenset(words))
 
@@ -81,9 +82,9 @@ def _best_word(gains: Sequence[tuple[TrialFeatures, float]]) -> tuple[bool, tupl
     `gains` are the right answers that each trial gains by the second value, against the first.
     """
     with_word: dict[tuple[str, str], float] = defaultdict(float)
-    for trial, gain in gains:
-        for word in trial.words:
-            with_word[word] += gain
+    for gain in {gain for _, gain in gains}:
+        for word, n in Counter(chain(*(t.words for t, g in gains if g == gain))).items():
+            with_word[word] += gain * n
     everywhere = frozenset.intersection(*(trial.words for trial, _ in gains))
     whole = sum(gain for _, gain in gains)
     rules = [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from soba_agent.errors import RunStopped
 from soba_agent.records import Call
 from soba_agent.runs.budget import Budget
-from soba_agent.runs.folder.lines import Appender, line_at, parsed
+from soba_agent.runs.folder.lines import Appender, lines_at, parsed
 from soba_agent.runs.folder.paths import JOURNAL
 from soba_agent.runs.folder.reader import Folder
 
@@ -25,10 +25,7 @@ class Journal:
     def earlier_calls(self, quartet: int, replicate: int) -> list[Call]:
         """Those that earlier commands paid for."""
         path, offsets = self.file.path, self._offsets.get((quartet, replicate), ())
-        return [
-            parsed(Call.model_validate_json, path, offset, line_at(path, offset))
-            for offset in offsets
-        ]
+        return [parsed(Call.model_validate_json, path, *line) for line in lines_at(path, offsets)]
 
     @property
     def stopped(self) -> str | None:

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -26,10 +27,9 @@ def whole_lines(path: Path, size: int) -> Iterator[tuple[int, bytes]]:
             offset += len(line)
 
 
-def line_at(path: Path, offset: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(offset)
-        return file.readline()
+def lines_at(path: Path, offsets: Sequence[int]) -> list[tuple[int, bytes]]:
+    with path.open("rb") if offsets else BytesIO() as file:
+        return [(file.seek(offset), file.readline()) for offset in offsets]
 
 
 def line_number(path: Path, offset: int) -> int:

@@ -29,7 +29,7 @@ from soba_agent.records import (
 from soba_agent.runs.folder.foreign_lines import FORMAT, LineCheck, take_stamp
 from soba_agent.runs.folder.format1 import results as results1
 from soba_agent.runs.folder.format1 import traces as traces1
-from soba_agent.runs.folder.lines import M, line_at, line_number, parsed, whole_lines
+from soba_agent.runs.folder.lines import M, line_number, lines_at, parsed, whole_lines
 from soba_agent.runs.folder.manifest import Manifest, read_stored
 from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, TRACES
 from soba_agent.runs.folder.traces import TraceLine, swapped
@@ -120,7 +120,7 @@ class Folder:
     def quartet(self, number: int, prompts: bool = True) -> list[TracedResult]:
         """The latest results of one quartet, with their traces where there are any.
 
-        Without `prompts`, a turn may lack the messages that were sent, which are slow to read.
+        Without `prompts`, it skips what a report does not show: `sent`, `marks` and unasked steps.
         """
         results = {r.key: r for r in self._read(_read_result, RESULTS, number)}
         for result in results.values():
@@ -161,7 +161,7 @@ class Folder:
 
     def _read(self, read: Callable[[bytes], M], name: str, quartet: int) -> list[M]:
         path, offsets = self._file(name), self._offsets(name).get(quartet, ())
-        return [parsed(read, path, at, line_at(path, at)) for at in offsets]
+        return [parsed(read, path, *line) for line in lines_at(path, offsets)]
 
     def _offsets(self, name: str) -> dict[int, list[int]]:
         """Where each quartet's lines begin in a file, which is searched only once."""

@@ -17,7 +17,7 @@ class TraceLine(Record):
     quartet: int
     format: int = 1
     texts: list[str]
-    scenarios: Sequence[dict[str, Any]] = ()
+    scenarios: tuple[dict[str, Any], ...] = ()
     traces: list[tuple[ResultKey, dict[str, Any]]]  # transcripts, each with its scenario's place
 
     @classmethod
@@ -32,15 +32,22 @@ class TraceLine(Record):
         return cls(
             quartet=played[0][0].quartet,
             format=FORMAT,
-            scenarios=[_packed(scenario, places) for scenario in scenarios],
+            scenarios=tuple(_packed(scenario, places) for scenario in scenarios),
             texts=list(places),
             traces=traces,
         )
 
     def trace(self, packed: dict[str, Any], prompts: bool) -> Trace:
         if not prompts:
-            packed = packed | {"turns": [turn | {"sent": ()} for turn in packed.get("turns", ())]}
-        return Trace(self._scenarios[packed["scenario"]], Transcript(**swapped(packed, self.texts)))
+            unread: dict[str, Any] = {"sent": (), "marks": {}}
+            packed = packed | {"turns": [turn | unread for turn in packed.get("turns", ())]}
+        scenario = (self._scenarios if prompts else self._questions)[packed["scenario"]]
+        return Trace(scenario, Transcript(**swapped(packed, self.texts)))
+
+    @cached_property
+    def _questions(self) -> list[Scenario]:
+        asked = (s | {"steps": [e for e in s["steps"] if "question" in e]} for s in self.scenarios)
+        return [Scenario(**swapped(each, self.texts)) for each in asked]
 
     @cached_property
     def _scenarios(self) -> list[Scenario]:
