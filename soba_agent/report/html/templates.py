@@ -11,8 +11,8 @@ from soba_agent.report.text import printable
 
 
 def render(template: str, **values: object) -> str:
-    # Nothing of ours is unprintable, so one pass over the whole covers every name and message.
-    return printable(_ENVIRONMENT.get_template(template).render(values))
+    # One pass covers every name and message. It skips the cache, which would keep whole pages.
+    return printable.__wrapped__(_ENVIRONMENT.get_template(template).render(values))
 
 
 @cache
