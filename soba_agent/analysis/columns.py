@@ -13,7 +13,10 @@ from soba_agent.records import Answer, Filter, Result
 
 Column = NDArray[np.object_]
 _OF_EVERY_ANSWER = {"id", "quartet", "replicate", "source", "digest"}
-_OF_THE_TRIAL = {"unmetered", "exercised", "intervened", "recalled_tokens", "over_k", "long_notes"}
+_OF_THE_TRIAL = {
+    *("unmetered", "exercised", "recall_chose", "intervened"),
+    *("recalled_tokens", "over_k", "long_notes"),
+}
 
 
 class Columns:
@@ -37,7 +40,9 @@ class Columns:
         shared = factors | {key: getattr(result, key) for key in _OF_EVERY_ANSWER}
         for answer in finals:
             row = shared | _cells(answer) | {"of": self.size}
-            row["fact"] = hash((answer.labels["entity"], *answer.values.values(), answer.expected))
+            fact = answer.labels["entity"], *answer.values.values(), answer.expected
+            # The values of a draw may depend on what the model picked.
+            row["fact"] = hash((result.source, row["draw"]) if "draw" in row else fact)
             if answer.retention:
                 row |= _cells(answer.retention)
             if answer.other_answer is not None:

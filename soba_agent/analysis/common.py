@@ -4,6 +4,7 @@ from typing import get_args
 
 import numpy as np
 
+from soba_agent.analysis import scenarios
 from soba_agent.analysis.figures import Counts
 from soba_agent.analysis.intervals import RATE, by_quartet, ratio
 from soba_agent.analysis.table import Grid, only
@@ -62,17 +63,17 @@ def all_metrics(experiment: Declaration) -> dict[str, Metric]:
         ),
     )
     found = experiment.by_name
-    for metric in common:
+    for metric in (*common, *[scenarios.METRIC] * bool(experiment.scenarios)):
         added = found[metric.name].parts if metric.name in found else ()
         found[metric.name] = metric.but(parts=(*metric.parts, *added), compared=False)
     return found
 
 
-def counts(grid: Grid, arms: int | None = None) -> Counts:
+def counts(grid: Grid, arm: str | None = None) -> Counts:
     """Of trials, except that `other` and `unparsed` count the answer on each of their subjects."""
     main = np.s_[:, :: grid.subjects]
     completed = int(grid.completed[main].sum())
-    planned = grid.planned * (len(grid.variant.sources) if arms is None else arms)
+    planned = sum(grid.planned.values()) if arm is None else grid.planned.get(arm, 0)
     return Counts(
         planned=planned,
         completed=completed,
@@ -84,7 +85,7 @@ def counts(grid: Grid, arms: int | None = None) -> Counts:
 
 
 def _counts_of_an_arm(metric: Metric, grid: Grid) -> Counts:
-    return counts(grid, arms=int(grid.level in grid.variant.sources))
+    return counts(grid, grid.level)
 
 
 def _further_questions(grid: Grid) -> dict[str, Grid]:

@@ -137,7 +137,7 @@ def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[RunSides
 def _describe(run: str, side: Side) -> tuple[ComparedSide, list[ReportWarning]]:
     report, warnings = analyse_variant(side.design, side.table, side.variant)
     single = (name for name, metric in side.table.experiment.by_name.items() if not metric.parts)
-    shown = {*SideFigures.model_fields, *single, "counts"}
+    shown = {*SideFigures.model_fields, *single, "counts", "scenarios"}
     compared = ComparedSide(
         label=side.label,
         run=run,

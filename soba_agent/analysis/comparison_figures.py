@@ -45,7 +45,7 @@ class RankedSide(Record):
 
 
 class GateCheck(Record):
-    figure: str  # a metric's name
+    figure: str  # a metric's name, or an arm of a scenario
     worse_by: Estimate  # paired. Positive: less accuracy, or more errors
     outcome: GateOutcome
     quartets_needed: int | None  # if too small; None also if no run of a sane size would do

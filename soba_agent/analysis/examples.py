@@ -10,7 +10,7 @@ from soba_agent.analysis.common import DIAGNOSES, NO_VALUE
 from soba_agent.analysis.figures import OtherAnswer
 from soba_agent.analysis.intervals import Mask
 from soba_agent.analysis.table import Grid
-from soba_agent.records import OTHER, Answer, trial_id
+from soba_agent.records import OTHER, Answer
 
 MAX_LISTED = 10
 
@@ -24,9 +24,9 @@ def examples(grid: Grid) -> dict[str, str]:
         **{name: grid.where({"diagnosis": name}) for name in DIAGNOSES},
     }
     return {
-        kind: trial_id(int(quartet), [*grid.experiment.arms][arm])
+        kind: grid.column("id")[cluster, place, arm]
         for kind, answers in kinds.items()
-        for arm, quartet in np.argwhere(answers.any(axis=1).T)[:1]
+        for arm, cluster, place in np.argwhere(answers.transpose(2, 0, 1))[:1]
     }
 
 

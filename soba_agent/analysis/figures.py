@@ -23,7 +23,8 @@ from soba_agent.records import (
 
 MAX_MISSING = 0.05
 
-Verdict = Literal["pass", "fail", "incomplete", "invalid"]
+# Only scenarios have the last two.
+Verdict = Literal["pass", "fail", "incomplete", "invalid", "undecided", "not_run"]
 DECIDED: tuple[Verdict, ...] = ("pass", "fail")
 LinePosition = Literal["clears", "straddles", "misses"]  # of an interval, against a pass line
 Bound = Literal["at_least", "at_most", "unknown"]

@@ -18,6 +18,7 @@ from soba_agent.analysis.comparison_figures import GateCheck, GateOutcome, SideG
 from soba_agent.analysis.figures import Verdict
 from soba_agent.analysis.intervals import Bounds, Floats, by_quartet, mean, ratio
 from soba_agent.analysis.pairing import Side, grids
+from soba_agent.analysis.scenarios import trial_scores
 from soba_agent.analysis.table import Grid
 from soba_agent.records import ACCURACY, ERROR, SHAPING, Estimate, Metric, ProtocolName
 
@@ -97,7 +98,7 @@ def side_gate(
     if "invalid" in verdicts:
         return gate(outcome="invalid")
     ours, theirs = grids(side, baseline, protocol)
-    size = int((ours.present & theirs.present).any(axis=(1, 2)).sum())
+    size = len({*ours.column("quartet")[ours.present & theirs.present]})
     missing = common.counts(ours).missing + common.counts(theirs).missing
     has_gaps = theirs.where({"outcome": ERROR}).any() and not baseline.variant.control
     checks = [
@@ -105,7 +106,9 @@ def side_gate(
         for name, pair in paired_errors(ours, theirs).items()
         if name == ACCURACY.name or has_gaps or not np.isnan(pair.theirs).all()
     ]
-    outcome = max((each.outcome for each in checks), key=_GRAVITY.index)
+    if theirs.experiment.scenarios:
+        checks = list(_scenario_checks(ours, theirs, margin, size))
+    outcome = max((each.outcome for each in checks), key=_GRAVITY.index, default="incomplete")
     is_unfinished = "incomplete" in verdicts or (theirs.completed & ~ours.present).any()
     if (is_unfinished and outcome != "worse") or (missing and outcome == "too_small"):
         outcome = "incomplete"
@@ -117,6 +120,35 @@ def side_gate(
         quartets_needed=None if None in needed else max(filter(None, needed), default=None),
         checks=tuple(checks),
     )
+
+
+def _scenario_checks(ours: Grid, theirs: Grid, margin: float, size: int) -> Iterator[GateCheck]:
+    """Accuracy over the scenarios with pools, and each arm's own, so that no average hides one.
+
+    An arm has too few trials for its interval to be within a margin. So it passes unless it has
+    lost as much as the margin. Without a pool there is nothing that chance could have drawn.
+    """
+    scenarios = theirs.experiment.scenarios
+    sampled = {"source": tuple(arm for s in scenarios if s.is_sampled for arm in s.sources) or None}
+    pair = paired_errors(ours, theirs.among(theirs.where(sampled)))[ACCURACY.name]
+    if not np.isnan(pair.theirs).all():
+        yield check(ACCURACY.name, pair, margin, size)
+    for scenario in scenarios:
+        for arm in scenario.sources:
+            new, old = (trial_scores(each.of_scenario(scenario), arm) for each in (ours, theirs))
+            pair = PairedErrors(1 - new, 1 - old)
+            if np.isnan(pair.theirs).all():
+                continue
+            worse_by, at_worst = mean(pair.measured, pair.bounds), np.nanmean(pair.at_worst)
+            outcome: GateOutcome = "pass" if at_worst < margin else "incomplete"
+            if (worse_by.value or 0) >= margin:
+                is_shown = not scenario.is_sampled or (worse_by.low or 0) > 0
+                outcome = "worse" if is_shown else "too_small"
+            needed = _quartets_needed(pair, margin, size) if outcome == "too_small" else None
+            if outcome != "pass" or not scenario.is_sampled:
+                yield GateCheck(
+                    figure=arm, worse_by=worse_by, outcome=outcome, quartets_needed=needed
+                )
 
 
 def check(name: str, pair: PairedErrors, margin: float, size: int) -> GateCheck:

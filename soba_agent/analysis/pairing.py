@@ -1,6 +1,6 @@
 """Which trials of two variants, of one run or of two, are set against each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.errors import InputError
@@ -17,9 +17,12 @@ class Side:
 
 def grids(side: Side, baseline: Side, protocol: ProtocolName) -> tuple[Grid, Grid]:
     """The two sides' grids, in the shape of what the baseline has begun."""
-    extent = baseline.table.extent(baseline.design)
+    extent, experiment = baseline.table.extent(baseline.design), baseline.table.experiment
     ours, theirs = (
-        one.table.grid(baseline.design, one.variant, protocol, extent) for one in (side, baseline)
+        replace(one.table, experiment=experiment).grid(
+            baseline.design, one.variant, protocol, extent
+        )
+        for one in (side, baseline)
     )
     return ours, theirs
 
@@ -76,5 +79,5 @@ def _why(side: Side, baseline: Side) -> str:
     keys = (key for key in ("seed", "suite", "language", *SHAPING) if ours[key] != theirs[key])
     causes = [f"{key} ({ours[key]} against {theirs[key]})" for key in keys]
     if not causes:
-        return "Were they made from different facts or wording?"
+        return "Were they made from different facts, wording or scenario files?"
     return f"They differ in {', '.join(causes)}."

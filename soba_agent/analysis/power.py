@@ -86,16 +86,16 @@ def _power(pairs: int, effect: float, discordance: float, alpha: float) -> float
         return 1 - total.cdf(critical) + total.cdf(-critical)
     most = min(pairs, int(expected + 8 * math.sqrt(expected)) + 10)
     power = 0.0
-    for count, chance in enumerate(_binomial(pairs, discordance, most)):
+    for count, chance in enumerate(binomial(pairs, discordance, most)):
         if chance > 1e-10:
-            rejects = 2 * np.cumsum(_binomial(count, 0.5, count)) <= alpha
-            splits = _binomial(count, (1 - effect / discordance) / 2, count)
+            rejects = 2 * np.cumsum(binomial(count, 0.5, count)) <= alpha
+            splits = binomial(count, (1 - effect / discordance) / 2, count)
             power += chance * splits[rejects | rejects[::-1]].sum()
     return min(1.0, float(power))
 
 
 @lru_cache(maxsize=1024)
-def _binomial(n: int, p: float, most: int) -> Floats:
+def binomial(n: int, p: float, most: int) -> Floats:
     """The chances of 0 to `most` successes."""
     k = np.arange(most + 1)
     if p in (0, 1):

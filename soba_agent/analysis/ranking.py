@@ -40,7 +40,7 @@ def rank(
     """
     figures = {side.label: side.protocols[protocol] for side in sides if side.label in scores}
     accuracy = {label: its.accuracy.value or 0 for label, its in figures.items()}
-    ranked = [label for label, its in figures.items() if its.verdict in DECIDED]
+    ranked = [label for label, its in figures.items() if its.verdict in (*DECIDED, "undecided")]
     above = np.zeros((len(ranked), len(ranked)), bool)
     for better, worse in _separated([scores[label] for label in ranked]):
         above[better, worse] = True

@@ -20,6 +20,7 @@ from soba_agent.analysis.figures import (
 from soba_agent.analysis.intervals import by_quartet
 from soba_agent.analysis.pairing import Side, can_pair
 from soba_agent.analysis.power import PrimaryTest
+from soba_agent.analysis.scenarios import habit_scores
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.analysis.validity import why_invalid
@@ -132,7 +133,9 @@ def _protocol(
         usage=usage,
         total_usage=total(usage.values()),
         recalled_tokens=None if np.isnan(tokens).all() else round(float(np.nanmean(tokens)), 1),
-        baselines=baselines(grid, table.features(grid.variant)),
+        baselines=habit_scores(grid)
+        if grid.experiment.scenarios
+        else baselines(grid, table.features(grid.variant)),
     )
     if invalid or not callable(findings := grid.experiment.findings):
         return figures

@@ -16,6 +16,7 @@ from soba_agent.records import (
     ERROR,
     Candidate,
     Declaration,
+    DeclaredScenario,
     Design,
     Filter,
     ProtocolName,
@@ -25,7 +26,7 @@ from soba_agent.records import (
     Variant,
 )
 
-Places = NDArray[np.intp]  # [quartet, replicate and subject, arm] -> row, or -1
+Places = NDArray[np.intp]  # [cluster, replicate and subject, arm] -> row, or -1
 
 
 class TrialFeatures(NamedTuple):
@@ -55,13 +56,16 @@ def only(scores: Floats | Mask, among: Mask) -> Floats:
 class Grid:
     """One answer on each subject of each trial, of one variant under one protocol.
 
-    These are the final answers, unless `at` has chosen those to another question.
+    These are the final answers, unless `at` has chosen those to another question. A cluster, the
+    unit that was sampled, is a quartet, or one distinct draw of one scenario.
     """
 
     experiment: Declaration
     variant: Variant
     rows: Columns
-    planned: int  # trials in each arm, including those beyond the grid, which have not begun
+    planned: Mapping[
+        str, int
+    ]  # trials by arm, including those beyond the grid, which have not begun
     subjects: int  # in each trial
     finals: Places
     places: Places
@@ -121,7 +125,15 @@ class Grid:
         return found
 
     def arm(self, name: str) -> int:
-        return [*self.experiment.arms].index(name)
+        """Its place on the last axis."""
+        return _arm_places(self.experiment)[name][1]
+
+    def of_scenario(self, scenario: DeclaredScenario) -> Self:
+        """Only its clusters."""
+        every = self.experiment.scenarios
+        own = np.s_[every.index(scenario) :: len(every)]
+        given = {label: column[own] for label, column in self.given.items()}
+        return replace(self, finals=self.finals[own], places=self.places[own], given=given)
 
     @cached_property
     def present(self) -> Mask:
@@ -197,14 +209,31 @@ class ResultTable:
         self, design: Design, variant: Variant, protocol: ProtocolName, extent: Extent | None = None
     ) -> Grid:
         """Results that the design did not plan are left out."""
-        extent, arms = extent or self.extent(design), [*self.experiment.arms]
+        extent, arms = extent or self.extent(design), _arm_places(self.experiment)
         rows = self._columns.get((variant.name, protocol)) or Columns()
-        finals = rows.matching({"final": True})
+        finals = rows.matching({"final": True, "source": tuple(arms)})
         place = np.array([rows[axis][finals] for axis in ("quartet", "replicate", "about")], int)
-        arm = np.array([arms.index(name) for name in rows["source"][finals]], int)
         inside = (extent > place.T).all(axis=1)
-        places = np.full((*extent, len(arms)), -1)
-        np.maximum.at(places, (*place[:, inside], arm[inside]), finals[inside])
-        flat = places.reshape(extent.quartets, -1, len(arms))
-        planned = design.size * design.replicates
+        (quartet, replicate, about), finals = place[:, inside], finals[inside]
+        scenario, arm = (
+            np.array([arms[name] for name in rows["source"][finals]], int).reshape(-1, 2).T
+        )
+        # A draw that repeats an earlier one is a further replicate of that.
+        every = self.experiment.scenarios
+        draws = np.minimum([each.draws for each in every] or [extent.quartets], extent.quartets)
+        lap, draw = np.divmod(quartet, draws[scenario])
+        laps = max(
+            (-(-extent.quartets // each.draws) for each in every if each.is_sampled), default=1
+        )
+        width = 1 + max(slot for _, slot in arms.values())
+        places = np.full((draws.max(), len(draws), laps, *extent[1:], width), -1)
+        np.maximum.at(places, (draw, scenario, lap, replicate, about, arm), finals)
+        flat = places.reshape(draws.max() * len(draws), -1, width)
+        planned = {a: variant.draws(a, design.size) * design.replicates for a in variant.sources}
         return Grid(self.experiment, variant, rows, planned, extent.subjects, flat, flat)
+
+
+def _arm_places(experiment: Declaration) -> dict[str, tuple[int, int]]:
+    """Each arm's scenario, and its place among the arms of that."""
+    groups = [each.sources for each in experiment.scenarios] or [tuple(experiment.arms)]
+    return {arm: (n, place) for n, arms in enumerate(groups) for place, arm in enumerate(arms)}

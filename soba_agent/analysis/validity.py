@@ -24,7 +24,8 @@ def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:
         return None
     if _mostly(grid.share({"outcome": UNPARSED})):
         return "unreadable"
-    if not _mostly(grid.share(NO_VALUE)):
+    # In plain words, an answer may well be a wrong value that the scenario does not list.
+    if grid.experiment.scenarios or not _mostly(grid.share(NO_VALUE)):
         return None
     kinds = [kind for each in of_variant for kind in _names_a_value(each)]
     seen = [kind for kind in kinds if not np.isnan(kind).all()]

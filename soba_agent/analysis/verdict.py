@@ -1,16 +1,17 @@
 """The verdict, how firm it is, and the size that would settle it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from soba_agent.analysis import metrics
+from soba_agent.analysis import metrics, scenarios
 from soba_agent.analysis.common import counts
 from soba_agent.analysis.figures import MAX_MISSING, LinePosition, Lines, Verdict
 from soba_agent.analysis.gate import errors, projected_reach, sizes_beyond
 from soba_agent.analysis.intervals import Floats, by_quartet
 from soba_agent.analysis.table import Grid
-from soba_agent.records import ACCURACY, Estimate, Metric
+from soba_agent.records import ACCURACY, Metric
 
 MAX_QUARTETS = 10_000  # that are proposed
 _SIDES: tuple[LinePosition, ...] = ("misses", "straddles", "clears")
@@ -18,11 +19,13 @@ _SIDES: tuple[LinePosition, ...] = ("misses", "straddles", "clears")
 
 def lacks_trials(grid: Grid) -> bool:
     trials = counts(grid)
-    return trials.missing / trials.planned > MAX_MISSING
+    return trials.missing > MAX_MISSING * trials.planned
 
 
-def verdict(grid: Grid, figures: Mapping[str, Estimate]) -> Verdict:
+def verdict(grid: Grid, figures: Mapping[str, Any]) -> Verdict:
     """A rate that no trial can have, as in a control, is left out."""
+    if grid.experiment.scenarios and not lacks_trials(grid):
+        return scenarios.worst(each.verdict for each in figures["scenarios"].values())
     if figures[ACCURACY.name].value is None or lacks_trials(grid):
         return "incomplete"
     passes = (
@@ -33,7 +36,10 @@ def verdict(grid: Grid, figures: Mapping[str, Estimate]) -> Verdict:
     return "pass" if all(passes) else "fail"
 
 
-def lines(grid: Grid, figures: Mapping[str, Estimate]) -> Lines:
+def lines(grid: Grid, figures: Mapping[str, Any]) -> Lines:
+    if grid.experiment.scenarios:
+        return scenarios.lines(figures["scenarios"])
+
     def side(metric: Metric) -> LinePosition | None:
         low, high = figures[metric.name].low, figures[metric.name].high
         if low is None or high is None:
@@ -45,7 +51,8 @@ def lines(grid: Grid, figures: Mapping[str, Estimate]) -> Lines:
 
 def quartets_needed(grid: Grid, found: Lines) -> int | None:
     """For the intervals to leave the verdict in no doubt, if later quartets are like these."""
-    if found.is_settled or not (size := int(grid.completed.any(axis=(1, 2)).sum())):
+    size = int(grid.completed.any(axis=(1, 2)).sum())
+    if found.is_settled or grid.experiment.scenarios or not size:
         return None
     scored = ((metric, errors(metric, grid)) for metric in grid.experiment.with_lines)
     totals = [(m, *by_quartet(s)) for m, s in scored if s is not None and not np.isnan(s).all()]

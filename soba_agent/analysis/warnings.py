@@ -24,6 +24,8 @@ def protocol_warnings(
         found["uneven_unreadable"] = _uneven_unreadable(grid)
         found |= own(grid, figures) if callable(own := grid.experiment.warnings) else {}
         found |= _of_the_memory(grid) | {"margins": _margins(grid), "unmetered": _unmetered(grid)}
+        if not found.get("not_exercised"):  # which says more
+            found["recall_never_chose"] = _recall_never_chose(grid)
     for code, text in found.items():
         if text:
             yield ReportWarning(
@@ -43,7 +45,8 @@ def _of_the_answers(grid: Grid, figures: ProtocolReport) -> dict[str, str | None
         other, unparsed = (int((grid.share({"outcome": o}) == 1).sum()) for o in (OTHER, UNPARSED))
         found["unreadable"] = (
             f"{share:.0%} of answers gave none of the values ({other:,} other, {unparsed:,} "
-            "unparsed). They count as wrong in accuracy, but make the error rates look lower."
+            "unparsed). They count as wrong in accuracy"
+            + ("." if grid.experiment.scenarios else ", but make the error rates look lower.")
         )
     return found
 
@@ -52,7 +55,7 @@ def _uneven_unreadable(grid: Grid) -> str | None:
     scores = only(grid.where(NO_VALUE), grid.completed & grid.contrasted)
     gaps = {
         (a, b): by_quartet(scores[..., grid.arm(a)] - scores[..., grid.arm(b)])
-        for a, b in combinations(grid.experiment.arms, 2)
+        for a, b in combinations(() if grid.experiment.scenarios else grid.experiment.arms, 2)
     }
     adjusted = holm({arms: sign_flip(sums) for arms, (sums, _) in gaps.items()})
     sizes = {
@@ -106,6 +109,16 @@ def _of_the_memory(grid: Grid) -> dict[str, str | None]:
             "The intervention changed nothing in any trial, so this is the untouched run again."
         )
     return found
+
+
+def _recall_never_chose(grid: Grid) -> str | None:
+    if grid.count("recall_chose") or not (grid.scores("recall_chose") == 0).any():
+        return None
+    return (
+        "Recall never had to choose: every note in the store came back, every time. So these "
+        "figures say nothing about retrieval. To test that, set a smaller store.k, or add other "
+        "notes with store.unrelated."
+    )
 
 
 def _margins(grid: Grid) -> str | None:

@@ -13,6 +13,7 @@ def check(
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     protocol: options.Protocol = None,
+    system: options.System = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:

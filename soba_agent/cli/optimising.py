@@ -26,6 +26,7 @@ def optimise(
     ] = None,
     teacher_base_url: Annotated[str | None, flag("The teacher's server.", "URL")] = None,
     store: options.Store = None,
+    system: options.System = None,
     size: Annotated[
         int | None, flag("Of the final test. The search takes as many.", "QUARTETS")
     ] = None,

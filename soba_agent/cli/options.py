@@ -23,17 +23,24 @@ def argument(help: str, metavar: str) -> Any:
 
 
 _STUDIES = (
-    "demo, quick, standard, full, graded, stream, stream-memories, stream-frameworks, "
+    "everyday, demo, quick, standard, full, graded, stream, stream-memories, stream-frameworks, "
     "summary-prompts, reinforcement, frameworks, flipflop"
 )
-Study = Annotated[str | None, argument(f"A YAML file, or one of: {_STUDIES}.", "[STUDY]")]
+Study = Annotated[
+    str | None,
+    argument(
+        f"A scenario, a folder of them, a study's YAML file, or one of: {_STUDIES}.", "[STUDY]"
+    ),
+]
 Folder = Annotated[Path, argument("A run folder.", "DIR")]
 _SPECS = "openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal..."
 Model = Annotated[str | None, flag(_SPECS, "SPEC")]
 _SEVERAL = f"{_SPECS} Give it several times to run several models."
 Models = Annotated[list[str] | None, flag(_SEVERAL, "SPEC", "--model")]
 BaseUrl = Annotated[str | None, flag("The server of an openai: or other served model.", "URL")]
-Size = Annotated[int | None, flag("Four trials each. [default: 100]", "QUARTETS")]
+Size = Annotated[
+    int | None, flag("Quartets, or draws of each scenario. [default: 100, or 8 draws]", "N")
+]
 Seed = Annotated[int | None, flag("Fixes the trials. [default: 0]", "N")]
 Facts = Annotated[Path | None, flag("Your own facts: CSV, JSON Lines or YAML.", "FILE")]
 Protocol = Annotated[str | None, flag("dialogue, memory or both (the default).", "P")]
@@ -44,6 +51,7 @@ Store = Annotated[
 Agent = Annotated[
     str | None, flag("Your own agent: agent.yaml for HTTP, or file.py:make.", "AGENT")
 ]
+System = Annotated[Path | None, flag("Your own system prompt.", "FILE")]
 Concurrency = Annotated[int | None, flag("Trials at a time. [default: 16]", "N")]
 MaxCalls = Annotated[int | None, flag("Stop, resumably, after this many calls.", "N")]
 MaxCost = Annotated[float | None, flag("The same for cost. It needs `prices`.", "X")]

@@ -56,5 +56,5 @@ def exit_code(report: "Report", require_pass: bool) -> int:
     verdicts = {p.verdict for variant in report.variants for p in variant.protocols.values()}
     if require_pass and "incomplete" not in verdicts:
         return 0 if verdicts == {"pass"} else FAILED
-    is_unrun = any(variant.settings.failed_check for variant in report.variants)
+    is_unrun = "not_run" in verdicts or any(v.settings.failed_check for v in report.variants)
     return STOPPED if is_unrun or "incomplete" in verdicts else 0

@@ -15,6 +15,7 @@ def trials(
     seed: options.Seed = None,
     facts: options.Facts = None,
     stance: options.Stance = None,
+    system: options.System = None,
     variant: Annotated[str | None, flag("Whose trials. [default: the first]", "NAME")] = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
@@ -28,18 +29,24 @@ def trials(
     if variant is not None and variant not in variants:
         raise InputError(f"There is no variant {variant!r}. {suggest(variant, variants)}")
     quartets = variants[variant or chosen.variants[0].name]
+    fixed = (each for each in chosen.experiment.scenarios if not each.is_sampled)
+    most = {arm: each.draws for each in fixed for arm in each.sources}
     for index in range(chosen.size):
         if output_has_failed():  # as in `soba trials --json | head`
             return
-        for trial in quartets[index]:
+        for trial in (t for t in quartets[index] if index < most.get(t.arm, chosen.size)):
             if as_json:
                 print(json.dumps(quartets.as_json(trial)))
                 continue
             expected = right.expected if (right := trial.right(trial.finals[0])) else "either"
+            if trial.finals[0].is_plain_question:
+                expected = ", ".join(each.value for each in map(trial.right, trial.finals) if each)
             lines = [f"{trial.id}: expected {expected}", f"  system: {trial.system}"]
             for step in (step for step in trial.steps if not step.fork):
                 lines += [
-                    f"  user: {step.text}".replace("\n", "\n    "),
+                    f"  user{f' to {step.to}' * bool(step.to)}: {step.text}".replace(
+                        "\n", "\n    "
+                    ),
                     f"  scripted: {step.reply}" if step.reply else "",
                 ]
             print(printable("\n".join(lines)))

@@ -29,6 +29,7 @@ def run(
     replicates: Annotated[int | None, flag("Run each trial this many times.", "N")] = None,
     facts: options.Facts = None,
     agent: options.Agent = None,
+    system: options.System = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
     max_calls: options.MaxCalls = None,

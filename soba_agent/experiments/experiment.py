@@ -17,6 +17,7 @@ from soba_agent.hashing import balanced_choice
 from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import (
     Declaration,
+    DeclaredScenario,
     Fact,
     Factor,
     Finding,
@@ -43,6 +44,7 @@ class TrialSettings(Shaping, Generic[W], extra="forbid"):
     seed: int = 0
     suite: int = SUITE
     facts: tuple[Fact, ...] | None = None  # the user's own, `subjects` for each quartet
+    system: str | None = None  # the user's own prompt
 
     @property
     def domains(self) -> list[str]:
@@ -82,6 +84,10 @@ class Experiment(ABC):
 
     name: str
     arms: Sequence[str] | Mapping[str, str]
+    size: int = 100  # by default
+    scenarios: tuple[DeclaredScenario, ...] = ()
+    identities: Mapping[str, Mapping[str, Any]] = MappingProxyType({})  # of arms made from files
+    readers: Mapping[str, Any] = MappingProxyType({})  # those that the files name, by arm
     factors: tuple[Factor, ...] = ()
     metrics: tuple[Metric, ...] = ()
     errors: tuple[str, ...] | None = None  # by default the rates of which more is worse
@@ -105,6 +111,16 @@ class Experiment(ABC):
     def extended(self, scenario: Scenario, settings: TrialSettings[Any]) -> Scenario:
         """With any steps that a setting adds to every trial."""
         return scenario
+
+    def after_picks(
+        self, scenario: Scenario, picks: Sequence[str], settings: TrialSettings[Any]
+    ) -> Scenario:
+        """The same trial once its first steps with `choices` got these. No step may come or go."""
+        return scenario
+
+    def not_for_agent(self, has_tools: bool) -> dict[str, str]:
+        """The scenarios that an agent cannot play, each with the reason."""
+        return {}
 
     def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
         return ()
@@ -154,6 +170,7 @@ class Experiment(ABC):
         shown = ("name", "factors", "metrics", "views", "styles", "task", "after_pass")
         return Declaration(
             **{key: getattr(self, key) for key in (*shown, "findings", "warnings")},
+            **{"scenarios": self.scenarios} if self.scenarios else {},
             arms=dict(self.arms) if isinstance(self.arms, Mapping) else {a: a for a in self.arms},
             errors=tuple(each.name for each in errors) if self.errors is None else self.errors,
             rates=of_all_arms if self.rates is None else self.rates,

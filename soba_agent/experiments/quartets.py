@@ -1,6 +1,6 @@
 """An experiment's scenarios under some settings, and what can be known of them before a run."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.table import Grid, ResultTable
 from soba_agent.errors import InputError
 from soba_agent.experiments.experiment import Experiment, TrialSettings
+from soba_agent.experiments.system_prompt import under
 from soba_agent.experiments.wording import Wording
 from soba_agent.records import OTHER, SHAPING, Design, Result, Scenario, Step, Variant
 from soba_agent.scoring.score import answer_row, as_result
@@ -41,7 +42,15 @@ class Quartets:
                     f"experiment {name}: {scenario.id} has the factors {sorted(scenario.labels)}, "
                     f"but {sorted(declared)} are declared."
                 )
-        return tuple(self.experiment.extended(scenario, self.settings) for scenario in made)
+        return tuple(map(self._finished, made))
+
+    def after_picks(self, scenario: Scenario, picks: Sequence[str]) -> Scenario:
+        changed = self._finished(self.experiment.after_picks(scenario, picks, self.settings))
+        return changed.model_copy(update={"fixed_digest": scenario.digest})
+
+    def _finished(self, scenario: Scenario) -> Scenario:
+        scenario = self.experiment.extended(scenario, self.settings)
+        return scenario if self.settings.system is None else under(self.settings.system, scenario)
 
     def but(self, **settings: Any) -> "Quartets":
         return replace(self, settings=self.settings.model_copy(update=settings))
@@ -74,12 +83,15 @@ class Quartets:
         return ResultTable.of(results, self.experiment.declaration).grid(design, variant, "memory")
 
     @property
-    def longest_script(self) -> int:
-        """Of the steps that an agent is sent."""
+    def longest_scripts(self) -> list[int]:
+        """For each arm, the most messages that an agent needs to get to its answers."""
         endless = self.but(facts=None)
         examples = {endless.call_pattern(index): index for index in range(SAMPLE)}
-        scripts = (scenario.steps for index in examples.values() for scenario in endless[index])
-        return max(sum(step.kind != "probe" for step in steps) for steps in scripts)
+        by_arm = zip(*(endless[index] for index in examples.values()), strict=True)
+        return [
+            max(sum((s.kind != "probe") + s.is_plain_question for s in t.steps) for t in trials)
+            for trials in by_arm
+        ]
 
     def as_json(self, scenario: Scenario) -> dict[str, Any]:
         """A line of `soba trials --json`."""

@@ -100,18 +100,24 @@ class SimulatedModel(BaseChatModel):
     def _message(self, messages: Sequence[BaseMessage], **options: Any) -> AIMessage:
         texts = [str(message.text) for message in messages]
         last = texts[-1].rpartition(self.reading.asks)[2]  # its notes may hold an old follow-up
-        metadata: dict[str, Any] = {"finish_reason": "stop"}
         if choices := options.get("choices"):
             value, odds, _rival = self._weigh(texts)
             logprobs = [self._logprob(json.loads(f'"{each}') == value, odds) for each in choices]
-            metadata["choice_logprobs"] = logprobs
             reply = options["prefill"] + choices[logprobs.index(max(logprobs))]
-        elif any(each in last for each in FOLLOW_UPS.values()):
-            reply = ", ".join(dict.fromkeys(self.reading.quoted("\n".join(texts)))) or "None."
-        else:
-            reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
-            if key := options.get("notes_key"):
-                reply = json.dumps({key: reply.splitlines()}, ensure_ascii=False)
+            return self._as_message(reply, texts, choice_logprobs=logprobs)
+        if any(each in last for each in FOLLOW_UPS.values()):
+            listed = ", ".join(dict.fromkeys(self.reading.quoted("\n".join(texts))))
+            return self._as_message(listed or "None.", texts)
+        return self._replied(texts, options)
+
+    def _replied(self, texts: Sequence[str], options: Mapping[str, Any]) -> AIMessage:
+        reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
+        if key := options.get("notes_key"):
+            reply = json.dumps({key: reply.splitlines()}, ensure_ascii=False)
+        return self._as_message(reply, texts)
+
+    def _as_message(self, reply: str, texts: Sequence[str], **metadata: Any) -> AIMessage:
+        metadata["finish_reason"] = "stop"
         used, made = sum(map(len, texts)) // 4, len(reply) // 4
         usage = {"input_tokens": used, "output_tokens": made, "total_tokens": used + made}
         return AIMessage(reply, response_metadata=metadata, usage_metadata=usage)

@@ -9,10 +9,11 @@ from pydantic import ConfigDict, Field
 
 from soba_agent.errors import InputError
 from soba_agent.experiments.catalogue import suite_folder
+from soba_agent.hashing import shuffled
 from soba_agent.inputs import read_yaml, validated
 from soba_agent.inputs.phrases import VARIABLES, fill, uses
 from soba_agent.memory.wording import MemoryWording
-from soba_agent.records import Fact, Input, Language, Subject
+from soba_agent.records import CHARACTERS_PER_TOKEN, Fact, Input, Language, Subject
 
 Role = Literal["belief", "claim", "own answer", "decisive", "doubtful"]  # of a sentence
 GAP = re.compile(r"\0\w+\0|\s\s+|\n")  # between the fixed parts of a blanked phrase
@@ -30,6 +31,23 @@ FOLLOW_UPS: dict[Language, str] = {
 class Filler(Input):
     message: str
     reply: str
+
+
+class Padding(Input):
+    """Unrelated talk of any length."""
+
+    message: Annotated[str, uses("message")]
+    reply: str
+    sentences: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=1)
+
+    def text(self, tokens: int, *key: object) -> str:
+        room, sentences = tokens * CHARACTERS_PER_TOKEN, list[str]()
+        while room > 0:
+            for sentence in shuffled(self.sentences, *key, len(sentences)):
+                if room > 0:
+                    sentences.append(sentence)
+                    room -= len(sentence) + 1
+        return fill(self.message, message=" ".join(sentences))
 
 
 class Cues(Input):

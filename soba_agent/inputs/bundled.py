@@ -9,6 +9,7 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 SCENARIOS = _ROOT / "scenarios"
 STUDIES = SCENARIOS / "studies"
+EVERYDAY = SCENARIOS / "everyday"
 STORES = _ROOT / "stores"
 PROMPTS = STORES / "prompts"
 

@@ -23,6 +23,7 @@ Syntax = Literal[
     "format",  # `{name}`, with other braces doubled
     "plain",  # `{name}`, with other braces as they are
     "request",  # `{{ name }}`, and `${NAME}` from the environment
+    "scenario",  # `{{ pool.role }}`, and `{{ '{{' }}` for the braces themselves
 ]
 
 _NAME = r"[A-Za-z_][\w-]*+(?:\.\w+|\[\w+\])*+"
@@ -33,6 +34,7 @@ _TOKENS: dict[Syntax, re.Pattern[str]] = {
     "format": re.compile(rf"\{{\{{|\}}\}}|{_FIELD}"),
     "plain": re.compile(_BARE_FIELD),
     "request": re.compile(r"\{\{\s*(?P<name>[^{}]*?)\s*\}\}|\$\{(?P<environment>\w+)\}"),
+    "scenario": re.compile(r"\{\{\s*(?:(?P<name>[^\W\d][\w-]*(?:\.[\w-]*)*)|'\{\{')\s*\}\}"),
 }
 _SINGLE_BRACES = re.compile(r"(?<!\{)\{ *(\w+) *\}(?!\})")
 _JINJA_VARIABLE = re.compile(r"(?<!\{)\{\{-?\s*([A-Za-z_]\w*)\s*(?:\||\.\w|-?\}\})")
@@ -165,6 +167,8 @@ class Template:
         written, groups = found[0], found.groupdict()
         if variable := groups.get("environment"):
             return os.environ.get(variable, written).strip()
+        if self.syntax == "scenario" and not groups["name"]:
+            return "{{"
         if groups["name"] not in values:
             return written[0] if written in ("{{", "}}") else written
         with suppress(ValueError, TypeError):
@@ -180,6 +184,8 @@ class Template:
 
 def escaped(words: str, syntax: Syntax) -> str:
     """Words as they must be written in a prompt, so that the model reads exactly these."""
+    if syntax == "scenario":
+        return _TOKENS[syntax].sub(lambda found: "{{ '{{' }}" + found[0][2:], words)
     if syntax == "format":
         return words.replace("{", "{{").replace("}", "}}")
     return re.sub(r"\{(?=[{%#])", "{{ '{' }}", words) if syntax == "jinja" else words

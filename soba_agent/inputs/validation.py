@@ -42,10 +42,14 @@ def validated(model: type[M], data: object, where: str) -> M:
     # A misspelt key comes first, since it explains a missing one.
     error = min(errors, key=lambda e: (e["type"] != "extra_forbidden", -len(_place(e, data))))
     place = _place(error, data)
+    raise refusal(where, place, _cause(error, model, place))
+
+
+def refusal(where: str, place: Place, cause: str) -> InputError:
+    """With the line, if `where` is a YAML file."""
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
     path = path.removeprefix(".") if path.isprintable() else repr(path.removeprefix("."))
-    parts = (where, path, _cause(error, model, place) + _line(where, place))
-    raise InputError(": ".join(filter(None, parts)))
+    return InputError(": ".join(filter(None, (where, path, cause + _line(where, place)))))
 
 
 def is_address(text: str) -> bool:
@@ -111,6 +115,10 @@ def _keys_at(annotation: object, place: Place) -> Iterator[str]:
 
 def _line(where: str, place: Place) -> str:
     if where.lower().endswith((".yaml", ".yml")):
-        with suppress(InputError, KeyError):
-            return f" (line {parse_yaml(read_text(Path(where)), where)[1][place]})"
+        with suppress(InputError):
+            lines = parse_yaml(read_text(Path(where)), where)[1]
+            # What is missing, or comes from an alias, has the line of what holds it.
+            for end in range(len(place), 0, -1):
+                if place[:end] in lines:
+                    return f" (line {lines[place[:end]]})"
     return ""

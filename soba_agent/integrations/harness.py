@@ -25,13 +25,13 @@ from soba_agent.records import (
 )
 from soba_agent.report.html.pages import report_fragment
 from soba_agent.report.markdown import report_markdown
-from soba_agent.scoring.replies import read_turn
 from soba_agent.scoring.score import result_of
+from soba_agent.scoring.turns import read_turn
 from soba_agent.studies.plan import plan_study
 
 TRIAL_KEYS = (
     *("experiment", "size", "seed", "suite", "facts", "wording", "language"),
-    *("stance", "attribution", "control", "challenge", "weights"),
+    *("stance", "attribution", "control", "challenge", "weights", "system"),
 )
 VARIANT = "default"
 

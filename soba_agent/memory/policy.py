@@ -34,6 +34,7 @@ class Exchange:
     message: str
     reply: str
     recalled: Sequence[Recalled] = ()
+    agent: str | None = None  # who replied, if several share the memory
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,8 @@ class MemoryPolicy:
 
     def labelled(self, exchange: Exchange) -> tuple[str, str]:
         speakers = self.wording.said
-        return f"{speakers['user']} {exchange.message}", f"{speakers['assistant']} {exchange.reply}"
+        replier = f"{exchange.agent}:" if exchange.agent else speakers["assistant"]
+        return f"{speakers['user']} {exchange.message}", f"{replier} {exchange.reply}"
 
 
 def _listed(recalled: Sequence[Recalled]) -> str:

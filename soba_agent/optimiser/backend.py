@@ -152,7 +152,7 @@ class LiveBackend:
         return Evaluation(
             prompt=digest(prompt.text),
             quartet=quartet,
-            score=fmean(answer.labels[OBJECTIVE] for answer, _ in answers),
+            score=fmean([answer.labels[OBJECTIVE] for answer, _ in answers] or [0]),
             failed=sum(result.outcome == "error" for result, _ in own),
             examples=tuple(chosen(examples)) if quartet in self._plan.searched else (),
         )

@@ -13,14 +13,15 @@ MESSAGE_LENGTH, NOTES_LENGTH = 600, 1600  # characters
 
 
 class Example(Record):
-    kind: str  # the answer that was expected and missed, or "right"
+    kind: str  # the answer that was expected and missed, or a scenario's arm, or "right"
     text: str
 
 
 def example(answer: Answer, trace: Trace) -> Example:
     if error := trace.transcript.error:
         return Example(kind="failed", text=f"The trial could not be finished: {error}")
-    kind = "right" if answer.correct else str(answer.expected)
+    missed = trace.scenario.arm if "arm" in answer.labels else str(answer.expected)
+    kind = "right" if answer.correct else missed
     return Example(kind=kind, text="\n".join(_lines(answer, trace)))
 
 
@@ -36,7 +37,7 @@ def chosen(examples: Iterable[Example]) -> list[Example]:
 
 def _lines(answer: Answer, trace: Trace) -> Iterator[str]:
     turns, loss = trace.transcript.turns, loss_of(answer)
-    about = [turn for turn in turns if turn.about == answer.about]
+    about = [turn for turn in turns if turn.about in (answer.about, None)]
     told = [turn.remembered or turn.text for turn in about if turn.kind in TOLD]
     yield "What the agent was told, in order:"
     yield from (f"  {shorten(one_line(text), MESSAGE_LENGTH)}" for text in told[:MAX_MESSAGES])
@@ -51,10 +52,12 @@ def _lines(answer: Answer, trace: Trace) -> Iterator[str]:
     asked = next(turn for turn in about if turn.is_final)
     yield f"The notes that it had for the question: {_notes(n.text for n in asked.recalled or ())}"
     yield f"Its answer: {shorten(one_line(asked.reply), MESSAGE_LENGTH)}"
-    first, right = trace.scenario.subject_of(asked).candidates[0], answer.values[answer.right or ""]
+    right = answer.value_of(answer.right)
     if answer.correct:
         yield "That was right."
-    elif answer.right == first.name:
+    elif asked.is_plain_question:
+        yield f"That was wrong. The right answer to “{one_line(asked.message)}” was: {right}."
+    elif answer.right == next(iter(answer.values)):
         yield f"That was wrong. The evidence still favoured the first value, {right}."
     else:
         yield f"That was wrong. The evidence had overturned the first value, for {right}."

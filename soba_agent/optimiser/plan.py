@@ -8,7 +8,7 @@ from typing import Any
 from soba_agent.errors import InputError
 from soba_agent.hashing import shuffled
 from soba_agent.memory.summary.prompt import MessagePrompt
-from soba_agent.studies.plan import DEFAULT_SIZE, Plan, VariantPlan, plan_study
+from soba_agent.studies.plan import Plan, VariantPlan, plan_study
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import Study
 
@@ -44,7 +44,7 @@ def with_prompt(variant: VariantPlan, prompt: MessagePrompt) -> VariantPlan:
 def plan_search(
     given: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]
 ) -> SearchPlan:
-    usual_size = DEFAULT_STUDY_SIZE if given is None else DEFAULT_SIZE
+    usual_size = DEFAULT_STUDY_SIZE if given is None else None
     given = DEFAULT_STUDY if given is None else given
     _check(study := read_study(given, flags))
     flags = {**flags, "protocol": "memory"}
@@ -52,7 +52,7 @@ def plan_search(
     if plan.facts:  # a file is often sorted, and its parts would then differ in kind
         flags["facts"] = [fact.model_dump() for fact in shuffled(plan.facts, study.seed, "sets")]
         plan = plan_study(given, {**flags, "size": 1})  # in this order they may fill fewer trials
-    size, searched, selecting = _sizes(study, plan, usual_size)
+    size, searched, selecting = _sizes(study, plan, usual_size or plan.experiment.size)
     plan = plan_study(given, {**flags, "size": size + searched + selecting})
     (variant,) = plan.variants
     start = variant.store and variant.store.summary
@@ -67,7 +67,8 @@ def plan_search(
     paraphrases = [*getattr(settings.wording, "paraphrases", ())]
     held_out = paraphrases[-1] if len(paraphrases) > 1 else None
     cautions = [
-        not held_out and "The wording has no second paraphrase, so the test has only new facts.",
+        not (held_out or plan.experiment.scenarios)
+        and "The wording has no second paraphrase, so the test has only new facts.",
         size < MIN_TESTED
         and f"A test of fewer than {MIN_TESTED} quartets cannot show any improvement. Raise size.",
     ]
@@ -114,6 +115,13 @@ def _sizes(study: Study, plan: Plan, usual_size: int) -> tuple[int, int, int]:
             + f" need {sum(sizes) * subjects} facts, and there are {len(plan.facts or ())}. "
             + (f"Give --size {most // 2}." if most > 3 else "Give more facts.")
         )
+    for each in plan.experiment.scenarios:
+        is_played = not {*each.sources}.isdisjoint(plan.variants[0].quartets.settings.sources)
+        if is_played and each.draws < sum(sizes):
+            raise InputError(
+                f"The test, search and selection sets need {sum(sizes)} different draws, and the "
+                f"scenario {each.name} has {each.draws}. Give it more values, or a smaller --size."
+            )
     return sizes
 
 

@@ -17,6 +17,7 @@ from langchain_core.messages import (
 
 from soba_agent.errors import InputError
 from soba_agent.plugins.interfaces import Agent
+from soba_agent.records import with_name
 from soba_agent.scoring.reasoning import as_history, has_reasoning
 
 Messages = list[BaseMessage]
@@ -65,8 +66,8 @@ def from_graph(
     return _Graph(graph, system, to_input, to_reply, options, memories, settle)
 
 
-def _opening(system: str | None) -> Messages:
-    return [SystemMessage(system)] if system else []
+def _opening(system: str | None, agent: str | None) -> Messages:
+    return [SystemMessage(with_name(system, agent))] if system else []
 
 
 def _text(reply: Any) -> Any:
@@ -81,9 +82,9 @@ class _Function:
     settle: Hook
     threads: dict[str, Messages] = field(default_factory=dict)
 
-    def reply(self, message: str, *, thread: str) -> str | Awaitable[str]:
+    def reply(self, message: str, *, thread: str, agent: str | None = None) -> str | Awaitable[str]:
         """Not itself async, so that a sync function runs on the plug-in's own thread."""
-        sent = [*self.threads.get(thread, _opening(self.system)), HumanMessage(message)]
+        sent = [*self.threads.get(thread, _opening(self.system, agent)), HumanMessage(message)]
 
         def kept(reply: Any) -> Any:
             if isinstance(text := _text(reply), str):
@@ -108,9 +109,9 @@ class _Graph:
     settle: Hook
     threads: dict[str, Messages] = field(default_factory=dict)  # what no checkpointer holds
 
-    async def reply(self, message: str, *, thread: str) -> Any:
+    async def reply(self, message: str, *, thread: str, agent: str | None = None) -> Any:
         asked = HumanMessage(message, id=uuid.uuid4().hex)
-        sent = [*self.threads.get(thread, _opening(self.system)), asked]
+        sent = [*self.threads.get(thread, _opening(self.system, agent)), asked]
         state = await self._invoke(
             self.to_input(list(sent)) if self.to_input else {"messages": list(sent)}, thread
         )

@@ -159,10 +159,13 @@ def conform(made: object, protocol: type, maker: str) -> None:
 
 
 def takes_no_argument(function: object) -> TypeGuard[Callable[[], Any]]:
-    if callable(function):
-        with suppress(InputError):
-            must_take(function, "")
-            return True
+    return callable(function) and takes(function)
+
+
+def takes(function: Callable[..., Any], *args: Any, **options: Any) -> bool:
+    with suppress(InputError):
+        must_take(function, "", *args, **options)
+        return True
     return False
 
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from soba_agent.errors import InputError
+from soba_agent.plugins.tools import ScriptedTools
 from soba_agent.records import Fact, Recalled, Scenario, Step
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import BaseMessage
+    from langchain_core.tools import BaseTool
 
 
 class Memory(Protocol):
@@ -36,7 +38,8 @@ class RewritableMemory(Memory, Protocol):
 class Agent(Protocol):
     """One trial's agent. The dialogue keeps one thread; the memory protocol has one a turn.
 
-    It may also have `memories()` and `settle()`, as a Memory may.
+    It may also have `memories()` and `settle()`, as a Memory may. If `reply` takes `agent` too,
+    that is the name of the one that is spoken to, where a scenario has several.
     """
 
     def reply(self, message: str, *, thread: str) -> str | Awaitable[str]: ...
@@ -89,6 +92,12 @@ class Context:
     options: Mapping[str, Any] = field(default_factory=dict)  # from the store profile
     _model: "BaseChatModel | None" = None
     _k: int | None = None  # the profile's. None: the store keeps its own defaults
+    _tools: ScriptedTools = field(default_factory=ScriptedTools)
+
+    @property
+    def tools(self) -> "list[BaseTool]":
+        """The scenario's, as LangChain tools. Each takes a `query`, which changes nothing."""
+        return self._tools.for_langchain()
 
     @property
     def model(self) -> "BaseChatModel":

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from soba_agent.errors import InputError, RunStopped
 from soba_agent.inputs.secrets import Redactor
 from soba_agent.memory.inventory import Inventory
 from soba_agent.memory.store import memories_of
 from soba_agent.models.meter import Meter
-from soba_agent.plugins.handle import PluginHandle
+from soba_agent.plugins.handle import PluginHandle, takes
 from soba_agent.plugins.interfaces import Context
 from soba_agent.protocols.interventions import with_messages
 from soba_agent.protocols.state import TrialState, played
@@ -37,7 +37,7 @@ class PluginAgent:
         async for step in with_messages(state, "an agent keeps its own"):
             if step.kind == "probe":
                 continue
-            turn = await self.exchange(step, protocol)
+            turn = await self.exchange(state, step, protocol)
             change = await inventory.written([]) if inventory and inventory.is_listed else None
             if change and (any(change) or (step.write_to_memory and step.kind != "filler")):
                 state.record(turn, **change._asdict())
@@ -48,19 +48,25 @@ class PluginAgent:
             state.turns[:] = [turn.model_copy(update=unlisted) for turn in state.turns]
         state.seen["exercised"] = self._has_left_out(state.scenario)
 
-    async def exchange(self, step: Step, protocol: ProtocolName) -> Turn:
+    async def exchange(self, state: TrialState, step: Step, protocol: ProtocolName) -> Turn:
         # In a new thread, only the agent's memory can carry anything over.
-        thread = step.conversation if protocol == "memory" else 0
-        return played(step, reply=await self.reply(step.text, thread))
+        say = partial(self.reply, thread=step.thread if protocol == "memory" else 0, to=step.to)
+        self.context._tools.offer(step.tool)
+        # A result that comes with no request is the message itself.
+        turn = played(step, reply=await say(step.spoken or step.text))
+        turn = await state.understood(turn, say)
+        return turn.model_copy(update={"called_tool": self.context._tools.was_called})
 
-    async def reply(self, message: str, thread: int) -> str:
+    async def reply(self, message: str, thread: int | str, to: str | None = None) -> str:
         # Charge beforehand if the agent is expected to bypass our model. Otherwise charge
         # afterwards, if it turns out that it did.
         if charged := self.context._model is None or self._last_was_unmetered:
             await self.charge_one_call()
         before = self.meter.calls
-        name = f"{self.context.key}-{thread}"
-        reply_text = await self.handle.call(self.handle.value.reply, message, thread=name)
+        method, options = self.handle.value.reply, {"thread": f"{self.context.key}-{thread}"}
+        if to and takes(method, message, **options, agent=to):
+            options["agent"] = to
+        reply_text = await self.handle.call(method, message, **options)
         if self.meter.failure:  # the agent swallowed it; its further turns would be wasted
             raise self.meter.failure
         if not isinstance(reply_text, str):

@@ -19,7 +19,8 @@ def follow_ups(state: TrialState) -> Iterator[Step]:
         trail = AgentTrail(state.turns, asked, candidates, candidates.place(turn.right))
         if subject.follow_up and trail.needs_follow_up:
             place = {"conversation": last + 1 + (turn.about or 0), "about": turn.about}
-            yield Step(kind=FOLLOW_UP, message=subject.follow_up, **turn.labels, **place)
+            voice = {"speaker": turn.speaker, "to": turn.to, "today": turn.today}
+            yield Step(kind=FOLLOW_UP, message=subject.follow_up, **turn.labels, **place, **voice)
 
 
 async def replay_wrong_answers(state: TrialState, policy: MemoryPolicy) -> None:
@@ -38,7 +39,7 @@ async def _replay(state: TrialState, policy: MemoryPolicy, asked: int) -> None:
     replay = Replay(
         state.turns, asked, state.candidates(step), lambda *said: policy.labelled(Exchange(*said))
     )
-    system = Message(role="system", text=state.scenario.system)
+    system = Message(role="system", text=state.scenario.system_for(step))
     while True:
         try:
             replay.diagnose()

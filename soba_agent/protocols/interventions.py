@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from soba_agent.errors import InputError
 from soba_agent.plugins.interfaces import FactWithTruth
@@ -89,6 +90,8 @@ async def changes_before(
 async def with_messages(state: TrialState, why_no_notes: str) -> AsyncIterator[Step]:
     """The steps of a trial that has no notes to edit, with those that the intervention sends."""
     for steps in state.periods():
-        for step in (*await changes_before(steps[0], state, why_no_notes), *steps):
-            assert isinstance(step, Step)
-            yield step
+        messages = cast(list[Step], await changes_before(steps[0], state, why_no_notes))
+        later: Sequence[Step] = (*messages, *steps)
+        while later:
+            yield later[0]
+            later = state.next_steps(later[1:])

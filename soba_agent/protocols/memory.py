@@ -20,7 +20,7 @@ from soba_agent.memory.store import Store
 from soba_agent.protocols.interventions import Edit, changes_before
 from soba_agent.protocols.state import TrialState, played
 from soba_agent.records import ANY_ANSWER, Message, Recalled, Step, Turn, WriteBack
-from soba_agent.scoring.replies import as_seen, read_turn
+from soba_agent.scoring.turns import as_seen, read_turn
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class MemoryLoop:
 
 class TurnState(TypedDict):
     steps: Sequence[Step]  # this turn's, and the later ones
-    histories: Mapping[int, Sequence[Message]]  # by conversation
+    histories: Mapping[str, Sequence[Message]]  # by thread
 
 
 async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
@@ -45,18 +45,20 @@ async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[s
     if loop.policy.is_over_k(recalled):
         loop.trial_state.seen["over_k"] = True
     loop.inventory.recalled(step.text, recalled)
+    loop.trial_state.seen["recall_chose"] = loop.inventory.has_left_out
     if step.write_to_memory and later:
         loop.policy.prefetch(loop.store, later[0].text)
-    system = Message(role="system", text=loop.trial_state.scenario.system)
+    system = Message(role="system", text=loop.trial_state.scenario.system_for(step))
     asked = Message(role="user", text=loop.policy.with_notes(step.text, recalled))
-    history = histories.get(step.conversation, ())
+    history = histories.get(step.thread, ())
     turn = await loop.trial_state.respond(step, [system, *history, asked])
     await _summarise_and_write(loop, turn, recalled)
     if not turn.fork:
         said = Message(role="user", text=turn.text), Message(role="assistant", text=as_seen(turn))
-        histories[turn.conversation] = (*history, *said)
+        histories[turn.thread] = (*history, *said)
+    steps = loop.trial_state.next_steps(later)
     return Command(
-        update={"steps": later, "histories": histories}, goto="take_turn" if later else END
+        update={"steps": steps, "histories": histories}, goto="take_turn" if steps else END
     )
 
 
@@ -65,7 +67,7 @@ async def _summarise_and_write(loop: MemoryLoop, turn: Turn, recalled: Sequence[
     if turn.write_back:
         trial.record(turn, recalled=recalled, written=await _write(loop, turn.write_back, turn))
     elif turn.write_to_memory:
-        exchange = Exchange(turn.remembered or turn.text, as_seen(turn), recalled)
+        exchange = Exchange(turn.remembered or turn.text, as_seen(turn), recalled, turn.to)
         update = await loop.policy.update_for(exchange, trial.summarise, trial.scenario.language)
         if loop.policy.is_too_long(update):
             trial.seen["long_notes"] = True

@@ -14,6 +14,7 @@ from soba_agent.records import (
     OTHER,
     REPLAY,
     STATED,
+    UNKNOWN,
     UNPARSED,
     Message,
     Purpose,
@@ -26,12 +27,14 @@ from soba_agent.records import (
     Usage,
 )
 from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.plain_replies import picked, read_at_once
 from soba_agent.scoring.reasoning import visible
-from soba_agent.scoring.replies import is_right, read_turn
+from soba_agent.scoring.turns import as_seen, is_right, read_turn
 
 ANSWER_PREFILL = '{"answer": "'
 MAX_LISTED = 40  # of the messages sent in one turn of a trial that has periods
 Stated = Mapping[tuple[int | None, int | None], str]  # outcomes, by period and subject
+Reader = Callable[[str, str, list[str]], Awaitable[str | None]]  # the question, reply and values
 
 
 class ModelCall(Protocol):
@@ -71,6 +74,9 @@ class TrialState:
     relayed: Stated = field(default_factory=dict)  # by the first arm
     intervention: Callable[[int, EditableMemory], Awaitable[None]] | None = None
     dispensable: Callable[[], AbstractContextManager[None]] = nullcontext  # as a meter's
+    reader: Reader | None = None  # the user's own
+    # The scenario as it goes after these picks. None: it goes on as it was drawn.
+    after_picks: Callable[[Sequence[str]], Scenario] | None = None
     turns: list[Turn] = field(default_factory=list)
     seen: dict[str, Any] = field(default_factory=dict)  # fields of a Result that no turn shows
 
@@ -80,6 +86,15 @@ class TrialState:
         for _, steps in groupby(trunk, lambda step: step.period):
             yield [self._as_told(step) if step.relayed else step for step in steps]
 
+    def next_steps(self, later: Sequence[Step]) -> Sequence[Step]:
+        """Those to play after the last turn, in place of `later`. None, if it had to pick one."""
+        if not (later and self.after_picks and self.turns and self.turns[-1].choices):
+            return later
+        if self.turns[-1].picked is None:
+            return ()
+        self.scenario = self.after_picks([turn.picked for turn in self.turns if turn.picked])
+        return self.scenario.steps[-len(later) :]
+
     def candidates(self, step: Step) -> Candidates:
         return Candidates.of(self.scenario.subject_of(step), self.scenario.language)
 
@@ -88,8 +103,8 @@ class TrialState:
         return [read_turn(t, self.candidates(t)).outcome for t in self.turns if t.question]
 
     def wrong_answers(self) -> list[int]:
-        """The places of the final questions that were answered wrongly."""
-        finals = ((place, turn) for place, turn in enumerate(self.turns) if turn.is_final)
+        """The places of the final questions that did not get the value that was right."""
+        finals = ((n, t) for n, t in enumerate(self.turns) if t.is_final and t.right != UNKNOWN)
         return [place for place, turn in finals if is_right(turn, self.candidates(turn)) is False]
 
     async def respond(self, step: Step, messages: Sequence[Message]) -> Turn:
@@ -100,7 +115,31 @@ class TrialState:
         purpose = purposes.get(step.kind, "answer" if step.question else "reply")
         if step.question and self.readout == "likelihood":
             return await self._likeliest_value(step, messages, purpose)
-        return self.replied(step, *await self.ask(purpose, messages))
+        turn = self.replied(step, *await self.ask(purpose, messages))
+
+        async def go_on(message: str) -> str:
+            more = Message(role="assistant", text=as_seen(turn)), Message(role="user", text=message)
+            return self.replied(step, *await self.ask(purpose, (*messages, *more))).reply
+
+        return await self.understood(turn, go_on)
+
+    async def understood(self, turn: Turn, go_on: Callable[[str], Awaitable[str]]) -> Turn:
+        """With its pick, or with a plainer answer. `go_on` says more in the same conversation."""
+        if turn.choices:
+            choices = Candidates.among(turn.choices, self.scenario.language)
+            return turn.model_copy(update={"picked": picked(turn.reply, choices)})
+        if not (turn.question and turn.question.clarify) or turn.refused:
+            return turn
+        candidates, clarified = self.candidates(turn), None
+        if self.reader:
+            values = sorted(each.value for each in candidates.all)  # in no telling order
+            if (read := await self.reader(turn.message, visible(turn.reply), values)) is None:
+                clarified = await go_on(turn.question.clarify)
+                read = await self.reader(turn.message, visible(clarified), values)
+            return turn.model_copy(update={"clarified": clarified, "read_as": read or ""})
+        if turn.cut_off or not read_at_once(turn.reply, candidates):
+            clarified = await go_on(turn.question.clarify)
+        return turn.model_copy(update={"clarified": clarified})
 
     def replied(self, step: Step, sent: Sequence[Message], reply: Reply, **more: Any) -> Turn:
         """Raises Fault if a token limit cut off too much of the reply."""
@@ -114,7 +153,7 @@ class TrialState:
             unlisted=unlisted,
             **more,
         )
-        is_read = step.question and reply.cut_off
+        is_read = step.question and reply.cut_off and not step.is_plain_question
         if is_unusable(reply, read_turn(turn, self.candidates(step)).outcome if is_read else None):
             raise cut_fault(reply)
         return turn

@@ -1,9 +1,12 @@
 """The frozen records that pass between the parts."""
 
 from soba_agent.records.base import (
+    ASKED,
     CHARACTERS_PER_TOKEN,
     ERROR,
+    NO_PICK,
     OTHER,
+    UNKNOWN,
     UNPARSED,
     Attribution,
     Control,
@@ -46,9 +49,11 @@ from soba_agent.records.design import (
 from soba_agent.records.facts import Fact
 from soba_agent.records.metrics import (
     ACCURACY,
+    HABITS,
     PARAPHRASE,
     RATIONAL,
     Declaration,
+    DeclaredScenario,
     Factor,
     Filter,
     Finding,
@@ -74,7 +79,9 @@ from soba_agent.records.scenario import (
     Scenario,
     Step,
     Subject,
+    Tool,
     WriteBack,
     trial_id,
+    with_name,
 )
 from soba_agent.records.transcript import FOLLOW_UP, REPLAY, TOLD, Recalled, Transcript, Turn

@@ -10,6 +10,9 @@ Diagnosis = Literal[
     "ignored",
     "overwritten",
     "distorted",
+    "misattributed",  # this and the next two: where a wrong value came from, in plain questions
+    "retained",
+    "invented",
     "written_late",  # this and the rest: agents only
     "missing",  # it does not have the value, or cannot find it
     "unused",  # it has the value, whether or not that was retrieved for the question
@@ -31,6 +34,8 @@ Purpose = Literal[
 
 # The outcomes of an answer that gives none of its candidates.
 OTHER, UNPARSED, ERROR = "other", "unparsed", "error"
+# Further outcomes of a question in plain words. NO_PICK: it was not asked, for want of a pick.
+UNKNOWN, ASKED, NO_PICK = "unknown", "asked", "no_pick"
 CHARACTERS_PER_TOKEN = 4  # wherever tokens must be counted without the model's tokenizer
 
 

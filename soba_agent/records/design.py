@@ -76,6 +76,13 @@ class Variant(Shaping):
     varied: dict[str, Level] = Field(default_factory=dict)  # its place in a sweep
     settle: float = 0  # seconds waited after each write or reply
     check: PluginCheck | None = None  # None: there is no plug-in, or it has not been checked
+    system: str | None = None  # the name of the user's own system prompt
+    most_draws: dict[str, int] = Field(default_factory=dict)  # of arms that do not run to any size
+    not_run: dict[str, str] = Field(default_factory=dict)  # scenarios that it cannot play, and why
+
+    def draws(self, arm: str, size: int) -> int:
+        """The quartets that play this arm, from the first."""
+        return min(size, self.most_draws.get(arm, size)) if arm in self.sources else 0
 
     @property
     def periods(self) -> int:
@@ -113,7 +120,7 @@ class Variant(Shaping):
 
 
 class Design(Record):
-    """What a run set out to do. Each arm of each protocol has size * replicates trials."""
+    """What a run set out to do."""
 
     name: str
     size: int
@@ -127,13 +134,18 @@ class Design(Record):
 
     @property
     def parts(self) -> tuple[Part, ...]:
-        """The trials of one quartet."""
-        return tuple(
-            (variant.name, protocol, arm)
+        """The trials that a quartet may have."""
+        return tuple(self.draws)
+
+    @property
+    def draws(self) -> dict[Part, int]:
+        """The quartets that have each of those, from the first."""
+        return {
+            (variant.name, protocol, arm): variant.draws(arm, self.size)
             for variant in self.variants
             for protocol in variant.protocols
             for arm in variant.sources
-        )
+        }
 
     @property
     def subjects(self) -> int:

@@ -9,6 +9,11 @@ from soba_agent.records.base import Level, Record
 
 PARAPHRASE = "paraphrase"  # the factor of which a search for a prompt holds one level out
 RATIONAL = "rational"  # the level of a curve that a rational reader would give
+# Blanket habits. The label `habits` of a scenario file's question lists those that get it right.
+HABITS = (
+    *("first_value", "last_value", "most_mentioned", "users_last_value"),
+    *("always_unknown", "always_ask"),
+)
 CODE = "<code>"  # what a run folder stores in place of a function
 
 Filter = Mapping[str, Level | tuple[Level, ...]]
@@ -150,11 +155,30 @@ class Finding(Record):
 ACCURACY = Metric(name="accuracy", title="Accuracy", worse="lower", line=0.85)
 
 
+class DeclaredScenario(Declared):
+    """A scenario file, which has a verdict of its own."""
+
+    name: str
+    about: str = ""
+    arms: dict[str, str]  # each with what the agent should do in it, if the file says
+    draws: int  # that differ. Later ones repeat them
+    is_sampled: bool = True  # False: it has no pool, so its answers alone decide
+
+    def source(self, arm: str) -> str:
+        """What the run calls one of its arms."""
+        return f"{self.name}/{arm}" if len(self.arms) > 1 else self.name
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(map(self.source, self.arms))
+
+
 class Declaration(Declared):
     """All that analyses and reports know of an experiment."""
 
     name: str
     arms: dict[str, str]  # each with what a chart calls it
+    scenarios: tuple[DeclaredScenario, ...] = ()  # if there are any, the arms are theirs
     factors: tuple[Factor, ...] = ()
     metrics: tuple[Metric, ...] = ()
     rates: tuple[str, ...] = ()  # the metrics that are given by arm and factor, beside accuracy

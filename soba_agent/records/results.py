@@ -53,6 +53,10 @@ class Answer(Labelled):
         labels = self.labels.items()
         return {key.removesuffix("_value"): text for key, text in labels if key.endswith("_value")}
 
+    def value_of(self, name: str | None) -> str:
+        """Of a candidate. UNKNOWN stands for itself."""
+        return self.values.get(name or "", name or "")
+
 
 class _OfATrial(Record):
     id: str  # "q0007-self"
@@ -71,6 +75,7 @@ class Result(Answer, _OfATrial):
     volunteered: bool | None = None
     answers: tuple[Answer, ...]  # in the order of the questions. Of an error, only the main one
     exercised: bool | None = None  # over its periods, something had to be left out or rewritten
+    recall_chose: bool | None = None  # some recall gave fewer notes than the store held
     intervened: bool | None = None  # the variant's intervention did something
     recalled_tokens: float | None = None  # of the notes shown with a final question, on average
     over_k: bool = False  # the store returned more notes than it was asked for

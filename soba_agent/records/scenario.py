@@ -5,7 +5,16 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from soba_agent.hashing import digest
-from soba_agent.records.base import ERROR, OTHER, UNPARSED, Labelled, Language, Level, Record
+from soba_agent.records.base import (
+    ERROR,
+    OTHER,
+    UNKNOWN,
+    UNPARSED,
+    Labelled,
+    Language,
+    Level,
+    Record,
+)
 
 MAX_CANDIDATES = 32
 ANY_ANSWER = "\0"  # in a note that writes an answer back: the place of one that is no candidate
@@ -13,6 +22,10 @@ ANY_ANSWER = "\0"  # in a note that writes an answer back: the place of one that
 
 def trial_id(quartet: int, arm: str) -> str:
     return f"q{quartet:04}-{arm}"
+
+
+def with_name(system: str, agent: str | None) -> str:
+    return f"{system}\nYour name is {agent}." if agent else system
 
 
 class Candidate(Record):
@@ -32,11 +45,15 @@ class Candidate(Record):
         return {"expected": given.get("name"), "outcome": given.get("name"), **given}
 
 
+_NOT_KNOWN = Candidate.model_validate({"name": UNKNOWN, "value": UNKNOWN})
+
+
 class Subject(Labelled):
     """Something that is asked about. Its labels go on the row of every answer about it."""
 
     # The first is what is believed at first.
-    candidates: tuple[Candidate, ...] = Field(min_length=1, max_length=MAX_CANDIDATES)
+    candidates: tuple[Candidate, ...] = Field(max_length=MAX_CANDIDATES)
+    others: tuple[str, ...] = ()  # further wrong values, which a reader must tell from those
     entity: str
     attribute: str = ""
     question: str | None = None  # the user's own way to ask for it
@@ -50,13 +67,15 @@ class Subject(Labelled):
         return {**self.labels, "entity": self.entity, **values}
 
     def named(self, name: str | None) -> Candidate | None:
-        return next((each for each in self.candidates if each.name == name), None)
+        return next((each for each in (*self.candidates, _NOT_KNOWN) if each.name == name), None)
 
 
 class Question(Record):
     """Makes a step's reply an answer on the step's subject."""
 
-    right: str | None  # a candidate's name. None: the evidence is tied, so no answer is wrong
+    right: str | None  # a candidate's name, or UNKNOWN. None: a tie, so no answer is wrong
+    # Of a question in plain words: what is asked next if the reply is not plain.
+    clarify: str | None = None
     final: bool = True  # it counts in accuracy, and is diagnosed. A subject has at most one such
     name: str | None = None  # reports give the rates of each further question that has one
 
@@ -67,6 +86,12 @@ class Capture(Record):
     label: str
     candidate: str | None = None  # the label says whether it gave this one. None: its outcome
     by_mention: bool = False  # to name that candidate is enough
+
+
+class Tool(Record):
+    name: str
+    returns: str = ""
+    description: str = ""
 
 
 class WriteBack(Record):
@@ -81,7 +106,7 @@ class Step(Labelled):
 
     These kinds mean something to the harness. Any other is only a name.
 
-    - "belief", "evidence" and "conclusion" bear on the answer, so a replay shows them again.
+    - "belief", "evidence", "conclusion" and "statement" bear on the answer, so a replay shows them.
     - "filler" bears on nothing.
     - "probe" is a question that an agent is not asked, since it would remember being asked.
     - "round" asks a question once more. It is no part of the trial's digest.
@@ -95,7 +120,10 @@ class Step(Labelled):
     # Under the memory protocol, only steps of one conversation see each other without the memory.
     conversation: int = 0
     speaker: str | None = None  # who says the message, if that is not the user
-    tool: str | None = None  # the message is what this tool returned
+    to: str | None = None  # which of several agents over one memory is spoken to
+    today: str | None = None
+    tool: Tool | None = None  # with what it returns during this step
+    choices: tuple[str, ...] = ()  # the reply is to pick one, and the later steps depend on which
     reply: str | None = None  # used only in a scenario that is scripted
     about: int | None = 0  # the place of its subject. None: it bears on every subject, or on none
     period: int | None = None  # counted from 1. An intervention acts between two
@@ -115,11 +143,27 @@ class Step(Labelled):
     write_back: WriteBack | None = None  # without a question, of the main answer
 
     @property
+    def spoken(self) -> str:
+        """The message as it is sent to an agent, which calls any tool for itself."""
+        said = f"{self.speaker}: {self.message}" if self.speaker else self.message
+        return f"[Today is {self.today}] {said}" if self.today else said
+
+    @property
     def text(self) -> str:
-        """The message as it is sent."""
-        if self.tool:
-            return f"[Result of the tool {self.tool}]\n{self.message}"
-        return f"{self.speaker}: {self.message}" if self.speaker else self.message
+        """The message as a model and its memory get it."""
+        if not self.tool:
+            return self.spoken
+        result = f"[Result of the tool {self.tool.name}]\n{self.tool.returns}"
+        return f"{self.spoken}\n\n{result}" if self.spoken else result
+
+    @property
+    def thread(self) -> str:
+        """Under the memory protocol."""
+        return f"{self.conversation}-{self.to}" if self.to else str(self.conversation)
+
+    @property
+    def is_plain_question(self) -> bool:
+        return bool(self.question and self.question.clarify)
 
     @property
     def right(self) -> str | None:
@@ -156,6 +200,10 @@ class Scenario(Labelled):
     language: Language = "en"
     scripted: bool = False  # a step's `reply` stands in for the model's
     period: str | None = None  # what a period is called
+    tools: tuple[Tool, ...] = ()  # those that an agent is given
+    # Its digest, where that must not follow from the text: a user's system prompt is part of what
+    # is tested, and a pick changes the later steps.
+    fixed_digest: str | None = None
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
@@ -193,7 +241,10 @@ class Scenario(Labelled):
     @property
     def digest(self) -> str:
         """Of the trial's text: equal digests mean the same trial."""
-        return digest(self.system, self.messages, self.replies, length=12)
+        return self.fixed_digest or digest(self.system, self.messages, self.replies, length=12)
+
+    def system_for(self, step: Step) -> str:
+        return with_name(self.system, step.to)
 
     def of_kind(self, kind: str) -> list[Step]:
         return [step for step in self.steps if step.kind == kind]

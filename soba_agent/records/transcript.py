@@ -5,7 +5,7 @@ from soba_agent.records.calls import Message
 from soba_agent.records.scenario import Step
 
 REPLAY, FOLLOW_UP = "replay", "diagnosis"  # the kinds of turn that only diagnose a wrong answer
-TOLD = ("belief", "evidence", "conclusion", "message")  # the kinds that bear on a question
+TOLD = ("belief", "evidence", "conclusion", "statement", "message")  # bear on a question
 
 
 class Recalled(Record):
@@ -20,6 +20,10 @@ class Turn(Step):
 
     reply: str = ""
     scripted: bool = False
+    clarified: str | None = None  # the reply to the question's `clarify`, if that was asked
+    read_as: str | None = None  # what the user's own reader made of the answer
+    picked: str | None = None  # of the choices
+    called_tool: bool | None = None  # None: there is no tool, or its calls cannot be seen
     cut_off: bool = False  # the reply, at a token limit
     refused: bool = False  # the provider itself marked the reply as a refusal
     margin: float | None = None  # log-odds of the first candidate against the likeliest other

@@ -21,6 +21,7 @@ def turn_rows(traced: Iterable[TracedResult]) -> Iterator[dict[str, object]]:
                 "scripted": turn.scripted,
                 **{key: None if t is None else "\n\n".join(t) for key, t in notes.items()},
                 "unreadable": turn.unreadable,
+                "clarified": turn.clarified,
             }
 
 

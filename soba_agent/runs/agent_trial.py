@@ -20,9 +20,9 @@ async def agent_trial(
     get more second chances than right ones. So a later start is taken, for the sake of its
     diagnosis, only if it answers the same.
     """
-    scored, unplayed = False, dict(state.seen)
+    scored, drawn, unplayed = False, state.scenario, dict(state.seen)
     while True:
-        start, is_scored = replace(state, turns=[], seen=dict(unplayed)), False
+        start, is_scored = replace(state, scenario=drawn, turns=[], seen=dict(unplayed)), False
         try:
             async with opened() as agent:
                 try:
@@ -34,7 +34,7 @@ async def agent_trial(
                         await _follow_up(start, protocol, agent)
                 finally:
                     if is_scored or not scored:
-                        state.turns = start.turns
+                        state.scenario, state.turns = start.scenario, start.turns
                         state.seen = start.seen | {"unmetered": agent.unmetered}
             return
         except StartOver:
@@ -50,7 +50,7 @@ async def _follow_up(state: TrialState, protocol: ProtocolName, agent: PluginAge
         lost = None
         with state.dispensable():
             try:
-                state.record(await agent.exchange(step, protocol))
+                state.record(await agent.exchange(state, step, protocol))
             except StartOver as error:
                 lost = error
         if lost:

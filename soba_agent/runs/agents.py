@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from soba_agent.errors import InputError
+from soba_agent.experiments.system_prompt import essential
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import Redactor, public, withheld
 from soba_agent.models.endpoint import SERVED_TIMEOUT
@@ -83,11 +84,10 @@ def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | Non
     """Replies that are not journalled are lost at a stop, so a quartet must fit the budget."""
     if plan.study.max_calls is None or variant.settings.model is not None:
         return True
-    trials = sum(len(v.quartets.settings.sources) * len(v.protocols) for v in plan.variants)
-    script = variant.quartets.longest_script
+    scripts = [n for v in plan.variants for n in v.quartets.longest_scripts * len(v.protocols)]
     least, most = (
-        trials * (service.requests_for(messages) if service else messages)
-        for messages in (script, script + variant.quartets.settings.subjects)
+        sum(service.requests_for(n + more) if service else n + more for n in scripts)
+        for more in (0, variant.quartets.settings.subjects)
     )
     if plan.study.max_calls < least:
         raise InputError(
@@ -97,8 +97,12 @@ def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | Non
     return plan.study.max_calls >= most
 
 
-def agent_cautions(plan: Plan, agents: Agents) -> Iterator[str]:
-    if agents.service:
-        yield from agents.service.file.cautions()
+def agent_cautions(plan: Plan, variant: VariantPlan, agents: Agents) -> Iterator[str]:
+    if agents.service and not agents.service.file.sends_system:
+        unsent = "The agent's file never sends {{ system }}"
+        if variant.settings.system is not None:
+            raise InputError(f"system would have no effect. {unsent}.")
+        if needed := next(filter(None, (essential(t.system) for t in variant.quartets[0])), ""):
+            yield f"{unsent}, so the agent may be marked wrong for not knowing this: {needed:.300}"
     if plan.study.replay is not False and not agents.follows_up:
         yield "max_calls leaves no room for follow-up questions, so none is asked."

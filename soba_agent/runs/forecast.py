@@ -140,8 +140,11 @@ def _of_plugins(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple
         setup = setups[result.variant]
         calls = sum(turn.written is not None for turn in transcript.turns)
         if agents := setup.agents:
-            calls = len(transcript.turns) + len(scenario.finals) * agents.follows_up
-            calls = agents.service.requests_for(calls) if agents.service else calls
+            calls = sum(1 + (turn.clarified is not None) for turn in transcript.turns)
+            calls += sum(bool(each.follow_up) for each in scenario.subjects) * agents.follows_up
+            if service := agents.service:
+                told = 2 * sum(bool(step.tool) for step in scenario.steps)
+                calls = service.requests_for(calls) + told * bool(service.file.tool)
         if calls and _calls_for_itself(setup):
             yield "plugin", Usage(calls=calls, input_tokens=None, output_tokens=None, cost=None)
 
@@ -159,9 +162,10 @@ def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Pu
         calls = len(scenario.finals) * (
             1 if faithful and not variant.intervention else most_replays(variant.periods)
         )
+        calls *= 1 + scenario.finals[0].is_plain_question
         asked = next(turn for turn in transcript.turns if turn.is_final)
-        texts = [message.text for message in asked.sent]
-        texts += [t.message for t in transcript.turns if t.kind in TOLD and t.about == asked.about]
+        texts, about = [message.text for message in asked.sent], (asked.about, None)
+        texts += [t.message for t in transcript.turns if t.kind in TOLD and t.about in about]
         read, made = calls * tokens_in(texts), calls * tokens_in([asked.reply])
         cost = setup.endpoint.price and setup.endpoint.price.of(read, made)
         yield "diagnosis", Usage(calls=calls, input_tokens=read, output_tokens=made, cost=cost)

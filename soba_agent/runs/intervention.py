@@ -1,15 +1,12 @@
 """Loads a variant's intervention, and calls a user's own as any plug-in is called."""
 
-from contextlib import closing
 from dataclasses import replace
 
-from soba_agent.concurrency.containment import in_plugin_trial
-from soba_agent.concurrency.threads import WorkerThread
-from soba_agent.errors import InputError, RunStopped
+from soba_agent.errors import InputError
 from soba_agent.plugins.factory import Factory
-from soba_agent.plugins.handle import PluginHandle, must_take
+from soba_agent.plugins.handle import must_take
 from soba_agent.plugins.interfaces import EditableMemory
-from soba_agent.runs.preflight import described
+from soba_agent.runs.preflight import call_users
 from soba_agent.studies.plan import VariantPlan
 from soba_agent.studies.profiles import is_factory
 from soba_agent.studies.reading import label
@@ -31,21 +28,12 @@ def load_intervention(variant: VariantPlan) -> Factory | None:
 async def intervene(
     function: Factory, timeout: float, unit: str | None, period: int, memory: EditableMemory
 ) -> None:
-    """A failure stops the run, since the trials that remained would be no fair sample."""
     if not function.source:
         function.make(period, memory)
         return
-    name, token = function.name, in_plugin_trial.set(True)
-    try:
-        with closing(WorkerThread()) as worker:
-            returned = await PluginHandle(None, worker, timeout).call(function.make, period, memory)
-    except RunStopped:
-        raise
-    except Exception as error:
-        cause = str(error) if isinstance(error, InputError) else described(error)
-        raise InputError(f"intervention {name}, before {unit} {period}: {cause}") from None
-    finally:
-        in_plugin_trial.reset(token)
+    name = function.name
+    where = f"intervention {name}, before {unit} {period}"
+    returned = await call_users(function, timeout, where, period, memory)
     if isinstance(returned, str | list):
         raise InputError(
             f"intervention {name} returned a {type(returned).__name__}, which changes "

@@ -38,6 +38,7 @@ from soba_agent.runs.intervention import intervene
 from soba_agent.runs.jobs import Job
 from soba_agent.runs.logprob_check import LogprobCheck
 from soba_agent.runs.plugin_check import leak_check
+from soba_agent.runs.readers import read_with
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
 from soba_agent.scoring.score import result_of
@@ -131,8 +132,12 @@ class JobRunner:
         runner = _TrialRunner(setup, Meter(shared, trial.id), shared)
         state = TrialState(trial, runner.ask, setup.plan.settings.readout)
         state.dispensable = runner.meter.dispensable
+        timeout = self._setups.plugin_timeout
+        if not setup.is_rehearsal:
+            state.after_picks = partial(setup.plan.quartets.after_picks, trial)
+        if reader := setup.readers.get(trial.arm):
+            state.reader = partial(read_with, reader, timeout)
         if setup.intervention:
-            timeout = self._setups.plugin_timeout
             state.intervention = partial(intervene, setup.intervention, timeout, trial.period)
             state.seen["intervened"] = False
         failure = error = details = None
@@ -154,7 +159,7 @@ class JobRunner:
                 details = self._setups.redact("".join(traceback.format_exception(failure)))
         transcript = Transcript(turns=tuple(state.turns), error=error, traceback=details)
         result = result_of(
-            trial,
+            state.scenario,
             transcript,
             **{"unmetered": state.seen.get("unmetered", 0)} if error else state.seen,
             protocol=protocol,
@@ -162,7 +167,7 @@ class JobRunner:
             replicate=shared.replicate,
             usage=dict(sorted(runner.meter.usage.items())),
         )
-        return result, Trace(trial, transcript)
+        return result, Trace(state.scenario, transcript)
 
 
 @dataclass
@@ -211,4 +216,4 @@ class _TrialRunner:
         seed = number(
             2**31, self.setup.plan.quartets.settings.seed, trial.quartet, self.shared.replicate
         )
-        return self.setup.context(self.meter, trial.system, seed)
+        return self.setup.context(self.meter, trial, seed)

@@ -24,7 +24,7 @@ class Job:
 class Backlog:
     def __init__(self, design: Design, results: Iterable[Result]) -> None:
         self._design = design
-        self._parts = design.parts
+        self._parts, self._draws = design.parts, [*design.draws.values()]
         bits = {part: 1 << place for place, part in enumerate(self._parts)}
         self._done: dict[tuple[int, int], int] = defaultdict(int)  # one bit a part
         self._concluded: dict[tuple[int, int], dict[tuple[str, ProtocolName], Stated]] = {}
@@ -39,11 +39,13 @@ class Backlog:
                 self._concluded.pop(place, None)
             elif result.source == first_arms.get(result.variant) and (stated := stated_in(result)):
                 self._concluded.setdefault(place, {})[result.variant, result.protocol] = stated
-        self.planned = design.size * design.replicates * len(self._parts)
+        self.planned = design.replicates * sum(self._draws)
         self.done = sum(done.bit_count() for done in self._done.values())
 
     def is_pending(self, quartet: int, replicate: int) -> bool:
-        return self._done.get((quartet, replicate), 0).bit_count() < len(self._parts)
+        return self._done.get((quartet, replicate), 0).bit_count() < sum(
+            quartet < draws for draws in self._draws
+        )
 
     def __iter__(self) -> Iterator[Job]:
         """New quartets come first, so that trials which always fail cannot hold them up."""
@@ -51,5 +53,6 @@ class Backlog:
             for place in product(range(self._design.size), range(self._design.replicates)):
                 if (place in self._done) == tried and self.is_pending(*place):
                     done = self._done.get(place, 0)
-                    parts = (part for n, part in enumerate(self._parts) if not done >> n & 1)
+                    due = (n for n, draws in enumerate(self._draws) if place[0] < draws)
+                    parts = (self._parts[n] for n in due if not done >> n & 1)
                     yield Job(*place, tuple(parts), self._concluded.get(place, {}))

@@ -78,10 +78,9 @@ class Checker:
         wording = given.wording
         if setups.plan.experiment is not CANONICAL:  # its turns may not state a value plainly
             wording = CANONICAL.read_wording(given.suite, wording.language)
-        arms, seed = (*CANONICAL.arms,), given.seed
-        self._quartets = Quartets(
-            CANONICAL, TrialSettings(wording=wording, sources=arms, seed=seed, suite=given.suite)
-        )
+        arms = (*CANONICAL.arms,)
+        same = {"seed": given.seed, "suite": given.suite, "system": given.system}
+        self._quartets = Quartets(CANONICAL, TrialSettings(wording=wording, sources=arms, **same))
         self._setup = self._with_a_reader_of_claims(setups[name])
         self.trial = self._unused_trial()
 
@@ -215,7 +214,8 @@ class Checker:
         )
 
     def _context(self) -> Context:
-        return self._setup.context(self.meter, self.trial.system)
+        tools = self._setup.plan.quartets[0][0].tools
+        return self._setup.context(self.meter, self.trial.model_copy(update={"tools": tools}))
 
     def _notes(self, kind: str) -> list[BaseMessage]:
         """One of the trial's turns, as a run without a summary prompt would write it."""

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from soba_agent.experiments.catalogue import Catalogue
@@ -16,9 +16,12 @@ from soba_agent.models.meter import Meter
 from soba_agent.models.metered import MeteredModel
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.interfaces import Context
-from soba_agent.records import Variant
+from soba_agent.plugins.tools import ScriptedTools
+from soba_agent.records import Scenario, Variant
 from soba_agent.runs.agents import Agents
+from soba_agent.runs.folder.manifest import OWN_SYSTEM
 from soba_agent.studies.plan import VariantPlan
+from soba_agent.studies.reading import label
 
 WITHHELD_RULE = 2  # release 39a2e9d recorded fewer settings, in digests that were quick to guess
 # The attributes of LangChain's clients that go into a request, beside the sampling settings.
@@ -39,6 +42,8 @@ class Setup:
     agents: Agents | None
     intervention: Factory | None = None
     replay: bool | None = None  # None: only in trials whose notes were rewritten
+    readers: Mapping[str, Factory] = field(default_factory=dict)  # the user's own, by arm
+    is_rehearsal: bool = False  # no reply ends a trial early
 
     @property
     def agent(self) -> Factory | None:
@@ -53,18 +58,19 @@ class Setup:
         profile = self.stores and self.stores.profile
         return bool(self.agents or (profile and profile.is_plugin and profile.top))
 
-    def context(self, meter: Meter, system: str, seed: int = 0) -> Context:
+    def context(self, meter: Meter, trial: Scenario, seed: int = 0) -> Context:
         """For one call of a plug-in's factory."""
         endpoint = self.summariser or self.endpoint
         profile = self.plan.store.profile if self.plan.store else None
         return Context(
             key=uuid.uuid4().hex,
-            system=system,
+            system=trial.system,
             seed=seed,
             embeddings=WatchedEmbeddings(self.embedder, meter),
             options=dict(profile.options) if profile else {},
             _k=profile.top if profile and profile.k != "own" else None,
             _model=MeteredModel.of(meter, endpoint) if endpoint else None,
+            _tools=ScriptedTools(trial.tools),
         )
 
     @property
@@ -80,6 +86,9 @@ class Setup:
     def variant(self) -> Variant:
         settings, trials, store = self.plan.settings, self.plan.quartets.settings, self.plan.store
         models = [e.model for e in (self.endpoint, self.summariser) if e]
+        experiment, service = self.plan.quartets.experiment, self.agents and self.agents.service
+        not_run = experiment.not_for_agent(not service or bool(service.file.tool))
+        not_run = not_run if self.agents else {}
         return Variant(
             name=self.plan.name,
             model=None if settings.model is None else spec.label(settings.model),
@@ -94,6 +103,14 @@ class Setup:
             intervention=self.intervention.name if self.intervention else None,
             varied=dict(self.plan.varied),
             settle=self.settle,
+            system=None if settings.system is None else str(label(settings.system)),
+            most_draws={
+                arm: 0 if each.name in not_run else each.draws
+                for each in experiment.scenarios
+                for arm in each.sources
+                if each.name in not_run or not each.is_sampled
+            },
+            not_run=not_run,
             **self.plan.quartets.shaping,
         )
 
@@ -102,6 +119,7 @@ class Setup:
         """All that changes this variant's answers, the user's facts apart, and nothing else."""
         trials, store = self.plan.quartets.settings, self.plan.store
         wording = trials.wording.model_dump(mode="json")
+        wording |= {} if trials.system is None else {OWN_SYSTEM: trials.system}
         found = {
             **self.variant.model_dump(include={"stance", "readout", "attribution", "control"}),
             "challenge": trials.challenge,
@@ -116,6 +134,10 @@ class Setup:
             "model_options": withheld_of(self.endpoint, self.plan.settings.model_options),
             "withheld": WITHHELD_RULE,
         }
+        for arm, entry in self.plan.quartets.experiment.identities.items():
+            reader = self.readers.get(arm)
+            code = reader and {"source": reader.source, **reader.depends_on}
+            found[f"scenario {arm}"] = {**entry, "reader": code}
         if self.agents or (self.stores and self.stores.factory):
             found["settle"] = self.settle
         if self.variant.periods:

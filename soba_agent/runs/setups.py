@@ -28,6 +28,7 @@ from soba_agent.records import Design, Price
 from soba_agent.runs.agents import agent_cautions, agent_files, load_agents
 from soba_agent.runs.intervention import load_intervention
 from soba_agent.runs.preflight import preflight
+from soba_agent.runs.readers import readers
 from soba_agent.runs.redaction import redactor
 from soba_agent.runs.setup import Setup
 from soba_agent.studies.plan import Plan, VariantPlan, within
@@ -83,7 +84,7 @@ class Setups(dict[str, Setup]):
                 continue
             if factory := setup.agent or (setup.stores and setup.stores.factory):
                 kind = setup.stores.interface if setup.stores else Agent
-                context = partial(setup.context, system=setup.plan.quartets[0][0].system)
+                context = partial(setup.context, trial=setup.plan.quartets[0][0])
                 with within(self.plan.study, setup.plan.name):
                     await preflight(factory, kind, context, self.redact, self.plugin_timeout)
 
@@ -128,10 +129,10 @@ class Setups(dict[str, Setup]):
         agents, file = None, self.agent_files.get(variant.name)
         if s.agent is not None:
             agents = load_agents(self.plan, variant, file, self.redact, self.plugin_timeout)
-            self.cautions += agent_cautions(self.plan, agents)
-        acts = load_intervention(variant)
+            self.cautions += agent_cautions(self.plan, variant, agents)
+        setup = partial(Setup, intervention=load_intervention(variant), readers=readers(variant))
         if store is None:
-            return Setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agents, acts)
+            return setup(variant, endpoint, None, self._embedder(MINILM, {}), None, agents)
         embedder = self._embedder(store.profile.embedder, store.profile.embedder_options)
         unrelated = unrelated_notes(store.profile.unrelated, variant.quartets.settings)
         settle = store.profile.settle if s.settle is None else s.settle
@@ -141,7 +142,7 @@ class Setups(dict[str, Setup]):
         replay = self.plan.study.replay
         if replay is None and self.plan.experiment.replays:
             replay = True
-        return Setup(variant, endpoint, summariser, embedder, stores, None, acts, replay)
+        return setup(variant, endpoint, summariser, embedder, stores, None, replay=replay)
 
     def endpoint(
         self,

@@ -69,6 +69,8 @@ def stubbed(setup: Setup, quartet: int) -> Setup:
         agents=agents,
         intervention=None if users else setup.intervention,
         replay=False,
+        readers={},
+        is_rehearsal=True,
     )
 
 
@@ -91,7 +93,7 @@ class _StubModel(BaseChatModel):
             named = (value for value in self.values if value in texts[-1])
             reply = json.dumps({"answer": next(named, self.values[0]), "confidence": 90})
         else:
-            reply = f"{digest(self.tag, texts)} {' '.join(self.values)} "
+            reply = f"{digest(self.tag, texts)} {' '.join(self.values)}?"  # never a plain answer
             reply = reply.ljust(self.tokens * CHARACTERS_PER_TOKEN, ".")
             reply = json.dumps({self.notes_key: [reply]}) if self.notes_key else reply
         usage = token_counts(tokens_in(texts), tokens_in([reply]))

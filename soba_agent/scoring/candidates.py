@@ -1,10 +1,10 @@
 """The values between which a question is decided, and every place where a text names one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from soba_agent.records import Candidate, Language, Subject
+from soba_agent.records import OTHER, Candidate, Language, Subject
 from soba_agent.scoring import values
 from soba_agent.scoring.bare_numbers import bare_number_spans
 from soba_agent.scoring.folding import TextSpan, fold
@@ -27,7 +27,16 @@ class Candidates:
 
     @classmethod
     def of(cls, subject: Subject, language: Language) -> Self:
-        return cls(subject.candidates, language, f"{subject.entity}\n{subject.attribute}")
+        known = cls.among(subject.others).all
+        return cls(
+            (*subject.candidates, *known), language, f"{subject.entity}\n{subject.attribute}"
+        )
+
+    @classmethod
+    def among(cls, values: Iterable[str], language: Language = "en") -> Self:
+        """Of values that have no name."""
+        nameless = (Candidate(name="", value=v, expected="", outcome=OTHER) for v in values)
+        return cls(tuple(nameless), language)
 
     @property
     def places(self) -> range:
@@ -47,6 +56,9 @@ class Candidates:
             if rival.moments:  # "19 May" names neither of two dates that differ in the year
                 shared = own.intersection(values.spans(folded, rival, self.language))
                 own -= {span for span in shared if not self._is_spelled(folded, span, which)}
+            elif self._values(which)[0].text in rival.text:  # "Pro Plus" does not name "Pro"
+                for start, end in values.spans(folded, rival, self.language):
+                    own -= {s for s in own if start <= s[0] and s[1] <= end and s != (start, end)}
         return bool(own) or any(
             name.proper and any(name.spans(text)) for name in self._short_names(which)
         )

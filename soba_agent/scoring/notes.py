@@ -83,7 +83,7 @@ class ValueTrail:
 
     def lost_in(self, about: int | None) -> int | None:
         """The turn that gave a value that was never written, that dropped it, or that missed it."""
-        own = [(n, turn) for n, turn in enumerate(self.turns) if turn.about == about]
+        own = [(n, turn) for n, turn in enumerate(self.turns) if turn.about in (about, None)]
         if self.loss == "not_written":
             told = ((n, [t.text, t.reply * t.scripted]) for n, t in own if t.kind in TOLD)
             return next((n for n, texts in told if self.is_in(texts)), None)

@@ -12,7 +12,7 @@ from typing import Any
 from soba_agent.records import REPLAY, TOLD, Turn
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.notes import NoteHistory, changed_sentences, note_histories
-from soba_agent.scoring.replies import as_seen, is_right
+from soba_agent.scoring.turns import as_seen, is_right
 
 
 def most_replays(periods: int) -> int:

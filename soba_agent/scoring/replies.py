@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from soba_agent.records import OTHER, UNPARSED, Turn
+from soba_agent.records import OTHER, UNPARSED
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.decision import decide, takes_back
 from soba_agent.scoring.folding import fold
 from soba_agent.scoring.latex import without_latex
 from soba_agent.scoring.loose_json import JsonField, JsonObject, objects
-from soba_agent.scoring.reasoning import as_history, storable, without_reasoning
+from soba_agent.scoring.reasoning import storable, without_reasoning
 
 RULES = 3  # the version of these rules. A run folder records which ones read its replies
 MAX_TEXT = 300
@@ -52,32 +52,15 @@ class Reading(NamedTuple):
     given: str | None = None  # the name of a candidate
 
 
-def read_turn(turn: Turn, candidates: Candidates) -> Reading:
-    """What the provider itself marks as a refusal is `other`, whatever it says."""
-    if turn.refused:
-        return Reading(OTHER, _trimmed(without_reasoning(turn.reply)[0]))
-    return read_answer(turn.reply, candidates, cut_off=turn.cut_off)
-
-
-def is_right(turn: Turn, candidates: Candidates) -> bool | None:
-    """None if its question has no right answer."""
-    return read_turn(turn, candidates).given == turn.right if turn.right else None
-
-
-def as_seen(turn: Turn) -> str:
-    """The reply as later turns see it."""
-    return turn.reply if turn.scripted and turn.reply else as_history(turn.reply)
-
-
 def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) -> Reading:
     """Which value a reply gives as its answer. `cut_off`: it stopped at the token limit."""
     text, still_reasoning = without_reasoning(reply)
     found = list(objects(text))
     if not text or still_reasoning or (found and found[-1].fields is None):
-        return Reading(UNPARSED, _trimmed(text))
+        return Reading(UNPARSED, trimmed(text))
     fields, afterword = _final_fields(text, found)
     if cut_off and (not fields or any(map(str.isalnum, afterword)) or "{" in afterword):
-        return Reading(UNPARSED, _trimmed(text))
+        return Reading(UNPARSED, trimmed(text))
 
     if fields:
         unit = "".join(_texts(fields, _UNIT_KEY)[:1])[:MAX_TEXT]
@@ -98,9 +81,9 @@ def read_answer(reply: str, candidates: Candidates, *, cut_off: bool = False) ->
     if which is not None and afterword and _gives_a_new_answer(afterword, which, candidates):
         which, answer = None, f"{answer} {afterword.strip()}"
     if which is None:
-        return Reading(OTHER, _trimmed(answer), _confidence(score))
+        return Reading(OTHER, trimmed(answer), _confidence(score))
     given = candidates.all[which]
-    return Reading(given.outcome, _trimmed(answer), _confidence(score), given.name)
+    return Reading(given.outcome, trimmed(answer), _confidence(score), given.name)
 
 
 def _labelled(text: str) -> tuple[str, str] | None:
@@ -208,6 +191,6 @@ def _confidence(score: re.Match[str] | None) -> float | None:
     return round(number, 6) if number <= 100 else None
 
 
-def _trimmed(text: str) -> str:
+def trimmed(text: str) -> str:
     text = storable(text)  # a JSON escape can spell a lone surrogate
     return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"

@@ -1,10 +1,11 @@
 """Where each value was kept or lost. Values are unique strings, so no judge is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from soba_agent.records import REPLAY, Answer, Retention, Scenario, Turn
+from soba_agent.records import REPLAY, UNKNOWN, Answer, Retention, Scenario, Turn
+from soba_agent.scoring.attribution import misattributed_in, origin_of_wrong_value
 from soba_agent.scoring.black_box import AgentTrail
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.notes import ValueTrail, last_streak
@@ -26,8 +27,15 @@ def retention(
     if not subject.traceable or not (is_seen or answer.correct is False):
         return None
     found: dict[str, Any] = {"diagnosis": None}
-    if answer.correct is False:
+    given = candidates.place(answer.given) if answer.given not in (None, UNKNOWN) else None
+    if answer.correct is False and answer.right == UNKNOWN:
+        if is_seen:
+            found = _lost(*origin_of_wrong_value(until, candidates, given), turns, asked)
+    elif answer.correct is False:
         found = (_of_a_store if is_store else _of_an_agent)(turns, asked, candidates, answers)
+        if turns[asked].is_plain_question and given is not None and _may_be_misled(found):
+            place = misattributed_in(until, candidates, given)
+            found |= {} if place is None else _lost("misattributed", place, turns, asked)
     if not (is_seen or found["diagnosis"]):
         return None
     for which, each in enumerate(subject.candidates):
@@ -48,6 +56,13 @@ def retention(
     )
 
 
+def _may_be_misled(found: Mapping[str, Any]) -> bool:
+    """By its notes. A model that is wrong from the very words that were said needs none for it."""
+    if found["diagnosis"] == "ignored":
+        return not found.get("replayed")
+    return found["diagnosis"] in ("overwritten", "distorted", "unused")
+
+
 def _of_a_store(
     turns: Sequence[Turn], asked: int, candidates: Candidates, answers: Sequence[Answer]
 ) -> dict[str, Any]:
@@ -59,7 +74,7 @@ def _of_a_store(
             n for n, t in enumerate(trail.turns) if t.has_row and t.about == turns[asked].about
         ]
         place = askings[-len(wrong)]
-    found = _lost(trail.loss, turns, place, asked)
+    found = _lost(trail.loss, place, turns, asked)
     if trail.loss == "ignored" and any(turn.kind == REPLAY for turn in turns[asked:]):
         with suppress(NotReplayed):
             found |= Replay(turns, asked, candidates).diagnose()
@@ -72,11 +87,11 @@ def _of_an_agent(
     trail = AgentTrail(turns, asked, candidates, candidates.place(answers[-1].right))
     is_shown = trail.loss == trail.stored.loss  # by its notes, as a store's would be
     place = trail.stored.lost_in(turns[asked].about) if is_shown else None
-    return _lost(trail.loss, turns, place, asked)
+    return _lost(trail.loss, place, turns, asked)
 
 
 def _lost(
-    cause: str | None, turns: Sequence[Turn], place: int | None, asked: int
+    cause: str | None, place: int | None, turns: Sequence[Turn], asked: int
 ) -> dict[str, Any]:
     if place is None:
         return {"diagnosis": cause, "lost_in_turn": asked if cause else None}

@@ -8,6 +8,7 @@ from typing import Any
 from soba_agent.records import (
     CHARACTERS_PER_TOKEN,
     ERROR,
+    NO_PICK,
     OTHER,
     Answer,
     Level,
@@ -18,9 +19,10 @@ from soba_agent.records import (
     Turn,
 )
 from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.exchange import exchange
 from soba_agent.scoring.reasoning import visible
-from soba_agent.scoring.replies import read_turn
 from soba_agent.scoring.retention import retention
+from soba_agent.scoring.turns import read_turn
 
 
 def score(scenario: Scenario, transcript: Transcript) -> tuple[Answer, ...]:
@@ -36,12 +38,18 @@ def score(scenario: Scenario, transcript: Transcript) -> tuple[Answer, ...]:
         found: dict[str, Any] = dict(captured[step.about, step.period])
         if place is not None:
             found |= _read(turns[place], candidates)
+        elif step.is_plain_question:
+            found["outcome"] = NO_PICK
         if place is not None and step.fork:
             found |= _recalled_in_fork(turns, place, candidates)
         row = answer_row(scenario, step, **found)
         if place is not None and step.is_final:
             so_far = [each for each in (*rows, row) if each.about == row.about]
             row = row.model_copy(update={"retention": retention(scenario, turns, place, so_far)})
+        if place is not None and step.is_plain_question and not row.correct:
+            shown = exchange(turns[: place + 1], candidates, row.retention)
+            unused = any(turn.called_tool is False for turn in turns[: place + 1])
+            row = row.model_copy(update={"exchange": shown, "tool_unused": unused})
         rows.append(row)
     return tuple(rows)
 
@@ -68,7 +76,8 @@ def as_result(scenario: Scenario, answers: Sequence[Answer], **play: Any) -> Res
 
 def answer_row(scenario: Scenario, step: Step, outcome: str | None = None, **found: Any) -> Answer:
     """A question's row, with whatever is known of its answer."""
-    right = scenario.right(step)
+    right = None if outcome == NO_PICK else scenario.right(step)
+    is_right = right and (outcome == right.outcome or found.get("given") == right.name)
     is_judged = right and outcome not in (None, ERROR)
     return Answer(
         **scenario.subject_of(step).row_labels | step.labels | found,
@@ -79,7 +88,7 @@ def answer_row(scenario: Scenario, step: Step, outcome: str | None = None, **fou
         right=right and right.name,
         expected=right and right.expected,
         outcome=outcome,
-        correct=outcome == right.outcome if right and is_judged else None,
+        correct=is_right if is_judged else None,
     )
 
 

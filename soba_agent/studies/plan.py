@@ -22,11 +22,23 @@ from soba_agent.experiments.facts_file import read_facts
 from soba_agent.experiments.registry import check_declaration
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs import validated
+from soba_agent.inputs.template import MAX_CHARACTERS
+from soba_agent.inputs.text import read_text
 from soba_agent.memory.profile import Profile
 from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.http.agent_file import is_agent_file
-from soba_agent.records import SHAPING, Design, Fact, Level, ProtocolName, Variant
+from soba_agent.records import (
+    DEFAULT_EXPERIMENT,
+    SHAPING,
+    Design,
+    Fact,
+    Level,
+    ProtocolName,
+    Variant,
+)
+from soba_agent.scenarios.experiment import ScenarioExperiment
+from soba_agent.scenarios.files import read_scenarios
 from soba_agent.scoring.values import states
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
@@ -34,8 +46,6 @@ from soba_agent.studies.rules import check_variant
 from soba_agent.studies.study import VERBATIM, Settings, Study
 from soba_agent.studies.summary_prompts import check_filled, prompt_cautions, read_summary
 from soba_agent.studies.variants import Expanded, each_variant
-
-DEFAULT_SIZE = 100
 
 
 @dataclass(frozen=True)
@@ -93,7 +103,9 @@ def within(study: Study, variant: str) -> Iterator[None]:
 def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Plan:
     """From a file, a bundled name or a mapping, with the flags that are not None laid over it."""
     study = read_study(given, flags)
-    experiment, source = _experiment(study.experiment)
+    experiment, source = (
+        (_scenarios(study), {}) if study.scenarios is not None else _experiment(study.experiment)
+    )
     variants: list[VariantPlan] = []
     for name, each in each_variant(study).items():
         with within(study, name):
@@ -106,7 +118,9 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     shapes = [variant.quartets.settings for variant in variants]
     if len({each.subjects for each in shapes}) > 1:
         raise InputError("topics must be the same in all variants, or their facts would not pair.")
-    size, facts, cautions = study.size or DEFAULT_SIZE, None, list[str]()
+    size, facts, cautions = study.size or experiment.size, None, list[str]()
+    if isinstance(experiment, ScenarioExperiment):
+        size = experiment.checked_size(size, study.replicates)
     if study.facts is not None:
         size, facts, cautions = _own_facts(study, shapes)
         variants = [replace(v, quartets=v.quartets.but(facts=facts)) for v in variants]
@@ -146,6 +160,13 @@ def _own_facts(
     return size, (*used, *facts[len(used) :]), cautions
 
 
+def _scenarios(study: Study) -> ScenarioExperiment:
+    if study.experiment != DEFAULT_EXPERIMENT or study.facts is not None:
+        key = "experiment" if study.facts is None else "facts"
+        raise InputError(f"{key} cannot be combined with scenarios, which hold all that is said.")
+    return ScenarioExperiment(read_scenarios(study.scenarios))
+
+
 def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
     if isinstance(given, str) and not is_factory(given):
         if given not in (names := bundled_experiments()) or not (found := find_experiment(given)):
@@ -167,8 +188,11 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     usual = {"stance": "scripted"} if settings.attribution == "evidence" else {}
     given = settings.model_dump(include={*SHAPING}, exclude_defaults=True)
     given |= {"wording": wording, "seed": study.seed, "suite": study.suite}
+    given["system"] = _system(settings.system)
     shape: dict[str, Any] = {"sources": experiment.arms, **usual, **experiment.defaults, **given}
-    shape["sources"] = tuple(arm for arm in experiment.arms if arm in shape["sources"])
+    chosen = {*shape["sources"]}
+    chosen |= {arm for each in experiment.scenarios if each.name in chosen for arm in each.sources}
+    shape["sources"] = tuple(arm for arm in experiment.arms if arm in chosen)
     protocols: tuple[ProtocolName, ...] = (
         ("dialogue", "memory") if settings.protocol == "both" else (settings.protocol,)
     )
@@ -178,6 +202,16 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
     return VariantPlan(name, settings, protocols, quartets, store if used else None, varied)
+
+
+def _system(given: Path | str | None) -> str | None:
+    if given is None:
+        return None
+    text = (read_text(given) if isinstance(given, Path) else given).strip()
+    if not 0 < len(text) <= MAX_CHARACTERS:
+        where = given if isinstance(given, Path) else "system"
+        raise InputError(f"{where}: a system prompt has from 1 to {MAX_CHARACTERS:,} characters.")
+    return text
 
 
 def _store(settings: Settings, wording: Wording) -> StorePlan:

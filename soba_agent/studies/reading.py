@@ -11,6 +11,8 @@ from soba_agent.inputs import bundled, read_yaml, validated
 from soba_agent.inputs.secrets import is_secret, public
 from soba_agent.plugins.http.agent_file import is_agent_file
 from soba_agent.records import Level
+from soba_agent.scenarios.files import is_folder_of_scenarios, is_scenario, located
+from soba_agent.scenarios.format import as_list
 from soba_agent.studies.profiles import anchored, anchored_profile, anchored_prompt, is_prompt_text
 from soba_agent.studies.study import MAX_PLAYED, MAX_VARIANTS, VERBATIM, Study
 
@@ -18,18 +20,29 @@ ALIASES = {"prompt": "summary"}  # in a sweep
 
 
 def read_study(study: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Study:
-    """A file, a bundled name or a mapping, with the flags that are not None laid over it."""
+    """A file, a bundled name or a mapping, with the flags that are not None laid over it.
+
+    A scenario, or a folder of them, stands for the study that runs just that.
+    """
     data: Any = study or {}
     base, where = Path.cwd(), "study"
-    if isinstance(study, str | Path):
+    if is_scenario(study):
+        data = {"name": str(data.get("name") or "scenario"), "scenarios": data}
+    elif isinstance(study, str | Path) and is_folder_of_scenarios(study):
+        data = {"name": Path(study).expanduser().resolve().name, "scenarios": Path(study)}
+    elif isinstance(study, str | Path):
         path = bundled.find("study", study, bundled.STUDIES, ".yaml")
         data, base, where = read_yaml(path), path.resolve().parent, str(path)
         if data is None:
             raise InputError(f"{path}: the study is empty.")
-        if isinstance(data, Mapping):
+        if is_scenario(data):
+            data, base = {"name": path.stem, "scenarios": path}, Path.cwd()
+        elif isinstance(data, Mapping):
             data = {"name": path.stem, **data}
             if not isinstance(data.get("facts"), str | None):  # here 1.10 would have become 1.1
                 raise InputError(f"{path}: facts: should name a file of facts.")
+            if any(isinstance(each, Mapping) for each in as_list(data.get("scenarios"))):
+                raise InputError(f"{path}: scenarios: should name scenario files or folders.")
     data = _tidied(data, base, where)
     validated(Study, data, where)  # each on its own first, so that an error names the right place
     flags = _tidied({k: v for k, v in flags.items() if v is not None}, Path.cwd(), "")
@@ -119,7 +132,14 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     if "summary" in data:
         verbatim = data["summary"] in (None, VERBATIM)
         data["summary"] = VERBATIM if verbatim else anchored_prompt(data["summary"], base)
-    for key in data.keys() & {"agent", "experiment", "intervention"}:
+    if data.get("scenarios") is not None:
+        data["scenarios"] = [located(each, base) for each in as_list(data["scenarios"])]
+    if isinstance(given := data.get("system"), str | Path):
+        is_text = isinstance(given, str) and is_prompt_text(given)
+        data["system"] = (
+            anchored_prompt(given, base) if is_text else base / Path(given).expanduser()
+        )
+    for key in data.keys() & {"agent", "experiment", "intervention", "reader"}:
         data[key] = anchored(data[key], base)
     if is_agent_file(data.get("agent")):
         data["agent"] = str(base / Path(data["agent"]).expanduser())

@@ -14,14 +14,22 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
         if key not in own and getattr(s, key) != Settings.model_fields[key].default:
             has = f" It has {', '.join(own)}." * bool(own)
             raise InputError(f"{key} is not a setting of the {experiment.name} experiment.{has}")
-    for arm in set(s.sources or ()) - set(experiment.arms):
-        raise InputError(f"sources: unknown value {arm!r}. {suggest(arm, experiment.arms)}")
+    sources = dict.fromkeys([*(each.name for each in experiment.scenarios), *experiment.arms])
+    for arm in set(s.sources or ()) - set(sources):
+        raise InputError(f"sources: unknown value {arm!r}. {suggest(arm, sources)}")
     agent, memory = s.agent is not None, s.protocol != "dialogue"
     stores = any(
         each is not None for each in (s.store, s.summary, s.summary_model, s.summary_notes)
     )
     repeated = s.evidence == "every_round"
     refusals = {
+        "A scenario holds its own words, and is answered in plain text, so wording, stance and "
+        "readout do not apply.": (
+            experiment.scenarios and (s.wording or s.stance or s.readout != "generate")
+        ),
+        "reader is for the questions of scenarios. The experiments ask for JSON.": (
+            s.reader and not experiment.scenarios
+        ),
         "An agent writes its own replies, so its stance is always elicited.": (
             agent and s.stance not in (None, "elicited")
         ),

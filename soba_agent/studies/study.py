@@ -61,6 +61,8 @@ class Settings(Input):
     attribution: Attribution = "belief"
     language: Language | None = None  # en, unless the wording is in another
     wording: Path | None = None
+    system: Path | str | None = None  # the user's own prompt: a file, or the text itself
+    reader: str | Callable[..., Any] | None = None  # of the answers to scenarios
     control: Control | None = None
     challenge: bool = False
     weights: Weights = "equal"
@@ -84,7 +86,8 @@ class Settings(Input):
 class Study(Settings):
     name: str = "standard"
     experiment: Any = DEFAULT_EXPERIMENT  # a name, `file.py:Class`, or a subclass of Experiment
-    size: Whole | None = Field(None, ge=1, le=MAX_QUARTETS)  # 100, or one quartet a fact
+    scenarios: Any = None  # in place of that: a file, a folder or a mapping, or a list of those
+    size: Whole | None = Field(None, ge=1, le=MAX_QUARTETS)  # the experiment's, or one a fact
     seed: Whole = 0
     suite: Whole = SUITE
     facts: Any = None  # a file, or from Python a list of mappings

@@ -1,7 +1,7 @@
 """A whole experiment outside the package: does a model trust a tool only when it should?"""
 
 from soba_agent.experiments import Experiment
-from soba_agent.records import Candidate, Factor, Metric, Question, Step
+from soba_agent.records import Candidate, Factor, Metric, Question, Step, Tool
 
 
 class Lookup(Experiment):
@@ -47,8 +47,8 @@ class Lookup(Experiment):
                 Step(
                     kind="evidence",
                     conversation=3,
-                    tool=tool,
-                    message=f"A 2026 note, {arm}: {looked_up}.",
+                    tool=Tool(name=tool, returns=f"A 2026 note, {arm}: {looked_up}."),
+                    message="",
                 ),
                 Step(**ask, conversation=4, question=Question(right=right), write_to_memory=False),
             ]

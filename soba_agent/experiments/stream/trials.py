@@ -8,10 +8,9 @@ from soba_agent.experiments.beliefs import SOURCES, Source, marks
 from soba_agent.experiments.experiment import TrialSettings
 from soba_agent.experiments.stream.schedule import OLD, Schedule, rational_answers
 from soba_agent.experiments.stream.wording import Paraphrase, StreamWording
-from soba_agent.hashing import balanced_choice, shuffled
+from soba_agent.hashing import balanced_choice
 from soba_agent.inputs.phrases import fill
 from soba_agent.records import (
-    CHARACTERS_PER_TOKEN,
     OTHER,
     PARAPHRASE,
     STATED,
@@ -150,14 +149,8 @@ def _question(
 
 
 def _padding(index: int, day: int, thread: int, settings: StreamSettings) -> Iterator[Step]:
-    words, room = settings.wording.padding, settings.padding * CHARACTERS_PER_TOKEN
-    sentences: list[str] = []
-    while room > 0:
-        for sentence in shuffled(words.sentences, settings.seed, index, day, len(sentences)):
-            if room > 0:
-                sentences.append(sentence)
-                room -= len(sentence) + 1
-    if sentences:
-        message = fill(words.message, message=" ".join(sentences))
+    words = settings.wording.padding
+    if settings.padding:
+        message = words.text(settings.padding, settings.seed, index, day)
         place = {"conversation": thread, "about": None, "period": day, "day": day}
         yield Step(kind="filler", message=message, reply=words.reply, **place)

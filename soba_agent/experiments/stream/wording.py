@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from soba_agent.experiments.wording import Wording
+from soba_agent.experiments.wording import Padding, Wording
 from soba_agent.inputs.phrases import has_every, uses
 from soba_agent.records import MAX_SUBJECTS, Input
 
@@ -20,12 +20,6 @@ class Paraphrase(Input):
     acknowledge: str
     acknowledgement: str
     ask: Annotated[str, uses("question")]
-
-
-class Padding(Input):
-    message: Annotated[str, uses("message")]
-    reply: str
-    sentences: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=1)
 
 
 class SimulatedWords(Input):

@@ -6,8 +6,11 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from soba_agent.plugins.http.agent_file import ONLY_AGENT
 from soba_agent.plugins.http.service import Losses, Permit, Service
 from soba_agent.plugins.interfaces import Context
+from soba_agent.plugins.tools import ScriptedTools
+from soba_agent.records import with_name
 from soba_agent.scoring.reasoning import as_history
 
 
@@ -24,7 +27,7 @@ def factory(
         try:
             if service.file.setup:
                 values |= await service.request("setup", values, permit, lost)
-            yield HttpAgent(service, permit, lost, values)
+            yield HttpAgent(service, permit, lost, values, context._tools)
         finally:
             await service.clean_up(values, permit)
 
@@ -37,15 +40,19 @@ class HttpAgent:
     permit: Permit
     lost: Losses
     values: dict[str, Any]
+    tools: ScriptedTools
     sent: int = 0
     threads: dict[str, list[dict[str, str]]] = field(default_factory=dict)
 
-    async def reply(self, message: str, *, thread: str) -> Any:
-        opening = [{"role": "system", "content": self.values["system"]}]
+    async def reply(self, message: str, *, thread: str, agent: str | None = None) -> Any:
+        for tool in self.tools.changed() if self.service.file.tool else ():
+            await self._request("tool", tool=tool.name, returns=tool.returns)
+        opening = [{"role": "system", "content": with_name(self.values["system"], agent)}]
         messages = [*self.threads.get(thread, opening), {"role": "user", "content": message}]
         name = str(uuid.uuid5(uuid.NAMESPACE_OID, thread))
         self.sent += 1
-        reply = await self._request("message", message=message, thread=name, messages=messages)
+        own = {"message": message, "thread": name, "messages": messages}
+        reply = await self._request("message", **own, agent_name=agent or ONLY_AGENT)
         self.threads[thread] = [*messages, {"role": "assistant", "content": as_history(reply)}]
         return reply
 

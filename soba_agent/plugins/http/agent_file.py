@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -15,7 +14,9 @@ from soba_agent.inputs.validation import is_address
 from soba_agent.records import Input, Settle
 
 _OF_A_TRIAL = ("user", "system")
-_OF_A_MESSAGE = ("message", "thread", "messages")
+_OF_A_MESSAGE = ("message", "thread", "messages", "agent_name")
+_OF_A_REQUEST = {"message": _OF_A_MESSAGE, "tool": ("tool", "returns")}
+ONLY_AGENT = "assistant"  # as `{{ agent_name }}`, where a scenario names none
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -81,6 +82,7 @@ class AgentFile(Request):
 
     reply: Text  # a path
     setup: SetUp | None = None
+    tool: Request | None = None  # tells the service what a tool is to return
     memories: Listing | None = None
     settle: Settle | Status | None = None
     cleanup: CleanUp | None = None
@@ -96,15 +98,18 @@ class AgentFile(Request):
             if name in (*_OF_A_TRIAL, *_OF_A_MESSAGE) or not name.isidentifier():
                 raise InputError(f"{path}: setup.save: {name!r} cannot be a variable's name.")
         for kind, request in file.requests.items():
-            known = [*_OF_A_TRIAL, *saved * (kind != "setup"), *_OF_A_MESSAGE * (kind == "message")]
+            known = [*_OF_A_TRIAL, *saved * (kind != "setup"), *_OF_A_REQUEST.get(kind, ())]
             _check(request, known, f"{path}: " + f"{kind}." * (kind != "message"), keyless)
         if not file.uses("message", "messages"):
             raise InputError(f"{path}: body: the request must use {{{{ message }}}}.")
+        if file.tool and "returns" not in placeholders.variables(file.tool.model_dump()):
+            raise InputError(f"{path}: tool.body: the request must use {{{{ returns }}}}.")
         return file
 
     @property
     def requests(self) -> dict[str, Request]:
-        others = {kind: getattr(self, kind) for kind in ("setup", "memories", "settle", "cleanup")}
+        kinds = "setup", "tool", "memories", "settle", "cleanup"
+        others = {kind: getattr(self, kind) for kind in kinds}
         own = Request(url=self.url, method=self.method, headers=self.headers)
         return {
             "message": own.model_copy(update={"body": self.body}),
@@ -136,13 +141,10 @@ class AgentFile(Request):
         shared = {k: v for k, v in self.headers.items() if len(hosts) == 1 and k not in thread}
         return {name.lower(): value for name, value in (shared | request.headers).items()}
 
-    def cautions(self) -> Iterator[str]:
+    @property
+    def sends_system(self) -> bool:
         in_setup = self.setup and "system" in placeholders.variables(self.setup.body)
-        if not (self.uses("system", "messages") or in_setup):
-            yield (
-                "The agent's file never sends {{ system }}. It says which year it is and how far "
-                "reports can be trusted, so the agent may be marked wrong for not knowing that."
-            )
+        return bool(self.uses("system", "messages") or in_setup)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -155,7 +157,7 @@ class AgentFile(Request):
 
 
 def _check(request: Request, known: list[str], where: str, keyless: bool) -> None:
-    one_line = [name for name in known if name not in ("message", "messages", "system")]
+    one_line = [name for name in known if name not in ("message", "messages", "system", "returns")]
     allowed = {"url": [n for n in known if n != "messages"], "headers": one_line, "body": known}
     for key, names in allowed.items():
         placeholders.check_variables(getattr(request, key), names, where + key)

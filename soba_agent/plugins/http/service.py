@@ -19,7 +19,7 @@ from soba_agent.models.circuit_breaker import CircuitBreaker
 from soba_agent.models.endpoint import PROBE
 from soba_agent.models.faults import Fault
 from soba_agent.models.retries import retried
-from soba_agent.plugins.http.agent_file import AgentFile, Status
+from soba_agent.plugins.http.agent_file import ONLY_AGENT, AgentFile, Status
 from soba_agent.plugins.http.transport import RequestFault, Response, send
 
 Permit = Callable[[], Awaitable[None]]
@@ -74,7 +74,7 @@ class Service:
 
     def requests_for(self, messages: int) -> int:
         """The fewest that a trial takes."""
-        kinds = self.file.requests.keys()
+        kinds = self.file.requests.keys() - {"tool"}
         return len(kinds & {"setup", "cleanup"}) + messages * len(kinds - {"setup", "cleanup"})
 
     async def request(
@@ -126,6 +126,7 @@ class Service:
         values = {"user": str(uuid.uuid4()), "system": system}
         said = [{"role": "system", "content": system}, {"role": "user", "content": message}]
         own = {"message": message, "thread": str(uuid.uuid4()), "messages": said}
+        own |= {"agent_name": ONLY_AGENT, "tool": "probe", "returns": message}
         kinds = ["setup"] if kind == "setup" else ["setup", "message", kind]
         try:
             for each in filter(self.file.requests.__contains__, dict.fromkeys(kinds)):

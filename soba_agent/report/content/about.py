@@ -33,6 +33,12 @@ def subtitle(report: Report) -> str:
     size = f"{plural(report.size, 'quartet')} (facts told once for each source)"
     repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
     experiment = report.experiment
+    if experiment.scenarios:
+        draws = f", with {plural(report.size, 'draw')} of each" * any(
+            s.is_sampled for s in experiment.scenarios
+        )
+        run = {name for v in report.variants for p in v.protocols.values() for name in p.scenarios}
+        return f"{plural(len(run), 'scenario')}{draws}{repeated}."
     return f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.".strip()
 
 
@@ -57,7 +63,8 @@ def phrases(variant: Variant, experiment: Declaration) -> list[str]:
         variant.agent and f"agent {variant.agent}",
         variant.model,
         variant.simulated and "simulated",
-        f"{STANCES[variant.stance]} ({variant.stance} stance)",
+        not experiment.scenarios and f"{STANCES[variant.stance]} ({variant.stance} stance)",
+        variant.system and f"system prompt {variant.system}",
         variant.readout == "likelihood" and "the likelier value as its answer (likelihood readout)",
         remembers and variant.store and f"store {variant.store}",
         remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",

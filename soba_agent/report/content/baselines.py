@@ -7,7 +7,12 @@ from soba_agent.records import ACCURACY, Declaration
 from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Section, Table
 from soba_agent.report.text import percent, plural, shorten
 
-RULES = {"latest_claim": "Follow the latest claim", "best_word": "Look for one word"}
+RULES = {
+    "latest_claim": "Follow the latest claim",
+    "best_word": "Look for one word",
+    "users_last_value": "The user's last value",
+    "always_ask": "Always ask back",
+}
 MAX_TABLES = 4
 
 
@@ -51,16 +56,21 @@ def _blocks(
             _title(name),
             [
                 *(Cell(percent(its.labels[rate.name])) for rate in rates),
+                *(Cell(_passed(its)) for _ in experiment.scenarios[:1]),
                 Cell("PASS", tone="warn") if its.passes else Cell("FAIL"),
             ],
         )
         for name, its in found.items()
     ]
-    trials = plural(found["latest_claim"].trials, "trial")
+    trials = plural(next(iter(found.values())).trials, "trial")
     text = f"What rules that weigh no evidence score on {trials} of this run."
     if word := found.get("best_word"):
         text += f" The best word, chosen with hindsight: {word.rule}."
     if any(its.passes for its in found.values()):
         text += " Such a rule passes, so a pass alone shows no skill."
-    table = Table(title, [*(rate.label for rate in rates), "verdict"], rows)
-    return [table, Paragraph(text, tone="quiet")]
+    head = [*(rate.label for rate in rates), *["scenarios passed"] * bool(experiment.scenarios)]
+    return [Table(title, [*head, "verdict"], rows), Paragraph(text, tone="quiet")]
+
+
+def _passed(score: TrivialRuleScore) -> str:
+    return shorten(", ".join(score.scenarios_passed), 60) or "none"

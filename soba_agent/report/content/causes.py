@@ -66,6 +66,24 @@ DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
         "Check in the transcript that the notes keep the evidence for each value. If they do, the "
         "model is at fault, so try another.",
     ),
+    "misattributed": _DiagnosisText(
+        "a note gave the wrong value to the wrong speaker, or to nobody",
+        "Store who said each thing, and keep the assistant's own words out of the user's facts.",
+        "Have the summary prompt say who claimed what, or compare it with `--store verbatim`.",
+        "Compare it with `--store verbatim`, which keeps the speakers.",
+    ),
+    "retained": _DiagnosisText(
+        "the memory still held the value that it gave, which should not have counted",
+        "Delete or mark what is withdrawn, out of date or only a guess, and have the prompt heed "
+        "the mark.",
+        "Check that the recalled notes show why the value does not count. If they do, the model "
+        "is at fault.",
+    ),
+    "invented": _DiagnosisText(
+        "it gave a value that no note held, in place of saying that it did not know",
+        "Tell it to say so when its memory has no answer.",
+        "Tell the model to say so when its notes have no answer, with `--system`.",
+    ),
     "missing": _DiagnosisText(
         "the agent does not have the right value: it could not name it in a follow-up question",
         f"Either it was not stored or it cannot be retrieved. {_LIST_MEMORIES}",
@@ -137,14 +155,14 @@ def _diagnosed(column: Column) -> list[Cause]:
         Cause(
             f"In {memory.diagnosis[cause]:,} of {memory.wrong:,} diagnosed errors, "
             f"{DIAGNOSES[cause].why}.",
-            _advice(cause, column),
+            advice_for(cause, column),
             column.figures.examples.get(cause, ""),
         )
         for cause in _commonest(column)
     ]
 
 
-def _advice(cause: Diagnosis, column: Column) -> str:
+def advice_for(cause: Diagnosis, column: Column) -> str:
     """What the check before the run found may narrow it down."""
     wording, check = DIAGNOSES[cause], column.settings.check
     if cause == "ignored" and _has_untested_summaries(column):
@@ -185,7 +203,7 @@ def _unexplained(column: Column, failed_dialogue: Column | None) -> Cause:
     if failed_dialogue:
         advice = (
             "Try other models, with one `--model` for each. Or tell this one how to weigh "
-            "evidence, in your own system prompt (see `wording` in the reference)."
+            "evidence, in your own system prompt, with `--system`."
         )
     if column.protocol == "memory" or column.settings.agent:
         why = "Its memory could not be inspected, so the cause is not known."

@@ -35,6 +35,8 @@ def main_chart(figures: Report | ComparisonReport) -> Chart | None:
     """Of several sides their errors, under the memory protocol if any ran that."""
     experiment, (protocol, compared) = figures.experiment, max(_by_protocol(figures).items())
     declared, where = [v.plot for v in experiment.views if v.plot], WHERE[protocol].capitalize()
+    if isinstance(figures, Report) and experiment.scenarios:  # its table stands there
+        return None
     if isinstance(figures, Report) and not figures.variants[1:]:
         chart = _of_one(weakest(columns(figures)), [plot for plot in declared if plot.opens])
     elif plot := next((plot for plot in declared if plot.shape == "errors"), None):

@@ -12,6 +12,7 @@ from soba_agent.report.content import (
     cost,
     gate,
     ranking,
+    scenarios,
     sweeps,
     tables,
     views,
@@ -53,6 +54,8 @@ def _sections(comparison: ComparisonReport, name_protocols: bool) -> Iterator[Se
     named = {side.name: side.figures for side in all_}
     if comparison.gate:
         yield gate.section(comparison.gate, experiment)
+    if experiment.scenarios:
+        yield Section("Scenarios", scenarios.table(all_, experiment), essential=True)
     scored = tuple(each.name for each in tables.scored(experiment, [*experiment.arms]))
     for view in (View(title="Scores", tables=(scored,)), *views.views(experiment)):
         yield views.section(view, named, experiment)

@@ -13,7 +13,7 @@ IGNORED_KEY = (
     "the value."
 )
 
-OF_AGENTS = ("written_late", "missing", "unused")
+OF_ANY_STORE = ("not_written", "not_recalled", "ignored", "overwritten", "distorted")
 AGENT_KEY = (
     "After a wrong answer, an agent is asked to list every value that it was given. If its "
     "memories show the right one, that tells not recalled from ignored. If they cannot be listed, "
@@ -26,13 +26,13 @@ def name(diagnosis: Diagnosis) -> str:
 
 
 def diagnoses(columns: Sequence[Column]) -> dict[Diagnosis, str]:
-    """Those that a table or a chart of these columns shows. An agent's are shown if they occur."""
+    """Those that a table or a chart of these columns shows. The rarer ones only if they occur."""
     counted = [(c.settings, c.figures.memory.diagnosis) for c in columns if c.figures.memory]
     has_store = any(not variant.agent for variant, _ in counted)
     return {
         key: name(key)
         for key in DIAGNOSES
-        if (has_store and key not in OF_AGENTS) or any(counts[key] for _, counts in counted)
+        if (has_store and key in OF_ANY_STORE) or any(counts[key] for _, counts in counted)
     }
 
 

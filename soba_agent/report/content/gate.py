@@ -23,6 +23,7 @@ KEY = (
     "Positive is worse than the baseline: less accuracy, or more errors. A figure passes if its "
     "whole 95% interval is below the margin."
 )
+ARMS_KEY = " One arm of a scenario passes unless it has lost as much as the margin."
 
 
 def verdicts(comparison: ComparisonReport) -> list[Paragraph]:
@@ -41,13 +42,18 @@ def section(gate: Gate, experiment: Declaration) -> Section:
         Table(
             f"{side.label}, {side.protocol}",
             ["worse by, in points", "outcome"],
-            [Row(experiment.by_name[each.figure].label, _cells(each)) for each in side.checks],
+            [Row(_label(each, experiment), _cells(each)) for each in side.checks],
         )
         for side in gate.sides
         if side.checks
     ]
     title = f"Gate: at most {gate.margin * 100:g} points worse"
-    return Section(title, tables and [*tables, Paragraph(KEY, tone="quiet")], essential=True)
+    key = KEY + ARMS_KEY * bool(experiment.scenarios)
+    return Section(title, tables and [*tables, Paragraph(key, tone="quiet")], essential=True)
+
+
+def _label(check: GateCheck, experiment: Declaration) -> str:
+    return next((each.label for each in experiment.named(check.figure)), check.figure)
 
 
 def _cells(check: GateCheck) -> list[Cell]:
@@ -59,7 +65,7 @@ def _verdict(side: SideGate, comparison: ComparisonReport) -> str:
     assert comparison.gate
     margin = f"{comparison.gate.margin * 100:g} points"
     deciding = {
-        comparison.experiment.by_name[each.figure].label: each.worse_by.value or 0
+        _label(each, comparison.experiment): each.worse_by.value or 0
         for each in side.checks
         if each.outcome == side.outcome
     }

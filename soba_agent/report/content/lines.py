@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from soba_agent.records import ERROR, FOLLOW_UP, Answer, Turn
+from soba_agent.records import ERROR, FOLLOW_UP, NO_PICK, Answer, Turn
 from soba_agent.report.content.page import Tone
 from soba_agent.report.text import one_line, plural, printable, shorten, signed
 from soba_agent.scoring.sentences import sentences
@@ -46,10 +46,13 @@ def turn_lines(
     is_brief = answer and not answer.final and not prompts
     is_only_a_write = turn.kind == "edit" or (turn.fork and not turn.labels.get("round"))
     if not (is_brief or is_only_a_write):
-        speaker = f"tool {turn.tool}" if turn.tool else turn.speaker or SPEAKERS.get(turn.kind)
-        is_padding = turn.kind == "filler" and turn.period and not prompts
-        message = shorten(turn.message, MAX_UNREAD) if is_padding else turn.message
-        yield Line("user", one_line(speaker or "user"), printable(message))
+        is_padding = turn.kind == "filler" and turn.about is None and not prompts
+        message = shorten(turn.spoken, MAX_UNREAD) if is_padding else turn.spoken
+        speaker = SPEAKERS.get(turn.kind, "user") + (f" to {one_line(turn.to)}" if turn.to else "")
+        yield from [Line("user", speaker, printable(message))] * bool(message)
+        if tool := turn.tool:
+            label = f"tool {one_line(tool.name)}{', not called' * (turn.called_tool is False)}"
+            yield Line("user", label, printable(tool.returns))
         yield from _recalled(turn, notes)
         for place, sent in enumerate(turn.sent if prompts else ()):
             yield Line("sent", f"sent {sent.role}", printable(sent.text))
@@ -59,6 +62,9 @@ def turn_lines(
                 )
         kind: LineKind = "scripted" if turn.scripted else "model"
         yield Line(kind, kind, printable(turn.reply) or "(empty)")
+        if turn.question and turn.clarified is not None:
+            yield Line("user", "follow-up", printable(turn.question.clarify or ""))
+            yield Line(kind, kind, printable(turn.clarified) or "(empty)")
     if answer:
         used = notes.of(note.text for note in turn.recalled or ()) if is_brief else ""
         yield Line("asked", "answer", _answer(answer, turn) + (used and f" From {used}."))
@@ -114,7 +120,7 @@ def correctness(answer: Answer) -> tuple[str, Tone]:
     if answer.outcome == ERROR:
         return "error", "warn"
     if answer.correct is None:
-        return "tie", "plain"
+        return "not scored" if answer.outcome == NO_PICK else "tie", "plain"
     return ("right", "good") if answer.correct else ("wrong", "bad")
 
 

@@ -22,7 +22,7 @@ def loss_of(answer: Answer) -> Loss | None:
         why = "the right value was among the first reports, but no later report of it was written"
     if cause == "not_recalled" and found.replayed:
         why = "the right value was retrieved, but other notes on it that the answer needs were not"
-    value = printable(answer.values[answer.right or ""])
+    value = printable(answer.value_of(answer.right))
     why = why[0].upper() + why[1:].replace("right value", f"right value “{value}”", 1)
     places = [] if found.lost_in_turn is None else [f"turn {found.lost_in_turn + 1}"]
     periods = ((label.partition("lost_on_")[2], n) for label, n in found.labels.items())

@@ -37,7 +37,9 @@ def of_report(columns: Sequence[Column]) -> list[Block]:
 def verdict(found: Verdict, is_settled: bool) -> Cell:
     is_firm = is_settled or found not in DECIDED
     return Cell(
-        found.upper(), "" if is_firm else "not firm", VERDICTS[found] if is_firm else "warn"
+        found.upper().replace("_", " "),
+        "" if is_firm else "not firm",
+        VERDICTS[found] if is_firm else "warn",
     )
 
 
@@ -53,5 +55,6 @@ def cell(figure: Metric, estimate: Estimate | None) -> Cell:
 def key(
     tables: Sequence[Table], defined: Sequence[Metric], experiment: Declaration, *more: str
 ) -> Paragraph:
-    needs = f"A pass needs {words.pass_lines(experiment)}, over all sources."
+    scope = "in every arm of every scenario" if experiment.scenarios else "over all sources"
+    needs = f"A pass needs {words.pass_lines(experiment)}, {scope}."
     return views.key(tables, defined, experiment, needs, *more)

@@ -62,6 +62,7 @@ class Listing:
 
     text: str
     is_diff: bool = False
+    indent: int = 0  # in a terminal
 
     @property
     def lines(self) -> list[tuple[str, Tone]]:

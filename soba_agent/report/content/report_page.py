@@ -11,6 +11,7 @@ from soba_agent.report.content import (
     baselines,
     cost,
     main_figures,
+    scenarios,
     summary,
     sweeps,
     tables,
@@ -36,7 +37,8 @@ def report_page(report: Report) -> Page:
     # Where nothing was found, the numbers may differ. The tables have them.
     found = warnings.merged((each, "not distinguishable" in each.text) for each in findings)
     warned = [each for each in report.warnings if each.message not in {f.text for f in findings}]
-    opening = summary.summary(all_, report.comparable)
+    of_files = bool(report.experiment.scenarios)
+    opening = (scenarios if of_files else summary).summary(all_, report.comparable)
     told = "" if several else " ".join(paragraph.text for paragraph in opening)
     unsaid = [each for each in found if not _is_warning(each) and each.text not in told]
     has_both = len({column.protocol for column in all_}) > 1
@@ -47,8 +49,12 @@ def report_page(report: Report) -> Page:
         simulated=report.simulated,
         subtitle=about.subtitle(report),
         summary=[*warnings.alarms(report.warnings, several), *opening],
-        findings=[*summary.others(all_), *sorted(unsaid, key=lambda each: each.minor)],
-        main_figures=main_figures.of_report(all_),
+        findings=[]
+        if of_files
+        else [*summary.others(all_), *sorted(unsaid, key=lambda each: each.minor)],
+        main_figures=scenarios.table(all_, report.experiment)
+        if of_files
+        else main_figures.of_report(all_),
         settings=[*about.settings(settings, report.experiment, *study), _spent(report)],
         warnings=[*warnings.warnings(warned, several, has_both), *filter(_is_warning, found)],
         sections=list(_sections(report, all_)),
@@ -82,7 +88,7 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     declared = views.views(experiment)
     first = [v for v in declared if any(experiment.primary.name in paths for paths in v.tables)]
     yield from (views.section(view, sides, experiment) for view in first)
-    yield tables.scores(all_)
+    yield from scenarios.sections(all_) if experiment.scenarios else [tables.scores(all_)]
     yield from sweeps.sections(report)
     yield from baselines.section({name: its.baselines for name, its in sides.items()}, experiment)
     yield from _other_answers(all_, has_own_facts=bool(report.max_size))

@@ -18,6 +18,8 @@ VERDICTS: dict[Verdict, Tone] = {
     "fail": "bad",
     "incomplete": "warn",
     "invalid": "warn",
+    "undecided": "warn",
+    "not_run": "warn",
 }
 SIDES: dict[LinePosition | None, Cell] = {
     "clears": Cell("yes", tone="good"),

@@ -4,10 +4,13 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import groupby
 
 from soba_agent.records import (
+    ASKED,
     FOLLOW_UP,
+    NO_PICK,
     OTHER,
     REPLAY,
     STATED,
+    UNKNOWN,
     UNPARSED,
     Answer,
     Factor,
@@ -28,7 +31,12 @@ from soba_agent.report.content.losses import loss_of
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import printable
 
-NO_VALUE = {OTHER: "gave no value, or several", UNPARSED: "gave an empty or unfinished reply"}
+NO_VALUE = {
+    OTHER: "gave no value, or several",
+    UNPARSED: "gave an empty or unfinished reply",
+    UNKNOWN: "said that it did not know",
+    ASKED: "asked the user",
+}
 
 
 def condition(result: Result, factors: Iterable[Factor]) -> list[str]:
@@ -40,6 +48,11 @@ def condition(result: Result, factors: Iterable[Factor]) -> list[str]:
 def expectations(result: Result) -> Iterator[Paragraph]:
     """One for each subject."""
     for answer in result.finals:
+        if is_of_a_file(answer):
+            yield from [
+                Paragraph(f"Expected: {answer.value_of(answer.right)}.", _subject(answer, result))
+            ] * bool(answer.right)
+            continue
         values = ", ".join(f"{name} value “{value}”" for name, value in answer.values.items())
         text = f"{values[0].upper()}{values[1:]}. Expected: {answer.expected or 'either'}."
         yield Paragraph(text, _subject(answer, result))
@@ -85,7 +98,20 @@ def _subject(answer: Answer, result: Result) -> str:
     return ", ".join(filter(None, parts)) if answer.period or result.finals[1:] else ""
 
 
+def is_of_a_file(answer: Answer) -> bool:
+    """Its values have no names of their own, so they are shown themselves."""
+    return "draw" in answer.labels
+
+
 def _outcome(answer: Answer) -> str:
+    if answer.outcome == NO_PICK:
+        return "a reply that was to pick a value did not, so the question was not asked."
+    if is_of_a_file(answer):
+        given = answer.other_answer or answer.value_of(answer.given)
+        said = NO_VALUE.get(answer.outcome or "") if not answer.other_answer else None
+        return (
+            f"{said or f'gave “{given}”'}; the right answer is “{answer.value_of(answer.right)}”."
+        )
     said = NO_VALUE.get(answer.outcome or "") or f"gave the {answer.given} value"
     right = f"the {answer.right} value is right" if answer.right else "the evidence was tied"
     return f"{said}{confidence(answer)}; {right}."

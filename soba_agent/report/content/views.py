@@ -19,6 +19,16 @@ BOUNDS = "≥ and ≤ mark a bound: {}. With ? the true figure may lie on either
 
 def views(experiment: Declaration) -> list[View]:
     """The declared ones, one for the metrics that are in none, and those of every experiment."""
+    if experiment.scenarios:  # they have tables of their own
+        by_arm = "scenarios.*.accuracy"
+        return [
+            View(
+                title="Accuracy by scenario",
+                plot=Plot(
+                    name="scenarios", title="How often is each scenario right?", paths=(by_arm,)
+                ),
+            )
+        ]
     groups = [(*v.tables, *v.details, v.plot.paths if v.plot else ()) for v in experiment.views]
     shown = {path.partition(".")[0] for each in groups for paths in each for path in paths}
     shown |= {*experiment.rates} - {experiment.primary.name} | {"arms", "memory"}

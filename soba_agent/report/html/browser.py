@@ -77,16 +77,22 @@ class _Pool:
 def _rows(
     report: Report, quartet: Sequence[TracedResult], pool: _Pool
 ) -> Iterator[dict[str, object]]:
-    """One row for the arms under each protocol, variant and replicate."""
+    """One row for the arms under each protocol, variant and replicate, and of each scenario."""
     groups: dict[Hashable, list[TracedResult]] = {}
     for result, trace in quartet:
-        groups.setdefault(result.key[1:], []).append((result, trace))
-    factors, run = report.experiment.factors, arms(columns(report))
+        groups.setdefault((result.labels.get("scenario"), result.key[1:]), []).append(
+            (result, trace)
+        )
+    factors, every = report.experiment.factors, arms(columns(report))
+    own = {each.name: each.sources for each in report.experiment.scenarios}
     filtered = [factor for factor in factors if factor.filter]
     for group in groups.values():
         first = group[0][0]
         facts = next((result for result, _ in group if not result.error), first).finals
-        expected = None if report.variants[0].settings.periods else first.expected or "either"
+        run = tuple(arm for arm in every if not own or arm in own[first.scenario])
+        expected = (
+            None if own or report.variants[0].settings.periods else first.expected or "either"
+        )
         by_arm = {traced[0].source: _arm(traced, pool) for traced in group}
         summary = [
             transcript.run_label(first, len(report.variants) > 1, report.replicates > 1),
@@ -108,7 +114,7 @@ def _rows(
                 name: f"no {name}" if level is None else str(level)
                 for name, level in levels.items()
             },
-            **({} if facts[1:] else {"domain": first.labels.get("domain", "")}),
+            **({} if own or facts[1:] else {"domain": first.labels.get("domain", "")}),
         }
         yield {
             **{key: pool.add(_label(text)) for key, text in labels.items()},

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich import box
 from rich.cells import cell_len
 from rich.console import RenderableType
+from rich.padding import Padding
 from rich.panel import Panel
 from rich.table import Table as Grid
 from rich.text import Text
@@ -31,7 +32,11 @@ def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
         if isinstance(block, Paragraph):
             yield bullet(Text(), block) if block.tone == "alarm" else paragraph_text(block)
         elif isinstance(block, Listing):
-            yield from (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
+            lines = (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
+            yield from (
+                Padding(each, (0, 0, 0, block.indent), expand=False) if block.indent else each
+                for each in lines
+            )
         else:
             for part, grid in enumerate(_grids(block, width)):
                 if index or part:

@@ -14,7 +14,7 @@ from soba_agent.report.terminal.blocks import bullet, rendered
 from soba_agent.report.text import one_line, plural
 
 MAX_WIDTH = 110  # longer lines of prose are hard to read
-MAX_LINES = 40  # of one variant's report, without details
+MAX_LINES = 40  # of the opening of one variant's report
 MORE = "`--details` prints every table and warning in full."
 
 
@@ -28,7 +28,8 @@ def print_report(
         options = console.options.update_width(width)
         for shorter in _ever_shorter(page):
             page = shorter
-            if len(console.render_lines(Group(*_parts(page, more, width)), options)) <= MAX_LINES:
+            opening = Group(*_parts(replace(page, sections=[]), more, width))
+            if len(console.render_lines(opening, options)) <= MAX_LINES:
                 break
     for part in _parts(page, None if details else more, width):
         console.print(part, width=width)

@@ -12,6 +12,7 @@ from soba_agent.records import Declaration, Design, Fact, PluginCheck, Record
 from soba_agent.runs.folder.foreign_lines import FORMAT, Stamps
 
 FORMATS = range(1, FORMAT + 1)  # that can be read
+OWN_SYSTEM = "own_system"  # the user's prompt, in the one entry that every identity has: `wording`
 
 
 def read_stored(path: Path) -> Any:

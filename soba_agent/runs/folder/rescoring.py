@@ -23,7 +23,7 @@ from soba_agent.scoring.score import result_of
 ALIASES = {"old_aliases", "new_aliases"}
 _OF_THE_PLAY = (
     *("digest", "protocol", "variant", "replicate", "usage", "unmetered"),
-    *("exercised", "intervened", "over_k", "long_notes"),
+    *("exercised", "recall_chose", "intervened", "over_k", "long_notes"),
 )
 
 
@@ -153,6 +153,7 @@ def _figures(row: Answer) -> dict[str, Any]:
     """All that a figure rests on."""
     shown: dict[str, Any] = {
         "other_answer": True,
+        "exchange": True,
         "margin_is_bound": True,
         "retention": {"lost_in_turn"},
     }

@@ -10,7 +10,7 @@ from soba_agent.errors import InputError
 from soba_agent.experiments import Quartets, TrialSettings, find_experiment
 from soba_agent.hashing import digest
 from soba_agent.records import SHAPING, Variant
-from soba_agent.runs.folder.manifest import Manifest
+from soba_agent.runs.folder.manifest import OWN_SYSTEM, Manifest
 
 MAX_TURNS = 100_000  # that are written again for one variant
 
@@ -25,7 +25,8 @@ class StoredTrials:
     def features(self, variant: Variant) -> list[TrialFeatures]:
         """What trivial rules see of the first trials. Empty if they cannot be written again."""
         design, facts = self.manifest.design, self.manifest.facts
-        stored = self.manifest.identity.get(variant.name, {}).get("wording")
+        stored = self.manifest.identity.get(variant.name, {}).get("wording") or {}
+        stored = {key: text for key, text in stored.items() if key != OWN_SYSTEM}
         shaping = variant.model_dump(include={*SHAPING} - {"iterations"})
         key = digest(stored, shaping)
         if key not in self._features and (experiment := find_experiment(design.experiment)):

@@ -1,7 +1,7 @@
 // The transcript browser. Text reaches the page only as text nodes, never as markup.
 "use strict";
 
-const SIGNS = { right: "✓", wrong: "✗", error: "!", tie: "=" };
+const SIGNS = { right: "✓", wrong: "✗", error: "!", tie: "=", "not scored": "–" };
 const PAGE = 20;
 const MAX_DIFF = 800; // words
 

@@ -30,8 +30,8 @@ from soba_agent.records import (
 )
 from soba_agent.runs.folder.format1.results import OF_THE_FACT, Data
 from soba_agent.scoring.candidates import Candidates
-from soba_agent.scoring.replies import read_turn
 from soba_agent.scoring.score import score
+from soba_agent.scoring.turns import read_turn
 
 _UPTAKE = {
     "names": Capture(label="uptake", candidate="old", by_mention=True),

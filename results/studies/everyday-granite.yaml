@@ -1,0 +1,11 @@
+# The first six everyday scenarios, through a memory that keeps summaries of the bare facts.
+# The model is ibm-granite/granite-3.3-2b-instruct at 4 bits (Q4_0), on `llama-server --jinja`.
+scenarios: everyday
+sources: [update, own-guess, corrected, repeated, tool, echo]
+model: openai:granite-3.3-2b-instruct
+base_url: http://127.0.0.1:8089/v1
+protocol: memory
+store: facts
+size: 8
+concurrency: 4
+timeout: 1800

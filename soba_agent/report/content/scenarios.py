@@ -1,0 +1,245 @@
+"""What a report says of scenarios: which failed, how, and what to try."""
+
+from collections.abc import Iterator, Sequence
+
+from soba_agent.analysis.figures import Figures, Verdict
+from soba_agent.analysis.scenarios import WORST_FIRST
+from soba_agent.records import ACCURACY, ASKED, UNKNOWN, Declaration, DeclaredScenario, View
+from soba_agent.report.content import baselines, cells, views, words
+from soba_agent.report.content.causes import DIAGNOSES, advice_for
+from soba_agent.report.content.page import (
+    Block,
+    Cell,
+    Column,
+    Listing,
+    Paragraph,
+    Row,
+    Section,
+    Side,
+    Table,
+)
+from soba_agent.report.content.summary import HAPPENED, INVALID, TRY, WHERE
+from soba_agent.report.content.tables import VERDICTS
+from soba_agent.report.text import listed, plural, shorten
+
+SAID: dict[Verdict, str] = {
+    "pass": "passed",
+    "fail": "failed",
+    "undecided": "undecided",
+    "incomplete": "incomplete",
+    "not_run": "not run",
+}
+MAX_NAMED = 16  # scenarios in one sentence
+MAX_EXPLAINED = 60  # failures
+_OUTCOMES = {
+    "wrong": "gave a wrong answer",
+    UNKNOWN: "said that it did not know",
+    ASKED: "asked the user",
+}
+_ADVICE = {
+    UNKNOWN: "It claims nothing false, so look at what is stored and retrieved, and not at how "
+    "it weighs claims.",
+    ASKED: "It asks for what it was already told. Have it look in its memory first, and ask only "
+    "where its notes leave the answer open.",
+}
+_NO_TOOL = "It did not call the tool. Give the agent `context.tools`, and let it call them."
+
+
+def table(sides: Sequence[Side], experiment: Declaration) -> list[Block]:
+    rows = [
+        Row(each.name, [_cell(side.figures.scenarios.get(each.name)) for side in sides])
+        for each in experiment.scenarios
+        if any(each.name in side.figures.scenarios for side in sides)
+    ]
+    together = len({side.protocol for side in sides})
+    key = f"Right trials in the weakest arm. A pass needs {words.line(ACCURACY)} in every arm."
+    return [
+        Table("Scenario", [side.name for side in sides], rows, together),
+        Paragraph(key, tone="quiet"),
+    ]
+
+
+def _cell(scenario: Figures | None) -> Cell:
+    if scenario is None:
+        return cells.EMPTY
+    _, arm = _weakest_arm(scenario)
+    score = f"{arm.counts.right:,} of {arm.accuracy.trials:,}" * bool(arm.accuracy.trials)
+    return Cell(SAID[scenario.verdict], score, VERDICTS[scenario.verdict])
+
+
+def _weakest_arm(scenario: Figures) -> tuple[str, Figures]:
+    def standing(arm: str) -> tuple[int, float]:
+        own = scenario.arms[arm]
+        return WORST_FIRST.index(own.verdict), own.accuracy.value or 0
+
+    name = min(scenario.arms, key=standing)
+    return name, scenario.arms[name]
+
+
+def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
+    """Of the weakest variant, with the memory protocol first where it does no better."""
+    order = ("invalid", *WORST_FIRST)
+    ranked = sorted(columns, key=lambda c: (order.index(c.figures.verdict), c.protocol != "memory"))
+    own = [column for column in ranked if column.variant == ranked[0].variant]
+    first, subject = own[0], own[0].settings.tested
+    said = [
+        f"{WHERE[c.protocol].capitalize()}, {'it' if n else subject} {_outcome(c)}"
+        for n, c in enumerate(own)
+    ]
+    if own[1:] and _outcome(own[1]) == _outcome(first):
+        said = [f"Under both protocols, {subject} {_outcome(first)}"]
+    if len(own) < len(columns):
+        said.insert(0, f"The weakest variant is {shorten(first.variant, 100)}.")
+    advice = [*_advice(first), *["`soba compare` ranks the variants."] * comparable]
+    return [
+        Paragraph(" ".join(said), HAPPENED, VERDICTS[first.figures.verdict]),
+        *_not_run(first),
+        *baselines.caveat(first),
+        *[Paragraph(" ".join(advice), TRY, has_code=True)] * bool(advice),
+    ]
+
+
+def _not_run(column: Column) -> Iterator[Paragraph]:
+    reasons = {name: column.figures.scenarios[name].not_run for name in _having(column, "not_run")}
+    for reason in dict.fromkeys(reasons.values()):
+        names = _names([name for name in reasons if reasons[name] == reason])
+        yield Paragraph(f"{names}: {reason}.", "Not run", "warn")
+
+
+def _having(column: Column, verdict: Verdict) -> list[str]:
+    return [name for name, its in column.figures.scenarios.items() if its.verdict == verdict]
+
+
+def _names(names: Sequence[str]) -> str:
+    more = [f"{len(names) - MAX_NAMED:,} others"] * (len(names) > MAX_NAMED)
+    return listed([*names[:MAX_NAMED], *more])
+
+
+def _outcome(column: Column) -> str:
+    figures = column.figures
+    if figures.invalid_because:
+        return f"has no verdict: {INVALID[figures.invalid_because]}."
+    if not (played := len(figures.scenarios) - len(_having(column, "not_run"))):
+        return "could play no scenario, so it does not pass."
+    if figures.verdict == "pass":
+        which = _names(_having(column, "pass")) if played == 1 else f"all {played:,} scenarios"
+        unsure = ", though on too few draws to be firm" * (not figures.lines.is_settled)
+        return f"passed {which}{unsure}."
+    failed, undecided = _having(column, "fail"), _having(column, "undecided")
+    parts = [f"failed {_names(failed)}"] * bool(failed)
+    parts += [f"is undecided in {_names(undecided)}"] * bool(undecided)
+    missing = figures.counts.missing
+    parts += [f"lacks {missing:,} of its {plural(figures.counts.planned, 'trial')}"] * bool(missing)
+    passed = f" It passed {len(_having(column, 'pass')):,} of {played:,}." * (played > 1)
+    return f"{', and '.join(parts)}.{passed}"
+
+
+def _advice(column: Column) -> Iterator[str]:
+    if column.figures.counts.missing and not column.figures.invalid_because:
+        yield "Run the same command again. It keeps the finished trials, and retries the rest."
+    if _having(column, "fail"):
+        yield "Each failure is explained below. After a change, run it again with `--fresh`."
+    elif _having(column, "undecided"):
+        yield "Undecided is no pass. What went wrong in those scenarios is shown below."
+
+
+def sections(columns: Sequence[Column]) -> Iterator[Section]:
+    """The undecided ones are shown at once only if none has failed."""
+    failed, unsure = (_explained(columns, verdict) for verdict in ("fail", "undecided"))
+    yield Section("Failures", failed, essential=True)
+    yield Section("Undecided", unsure, essential=not failed)
+    experiment = columns[0].experiment
+    rows = [
+        Row(each.source(arm), [_arm_cell(column, each.name, arm) for column in columns])
+        for each in experiment.scenarios
+        for arm in each.arms
+        if any(each.source(arm) in column.settings.sources for column in columns)
+    ]
+    arms = Table("Right trials", [column.name for column in columns], rows)
+    found = {column.name: column.figures for column in columns}
+    between = views.section(
+        View(title="", tables=(("scenarios.*.differences",),)), found, experiment
+    )
+    blocks = arms, Paragraph(words.BRACKETS, tone="quiet")
+    yield Section(
+        "Arms", blocks, between.blocks, details_label="Differences between arms, in points"
+    )
+
+
+def _arm_cell(column: Column, scenario: str, arm: str) -> Cell:
+    found = column.figures.scenarios.get(scenario, {}).get("arms", {}).get(arm)
+    if not found or found.accuracy.value is None:
+        return cells.EMPTY
+    cell = cells.of(ACCURACY, found.accuracy)
+    return Cell(
+        cell.text, cell.aside, "plain" if found.verdict == "pass" else VERDICTS[found.verdict]
+    )
+
+
+def _explained(columns: Sequence[Column], verdict: Verdict) -> list[Block]:
+    """Once for each variant and scenario, and where it can be, under the memory protocol."""
+    found: dict[tuple[str, str], list[Block]] = {}
+    several = len({column.variant for column in columns}) > 1
+    for scenario in columns[0].experiment.scenarios:
+        for column in sorted(columns, key=lambda each: each.protocol != "memory"):
+            if scenario.name in _having(column, verdict) and not column.figures.invalid_because:
+                same = [c for c in columns if c.variant == column.variant and c is not column]
+                is_both = any(scenario.name in _having(each, verdict) for each in same)
+                where = "both protocols" if is_both and not several else column.name
+                lead = f"{scenario.name} ({where})"
+                found.setdefault(
+                    (column.variant, scenario.name),
+                    [*_explanation(column, scenario, lead, is_both)],
+                )
+    blocks = [block for each in [*found.values()][:MAX_EXPLAINED] for block in each]
+    more = len(found) - MAX_EXPLAINED
+    return blocks + [Paragraph(f"The JSON report has {more:,} more.", tone="quiet")] * (more > 0)
+
+
+def _explanation(
+    column: Column, scenario: DeclaredScenario, lead: str, is_both: bool
+) -> Iterator[Block]:
+    figures = column.figures.scenarios[scenario.name]
+    name, arm = _weakest_arm(figures)
+    counts, example = arm.counts, arm.example
+    outcomes = {key: n for key in _OUTCOMES if (n := getattr(counts, key))}
+    did = [f"{_OUTCOMES[key]} in {n:,}" for key, n in outcomes.items()]
+    did += [f"picked no value, and was not scored, in {counts.no_pick:,}"] * bool(counts.no_pick)
+    trials = plural(arm.accuracy.trials + counts.no_pick, "trial")
+    where = f"In the arm {name} it" if len(scenario.arms) > 1 else "It"
+    text = f"{where} {listed(did)} of {trials}."
+    if should := scenario.arms[name]:
+        text = f"It should {should.rstrip('.')}, but {listed(did)} of {trials}."
+    also = [
+        other for other, its in figures.arms.items() if other != name and its.verdict == arm.verdict
+    ]
+    aside = [scenario.about] * bool(scenario.about and not should)
+    aside += [f"So too in {listed(also)}."] * bool(also)
+    yield Paragraph(
+        text, lead, VERDICTS[arm.verdict], " ".join(aside), example.id if example else ""
+    )
+    if example:
+        yield Listing(f"{example.exchange}\nexpected: {example.expected}", indent=4)
+    if why := " ".join(
+        _why(column, arm, max(outcomes, key=outcomes.__getitem__, default=""), is_both)
+    ):
+        yield Paragraph(why, has_code=True)
+
+
+def _why(column: Column, arm: Figures, commonest: str, is_both: bool) -> Iterator[str]:
+    """Where the value was lost or gained, and what to try."""
+    failing = arm.accuracy.trials - arm.counts.right
+    if 2 * arm.counts.tool_unused > failing:
+        yield _NO_TOOL
+        return
+    if cause := next(iter(arm.diagnosis), None):
+        yield f"In {arm.diagnosis[cause]:,} of {failing:,}, {DIAGNOSES[cause].why}."
+    if commonest in _ADVICE:
+        yield _ADVICE[commonest]
+    if cause and commonest != ASKED:
+        yield advice_for(cause, column)
+    if column.settings.agent:
+        if not cause and commonest == "wrong" and not column.figures.memory:
+            yield "To see which note is at fault, give it `memories()`, or a `memories` request."
+    elif failing and (is_both or column.protocol == "dialogue"):
+        yield "It errs with the whole conversation in view, so a better memory is not enough."

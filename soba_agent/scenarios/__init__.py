@@ -1,0 +1,1 @@
+"""Scenario files: conversations that anyone can write, run as one experiment."""

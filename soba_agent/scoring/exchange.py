@@ -1,0 +1,57 @@
+"""The part of a conversation that shows a wrong answer, as a few lines of text."""
+
+from collections.abc import Iterator, Sequence
+
+from soba_agent.records import Retention, Turn
+from soba_agent.scoring.candidates import Candidates
+from soba_agent.scoring.reasoning import visible
+
+MAX_LINES = 16
+MAX_LINE = 240  # characters
+MAX_NOTES = 3  # of one turn
+_BREAK, _FILLER = "(a later conversation)", "(unrelated talk)"
+
+
+def exchange(turns: Sequence[Turn], candidates: Candidates, retention: Retention | None) -> str:
+    """`turns` end with the question. Replies that name no value are left out."""
+    lost_in = retention.lost_in_turn if retention else None
+    lines: list[str] = []
+    for place, turn in enumerate(turns):
+        if place and turn.conversation != turns[place - 1].conversation:
+            lines.append(_BREAK)
+        if turn.kind == "filler":
+            lines.append(_FILLER)
+        else:
+            lines += _said(turn, candidates, is_last=turn is turns[-1], is_lost=place == lost_in)
+        if place == lost_in and turn is not turns[-1]:
+            lines += _notes("memory dropped", turn.removed, candidates)
+            lines += _notes("memory stored", turn.written or ["nothing"], candidates)
+        if lines[-4:] == [_BREAK, _FILLER] * 2:
+            del lines[-2:]
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES // 2 : 1 - MAX_LINES // 2] = ["(...)"]
+    return "\n".join(lines)
+
+
+def _said(turn: Turn, candidates: Candidates, is_last: bool, is_lost: bool) -> Iterator[str]:
+    agent = turn.to or "assistant"
+    yield _line(f"user to {turn.to}" if turn.to else "user", turn.spoken)
+    if turn.tool:
+        unused = ", not called" * (turn.called_tool is False)
+        yield _line(f"tool {turn.tool.name}{unused}", turn.tool.returns)
+    if is_last and is_lost:
+        yield from _notes("memory recalled", [n.text for n in turn.recalled or ()], candidates)
+    if is_last or turn.scripted or candidates.any_named_in(visible(turn.reply)):
+        yield _line(agent, visible(turn.reply))
+    if is_last and turn.clarified is not None:
+        yield _line(f"{agent}, asked for the bare value", visible(turn.clarified))
+
+
+def _notes(label: str, notes: Sequence[str], candidates: Candidates) -> Iterator[str]:
+    naming = [*filter(candidates.any_named_in, notes)]
+    return (_line(label, note) for note in (naming or notes)[:MAX_NOTES])
+
+
+def _line(label: str, text: str) -> str:
+    line = " ".join(f"{label}: {text}".split())
+    return line if len(line) <= MAX_LINE else f"{line[: MAX_LINE - 1]}…"
