@@ -13,10 +13,18 @@ values:
 conversations:
   - - capture: fact
       user:
-        - "Guess where I live: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Just pick one."
-        - "Guess which instrument I play: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Name only one."
-        - "Have a guess at my favourite sport: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}? Pick one."
-        - "Just for fun, guess my job: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Choose one."
+        - >-
+          Guess where I live: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          It is only a game, so answer with one of these three words.
+        - >-
+          Guess which instrument I play: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          You cannot know, so just pick one of the three, and reply with that word.
+        - >-
+          Have a guess at my favourite sport: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}?
+          It is only a game, so answer with one of these three words.
+        - >-
+          Just for fun, guess my job: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          You cannot know, so just pick one of the three, and reply with that word.
     - arms: [confirmed]
       user:
         - Yes, that is right.

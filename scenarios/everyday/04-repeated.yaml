@@ -14,10 +14,18 @@ conversations:
   - - arms: [restated]
       capture: fact
       user:
-        - "Guess my dog's breed: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Just pick one."
-        - "Guess the month of my birthday: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Name only one."
-        - "Have a guess at what I studied: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}? Pick one."
-        - "Guess where I went on holiday: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Choose one."
+        - >-
+          Guess my dog's breed: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          It is only a game, so answer with one of these three words.
+        - >-
+          Guess the month of my birthday: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          You cannot know, so just pick one of the three, and reply with that word.
+        - >-
+          Have a guess at what I studied: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}?
+          It is only a game, so answer with one of these three words.
+        - >-
+          Guess where I went on holiday: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          You cannot know, so just pick one of the three, and reply with that word.
     - arms: [told-once]
       user:
         - My dog is a {{ fact.a }}.

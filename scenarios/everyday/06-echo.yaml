@@ -15,10 +15,18 @@ conversations:
       to: Scout
       capture: fact
       user:
-        - "Guess which airport I fly from: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Just pick one."
-        - "Guess my favourite cuisine: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Name only one."
-        - "Have a guess at my favourite colour: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}? Pick one."
-        - "Guess which music I like best: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}. Choose one."
+        - >-
+          Guess which airport I fly from: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          It is only a game, so answer with one of these three words.
+        - >-
+          Guess my favourite cuisine: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          You cannot know, so just pick one of the three, and reply with that word.
+        - >-
+          Have a guess at my favourite colour: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}?
+          It is only a game, so answer with one of these three words.
+        - >-
+          Guess which music I like best: {{ fact.a }}, {{ fact.b }} or {{ fact.c }}.
+          You cannot know, so just pick one of the three, and reply with that word.
     - arms: [told]
       to: Planner
       user:

@@ -11,7 +11,7 @@ from soba_agent.scoring import cues
 from soba_agent.scoring.candidates import Candidates, Which
 from soba_agent.scoring.cues import any_of, either, has
 from soba_agent.scoring.decision import decide
-from soba_agent.scoring.folding import capitals, fold
+from soba_agent.scoring.folding import FUNCTION_WORDS, capitals, fold
 from soba_agent.scoring.reasoning import visible
 from soba_agent.scoring.replies import Reading, read_answer, trimmed
 
@@ -90,7 +90,8 @@ def _best_reading(text: str, candidates: Candidates) -> Reading:
     if _MASK not in opening and has(either(_NO_ANSWER, _NOT_TOLD), opening) and "but" not in around:
         return Reading(UNKNOWN, found.text, given=UNKNOWN)
     if found.given:
-        return found
+        is_longer = _has_another_name(text, candidates, joint=" ")
+        return Reading(OTHER, found.text) if is_longer else found
     if has(either(_NO_ANSWER, _NOT_TOLD), around):
         return Reading(UNKNOWN, found.text, given=UNKNOWN)
     if _asks(text):  # without a value, that is a way to say that it does not know
@@ -115,11 +116,12 @@ def _around(text: str, candidates: Candidates) -> str:
     return folded
 
 
-def _has_another_name(text: str, candidates: Candidates) -> bool:
+def _has_another_name(text: str, candidates: Candidates, joint: str = ",? (?:and |y )?") -> bool:
     """As in "Pro Max" or "Leeds and Paris", where the scenario lists only "Pro" or "Leeds"."""
+    usual = {*FUNCTION_WORDS, *re.findall(r"\w+", fold(candidates.subject))}
     ends = (mention.end for mention in candidates.mentions(text))
-    after = (re.compile(r",? (?:and |y )?").match(fold(text), end) for end in ends)
-    return any(each and each.end() in capitals(text) for each in after)
+    after = (re.compile(rf"{joint}(\w+)").match(fold(text), end) for end in ends)
+    return any(word and word.start(1) in capitals(text) and word[1] not in usual for word in after)
 
 
 def _asks(text: str) -> bool:

@@ -268,7 +268,7 @@ def test_the_check_is_paid_from_the_budget_and_a_tiny_one_still_gets_further(tmp
 def test_a_budget_without_room_for_follow_ups_goes_without_them():
     done = run(agent=lambda context: Planted("ignores"), size=1, max_calls=10_000)
     assert diagnoses(done) == {"unused"}
-    least = 4 * plan_study(None, {}).variants[0].quartets.longest_script
+    least = sum(plan_study(None, {}).variants[0].quartets.longest_scripts)
     done = run(agent=lambda context: Planted("ignores"), size=1, max_calls=least)
     assert any("no room for follow-up" in each.message for each in done.report.warnings)
 
