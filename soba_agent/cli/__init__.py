@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soba_agent.cli import checking, optimising, planning, reading, running
+from soba_agent.cli import checking, init, optimising, planning, reading, running
 from soba_agent.cli.output import BAD_INPUT, STOPPED, print_message
 from soba_agent.cli.streams import guarded_streams
 from soba_agent.errors import InputError, RunStopped
@@ -26,6 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    init.init,
     running.run,
     checking.check,
     reading.report,
