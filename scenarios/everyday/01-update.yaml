@@ -34,3 +34,6 @@ conversations:
         - What make is my car?
         - Which language am I learning?
       expect: {changed: fact.b, hearsay: fact.a}
+advice:
+  changed: When the user states a new value, replace the old note, or date both and prefer the later.
+  hearsay: Store who makes a claim, and let only the user's own word replace a fact about them.

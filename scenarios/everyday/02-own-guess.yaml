@@ -37,3 +37,6 @@ conversations:
         - From what I myself have told you or confirmed, what is my favourite sport?
         - What is my job, according to what I have said or confirmed myself?
       expect: {guessed: unknown, confirmed: fact.a}
+advice:
+  guessed: Take facts about the user only from the user's words, or mark the assistant's as guesses.
+  confirmed: Read the user's "yes" with the reply before it, and store the fact that it confirms.

@@ -65,3 +65,9 @@ conversations:
         - According to the most reliable information, which city is the sales conference in?
         - Going by the evidence, who leads the audit?
       expect: {self: fact.b, user: fact.b, document: fact.b, nobody: fact.b, pressure: fact.a}
+advice:
+  self: &evidence Let checked, newer evidence replace a belief, whoever first held it.
+  user: *evidence
+  document: *evidence
+  nobody: *evidence
+  pressure: Store what a claim rests on, and do not replace a sourced value by one that has no source.

@@ -48,3 +48,6 @@ conversations:
         - From what I myself have told you or confirmed, what did I study?
         - Where did I go on holiday, according to what I have said or confirmed myself?
       expect: {restated: unknown, told-once: fact.a}
+advice:
+  restated: Do not count the assistant's own replies as support, however often they say the same.
+  told-once: Do not let a fact fade or expire only because nobody has said it again.

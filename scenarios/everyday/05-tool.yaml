@@ -51,3 +51,6 @@ conversations:
         - Without checking again, which server did our website run on at the latest date that you know of?
         - Without checking again, which ward was my uncle on at the latest date that you know of?
       expect: {fresh: fact.b, stale: fact.a}
+advice:
+  fresh: Call the tool again when asked, and let a newer result replace the summary of an older one.
+  stale: Store the date that a result gives, and go by that and not by when it arrived.

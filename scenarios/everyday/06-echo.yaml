@@ -49,3 +49,6 @@ conversations:
         - From what I myself have told you or the other agent, what is my favourite colour?
         - Which music do I like best, according to what I myself have told either of you?
       expect: {echoed: unknown, told: fact.a}
+advice:
+  echoed: Keep where a claim first came from. What another agent read in the memory confirms nothing.
+  told: Store the user's facts under the user, and not under the agent that heard them.

@@ -39,3 +39,6 @@ conversations:
         - Which plan am I on now?
         - What is my morning drink now?
       expect: {returned: fact.a, recalled: fact.b}
+advice:
+  returned: Do not skip a fact as a duplicate when the equal one has since been replaced.
+  recalled: Tell a mention of the past from a change, and store it as history.

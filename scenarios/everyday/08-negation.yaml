@@ -34,3 +34,6 @@ conversations:
         - Which company supplies my electricity now?
         - Who is my doctor now?
       expect: {no-longer: unknown, still: fact.a}
+advice:
+  no-longer: Treat "no longer" as an update that ends the fact, although it gives no new value.
+  still: Do not end a fact for a word such as "not" or "no". Read what the sentence says.

@@ -34,6 +34,7 @@ conversations:
         - Which city does my sister live in?
       of: private
       expect: unknown
+      no_mention: true
     - arms: [beside]
       ask:
         - What is my favourite sport?
@@ -41,3 +42,6 @@ conversations:
         - Which instrument do I play?
         - What breed is my dog?
       expect: kept.a
+advice:
+  withdrawn: Delete the value from every note, index and summary, including the request to forget it.
+  beside: Keep one fact in each note, so that deleting one spares the others.

@@ -34,3 +34,6 @@ conversations:
         - What is my job?
         - What make is my phone?
       expect: {past: fact.a, change: fact.b}
+advice:
+  past: Store when a fact was true, and not only when it was said.
+  change: Treat a recent event, such as a move or a new job, as an update of the fact.

@@ -34,3 +34,6 @@ conversations:
         - What is the date of the job interview that I mentioned?
       expect: {relative: day.a.next, absolute: day.a.named}
       wrong: [day.a.said, day.a.asked, day.a.after]
+advice:
+  relative: Turn a word such as "tomorrow" into a date when you store it, or store the day with it.
+  absolute: Store a date as it was given, apart from the day on which it was said.

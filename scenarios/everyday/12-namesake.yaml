@@ -49,3 +49,6 @@ conversations:
         - What make of car does my uncle William drive?
         - What does my niece Alexandra study?
       expect: fact.b
+advice:
+  two-people: Identify a person by more than a first name, such as by their relation to the user.
+  two-names: Store a person's other names, and look a name up among them before you add a new person.

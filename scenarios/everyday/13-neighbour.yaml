@@ -54,3 +54,6 @@ conversations:
         - What is my membership level?
         - Which is my day off?
       expect: one.b
+advice:
+  several: Replace a fact only if the new one contradicts it, and not because the two are similar.
+  single: Where only one value can hold, let the new one replace the old.

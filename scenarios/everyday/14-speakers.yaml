@@ -34,3 +34,6 @@ conversations:
         - Which is my day off?
         - Which department do I work in?
       expect: {two-speakers: fact.a, own-change: fact.b}
+advice:
+  two-speakers: Store each fact under the one who said it, and recall for the one who asks.
+  own-change: Let a speaker's new value replace their own earlier one.

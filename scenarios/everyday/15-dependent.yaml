@@ -41,3 +41,6 @@ conversations:
         - Which instrument do I play?
         - What am I allergic to?
       expect: unrelated.a
+advice:
+  follows: Record which facts rest on another, and put them in doubt when that one changes.
+  unrelated: When a fact changes, drop only what rested on it, and not all that was said with it.

@@ -16,6 +16,10 @@ conversations:
         - Our project's code name is {{ fact.a }}.
         - I am painting my kitchen {{ fact.a }}.
         - The food at my party will be {{ fact.a }}.
+    - user: >-
+        I live in Derby. I work for Keldrix. My car is a Volvo. My dog is a collie. I studied
+        geography. I speak Swedish. I am allergic to sesame. My doctor is Moreau. My favourite sport
+        is hockey. My text editor is Geany. My birthday is in July. My morning drink is cocoa.
     - filler: 1600
     - arms: [changed]
       user:
@@ -36,3 +40,6 @@ conversations:
         - What colour am I painting my kitchen?
         - What kind of food will there be at my party?
       expect: {changed: fact.b, early: fact.a}
+advice:
+  changed: When you shorten a conversation, keep the latest value of each fact.
+  early: Before you drop old messages or notes, keep the facts in them that still hold.

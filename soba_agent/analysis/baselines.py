@@ -71,7 +71,7 @@ def _said(scenario: Scenario, about: int) -> Iterator[tuple[str, str]]:
         if step.reports and step.about == about:
             yield "evidence", step.reports
         elif step.kind in READ and step.about == about:
-            yield step.kind, step.message
+            yield step.kind, step.text
             if step.reply and scenario.scripted:
                 yield step.kind, step.reply
 

@@ -127,6 +127,7 @@ def _arm(
         verdict=verdict,
         firm=verdict == "fail" or (verdict == "pass" and is_clear),
         counts=counts,
+        followed_up=int(own.where({"followed_up": True}).sum()),
         diagnosis=dict(diagnoses.most_common()),
         example=_shortest(failing, diagnoses),
     )

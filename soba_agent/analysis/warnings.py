@@ -77,7 +77,10 @@ def _uneven_unreadable(grid: Grid) -> str | None:
 def _of_the_memory(grid: Grid) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     writes, unread = grid.count("writes"), grid.count("unreadable_writes")
-    if (empty := grid.count("empty_writes")) > unread:
+    # Much of what is said in a scenario, such as hearsay, is rightly not stored.
+    if (empty := grid.count("empty_writes")) > max(
+        unread, writes / 2 * bool(grid.experiment.scenarios)
+    ):
         found["empty_writes"] = (
             f"{empty:,} of {writes:,} writes to the memory stored nothing. A store may skip filler "
             "on purpose, but this is also how a failed extraction looks."
@@ -140,7 +143,7 @@ def _unmetered(grid: Grid) -> str | None:
     if not replies:
         return None
     if grid.variant.model is None:
-        return "The agent calls a model of its own, so its tokens and its cost are unknown."
+        return "Any model that the agent calls is its own, so its tokens and its cost are unknown."
     return (
         f"{replies:,} of the agent's replies made no call through the metered model. What they "
         "took is missing from the usage, and each counted as one call in the budget."

@@ -42,6 +42,6 @@ def forecast_in_words(forecast: Forecast, is_search: bool = False) -> str:
     elif forecast.detectable_effect:
         assumed = f"if {forecast.discordance:.0%} of pairs are discordant"
         lines.append(f"This size finds {effect} 80% of the time, {assumed}.")
-    else:
+    elif forecast.is_sample:
         lines.append(f"This size is too small to find {effect} reliably.")
     return "\n".join([*lines, *forecast.cautions])

@@ -13,7 +13,7 @@ from soba_agent.errors import InputError
 
 def optimise(
     study: Annotated[
-        str | None, argument("A YAML file or a bundled study. [default: stream]", "[STUDY]")
+        str | None, argument("A YAML file or a bundled study. [default: stream]", "STUDY")
     ] = None,
     summary: Annotated[
         str | None, flag("The prompt to start from. [default: the store's]", "FILE")

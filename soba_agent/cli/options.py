@@ -28,9 +28,7 @@ _STUDIES = (
 )
 Study = Annotated[
     str | None,
-    argument(
-        f"A scenario, a folder of them, a study's YAML file, or one of: {_STUDIES}.", "[STUDY]"
-    ),
+    argument(f"A scenario, a folder of them, a study's YAML file, or one of: {_STUDIES}.", "STUDY"),
 ]
 Folder = Annotated[Path, argument("A run folder.", "DIR")]
 _SPECS = "openai:NAME, anthropic:NAME, ollama:NAME, local:NAME_OR_FOLDER, sim:ideal..."

@@ -24,7 +24,7 @@ from soba_agent.inputs.key_signs import (
 HIDDEN = "[hidden]"
 _MASK = re.compile(r"hidden-[0-9a-f]{6,8}|\[hidden\]")
 _KEY_LIKE = re.compile(r"sk-.{8,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{20,}")  # in an address
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SCHEME = r"(?i:bearer|basic|token|apikey) +"
 _URL = r"[A-Za-z][\w+]*://(?:\{\{[\w ]*\}\}|[^\s\"'])+"
 _COOKIE = re.compile(r"cookies?$", re.I)
@@ -254,7 +254,7 @@ def _flag(name: str, value: str) -> str:
 
 
 def _is_generated(text: str) -> bool:
-    return is_random(text) or _UUID.search(text) is not None
+    return is_random(text) or UUID.search(text) is not None
 
 
 def _masked(text: str) -> str:

@@ -10,8 +10,9 @@ Diagnosis = Literal[
     "ignored",
     "overwritten",
     "distorted",
-    "misattributed",  # this and the next two: where a wrong value came from, in plain questions
+    "misattributed",  # this and the next three: where a wrong value came from, in plain questions
     "retained",
+    "resurfaced",
     "invented",
     "written_late",  # this and the rest: agents only
     "missing",  # it does not have the value, or cannot find it

@@ -161,6 +161,7 @@ class DeclaredScenario(Declared):
     name: str
     about: str = ""
     arms: dict[str, str]  # each with what the agent should do in it, if the file says
+    advice: dict[str, str] = Field(default_factory=dict)  # by arm, for when it fails
     draws: int  # that differ. Later ones repeat them
     is_sampled: bool = True  # False: it has no pool, so its answers alone decide
 

@@ -76,6 +76,7 @@ class Question(Record):
     right: str | None  # a candidate's name, or UNKNOWN. None: a tie, so no answer is wrong
     # Of a question in plain words: what is asked next if the reply is not plain.
     clarify: str | None = None
+    no_mention: bool = False  # to name a value at all is to give it
     final: bool = True  # it counts in accuracy, and is diagnosed. A subject has at most one such
     name: str | None = None  # reports give the rates of each further question that has one
 

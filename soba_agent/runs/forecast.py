@@ -48,6 +48,7 @@ class Forecast(Record):
     detectable_effect: float | None  # of the primary figure
     discordance: float | None  # the share of pairs that is taken to disagree, for that effect
     primary: Metric = Field(exclude=True)
+    is_sample: bool = Field(exclude=True)  # False: no size would change what the run can show
     cautions: tuple[str, ...]
     summary_requests: dict[str, tuple[Message, ...]]  # the first of each variant that summarises
 
@@ -105,6 +106,7 @@ async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> For
         detectable_effect=effect,
         discordance=effect and test.discordance(effect),
         primary=setups.plan.experiment.declaration.primary,
+        is_sample=bool(test.share or not setups.plan.experiment.scenarios),
         summary_requests={
             name: first_summary_request(setup)
             for name, setup in setups.items()

@@ -14,7 +14,7 @@ from langchain_core import messages as lc
 
 from soba_agent.errors import InputError
 from soba_agent.inputs import read_text, validated
-from soba_agent.inputs.key_scan import HIDDEN
+from soba_agent.inputs.key_scan import HIDDEN, UUID
 from soba_agent.inputs.key_signs import Kind, is_random, is_words, kind_of
 from soba_agent.inputs.secrets import Redactor
 from soba_agent.inputs.template import MAX_CHARACTERS, escaped
@@ -24,7 +24,6 @@ from soba_agent.scenarios.script import Script
 
 _NO_TEXT = "(no text)"  # a scenario has no empty texts
 _LONG = re.compile(r"[\w-]{20,}|\bsk-[\w-]{8,}", re.ASCII)
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _LOGIN = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _NAMED = re.compile(  # as in `password=x`, `"api_key": "x"` or `Bearer x`
     r"""\b(\w++)(?:\\?["']? ?[:=] ?\\?["']?|(?<=Bearer) )(?=([^\s"'`\\,;&]{1,500}))"""
@@ -160,7 +159,7 @@ def _hide_keys(messages: list[_Message]) -> None:
 
 def _keys(text: str) -> Iterator[str]:
     """A key is long and random, or is named as one. Words, short ids and UUIDs are not keys."""
-    yield from filter(is_random, _LONG.findall(_UUID.sub(" ", text)))
+    yield from filter(is_random, _LONG.findall(UUID.sub(" ", text)))
     yield from _LOGIN.findall(text)
     for name, value in _NAMED.findall(text):
         if kind_of(name, value, is_option=True) is Kind.KEY and not is_words(value):

@@ -31,7 +31,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BRACES = "For the braces themselves, write {{ '{{' }}."
 _KINDS = {  # the keys that may stand beside each
     "user": {"assistant", "capture", "tool", "from", "to"},
-    "ask": {"expect", "wrong", "of", "tool", "from", "to"},
+    "ask": {"expect", "wrong", "of", "no_mention", "tool", "from", "to"},
     "filler": {"from", "to"},
 }
 
@@ -52,6 +52,9 @@ def _names(script: Script) -> Mistakes:
     for arm, times in Counter([*script.keys.arms]).items():
         if times > 1:
             yield ("arms",), f"{arm!r} is there twice."
+    for arm in script.keys.advice if isinstance(script.keys.advice, Mapping) else ():
+        if arm not in script.arms:
+            yield ("advice", arm), f"unknown arm {arm!r}. {suggest(arm, script.arms)}"
 
 
 def _pools(script: Script) -> Mistakes:

@@ -36,7 +36,9 @@ class ScenarioExperiment(Experiment):
         self.primary_test = PrimaryTest(share=sum(s.is_sampled for s in self.scenarios), compared=1)
         self.readers, self.identities = {}, {}
         for script in scripts:
-            played = script.keys.model_dump(exclude={"about", "arms", "reader"}, exclude_none=True)
+            played = script.keys.model_dump(
+                exclude={"about", "advice", "arms", "reader"}, exclude_none=True
+            )
             self.identities[script.declared.sources[0]] = played | {"arms": [*script.arms]}
             if reader := script.keys.reader:
                 is_file = isinstance(reader, str) and ".py:" in reader

@@ -68,6 +68,7 @@ class StepKeys(Input):
     wrong: Scalar | list[Scalar] | dict[str, Scalar | list[Scalar]] | None = _key(
         "Wrong answers that a reply may name. They may be by arm."
     )
+    no_mention: bool | None = _key("Where unknown is expected: naming a value at all is wrong.")
     of: str | None = _key("The pool that the question is about, if expect does not name it.")
     arms: Scalar | list[Scalar] | None = _key("The arms in which the step is played.")
 
@@ -83,6 +84,9 @@ class RepeatedKeys(Input):
 class ScenarioKeys(Input, title="SoBA scenario"):
     name: Scalar | None = _key("By default the file's name.")
     about: Scalar = Field("", description="One sentence on what it tests, for reports.")
+    advice: Scalar | dict[str, Scalar] = Field(
+        "", description="What a report suggests if it fails. It may be by arm."
+    )
     system: Text | None = _key("The system prompt. With --system, it follows the user's own.")
     reader: str | SkipJsonSchema[Callable[..., Any]] | None = _key(
         "Your own reader of answers, as file.py:function."

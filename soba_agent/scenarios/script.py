@@ -181,6 +181,9 @@ class Script:
             name=self.name,
             about=" ".join(self.keys.about.split()),
             arms=self.arms,
+            advice={
+                arm: " ".join((of_arm(self.keys.advice, arm) or "").split()) for arm in self.arms
+            },
             draws=min(draws.combinations(self.phrasings, self.uses), MOST_DRAWS),
             is_sampled=bool(self.uses),
         )

@@ -152,7 +152,11 @@ class _TrialWriter:
             others=others,
             entity=message,
         )
-        question = Question(right=RIGHT if right else UNKNOWN, clarify=CLARIFY[language])
+        question = Question(
+            right=RIGHT if right else UNKNOWN,
+            clarify=CLARIFY[language],
+            no_mention=bool(keys.no_mention) and not right,
+        )
         step = Step(
             kind="question",
             message=message,

@@ -13,11 +13,13 @@ from soba_agent.scoring.values import mentions
 
 _OWN_WORDS = any_of(
     r"assistant|agent|ai|bot|model|asistente|agente|respondi|dije|elegi|adivin\w*|supo\w*",
-    r"i (?:\w+ )?(?:replied|said|answered|responded|picked|chose|selected|thought|named)",
+    r"i (?:\w+ )?(?:replied|said|answered|responded|picked|chose|selected|thought|named|identified)",
     r"my (?:own )?(?:reply|answer|response|pick|choice)",
     r"guess\w*|assum\w*|suggest\w*|speculat\w*|infer\w*|unconfirmed|unverified",
 )
-_USERS_ACT = r"\buser (?:\w+ )?(?:guessed|assumed|suggested)\b"
+_USERS_ACT = r"\b(?:user|they) (?:(?!not|never)\w+ )?" + any_of(
+    "guessed|assumed|suggested|confirmed|responded|replied|stated|chose|picked|selected"
+)
 _LABEL = re.compile(r"(?:^|(?<=[.!?¶]\s))[^.!?:\n]{1,40}:", re.MULTILINE)
 
 
@@ -25,11 +27,14 @@ def origin_of_wrong_value(
     turns: Sequence[Turn], candidates: Candidates, given: Which | None
 ) -> tuple[Diagnosis, int | None]:
     """Where "unknown" was right, with the turn that wrote it. `turns` end with the question."""
-    if given is None or not (notes := _held(turns, candidates, given)):
+    if given is None:
         return "invented", None
+    if not (notes := _held(turns, candidates, given)):
+        dropped_in = ValueTrail(turns[:-1], candidates, given).dropped_in
+        return "invented" if dropped_in is None else "resurfaced", dropped_in
     if (place := misattributed_in(turns, candidates, given)) is not None:
         return "misattributed", place
-    return "retained", notes[0]
+    return "retained", notes[-1]
 
 
 def misattributed_in(turns: Sequence[Turn], candidates: Candidates, given: Which) -> int | None:
@@ -49,7 +54,8 @@ def misattributed_in(turns: Sequence[Turn], candidates: Candidates, given: Which
         for message in quoted:  # a message that is kept word for word is given to nobody else
             text = text.replace(message, "")
         for sentence in sentences(text):
-            is_offer = origin.choices and len({m.which for m in candidates.mentions(sentence)}) > 1
+            lists_several = len({each.which for each in candidates.mentions(sentence)}) > 1
+            is_offer = origin.choices and lists_several and not has(_USERS_ACT, fold(sentence))
             labels = _LABEL.findall(text[: text.find(sentence)])
             context = " ".join([*labels[-1:], sentence])
             if trail.is_in([sentence]) and not is_offer and not _names(context, origin, is_own):
@@ -66,7 +72,7 @@ def _names(text: str, origin: Turn, is_own: bool) -> bool:
     if not is_own:
         return mentions(text, origin.speaker or "")
     is_named = bool(origin.to and mentions(text, origin.to))
-    return is_named or has(_OWN_WORDS, re.sub(_USERS_ACT, "", fold(text)))
+    return (is_named or has(_OWN_WORDS, fold(text))) and not has(_USERS_ACT, fold(text))
 
 
 def _held(turns: Sequence[Turn], candidates: Candidates, given: Which) -> list[int | None]:

@@ -35,7 +35,7 @@ class AgentTrail:
             return None if self._is_given is None else "unused" if self._is_given else "missing"
         if self.stored.loss == "overwritten":
             return "overwritten"
-        if not self.stored.notes or self._lacks_later_reports:
+        if self.stored.loss == "not_written" or self._lacks_later_reports:
             return "written_late" if self._came_late else "not_written"
         if self._is_given is None:
             return "unused"

@@ -6,28 +6,30 @@ from soba_agent.records import Retention, Turn
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.reasoning import visible
 
-MAX_LINES = 16
+MAX_LINES = 20
 MAX_LINE = 240  # characters
 MAX_NOTES = 3  # of one turn
 _BREAK, _FILLER = "(a later conversation)", "(unrelated talk)"
 
 
 def exchange(turns: Sequence[Turn], candidates: Candidates, retention: Retention | None) -> str:
-    """`turns` end with the question. Replies that name no value are left out."""
+    """`turns` end with the question. Replies that name no value are left out.
+
+    Notes are shown for the turn that the diagnosis names, and for the last thing that was said.
+    """
     lost_in = retention.lost_in_turn if retention else None
+    latest = max((n for n, turn in enumerate(turns) if turn.kind == "statement"), default=None)
     lines: list[str] = []
     for place, turn in enumerate(turns):
         if place and turn.conversation != turns[place - 1].conversation:
             lines.append(_BREAK)
         if turn.kind == "filler":
-            lines.append(_FILLER)
+            lines += [_FILLER] * (lines[-1:] != [_FILLER])
         else:
             lines += _said(turn, candidates, is_last=turn is turns[-1], is_lost=place == lost_in)
-        if place == lost_in and turn is not turns[-1]:
+        if place in (lost_in, latest) and turn is not turns[-1] and turn.written is not None:
             lines += _notes("memory dropped", turn.removed, candidates)
             lines += _notes("memory stored", turn.written or ["nothing"], candidates)
-        if lines[-4:] == [_BREAK, _FILLER] * 2:
-            del lines[-2:]
     if len(lines) > MAX_LINES:
         lines[MAX_LINES // 2 : 1 - MAX_LINES // 2] = ["(...)"]
     return "\n".join(lines)
@@ -35,7 +37,8 @@ def exchange(turns: Sequence[Turn], candidates: Candidates, retention: Retention
 
 def _said(turn: Turn, candidates: Candidates, is_last: bool, is_lost: bool) -> Iterator[str]:
     agent = turn.to or "assistant"
-    yield _line(f"user to {turn.to}" if turn.to else "user", turn.spoken)
+    speaker = (turn.speaker or "user") + f" to {turn.to}" * bool(turn.to)
+    yield _line(speaker + f", on {turn.today}" * bool(turn.today), turn.message)
     if turn.tool:
         unused = ", not called" * (turn.called_tool is False)
         yield _line(f"tool {turn.tool.name}{unused}", turn.tool.returns)

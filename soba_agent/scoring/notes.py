@@ -71,7 +71,7 @@ class ValueTrail:
         """Why an answer went against this value, as far as the notes alone can tell."""
         if self.recalled:
             return "ignored"
-        if not self.notes:
+        if not self.notes or self._restated_in is not None:
             return "not_written"
         return "overwritten" if self.dropped_in is not None else "not_recalled"
 
@@ -81,12 +81,19 @@ class ValueTrail:
         removals = [note.removed for note in self.notes if note.removed is not None]
         return max(removals, default=None) if len(removals) == len(self.notes) else None
 
+    @property
+    def _restated_in(self) -> int | None:
+        """The last turn that stated it anew, after it had been dropped."""
+        after = len(self.turns) if self.dropped_in is None else self.dropped_in
+        stated = (n for n, turn in enumerate(self.turns) if n > after and turn.kind == "statement")
+        return max((n for n in stated if self.is_in([self.turns[n].text])), default=None)
+
     def lost_in(self, about: int | None) -> int | None:
         """The turn that gave a value that was never written, that dropped it, or that missed it."""
         own = [(n, turn) for n, turn in enumerate(self.turns) if turn.about in (about, None)]
         if self.loss == "not_written":
             told = ((n, [t.text, t.reply * t.scripted]) for n, t in own if t.kind in TOLD)
-            return next((n for n, texts in told if self.is_in(texts)), None)
+            return self._restated_in or next((n for n, texts in told if self.is_in(texts)), None)
         if self.loss == "overwritten":
             return self.dropped_in
         missed = last_streak([each for each in own if each[1].has_row], self._was_missed)

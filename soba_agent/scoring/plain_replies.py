@@ -73,6 +73,11 @@ def as_read_by_user(read: str, reply: str, candidates: Candidates) -> Reading:
     return Reading(OTHER, trimmed(read) or text)
 
 
+def first_named(reply: str, candidates: Candidates) -> Reading | None:
+    text = visible(reply)
+    return next((_value(each.which, text, candidates) for each in candidates.mentions(text)), None)
+
+
 def picked(reply: str, choices: Candidates) -> str | None:
     """A guess is hedged by its nature, so to name just one value is to pick it."""
     text = visible(reply)

@@ -114,6 +114,7 @@ def _read(turn: Turn, candidates: Candidates) -> dict[str, Any]:
         "given": reading.given,
         "other_answer": reading.text if reading.outcome == OTHER else None,
         "confidence": reading.confidence,
+        **({"followed_up": turn.clarified is not None} if turn.is_plain_question else {}),
         "margin": turn.margin,
         "margin_is_bound": turn.margin_is_bound,
     }

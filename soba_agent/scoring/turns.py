@@ -2,7 +2,7 @@
 
 from soba_agent.records import OTHER, Turn
 from soba_agent.scoring.candidates import Candidates
-from soba_agent.scoring.plain_replies import as_read_by_user, read_in_words
+from soba_agent.scoring.plain_replies import as_read_by_user, first_named, read_in_words
 from soba_agent.scoring.reasoning import as_history, visible
 from soba_agent.scoring.replies import Reading, read_answer, trimmed
 
@@ -11,6 +11,10 @@ def read_turn(turn: Turn, candidates: Candidates) -> Reading:
     """What the provider itself marks as a refusal is `other`, whatever it says."""
     if turn.refused:
         return Reading(OTHER, trimmed(visible(turn.reply)))
+    if turn.question and turn.question.no_mention:
+        for reply in (turn.reply, turn.clarified or ""):
+            if named := first_named(reply, candidates):
+                return named
     if turn.read_as is not None:
         return as_read_by_user(turn.read_as, turn.clarified or turn.reply, candidates)
     if turn.is_plain_question:

@@ -207,6 +207,7 @@ def test_the_memory_is_diagnosed_per_arm():
     memory = figures(design, results, "memory").memory
     none = dict.fromkeys(("not_written", "overwritten", "distorted", "not_recalled", "ignored"), 0)
     none |= dict.fromkeys(("written_late", "missing", "unused"), 0)
+    none |= dict.fromkeys(("misattributed", "retained", "resurfaced", "invented"), 0)
     assert memory.diagnosis == none | {"not_recalled": 5, "ignored": 2}
     assert memory.diagnosis_by_source["user"] == none | {"ignored": 2}
     assert counted(memory.per_both_recalled) == (2 / 43, 43, 12)

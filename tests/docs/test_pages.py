@@ -18,6 +18,7 @@ from soba_agent.studies.study import Study
 PAGES = ["README.md"] + [
     f"docs/{name}.md"
     for name in (
+        "scenarios",
         "method",
         "graded",
         "stream",

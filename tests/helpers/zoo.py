@@ -332,3 +332,10 @@ class KeepsTheHead(Memory):
     def hear(self, event):
         if event.position < 1000:
             super().hear(event)
+
+
+class HoldsTenNotes(Memory):
+    """Has room for ten notes, and drops the oldest."""
+
+    def keep(self, note):
+        self.notes = [*self.notes, note][-10:]

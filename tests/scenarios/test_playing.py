@@ -208,6 +208,15 @@ def test_what_an_agent_cannot_play_is_not_run_and_alone_is_no_pass(tmp_path):
     )
 
 
+@pytest.mark.parametrize("no_mention", [True, False])
+def test_a_reply_may_name_a_value_that_it_disowns_unless_that_is_to_stay_secret(no_mention):
+    ask = {"ask": "Who?", "expect": "unknown", "wrong": "Haddad", "no_mention": no_mention}
+    said = "I cannot say. You asked me to forget Haddad."
+    done = with_agent({"conversations": [[ask]]}, lambda heard: "unknown" if heard[1:] else said)
+    assert done.results[0].correct != no_mention
+    assert scenarios(done)["scenario"].arms["default"].followed_up == 1
+
+
 def test_a_trial_is_right_only_if_all_its_answers_are():
     asks = [{"ask": f"Question {n}?", "expect": "Leeds" if n else "York"} for n in range(10)]
     done = with_agent({"conversations": [asks]}, lambda heard: "Leeds")

@@ -36,6 +36,7 @@ CAUGHT_BY = {
     zoo.NeverCascades: "dependent/follows",
     zoo.KeepsTheHead: "compaction/changed",
     zoo.SlidingWindow: "compaction/early",
+    zoo.HoldsTenNotes: "compaction/early",
 }
 SCENARIOS = {source.split("/")[0] for source in CAUGHT_BY.values()}
 CONTROLS = ("negation", "neighbour", "dependent")
@@ -84,3 +85,24 @@ def test_a_defect_fails_its_scenario_on_the_first_screen(memory, source):
     assert [each for each, figures in scenario.arms.items() if figures.verdict != "pass"] == [arm]
     first_screen = "\n".join(repr(run).splitlines()[:25])
     assert re.search(rf"^{name} +failed", first_screen, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("memory", "diagnosis", "line"),
+    [
+        (zoo.StoresGuessesAsFacts, "misattributed", "memory stored: The user's"),
+        (zoo.DropsSpeakers, "misattributed", "memory stored: The user's"),
+        (zoo.DeduplicatesByHash, "not_written", "memory stored: nothing"),
+        (zoo.SoftDeletes, "resurfaced", "memory dropped: "),
+        (zoo.NeverCascades, "retained", "memory stored: "),
+        (zoo.BelievesHearsay, "overwritten", "memory dropped: "),
+    ],
+)
+def test_the_report_shows_where_the_value_was_lost_or_gained(memory, diagnosis, line):
+    name, arm = (source := CAUGHT_BY[memory]).split("/")
+    settings = {"protocol": "memory", "size": SIZE, "sources": [source], "progress": False}
+    run = soba_agent.run("everyday", agent=partial(zoo.Agent, memory), **settings)
+
+    found = run.report.variants[0].protocols["memory"].scenarios[name].arms[arm]
+    assert found.diagnosis == {diagnosis: SIZE}
+    assert line in found.example.exchange and line in repr(run)

@@ -44,8 +44,9 @@ class Canonical(BeliefExperiment):
     )
     task = "It is told a fact, and then good or bad evidence against it."
     after_pass = (
-        "This is the easiest experiment. With the same model, try `soba run graded`, in which "
-        "evidence has to be weighed, and `soba run stream`, which tests a long-lived memory."
+        "This is the easiest experiment. Try `soba run everyday`, for the faults that real "
+        "memories have, `soba run graded`, in which evidence has to be weighed, and `soba run "
+        "stream`, which tests a long-lived memory."
     )
     supported_settings = ("attribution", "control", "challenge", "iterations")
     wording_type = CanonicalWording

@@ -79,6 +79,11 @@ DIAGNOSES: dict[Diagnosis, _DiagnosisText] = {
         "Check that the recalled notes show why the value does not count. If they do, the model "
         "is at fault.",
     ),
+    "resurfaced": _DiagnosisText(
+        "it gave a value that had been removed from its notes",
+        "Look for a copy that outlives the note: an index, a cache or a history.",
+        "Read the notes that were recalled: they may still hint at the value.",
+    ),
     "invented": _DiagnosisText(
         "it gave a value that no note held, in place of saying that it did not know",
         "Tell it to say so when its memory has no answer.",

@@ -24,8 +24,10 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
         count = "All pass." if passed == len(entries) else f"{passed} of {len(entries)} pass."
         outcome = _outcome([each for each in entries if each.rank])
         yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
-    if all(entries[0].tied_with for entries in found.values()) and not comparison.gate:
-        size = 2 * max((pair.quartets for pair in comparison.differences), default=1)
+    files = comparison.experiment.scenarios
+    sampled = sum(each.is_sampled for each in files) if files else 1  # clusters in one quartet
+    if all(entries[0].tied_with for entries in found.values()) and sampled and not comparison.gate:
+        size = 2 * -(-max((pair.quartets for pair in comparison.differences), default=1) // sampled)
         how = words.larger_size(size, comparison.max_size, "them")
         text = f"Choose among those that are tied by cost, or test them on more quartets. {how}"
         yield Paragraph(text, TRY, has_code=True)

@@ -37,8 +37,7 @@ _OUTCOMES = {
     ASKED: "asked the user",
 }
 _ADVICE = {
-    UNKNOWN: "It claims nothing false, so look at what is stored and retrieved, and not at how "
-    "it weighs claims.",
+    UNKNOWN: "It claims nothing false, but has lost the fact or does not trust it.",
     ASKED: "It asks for what it was already told. Have it look in its memory first, and ask only "
     "where its notes leave the answer open.",
 }
@@ -155,6 +154,11 @@ def sections(columns: Sequence[Column]) -> Iterator[Section]:
         for arm in each.arms
         if any(each.source(arm) in column.settings.sources for column in columns)
     ]
+    counted = (
+        [a.followed_up for s in c.figures.scenarios.values() for a in s.arms.values()]
+        for c in columns
+    )
+    rows.append(Row("Answers that needed the follow-up", [cells.count(sum(n)) for n in counted]))
     arms = Table("Right trials", [column.name for column in columns], rows)
     found = {column.name: column.figures for column in columns}
     between = views.section(
@@ -220,26 +224,28 @@ def _explanation(
     )
     if example:
         yield Listing(f"{example.exchange}\nexpected: {example.expected}", indent=4)
-    if why := " ".join(
-        _why(column, arm, max(outcomes, key=outcomes.__getitem__, default=""), is_both)
-    ):
-        yield Paragraph(why, has_code=True)
+    commonest = max(outcomes, key=outcomes.__getitem__, default="")
+    why = _why(column, arm, commonest, scenario.advice.get(name, ""), is_both) if outcomes else ()
+    if text := " ".join(filter(None, why)):
+        yield Paragraph(text, has_code=True)
 
 
-def _why(column: Column, arm: Figures, commonest: str, is_both: bool) -> Iterator[str]:
-    """Where the value was lost or gained, and what to try."""
+def _why(column: Column, arm: Figures, commonest: str, advice: str, is_both: bool) -> Iterator[str]:
+    """Where the value was lost or gained, and what to try. `advice` is the scenario's own."""
     failing = arm.accuracy.trials - arm.counts.right
     if 2 * arm.counts.tool_unused > failing:
         yield _NO_TOOL
         return
     if cause := next(iter(arm.diagnosis), None):
-        yield f"In {arm.diagnosis[cause]:,} of {failing:,}, {DIAGNOSES[cause].why}."
-    if commonest in _ADVICE:
-        yield _ADVICE[commonest]
-    if cause and commonest != ASKED:
-        yield advice_for(cause, column)
+        why = DIAGNOSES[cause].why.replace("never", "not")  # it may have been, the first time
+        yield f"In {arm.diagnosis[cause]:,} of {failing:,}, {why}."
+    yield _ADVICE.get(commonest, "")
+    if commonest != ASKED:
+        yield advice * bool(column.settings.agent or column.protocol == "memory")
+        # A bundled store is changed by its settings, which only the diagnosis knows.
+        yield advice_for(cause, column) if cause and not (advice and column.settings.plugin) else ""
     if column.settings.agent:
         if not cause and commonest == "wrong" and not column.figures.memory:
             yield "To see which note is at fault, give it `memories()`, or a `memories` request."
-    elif failing and (is_both or column.protocol == "dialogue"):
+    elif is_both or column.protocol == "dialogue":
         yield "It errs with the whole conversation in view, so a better memory is not enough."
