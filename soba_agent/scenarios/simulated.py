@@ -55,6 +55,8 @@ class ScenarioReader(SimulatedModel):
     def _reply(self, texts: Sequence[str]) -> str:
         request = self.reading.request(texts[-1])
         if request.exchange:
+            label = self.wording.memory.said["assistant"]
+            request = self.reading.request(re.sub(rf"(?m)^{self._agents}", label, texts[-1]))
             return self._summary(request, has_any(request.message, self.wording.cues.bare))
         message = _flat(request.message)
         if has_any(message, CLARIFY.values()):
@@ -97,7 +99,7 @@ class ScenarioReader(SimulatedModel):
 
     def _summary(self, request: Request, bare: bool) -> str:
         """The recalled notes and the exchange, without small talk. `bare` drops the speakers."""
-        labels = re.compile(rf"^(?:{any_of(self.wording.memory.said.values())}|{self._agents}) ")
+        labels = re.compile(rf"^{any_of(self.wording.memory.said.values())} ")
         said = [*self._lines(["\n".join(request.exchange)], mark=False)]
         phrases = [phrase.pattern for each in self._questions for phrase in each.told]
         kept = [line for line in said if any(each.search(line) for each in phrases)]

@@ -69,6 +69,12 @@ def test_one_bad_arm_decides_its_scenario_and_no_other():
     assert not found["update"].firm
 
 
+@pytest.mark.slow
+def test_the_ideal_reader_passes_the_suite_with_the_default_store():
+    done = run("everyday", model="sim:ideal", protocol="memory", size=4)
+    assert figures(done, "memory").accuracy.value == 1
+
+
 def test_no_blanket_habit_passes_a_scenario_and_the_report_shows_them():
     done = run("everyday", model="sim:ideal", store=EVERYTHING, size=4)
     assert {its.verdict for its in done.report.variants[0].protocols.values()} == {"pass"}

@@ -243,7 +243,10 @@ def _why(column: Column, arm: Figures, commonest: str, advice: str, is_both: boo
     if commonest != ASKED:
         yield advice * bool(column.settings.agent or column.protocol == "memory")
         # A bundled store is changed by its settings, which only the diagnosis knows.
-        yield advice_for(cause, column) if cause and not (advice and column.settings.plugin) else ""
+        if cause == "distorted" and column.settings.summary:
+            yield "Change the summary prompt. `soba optimise` searches for a better one."
+        elif cause and not (advice and column.settings.plugin):
+            yield advice_for(cause, column)
     if column.settings.agent:
         if not cause and commonest == "wrong" and not column.figures.memory:
             yield "To see which note is at fault, give it `memories()`, or a `memories` request."

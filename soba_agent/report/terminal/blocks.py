@@ -30,6 +30,8 @@ _FIGURE = re.compile(r"[≥≤?]?[-+]?[\d,.]+%?|n/a")
 def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
     for index, block in enumerate(blocks):
         if isinstance(block, Paragraph):
+            is_heading = any(getattr(each, "indent", 0) for each in blocks[index + 1 : index + 2])
+            yield from [Text()] * (is_heading and index > 0)
             yield bullet(Text(), block) if block.tone == "alarm" else paragraph_text(block)
         elif isinstance(block, Listing):
             lines = (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
