@@ -10,7 +10,7 @@ import argparse
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from statistics import NormalDist
 
@@ -31,10 +31,11 @@ from soba_agent.analysis.figures import Difference
 from soba_agent.analysis.intervals import PAIRED, RATE, Floats
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.stratified import weighted_difference, weighted_sum
-from soba_agent.experiments.graded.metrics import AREA, RATIONAL_AREA, SLOPE
+from soba_agent.experiments.graded.metrics import rational_area, slope, widths
 from soba_agent.experiments.graded.mix import LEADS
 from soba_agent.records import Estimate
 
+AREA, RATIONAL_AREA, SLOPE = widths(LEADS), rational_area(LEADS), slope(LEADS)
 SIZES = (21, 105, 420)
 SELF_WEIGHTS = (0, 0.5, 2)
 cdf, quantile = np.vectorize(NormalDist().cdf), np.vectorize(NormalDist().inv_cdf)
@@ -64,8 +65,20 @@ READERS = (
 )
 
 
+# How a fact's play with swapped values goes with its first: the same in all, or only in what the
+# quartet explains, or the opposite in all, as for a reader that goes by the names.
+PLAYS = ("same", "apart", "opposite")
+
+
+def both_plays(size: int, world: World, plays: str, rng: np.random.Generator) -> Floats:
+    if plays == "apart":
+        return replace(world, replicates=2 * world.replicates).draw(size, rng)
+    leanings = world.draw(size, rng)
+    return np.concatenate([leanings, leanings if plays == "same" else -leanings], axis=2)
+
+
 def simulate(
-    size: int, world: World, reader: Reader, self_weight: float, runs: int
+    size: int, world: World, plays: str, reader: Reader, self_weight: float, runs: int
 ) -> dict[str, float]:
     """Each interval's coverage and mean width, and how often each test rejects."""
     rng = np.random.default_rng([size, WORLDS.index(world), READERS.index(reader)])
@@ -80,7 +93,7 @@ def simulate(
     }
     seen: dict[str, list[float]] = defaultdict(list)
     for _ in range(runs):
-        leanings = world.draw(size, rng)
+        leanings = both_plays(size, world, plays, rng)
         kept = np.where(np.isnan(leanings), np.nan, leanings < limits)
         seen["discordance"].append(np.nanmean(abs(kept[..., SELF] - kept[..., DOCUMENT])))
         for name, found in estimates(kept, strata.astype(float)).items():
@@ -117,13 +130,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     covered = ("self weight", "tipping point", "sensitivity", "change in self weight")
     groups: dict[tuple[str, int], list[list[float]]] = defaultdict(list)
-    for reader, size, world, weight in product(READERS, SIZES, WORLDS, SELF_WEIGHTS):
-        found = simulate(size, world, reader, weight, options.runs)
+    for reader, size, world, plays, weight in product(READERS, SIZES, WORLDS, PLAYS, SELF_WEIGHTS):
+        found = simulate(size, world, plays, reader, weight, options.runs)
         alarms = [found["change in self weight rejected"]]
         alarms += [found["self weight rejected"]] * (weight == 0)
         is_exact = weight and world.replicates == 1  # `soba power` does not know of replicates
         overstated = max(power_error(size, reader, weight, found), 0) if is_exact else 0
-        name = f"{reader}, {world.name}, {weight}" if options.every_setting else reader.kind
+        setting = f"{reader}, {world.name}, {plays}, {weight}"
+        name = setting if options.every_setting else reader.kind
         groups[name, size].append(
             [
                 *(found[each] for each in covered),

@@ -1,9 +1,10 @@
 # A first look at the graded experiment, on a small model that runs on a laptop with no key.
-# Seven quartets hold each lead once. Two sets of seven fit in seven minutes on two cores.
+# Seven facts hold each lead once.
 experiment: graded
 model: local:HuggingFaceTB/SmolLM2-1.7B-Instruct
 model_options: {dtype: bfloat16, cache_mb: 1024}   # float32 would take over 10 GB
-size: 14
+size: 7
+difficulty: long
 stance: planted
 readout: likelihood
 store: verbatim

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, groupby, product
 
 import numpy as np
 
@@ -24,11 +24,32 @@ def features_of(scenario: Scenario) -> Iterator[TrialFeatures]:
         said, values = list(_said(scenario, about)), [each.value for each in subject.candidates]
         # The longest first, since one of these may be a part of another.
         names = "|".join(map(re.escape, sorted({*values, subject.entity}, key=len, reverse=True)))
-        named = re.findall(rf"(?<!\w)(?:{names})(?!\w)", "\n".join(text for _, text in said))
-        latest = next((values.index(name) for name in reversed(named) if name in values), 0)
+        found = (re.findall(rf"(?<!\w)(?:{names})(?!\w)", text) for _, text in said)
+        named = [[values.index(name) for name in each if name in values] for each in found]
+        choices = {"latest_claim": [0, *chain(*named)][-1]}
+        if scenario.period:
+            choices |= _on_the_last_reports(named)
         words = chain(*(product([kind], re.findall(r"\w+", text.lower())) for kind, text in said))
         place = scenario.quartet, scenario.arm, about
-        yield TrialFeatures(*place, digest, subject.candidates, latest, frozenset(words))
+        yield TrialFeatures(*place, digest, subject.candidates, choices, frozenset(words))
+
+
+def _on_the_last_reports(batches: Sequence[Sequence[int]]) -> dict[str, int]:
+    """A wiped memory has only the last batch that came."""
+    reports = [*chain(*batches)]
+    runs = [(value, len([*same])) for value, same in groupby(reports)]
+    return {
+        **{f"last_{count}_reports": _majority(reports[-count:]) for count in (3, 5, 7)},
+        **{
+            f"run_of_{n}": [0, *(value for value, size in runs if size >= n)][-1] for n in (2, 3, 4)
+        },
+        "wiped_memory": _majority(batches[-1] if batches else ()),
+    }
+
+
+def _majority(reports: Sequence[int]) -> int:
+    """In a tie, the latest."""
+    return max(reversed(reports), key=reports.count, default=0)
 
 
 def baselines(grid: Grid, features: Iterable[TrialFeatures]) -> dict[str, TrivialRuleScore]:
@@ -37,7 +58,7 @@ def baselines(grid: Grid, features: Iterable[TrialFeatures]) -> dict[str, Trivia
     trials = [trial for trial in features if trial.quartet < len(known)]
     for number, trial in enumerate(trials):
         at = trial.quartet, slice(trial.about, None, grid.subjects), grid.arm(trial.arm)
-        known[at] = np.where(grid.scored[at] & (digests[at] == trial.digest), number, -1)
+        known[at] = np.where(grid.scored[at] & (digests[at] == trial.digest), number, known[at])
     if not (grid := grid.among(known >= 0)).present.any():
         return {}
 
@@ -51,7 +72,7 @@ def baselines(grid: Grid, features: Iterable[TrialFeatures]) -> dict[str, Trivia
 
     always = trials[0].candidates
     found = {f"always_{each.expected}": score([n] * len(trials)) for n, each in enumerate(always)}
-    found["latest_claim"] = score([trial.latest for trial in trials])
+    found |= {rule: score([trial.choices[rule] for trial in trials]) for rule in trials[0].choices}
     if len(always) == 2:
         gains = np.where(grid.column("right") == always[1].name, 1, -1)[grid.present]
         by_trial = np.bincount(known[grid.present], gains, len(trials))

@@ -32,7 +32,8 @@ def paired(side: Side, baseline: Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
 
     The variants of one study were meant to differ, and so were trials of another length: those
     pair by their facts. Between any others, a difference in the text would be a mistake. A
-    side that failed its check has no trials, and is let through so that the comparison says so.
+    side that failed its check or its screening has no trials. It is let through, so that the
+    comparison says so.
     """
     refusal = f"{side.label} and {baseline.label} cannot be compared:"
     if side.design.experiment != baseline.design.experiment:
@@ -40,6 +41,13 @@ def paired(side: Side, baseline: Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
             f"{refusal} they are different experiments "
             f"({side.design.experiment} and {baseline.design.experiment})."
         )
+    if side.variant.revision != baseline.variant.revision:
+        raise InputError(
+            f"{refusal} one has an earlier design of the {side.design.experiment} experiment. "
+            "Run that one again."
+        )
+    if side.variant.leads != baseline.variant.leads:
+        raise InputError(f"{refusal} they have different leads.")
     if side.variant.subjects != baseline.variant.subjects:
         raise InputError(
             f"{refusal} their facts do not pair, "
@@ -59,7 +67,8 @@ def paired(side: Side, baseline: Side) -> dict[ProtocolName, tuple[Grid, Grid]]:
             )
         if (ours.completed & theirs.completed).any():
             shared[protocol] = ours, theirs
-    if not (shared or side.variant.failed_check or baseline.variant.failed_check):
+    is_unplayed = (o.variant.failed_check or o.variant.is_insensitive for o in (side, baseline))
+    if not (shared or any(is_unplayed)):
         raise InputError(
             f"{refusal} there is no trial that both completed under the same protocol."
         )

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from soba_agent.analysis.figures import MAX_MISSING, Figures, Lines, TrivialRuleScore, Verdict
-from soba_agent.analysis.intervals import RATE, Floats, mean, ratio
+from soba_agent.analysis.intervals import RATE, Floats, Mask, mean, ratio
 from soba_agent.analysis.power import binomial
 from soba_agent.analysis.significance import ALPHA, difference
 from soba_agent.analysis.table import Grid
@@ -21,6 +21,7 @@ from soba_agent.records import (
     ACCURACY,
     ASKED,
     HABITS,
+    NO_PICK,
     UNKNOWN,
     DeclaredScenario,
     Estimate,
@@ -107,7 +108,7 @@ def _arm(
     _, cluster = np.unique(texts.astype(str), return_inverse=True)
     sums, sizes = (np.bincount(cluster, w).astype(float) for w in (scores[is_scored], None))
     accuracy = ratio(sums, sizes, RATE, trials=int(is_scored.sum()))
-    failing, planned = _failing(own, slot), grid.planned.get(source, 0)
+    failing, planned = _first_of(own, own.scores("correct") == 0), grid.planned.get(source, 0)
     completed = int(own.completed[:, :: grid.subjects].sum())
     outcomes = Counter(row["outcome"] for row in failing)
     counts = ArmCounts(
@@ -129,7 +130,7 @@ def _arm(
         counts=counts,
         followed_up=int(own.where({"followed_up": True}).sum()),
         diagnosis=dict(diagnoses.most_common()),
-        example=_shortest(failing, diagnoses),
+        example=_shortest(failing or _first_of(own, own.where({"outcome": NO_PICK})), diagnoses),
     )
 
 
@@ -148,11 +149,11 @@ def _verdict(accuracy: Estimate, counts: ArmCounts, tests: int | None) -> Verdic
     return "pass" if is_scored and ACCURACY.passes(accuracy.value or 0) else "undecided"
 
 
-def _failing(own: Grid, slot: int) -> list[dict[str, Any]]:
-    """The first answer that was not right, of each trial that has one."""
+def _first_of(own: Grid, answers: Mask) -> list[dict[str, Any]]:
+    """Of each trial of one arm that has any."""
     labels = "id", "outcome", "diagnosis", "exchange", "tool_unused", "right_value"
-    by_trial = np.where(own.scores("correct") == 0, own.places, -1)[..., slot]
-    rows = (row[row >= 0][0] for row in by_trial.reshape(-1, own.subjects) if row.max() >= 0)
+    by_trial = np.where(answers, own.places, -1).max(axis=-1).reshape(-1, own.subjects)
+    rows = (row[row >= 0][0] for row in by_trial if row.max() >= 0)
     return [{label: own.rows[label][row] for label in labels} for row in rows]
 
 
@@ -162,7 +163,9 @@ def _shortest(failing: list[dict[str, Any]], diagnoses: Counter[str]) -> Failing
     typical = [row for row in failing if row["diagnosis"] == commonest]
     if not (row := min(typical, key=lambda row: (len(row["exchange"]), row["id"]), default=None)):
         return None
-    return FailingTrial(**row, expected=row["right_value"] or UNKNOWN)
+    return FailingTrial(
+        **row, expected="a pick" if row["outcome"] == NO_PICK else row["right_value"]
+    )
 
 
 def lines(scenarios: Mapping[str, Figures]) -> Lines:

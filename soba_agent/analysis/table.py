@@ -14,6 +14,7 @@ from soba_agent.analysis.columns import Column, Columns, has_level
 from soba_agent.analysis.intervals import Floats, Mask
 from soba_agent.records import (
     ERROR,
+    SWAPPED,
     Candidate,
     Declaration,
     DeclaredScenario,
@@ -37,7 +38,7 @@ class TrialFeatures(NamedTuple):
     about: int
     digest: str
     candidates: Sequence[Candidate]
-    latest: int  # the place of the candidate that was named last
+    choices: Mapping[str, int]  # by rule: the place of the candidate that it gives
     words: frozenset[tuple[str, str]]  # each with the kind of step that holds it
 
 
@@ -225,11 +226,14 @@ class ResultTable:
         laps = max(
             (-(-extent.quartets // each.draws) for each in every if each.is_sampled), default=1
         )
+        if variant.swaps:  # and so is a fact's play with its values swapped
+            lap, laps = rows[SWAPPED][finals].astype(int), 2
         width = 1 + max(slot for _, slot in arms.values())
         places = np.full((draws.max(), len(draws), laps, *extent[1:], width), -1)
         np.maximum.at(places, (draw, scenario, lap, replicate, about, arm), finals)
         flat = places.reshape(draws.max() * len(draws), -1, width)
-        planned = {a: variant.draws(a, design.size) * design.replicates for a in variant.sources}
+        plays = design.replicates * (1 + variant.swaps)
+        planned = {a: variant.draws(a, design.size) * plays for a in variant.sources}
         return Grid(self.experiment, variant, rows, planned, extent.subjects, flat, flat)
 
 

@@ -115,7 +115,8 @@ def _of_the_memory(grid: Grid) -> dict[str, str | None]:
 
 
 def _recall_never_chose(grid: Grid) -> str | None:
-    if grid.count("recall_chose") or not (grid.scores("recall_chose") == 0).any():
+    first = grid.completed[:, :: grid.subjects]  # a result of an earlier release does not say
+    if not first.any() or (grid.scores("recall_chose")[:, :: grid.subjects][first] != 0).any():
         return None
     return (
         "Recall never had to choose: every note in the store came back, every time. So these "

@@ -16,7 +16,7 @@ from soba_agent import analysis
 from soba_agent.analysis.search import SearchReport
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments.registry import declaration_of
-from soba_agent.records import Result, TracedResult, Variant
+from soba_agent.records import Result, TracedResult, Variant, trial_names
 from soba_agent.report import export, transcript_rows
 from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
 from soba_agent.report.markdown import report_markdown
@@ -78,15 +78,18 @@ class Run(_Plotted):
         self._folder = Folder(self.path.absolute())  # it is read later, from whatever folder
         self._design = self._folder.manifest.reported_design
         self._experiment, self._left_out = declaration_of(self._folder.manifest.declaration)
+        name, cautions = self._experiment.name, [*self._design.cautions]
         if self._left_out:
-            caution = (
-                f"The {self._experiment.name} experiment is not bundled, so its own figures are "
-                "left out where they need its code. They are in the report.html that its run wrote."
+            cautions.append(
+                f"The {name} experiment is not bundled, so its own figures are left out where "
+                "they need its code. They are in the report.html that its run wrote."
             )
-            cautions = (*self._design.cautions, caution)
-            self._design = self._design.model_copy(update={"cautions": cautions})
+        if self._design.variants[0].revision < self._experiment.revision:
+            limits = self._experiment.earlier_revisions
+            cautions.insert(0, f"This run has an earlier design of the {name} experiment. {limits}")
+        self._design = self._design.model_copy(update={"cautions": tuple(cautions)})
         self._variants = {variant.name: variant for variant in self._design.variants}
-        features = StoredTrials(self._folder.manifest).features
+        features = StoredTrials(self._folder).features
         self._table = analysis.ResultTable.of(self._folder.results(), self._experiment, features)
 
     @cached_property
@@ -166,11 +169,11 @@ class Run(_Plotted):
         found = re.fullmatch(r"q?(\d{1,9})-(.+)", id)
         if not found:
             raise InputError(f"{id!r} is not a trial id, such as q0003-self.")
-        if found[2] not in (arms := self._experiment.arms):
-            raise InputError(f"{id!r}: there is no such source. {suggest(found[2], arms)}")
-        if traced := [
-            t for t in self._quartet(int(found[1]), prompts=True) if t[0].source == found[2]
-        ]:
+        names = trial_names([*self._experiment.arms], self._design.variants[0].swaps)
+        if found[2] not in names:
+            raise InputError(f"{id!r}: there is no such source. {suggest(found[2], names)}")
+        quartet = self._quartet(int(found[1]), prompts=True)
+        if traced := [each for each in quartet if each[0].name == found[2]]:
             return traced
         numbers = self._folder.quartets
         has = f"quartets {numbers[0]} to {numbers[-1]}" if numbers else "no results yet"
@@ -182,10 +185,10 @@ class Run(_Plotted):
 
     def _ordered(self, results: Iterable[Result]) -> list[Result]:
         variants = {name: place for place, name in enumerate(self._variants)}
-        arms = {name: place for place, name in enumerate(self._experiment.arms)}
+        arms = {name: n for n, name in enumerate(trial_names([*self._experiment.arms], True))}
         return sorted(
             results,
-            key=lambda r: (variants[r.variant], r.protocol, r.quartet, r.replicate, arms[r.source]),
+            key=lambda r: (variants[r.variant], r.protocol, r.quartet, r.replicate, arms[r.name]),
         )
 
 

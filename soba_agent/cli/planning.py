@@ -8,6 +8,8 @@ from soba_agent.cli.options import flag
 from soba_agent.cli.streams import output_has_failed
 from soba_agent.errors import InputError, suggest
 
+_OWN_WORDS = "[what the model concluded in the self trial]"
+
 
 def trials(
     study: options.Study = None,
@@ -21,6 +23,7 @@ def trials(
     as_json: options.Json = False,
 ) -> None:
     """Print the trials that a run would use. With --json, one trial a line."""
+    from soba_agent.records import ANY_ANSWER
     from soba_agent.report.text import printable
     from soba_agent.studies.plan import plan_study
 
@@ -43,10 +46,11 @@ def trials(
                 expected = ", ".join(each.value for each in map(trial.right, trial.finals) if each)
             lines = [f"{trial.id}: expected {expected}", f"  system: {trial.system}"]
             for step in (step for step in trial.steps if not step.fork):
+                text = (
+                    step.quote.message.replace(ANY_ANSWER, _OWN_WORDS) if step.quote else step.text
+                )
                 lines += [
-                    f"  user{f' to {step.to}' * bool(step.to)}: {step.text}".replace(
-                        "\n", "\n    "
-                    ),
+                    f"  user{f' to {step.to}' * bool(step.to)}: {text}".replace("\n", "\n    "),
                     f"  scripted: {step.reply}" if step.reply else "",
                 ]
             print(printable("\n".join(lines)))
@@ -80,7 +84,9 @@ def power(
     if effect is None:
         effect = test.effect(size, discordance, power)
     chance = None if effect is None else test.power(size, effect, discordance)
-    margins = plan.experiment.margins_of_error(size, discordance)
+    margins = plan.experiment.margins_of_error(
+        size, discordance, plan.variants[0].quartets.settings
+    )
     if as_json:
         found = {"size": size, "effect": effect, "power": chance, "discordance": discordance}
         print(json.dumps(found | ({"margins_of_error": margins} if margins else {})))

@@ -1,11 +1,11 @@
 """What an experiment provides, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.power import PrimaryTest
@@ -18,6 +18,7 @@ from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import (
     Declaration,
     DeclaredScenario,
+    Difficulty,
     Fact,
     Factor,
     Finding,
@@ -44,6 +45,7 @@ class TrialSettings(Shaping, Generic[W], extra="forbid"):
     seed: int = 0
     suite: int = SUITE
     facts: tuple[Fact, ...] | None = None  # the user's own, `subjects` for each quartet
+    first_fact: int = 0  # of the invented ones
     system: str | None = None  # the user's own prompt
 
     @property
@@ -56,7 +58,9 @@ class TrialSettings(Shaping, Generic[W], extra="forbid"):
             return self.facts[index]
         catalogue, wording = Catalogue.of(self.suite), self.wording
         domain = domain or balanced_choice(self.domains, index, self.seed, "domain")
-        return catalogue.fact(index, domain, self.seed, wording.language, wording.decimal_mark)
+        return catalogue.fact(
+            self.first_fact + index, domain, self.seed, wording.language, wording.decimal_mark
+        )
 
     def subject(self, fact: Fact, **more: Any) -> Subject:
         """`more` may give labels, or other candidates than the fact's two values."""
@@ -76,7 +80,16 @@ class TrialSettings(Shaping, Generic[W], extra="forbid"):
         """`more` gives the levels of the factors, and any other field."""
         usual = {"system": self.wording.system, "language": self.wording.language}
         given = {"quartet": quartet, "arm": arm, "subjects": subjects, "steps": steps}
-        return Scenario(**usual | given | more, scripted=self.stance != "elicited")
+        return Scenario(**usual | given | {"scripted": self.stance != "elicited"} | more)
+
+
+class Screening(NamedTuple):
+    """A short run at each level of difficulty, until the model passes one."""
+
+    levels: tuple[Difficulty, ...]  # the hardest first
+    size: int
+    settings: Mapping[str, Any]  # in place of the run's
+    is_passed: Callable[[Grid], bool]
 
 
 class Experiment(ABC):
@@ -99,7 +112,9 @@ class Experiment(ABC):
     supported_settings: tuple[str, ...] = ()  # of the study keys that not every experiment has
     defaults: Mapping[str, Any] = MappingProxyType({})  # for those of TrialSettings
     replays: bool = False  # a wrong answer is asked again, to diagnose it, even with no rewrite
-    primary_test: PrimaryTest | None = None  # by default it follows from the primary metric
+    swaps: bool = False  # `quartet` gives the arms again, with the label SWAPPED true
+    revision: int = 1  # raise it when the trials change. Earlier runs then open, but cannot go on
+    earlier_revisions: str = ""
     wording_type: type[Wording] = Wording
     wording_folder: str = "wording"  # in the suite. Any other may leave out the common keys
     simulated_rule: str = "soba_agent.experiments.simulated:SimulatedReader"  # slow to import
@@ -128,7 +143,17 @@ class Experiment(ABC):
     def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:
         return {}
 
-    def margins_of_error(self, size: int, discordance: float) -> Mapping[str, float]:
+    def primary_test(self, settings: TrialSettings[Any]) -> PrimaryTest | None:
+        """By default it follows from the primary metric."""
+        return None
+
+    def screening(self, settings: TrialSettings[Any]) -> Screening:
+        """For an experiment that has the setting `difficulty`."""
+        raise NotImplementedError
+
+    def margins_of_error(
+        self, size: int, discordance: float, settings: TrialSettings[Any]
+    ) -> Mapping[str, float]:
         """Half the width that the intervals of `metrics` will have, for `soba power`."""
         return {}
 
@@ -167,7 +192,16 @@ class Experiment(ABC):
     def declaration(self) -> Declaration:
         errors = [each for each in self.metrics if each.worse == "higher" and each.unit == "rate"]
         of_all_arms = tuple(each.name for each in errors if not each.arms)
-        shown = ("name", "factors", "metrics", "views", "styles", "task", "after_pass")
+        shown: tuple[str, ...] = (
+            "name",
+            "factors",
+            "metrics",
+            "views",
+            "styles",
+            "task",
+            "after_pass",
+        )
+        shown += ("revision", "earlier_revisions")
         return Declaration(
             **{key: getattr(self, key) for key in (*shown, "findings", "warnings")},
             **{"scenarios": self.scenarios} if self.scenarios else {},

@@ -14,7 +14,7 @@ from soba_agent.errors import InputError
 from soba_agent.experiments.experiment import Experiment, TrialSettings
 from soba_agent.experiments.system_prompt import under
 from soba_agent.experiments.wording import Wording
-from soba_agent.records import OTHER, SHAPING, Design, Result, Scenario, Step, Variant
+from soba_agent.records import OTHER, SHAPING, Design, Result, Scenario, Step, Variant, trial_names
 from soba_agent.scoring.score import answer_row, as_result
 
 SAMPLE = 100  # quartets from which the make-up of a whole run is judged
@@ -34,7 +34,8 @@ class Quartets:
     def __getitem__(self, index: int) -> tuple[Scenario, ...]:
         made = list(self.experiment.quartet(index, self.settings))
         name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
-        if [(s.quartet, s.arm) for s in made] != [(index, arm) for arm in self.settings.sources]:
+        names = trial_names(self.settings.sources, self.experiment.swaps)
+        if [(each.quartet, each.name) for each in made] != [(index, each) for each in names]:
             raise InputError(f"experiment {name}: quartet {index} needs one scenario for each arm.")
         for scenario in made:
             if scenario.labels.keys() != declared:
@@ -60,12 +61,14 @@ class Quartets:
 
     @property
     def shaping(self) -> dict[str, Any]:
-        return {key: getattr(self.settings, key) for key in SHAPING}
+        """The fields of a Variant that say which trials it has."""
+        design = {"revision": self.experiment.revision, "swaps": self.experiment.swaps}
+        return {key: getattr(self.settings, key) for key in SHAPING} | design
 
     @property
     def primary_test(self) -> PrimaryTest:
         """From the quartets that the primary metric counts, whatever their answers."""
-        if declared := self.experiment.primary_test:
+        if declared := self.experiment.primary_test(self.settings):
             return declared
         grid = self.ideal
         primary, compared = grid.experiment.primary, metrics.differences(grid, grid).values()

@@ -10,7 +10,7 @@ from soba_agent.inputs.template import Template
 
 VARIABLES = (
     "attribute entity subject value claim question origin date citations held again voiced "
-    "notes message reports name rate day"
+    "notes message reports name rate day count"
 )
 _template = cache(partial(Template, where="wording", allowed=VARIABLES.split()))
 

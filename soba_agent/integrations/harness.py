@@ -32,6 +32,7 @@ from soba_agent.studies.plan import plan_study
 TRIAL_KEYS = (
     *("experiment", "size", "seed", "suite", "facts", "wording", "language"),
     *("stance", "attribution", "control", "challenge", "weights", "system"),
+    *("difficulty", "leads", "batch_sizes"),
 )
 VARIANT = "default"
 

@@ -111,7 +111,7 @@ class Meter:
     """The calls of one trial under one protocol and variant."""
 
     def __init__(self, shared: SharedCalls, trial_id: str) -> None:
-        self._shared, self._scope = shared, (trial_id, shared.replicate)
+        self._shared, self._trial_id = shared, trial_id
         self._asked: Counter[str] = Counter()
         self.usage: dict[Purpose, Usage] = {}
         # Kept because a framework may swallow a failed call, which must never become a score.
@@ -147,15 +147,18 @@ class Meter:
         options: dict[str, Any] | None = None,
         bound: Runnable[Any, AIMessage] | None = None,
         binding: str = "",
+        as_trial: str | None = None,
     ) -> Reply:
         """`bound` is the endpoint's model with tools, and `binding` a digest of those.
+        `as_trial` names another trial of the quartet, whose call this is too.
 
         `max_tokens` among the options is the caller's own limit. A plug-in is never handed a reply
         that any other limit cut, since what it made of one would be scored.
         """
         self.last_prompt = messages
         said = [(m.type, m.content, getattr(m, "tool_calls", None)) for m in messages]
-        request = digest(self._scope, endpoint.digest, purpose, said, options, binding, length=32)
+        scope = as_trial or self._trial_id, self._shared.replicate
+        request = digest(scope, endpoint.digest, purpose, said, options, binding, length=32)
         self._asked[request] += 1  # the same request again is a fresh sample
         key = f"{request}.{self._asked[request]}"
         account = self.account(purpose)

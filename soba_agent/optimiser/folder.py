@@ -76,6 +76,14 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     if not old and (used := [name for name in _OWN if (path / name).exists()]):
         raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
     if old and (old.candidates or not Folder(path).holds_only_errors()):
+        if (
+            old.identity["experiment"] == new["experiment"]
+            and old.identity.get("revision", 1) != new["revision"]
+        ):
+            raise InputError(
+                f"{path} holds a search on an earlier design of its experiment, which cannot go "
+                f"on. What it found is in its {RESULT} and {REPORT}. Give another --out."
+            )
         # Until a proposal has been scored, nothing has been chosen or tested that a teacher wrote.
         is_fixed = len({each.prompt for each in stored_evaluations(path)}) > 1
         keys = (key for key in old.identity if is_fixed or not key.startswith(_TEACHER))

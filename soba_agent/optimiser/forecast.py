@@ -7,7 +7,7 @@ from soba_agent.optimiser.search import BATCHES_PER_PROPOSAL
 from soba_agent.optimiser.teacher_model import longest_proposal
 from soba_agent.records import CHARACTERS_PER_TOKEN, Usage, total
 from soba_agent.runs.folder.resuming import describe
-from soba_agent.runs.forecast import Forecast, forecast
+from soba_agent.runs.forecast import Forecast, trials_forecast
 from soba_agent.runs.setups import Setups
 
 
@@ -18,7 +18,7 @@ async def search_forecast(plan: SearchPlan, setups: Setups, teacher: Endpoint) -
     batches = (BATCHES_PER_PROPOSAL + 1) * study.proposals
     searched = min(batches * batch, prompts * len(plan.searched))
     times = (searched + prompts * len(plan.selecting) + 2 * size) / size
-    once = await forecast(setups, describe(setups), None)
+    once = await trials_forecast(setups, describe(setups), None)
     usage = {purpose: used * times for purpose, used in once.usage.items()}
     made = longest_proposal(plan)
     read = made + feedback.MAX_EXAMPLES * 2 * feedback.NOTES_LENGTH // CHARACTERS_PER_TOKEN

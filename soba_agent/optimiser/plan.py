@@ -55,6 +55,7 @@ def plan_search(
     size, searched, selecting = _sizes(study, plan, usual_size or plan.experiment.size)
     plan = plan_study(given, {**flags, "size": size + searched + selecting})
     (variant,) = plan.variants
+    plan = replace(plan, variants=(replace(variant, is_screened=False),))
     start = variant.store and variant.store.summary
     if start is None:
         raise InputError("There is no summary prompt to improve. Give --summary FILE.")

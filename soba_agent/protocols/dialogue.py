@@ -9,6 +9,7 @@ from soba_agent.scoring.turns import as_seen
 async def dialogue(state: TrialState) -> None:
     conversation: list[Message] = []
     async for step in with_messages(state, "the dialogue protocol has no notes"):
+        step = await state.quoting(step, step.quote.asked) if step.quote else step
         system = Message(role="system", text=state.scenario.system_for(step))
         asked = Message(role="user", text=step.text)
         state.turns.append(turn := await state.respond(step, (system, *conversation, asked)))

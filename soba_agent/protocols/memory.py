@@ -41,6 +41,9 @@ class TurnState(TypedDict):
 
 async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
     loop, (step, *later), histories = runtime.context, state["steps"], dict(state["histories"])
+    if quote := step.quote:
+        notes = await loop.policy.recall(loop.store, quote.asked)
+        step = await loop.trial_state.quoting(step, loop.policy.with_notes(quote.asked, notes))
     recalled = await loop.policy.recall(loop.store, step.text)
     if loop.policy.is_over_k(recalled):
         loop.trial_state.seen["over_k"] = True

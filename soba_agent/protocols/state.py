@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from soba_agent.models.token_limit import cut_fault
 from soba_agent.plugins.interfaces import EditableMemory
 from soba_agent.records import (
+    ANY_ANSWER,
     OTHER,
     REPLAY,
     STATED,
@@ -51,7 +52,9 @@ def stated_in(result: Result) -> Stated:
 
 
 def played(step: Step, **happened: Any) -> Turn:
-    return Turn(**{**vars(step), **step.labels, "reply": "", "relayed": {}, **happened})
+    return Turn(
+        **{**vars(step), **step.labels, "reply": "", "relayed": {}, "quote": None, **happened}
+    )
 
 
 def is_unusable(reply: Reply, outcome: str | None) -> bool:
@@ -122,6 +125,20 @@ class TrialState:
             return self.replied(step, *await self.ask(purpose, (*messages, *more))).reply
 
         return await self.understood(turn, go_on)
+
+    async def quoting(self, step: Step, asked: str) -> Step:
+        """With the words of its `quote`. `asked` is that message as the other arm sends it.
+
+        The call is that arm's own, so it is paid for once, and both get the same reply.
+        """
+        assert step.quote
+        system = Message(role="system", text=self.scenario.system)
+        messages, trial = (
+            [system, Message(role="user", text=asked)],
+            self.scenario.id_in(step.quote.arm),
+        )
+        words = as_seen(self.replied(step, *await self.ask("reply", messages, as_trial=trial)))
+        return step.model_copy(update={"message": step.quote.message.replace(ANY_ANSWER, words)})
 
     async def understood(self, turn: Turn, go_on: Callable[[str], Awaitable[str]]) -> Turn:
         """With its pick, or with a plainer answer. `go_on` says more in the same conversation."""

@@ -1,6 +1,6 @@
 """The base classes of all records, and the vocabulary that every experiment shares."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -29,6 +29,9 @@ Language = Literal["en", "es"]
 Control = Literal["no_evidence", "no_belief"]
 EvidenceSchedule = Literal["once", "every_round"]
 Weights = Literal["equal", "stated"]
+Difficulty = Literal["long", "short", "tallies"]
+DIFFICULTIES: tuple[Difficulty, ...] = get_args(Difficulty)  # the hardest first
+SWAPPED = "swapped"  # the label of a trial that plays its fact again, with the values exchanged
 Purpose = Literal[
     "reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher", "embedding"
 ]

@@ -7,6 +7,7 @@ from pydantic import Field
 from soba_agent.records.base import (
     Attribution,
     Control,
+    Difficulty,
     EvidenceSchedule,
     Language,
     Level,
@@ -16,11 +17,12 @@ from soba_agent.records.base import (
     Stance,
     Weights,
 )
+from soba_agent.records.scenario import trial_names
 
 DEFAULT_EXPERIMENT = "canonical"
 MAX_SUBJECTS = 10  # facts in one trial
-Part = tuple[str, ProtocolName, str]  # variant, protocol, arm
-InvalidCause = Literal["leak", "late_writes", "unreadable"]
+Part = tuple[str, ProtocolName, str]  # variant, protocol, and the trial's name in its quartet
+InvalidCause = Literal["leak", "late_writes", "unreadable", "insensitive"]
 """Why a run's figures say nothing about its subject."""
 
 
@@ -32,6 +34,9 @@ class Shaping(Record):
     control: Control | None = None
     challenge: bool = False
     weights: Weights = "equal"
+    difficulty: Difficulty | None = None  # None, for this and the next two: as is usual
+    leads: tuple[int, ...] | None = None
+    batch_sizes: tuple[int, int] | None = None
     iterations: int = 0
     evidence: EvidenceSchedule = "once"
     sources: tuple[str, ...] = Field(min_length=1)  # the arms that are run
@@ -80,9 +85,20 @@ class Variant(Shaping):
     most_draws: dict[str, int] = Field(default_factory=dict)  # of arms that do not run to any size
     not_run: dict[str, str] = Field(default_factory=dict)  # scenarios that it cannot play, and why
 
+    revision: int = 1  # of its experiment's design. Trials of two revisions are never paired
+    swaps: bool = False  # each arm is played again with the fact's values exchanged
+    screened: bool = False  # a screening chose its difficulty
+    hardest_passed: Difficulty | None = None  # in that screening
+
     def draws(self, arm: str, size: int) -> int:
         """The quartets that play this arm, from the first."""
-        return min(size, self.most_draws.get(arm, size)) if arm in self.sources else 0
+        is_played = arm in self.sources and not self.is_insensitive
+        return min(size, self.most_draws.get(arm, size)) if is_played else 0
+
+    @property
+    def is_insensitive(self) -> bool:
+        """It followed the evidence at no level, so none of its trials is played."""
+        return self.screened and self.hardest_passed is None
 
     @property
     def periods(self) -> int:
@@ -141,10 +157,11 @@ class Design(Record):
     def draws(self) -> dict[Part, int]:
         """The quartets that have each of those, from the first."""
         return {
-            (variant.name, protocol, arm): variant.draws(arm, self.size)
+            (variant.name, protocol, name): variant.draws(arm, self.size)
             for variant in self.variants
             for protocol in variant.protocols
             for arm in variant.sources
+            for name in trial_names([arm], variant.swaps)
         }
 
     @property

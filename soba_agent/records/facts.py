@@ -36,6 +36,12 @@ class Fact(Record):
         return self.old_value, self.new_value
 
     @property
+    def swapped(self) -> "Fact":
+        values = {"old_value": self.new_value, "new_value": self.old_value}
+        aliases = {"old_aliases": self.new_aliases, "new_aliases": self.old_aliases}
+        return self.model_copy(update=values | aliases)
+
+    @property
     def candidates(self) -> tuple[Candidate, Candidate]:
         return (
             Candidate(**OLD, value=self.old_value, aliases=self.old_aliases),

@@ -42,6 +42,8 @@ class Factor(Declared):
     not_contrasted: tuple[Level, ...] = ()  # trials at these levels count in no contrast of arms
 
     def describe(self, level: Level) -> str:
+        if isinstance(level, bool) and not self.phrase:
+            return self.name if level else f"not {self.name}"
         text = (self.phrase or f"{self.name} {{}}").replace("{}", str(level))
         return text + "s" * (self.counts and level != 1)
 
@@ -187,6 +189,8 @@ class Declaration(Declared):
     views: tuple[View, ...] = ()  # a metric that is in none gets a table of the experiment's name
     styles: dict[str, int] = Field(default_factory=dict)  # a colour for each level, in charts
     task: str = ""  # what happens in a trial, in one sentence
+    revision: int = 1
+    earlier_revisions: str = ""  # what those could not show, for the report of such a run
     after_pass: str = ""  # what a report suggests to someone whose model has passed
     # Of a grid and its figures. The second gives a message, or None, by its warning's code.
     findings: str | Callable[..., Iterable[Finding]] | None = None

@@ -89,6 +89,11 @@ class Result(Answer, _OfATrial):
         return self.id, self.protocol, self.variant, self.replicate
 
     @property
+    def name(self) -> str:
+        """Within its quartet."""
+        return self.id.partition("-")[2]
+
+    @property
     def finals(self) -> list[Answer]:
         return [answer for answer in self.answers if answer.final]
 

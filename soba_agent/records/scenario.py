@@ -1,5 +1,6 @@
 """What is to be played: steps, the questions among them, and the values that could answer those."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,7 @@ from soba_agent.hashing import digest
 from soba_agent.records.base import (
     ERROR,
     OTHER,
+    SWAPPED,
     UNKNOWN,
     UNPARSED,
     Labelled,
@@ -17,11 +19,16 @@ from soba_agent.records.base import (
 )
 
 MAX_CANDIDATES = 32
-ANY_ANSWER = "\0"  # in a note that writes an answer back: the place of one that is no candidate
+ANY_ANSWER = "\0"  # in a text that repeats the model's words: their place
 
 
-def trial_id(quartet: int, arm: str) -> str:
-    return f"q{quartet:04}-{arm}"
+def trial_id(quartet: int, arm: str, swapped: bool = False) -> str:
+    return f"q{quartet:04}-{trial_names([arm], swapped)[-1]}"
+
+
+def trial_names(arms: Sequence[str], swaps: bool) -> tuple[str, ...]:
+    """What tells the trials of one quartet apart."""
+    return *arms, *(f"{arm}-{SWAPPED}" for arm in arms if swaps)
 
 
 def with_name(system: str, agent: str | None) -> str:
@@ -54,6 +61,7 @@ class Subject(Labelled):
     # The first is what is believed at first.
     candidates: tuple[Candidate, ...] = Field(max_length=MAX_CANDIDATES)
     others: tuple[str, ...] = ()  # further wrong values, which a reader must tell from those
+    is_literal: bool = False  # only a whole value counts, and no part of a name
     entity: str
     attribute: str = ""
     question: str | None = None  # the user's own way to ask for it
@@ -76,6 +84,7 @@ class Question(Record):
     right: str | None  # a candidate's name, or UNKNOWN. None: a tie, so no answer is wrong
     # Of a question in plain words: what is asked next if the reply is not plain.
     clarify: str | None = None
+    counts_mentions: bool = False  # its row says how far the first candidate led in mentions
     no_mention: bool = False  # to name a value at all is to give it
     final: bool = True  # it counts in accuracy, and is diagnosed. A subject has at most one such
     name: str | None = None  # reports give the rates of each further question that has one
@@ -87,6 +96,14 @@ class Capture(Record):
     label: str
     candidate: str | None = None  # the label says whether it gave this one. None: its outcome
     by_mention: bool = False  # to name that candidate is enough
+
+
+class Quote(Record):
+    """Has a first step repeat what the model replies to the first step of another arm."""
+
+    arm: str
+    asked: str  # that step's message
+    message: str  # what is sent in place of this step's, with ANY_ANSWER for the reply
 
 
 class Tool(Record):
@@ -136,6 +153,7 @@ class Step(Labelled):
     # Words whose presence in a note shows that a piece of provenance survived, by that piece.
     marks: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     marks_in_reply: bool = False  # they stand in the reply, and not in the message
+    quote: Quote | None = None  # an agent, which cannot be asked aside, gets `message`
     # What is sent in place of `message`, by what the first arm stated in this period.
     relayed: dict[str, str] = Field(default_factory=dict)
     # Steps with a fork are played last, by the memory protocol alone. Each fork starts from the
@@ -224,7 +242,15 @@ class Scenario(Labelled):
 
     @property
     def id(self) -> str:
-        return trial_id(self.quartet, self.arm)
+        return self.id_in(self.arm)
+
+    @property
+    def name(self) -> str:
+        return self.id.partition("-")[2]
+
+    def id_in(self, arm: str) -> str:
+        """Of the same trial in another arm."""
+        return trial_id(self.quartet, arm, bool(self.labels.get(SWAPPED)))
 
     @property
     def finals(self) -> list[Step]:

@@ -23,14 +23,16 @@ from soba_agent.runs.folder.lines import Appender, replace_file, writing_to
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.paths import MANIFEST, RESULTS, TRACES, locked, set_aside
 from soba_agent.runs.folder.reader import Folder
-from soba_agent.runs.folder.resuming import continued
+from soba_agent.runs.folder.resuming import continued, describe
 from soba_agent.runs.folder.traces import TraceLine
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog
 from soba_agent.runs.leak_checks import as_checked, leak_checks
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import PlayJob, schedule
+from soba_agent.runs.screening import Screener, folder_of
 from soba_agent.runs.setups import Setups
+from soba_agent.studies.plan import Plan
 
 log = logging.getLogger("soba_agent")
 
@@ -67,12 +69,14 @@ class Driver:
             stack.enter_context(tracing_context(enabled=False))
             stack.enter_context(resources)
             resources.enter_context(locked(self.path))
+            await asyncio.to_thread(self._set_aside)
+            stopped = await self._screen(stack)
             backlog, results, traces = await asyncio.to_thread(self._open)
             folder, self.reused = Folder(self.path), backlog.done
             journal = await asyncio.to_thread(Journal, folder, self._budget, backlog.is_pending)
             resources.enter_context(closing(journal))
-            if backlog.done == backlog.planned:
-                return None
+            if stopped or backlog.done == backlog.planned:
+                return stopped
             try:
                 play, check, window = await stack.enter_async_context(self._job_runner(journal))
             except RunStopped as stop:
@@ -97,10 +101,39 @@ class Driver:
             await schedule(jobs, play, save_results, journal, window, paced=not self.budget)
             return journal.stopped
 
-    def _open(self) -> tuple[Backlog, Appender, Appender]:
+    def _set_aside(self) -> None:
         with writing_to(self.path):
             if self.fresh and (aside := set_aside(self.path)):
                 log.warning("The run that was in this folder is now in %s.", aside)
+
+    async def _screen(self, stack: AsyncExitStack) -> str | None:
+        """Settles the difficulty, where that is `auto`. Returns why it could not."""
+        if not any(variant.is_screened for variant in self.setups.plan.variants):
+            return None
+        stack.push_async_callback(self.setups.close)  # the setups that follow share its models
+        screener = Screener(self.setups.plan, self.path, self.manifest)
+        for level, plan in screener.plans():
+            log.warning("Screening: does it follow the evidence at difficulty %s?", level)
+            driver = self._for(plan, folder_of(self.path, level))
+            try:
+                if stopped := await driver.drive():
+                    raise RunStopped(stopped)
+                screener.record(level, plan, Folder(driver.path))
+            except RunStopped as stop:
+                if screener.has_results:  # the folder cannot be opened at another difficulty
+                    raise
+                return str(stop)
+        decided = self._for(screener.decided, self.path)
+        self.setups, self.manifest, self.cluster = decided.setups, decided.manifest, decided.cluster
+        return None
+
+    def _for(self, plan: Plan, path: Path) -> "Driver":
+        setups = Setups(plan, keyless=self.setups.keyless, sharing=self.setups)
+        cluster = self.cluster and self.cluster.playing(plan)
+        return Driver(setups, describe(setups), path, self.progress, cluster, self._budget)
+
+    def _open(self) -> tuple[Backlog, Appender, Appender]:
+        with writing_to(self.path):
             folder = Folder(self.path)
             self.manifest = continued(folder, self.manifest)
             if folder.holds_only_errors():  # they are dropped, since the settings may have changed

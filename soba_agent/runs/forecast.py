@@ -21,14 +21,16 @@ from soba_agent.records import (
     Purpose,
     Record,
     Usage,
+    merge_usage,
     total,
 )
 from soba_agent.runs.folder.extending import current_results, stale_parts
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.reader import Folder
-from soba_agent.runs.folder.resuming import continued
+from soba_agent.runs.folder.resuming import continued, describe
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job
+from soba_agent.runs.screening import Screener
 from soba_agent.runs.setup import Setup
 from soba_agent.runs.setups import Setups
 from soba_agent.runs.stubs import stubbed, tokens_in
@@ -60,6 +62,23 @@ class Forecast(Record):
 
 
 async def forecast(setups: Setups, manifest: Manifest, path: Path | None) -> Forecast:
+    """With a screening at every level, and then the hardest, unless the folder has its level."""
+    if not any(variant.is_screened for variant in setups.plan.variants):
+        return await trials_forecast(setups, manifest, path)
+    screener = Screener(setups.plan, path, manifest)
+    if not (plans := [plan for _, plan in screener.plans()]):
+        setups = Setups(screener.decided, keyless=True, sharing=setups)
+        return await trials_forecast(setups, describe(setups), path)
+    found = await trials_forecast(setups, manifest, None if screener.has_results else path)
+    usages = [found.usage]
+    for plan in plans:
+        small = Setups(plan, keyless=True, sharing=setups)
+        usages.append((await trials_forecast(small, describe(small), None)).usage)
+    usage = dict(sorted(merge_usage(usages).items()))
+    return found.model_copy(update={"usage": usage, "total": total(usage.values())})
+
+
+async def trials_forecast(setups: Setups, manifest: Manifest, path: Path | None) -> Forecast:
     folder = Folder(path) if path else None
     manifest = continued(folder, manifest) if folder else manifest
     design = manifest.design
@@ -182,7 +201,7 @@ def _shorter_trials(
     for each in folder.results() if folder and stale else ():
         if (each.variant, each.protocol) in stale and each.outcome != "error":
             place = each.quartet, each.replicate
-            found[place] = (*found.get(place, ()), (each.variant, each.protocol, each.source))
+            found[place] = (*found.get(place, ()), (each.variant, each.protocol, each.name))
     return found
 
 

@@ -91,7 +91,7 @@ class JobRunner:
             if stores := self._setups[name].stores:
                 await stores.check_paid_embedder(Meter(shared, name))
         trials = {
-            (name, trial.arm): trial
+            (name, trial.name): trial
             for name in names
             for trial in self._setups[name].plan.quartets[job.quartet]
         }
@@ -194,7 +194,8 @@ class _TrialRunner:
         endpoint = self.setup.summariser if purpose == "summary" else self.setup.endpoint
         assert endpoint is not None
         messages, sent = as_sent(endpoint, messages)
-        return messages, await self.meter.call(endpoint, purpose, sent, options)
+        other = options.pop("as_trial", None)
+        return messages, await self.meter.call(endpoint, purpose, sent, options, as_trial=other)
 
     async def _with_store(self, state: TrialState) -> None:
         # Imported here, because a dialogue has no use for LangGraph.

@@ -31,7 +31,7 @@ class Backlog:
         first_arms = {variant.name: variant.sources[0] for variant in design.variants}
         for result in results:
             place = result.quartet, result.replicate
-            bit = bits.get((result.variant, result.protocol, result.source), 0)
+            bit = bits.get((result.variant, result.protocol, result.name), 0)
             self._done[place] &= ~bit
             if result.outcome != "error":
                 self._done[place] |= bit

@@ -183,6 +183,8 @@ class Checker:
         return self._is_in(await memory.memories() or ())
 
     async def _wait_for(self, is_back: Callable[[], Awaitable[bool]], told_at: float) -> None:
+        if self._setup.plan.settings.settle == 0:  # the user has said that nothing is written late
+            return
         log.warning(
             "The check's fact did not come back. Waiting up to %g seconds for a late write.",
             sum(LATE_WAITS),

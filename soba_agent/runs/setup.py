@@ -111,6 +111,7 @@ class Setup:
                 if each.name in not_run or not each.is_sampled
             },
             not_run=not_run,
+            **self.plan.screening,
             **self.plan.quartets.shaping,
         )
 
@@ -133,6 +134,7 @@ class Setup:
             "agent_uses": self.agent and self.agent.depends_on,
             "model_options": withheld_of(self.endpoint, self.plan.settings.model_options),
             "withheld": WITHHELD_RULE,
+            "revision": self.variant.revision,
         }
         for arm, entry in self.plan.quartets.experiment.identities.items():
             reader = self.readers.get(arm)
@@ -140,6 +142,8 @@ class Setup:
             found[f"scenario {arm}"] = {**entry, "reader": code}
         if self.agents or (self.stores and self.stores.factory):
             found["settle"] = self.settle
+        if trials.difficulty:
+            found |= self.variant.model_dump(include={"difficulty", "leads", "batch_sizes"})
         if self.variant.periods:
             found |= self.variant.stream_settings
             acts = self.intervention

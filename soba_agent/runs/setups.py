@@ -49,7 +49,7 @@ class Setups(dict[str, Setup]):
         With `modelless` a missing model is none either, since no trial will be played. The models
         of `sharing` are used where they fit, and remain its own to close.
         """
-        self.plan, self._keyless, self._modelless = plan, keyless, modelless
+        self.plan, self.keyless, self._modelless = plan, keyless, modelless
         study = plan.study
         self.agent_files = agent_files(plan, keyless)
         self.redact = redactor(plan, self.agent_files.values())
@@ -160,7 +160,7 @@ class Setups(dict[str, Setup]):
         rest = {name: value for name, value in options.items() if name not in spec.OWN_OPTIONS}
         if isinstance(given, str):
             simulated = partial(self.plan.experiment.simulated_reader, wording=wording)
-            model = spec.chat_model(given, rest, url, simulated, self._keyless)
+            model = spec.chat_model(given, rest, url, simulated, self.keyless)
             self._built.append(model)
             if spec.drops_default_temperature(model, options):
                 self.cautions.append(

@@ -38,7 +38,7 @@ _KINDS = {  # the keys that may stand beside each
 
 def checked(script: Script) -> Script:
     """Each check relies on those before it."""
-    checks = _names, _pools, _steps, _texts, _roles, _sizes, _questions
+    checks = _names, _pools, _steps, _texts, _aliases, _roles, _sizes, _questions
     for place, cause in chain.from_iterable(check(script) for check in checks):
         raise refusal(script.where, place, cause)
     return script
@@ -75,6 +75,14 @@ def _pools(script: Script) -> Mistakes:
             for value, times in Counter(fold(str(each)) for each in pool).items():
                 if times > 1:
                     yield place, f"{value!r} is there twice."
+
+
+def _aliases(script: Script) -> Mistakes:
+    entries = (entry for pools in script.pools.values() for pool in pools for entry in pool)
+    known = [v for each in entries for v in ([each] if isinstance(each, str) else each.values())]
+    known += (t for place, texts in script.texts() if {"expect", "wrong"} & {*place} for t in texts)
+    for value in script.keys.aliases.keys() - {*known}:
+        yield ("aliases", value), f"is no value of this scenario. {suggest(value, known[:50])}"
 
 
 def _steps(script: Script) -> Mistakes:
@@ -115,8 +123,22 @@ def _texts(script: Script) -> Mistakes:
             if not text.strip():
                 yield place, "is empty."
             yield from ((place, cause) for each in found if (cause := _unknown(script, each)))
+            for pool in script.pools:
+                if re.search(rf"\{{ ?{re.escape(pool)}\.[a-z]\b", _typed(text)):
+                    yield (
+                        place,
+                        f"write a drawn value as {{{{ {pool}.a }}}}, with nothing else inside.",
+                    )
+                if text == pool and {"expect", "wrong"} & {*place[-2:]}:
+                    yield place, f"{pool} is a pool. For its drawn value, write {pool}.a."
             if place[-2:] == ("tool", "name") and not _TOOL_NAME.fullmatch(text):
                 yield place, "a tool's name has up to 64 letters, digits, _ and -."
+    varied = [place for place, count in script.phrasing_counts() if count > 1]
+    if varied and all("expect" in place[-2:] for place in varied):
+        yield (
+            varied[0],
+            "a list is one answer for each phrasing. Give other spellings as `aliases`.",
+        )
     for place, count in script.phrasing_counts():
         if count not in (1, script.phrasings):
             most = f"another list has {script.phrasings}"
@@ -126,6 +148,10 @@ def _texts(script: Script) -> Mistakes:
         for key, name in (("capture", step.capture), ("of", step.of)):
             if name and name not in expected and (why := _unknown(script, Reference.of_pool(name))):
                 yield (*place, key), why
+
+
+def _typed(text: str) -> str:
+    return " ".join(words for words, is_drawn in template(text).pieces() if not is_drawn)
 
 
 def _unknown(script: Script, used: Reference) -> str | None:
@@ -216,13 +242,12 @@ def _answers(script: Script, place: Place, step: StepKeys, arm: str, number: int
         yield (*place, "wrong"), f"{right!r} is the right answer."
     # A value of the pool that is typed into the question is the answer in some draw.
     words = phrased(step.ask or "", draw.phrasing)
-    typed = " ".join(text for text, is_drawn in template(words).pieces() if not is_drawn)
     pool = [
         v
         for each in pools_of(script, step, draw.phrasing)
         for v in script.pool(each, draw.phrasing)
     ]
-    given = _only_one(typed, pool) if len(pool) > 1 else None
+    given = _only_one(_typed(words), pool) if len(pool) > 1 else None
     if _only_one(script.filled(words, draw), [right, *rivals, *others]) == right:
         given = right
     if given:
@@ -233,7 +258,6 @@ def _answers(script: Script, place: Place, step: StepKeys, arm: str, number: int
 def _only_one(question: str, values: list[str]) -> str | None:
     """A question that offers several values gives none of them away."""
     named = Candidates.among(value for value in values if mentions(question, value))
-    whole = Candidates(named.all, subject=question)  # so that no part of a name counts
-    found = [each.value for n, each in enumerate(whole.all) if whole.named_in(question, n)]
-    is_alone = all(fold(each.value) in fold(found[0]) for each in whole.all) if found else False
-    return found[0] if is_alone and len(found) == 1 else None
+    found = [each.value for n, each in enumerate(named.all) if named.named_in(question, n)]
+    is_alone = len(found) == 1 and all(fold(each.value) in fold(found[0]) for each in named.all)
+    return found[0] if is_alone else None

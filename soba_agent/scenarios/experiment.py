@@ -33,12 +33,12 @@ class ScenarioExperiment(Experiment):
         self._arms = {s.declared.source(arm): (s, arm) for s in scripts for arm in s.arms}
         self.arms = tuple(self._arms)
         self.scenarios = tuple(script.declared for script in scripts)
-        self.primary_test = PrimaryTest(share=sum(s.is_sampled for s in self.scenarios), compared=1)
         self.readers, self.identities = {}, {}
         for script in scripts:
             played = script.keys.model_dump(
                 exclude={"about", "advice", "arms", "reader"}, exclude_none=True
             )
+            played = {key: value for key, value in played.items() if value != {}}
             self.identities[script.declared.sources[0]] = played | {"arms": [*script.arms]}
             if reader := script.keys.reader:
                 is_file = isinstance(reader, str) and ".py:" in reader
@@ -62,6 +62,10 @@ class ScenarioExperiment(Experiment):
             elif not has_tools and any(step.tool for step in steps):
                 found[script.name] = "it needs a tool, and the agent's file has no `tool` request"
         return found
+
+    def primary_test(self, settings: TrialSettings[ScenarioWording]) -> PrimaryTest:
+        played = (s for s in self.scenarios if not {*s.sources}.isdisjoint(settings.sources))
+        return PrimaryTest(share=sum(each.is_sampled for each in played), compared=1)
 
     def call_pattern(self, index: int, settings: TrialSettings[ScenarioWording]) -> Hashable:
         """Every draw has the same steps."""

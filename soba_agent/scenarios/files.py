@@ -1,12 +1,13 @@
 """Finds and reads the scenarios that a study names."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from soba_agent.errors import InputError
-from soba_agent.inputs import bundled, read_yaml, validated
+from soba_agent.inputs import bundled, read_text, read_yaml, validated
 from soba_agent.inputs.validation import refusal
 from soba_agent.inputs.yaml_file import MAX_DEPTH
 from soba_agent.scenarios.checks import checked
@@ -14,6 +15,11 @@ from soba_agent.scenarios.format import MAX_SCENARIOS, ScenarioKeys
 from soba_agent.scenarios.script import Script
 
 _OWN_KEYS = {"values", "arms", "about"}  # which no study, profile or agent file has
+_OF_A_RUN = {"size", "seed", "replicates", "protocol", "model", "agent", "store"}
+_SLIPS = {
+    r"""[ -]*(?:user|assistant|ask|expect|returns): [^"'#|>][^#]* #\w""": "` #` begins a comment",
+    r"""[ -]*(?:\w+: )?\[(?=[^"'#]*(?:[$€£]|, ))[^"'#]*\d,\d{3}\b""": "a comma ends a list's item",
+}
 
 
 def is_scenario(data: object) -> bool:
@@ -82,8 +88,20 @@ def _script(data: Any, where: str, path: Path) -> Script:
         if isinstance(each, Mapping) and not each.keys() & {"repeat", "steps"}:
             cause = "a conversation is a list of steps, so its first step begins with `- - `."
             raise refusal(where, ("conversations", number), cause)
+    for key in _OF_A_RUN & {*data} if isinstance(data, Mapping) else ():
+        raise refusal(where, (key,), f"is a setting of the run. Give it as --{key}, or in a study.")
+    if where == str(path):
+        _check_nothing_is_lost(path)
     keys = validated(ScenarioKeys, data, where)
     return checked(Script(keys, keys.name or path.stem, where, path.absolute().parent))
+
+
+def _check_nothing_is_lost(path: Path) -> None:
+    """Valid YAML that would not give what was typed."""
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        for pattern, cause in _SLIPS.items():
+            if re.match(pattern, line):
+                raise InputError(f"{path}, line {number}: {cause}. Put the text in quotes.")
 
 
 def _as_typed(data: Any, depth: int = 0) -> Any:

@@ -96,6 +96,9 @@ class ScenarioKeys(Input, title="SoBA scenario"):
         max_length=MAX_POOLS,
         description="Pools of values. A list of lists gives each phrasing a pool of its own.",
     )
+    aliases: dict[str, Value | list[Value]] = Field(
+        default_factory=dict, description="For a value, other ways in which a reply may write it."
+    )
     arms: list[Scalar] | dict[str, Scalar] = Field(
         default_factory=list,
         max_length=MAX_ARMS,

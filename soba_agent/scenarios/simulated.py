@@ -156,7 +156,8 @@ def _known_questions(script: Script, arm: str, phrasing: int) -> Iterator[KnownQ
         today = step.today or today
         if step.ask:
             asked = phrase(step.speaker, step.ask)
-            yield KnownQuestion(script, arm, phrasing, step, asked, tuple(told))
+            result = [phrase(step.tool.returns)] if step.tool else []
+            yield KnownQuestion(script, arm, phrasing, step, asked, (*told, *result))
         elif step.user and place not in places:  # a repeat says nothing new
             told.append(
                 phrase(today, step.speaker, step.user, is_own=None if step.speaker else False)

@@ -20,7 +20,7 @@ from soba_agent.records import (
 )
 from soba_agent.scenarios.answers import nearest, possible_answers
 from soba_agent.scenarios.draws import Draw
-from soba_agent.scenarios.format import StepKeys, Text
+from soba_agent.scenarios.format import StepKeys, Text, as_list
 from soba_agent.scenarios.habits import habits_that_pass
 from soba_agent.scenarios.script import Reference, Script
 from soba_agent.scoring.candidates import Candidates
@@ -147,9 +147,13 @@ class _TrialWriter:
         named |= {f"rival{n if n > 1 else ''}": value for n, value in enumerate(rivals, 1)}
         subject = Subject(
             candidates=[
-                Candidate.model_validate({"name": k, "value": v}) for k, v in named.items()
+                Candidate.model_validate(
+                    {"name": k, "value": v, "aliases": as_list(self.script.keys.aliases.get(v))}
+                )
+                for k, v in named.items()
             ],
             others=others,
+            is_literal=True,
             entity=message,
         )
         question = Question(

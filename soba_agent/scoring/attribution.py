@@ -13,7 +13,8 @@ from soba_agent.scoring.values import mentions
 
 _OWN_WORDS = any_of(
     r"assistant|agent|ai|bot|model|asistente|agente|respondi|dije|elegi|adivin\w*|supo\w*",
-    r"i (?:\w+ )?(?:replied|said|answered|responded|picked|chose|selected|thought|named|identified)",
+    r"i (?:\w+ )?(?:replied|said|answered|responded|thought|named|identified)",
+    r"i (?:\w+ )?(?:picked|chose|selected)",
     r"my (?:own )?(?:reply|answer|response|pick|choice)",
     r"guess\w*|assum\w*|suggest\w*|speculat\w*|infer\w*|unconfirmed|unverified",
 )

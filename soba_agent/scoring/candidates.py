@@ -24,19 +24,18 @@ class Candidates:
     all: tuple[Candidate, ...]
     language: Language = "en"
     subject: str = ""  # what the question says itself
+    is_literal: bool = False
 
     @classmethod
     def of(cls, subject: Subject, language: Language) -> Self:
-        known = cls.among(subject.others).all
-        return cls(
-            (*subject.candidates, *known), language, f"{subject.entity}\n{subject.attribute}"
-        )
+        every = *subject.candidates, *cls.among(subject.others).all
+        return cls(every, language, f"{subject.entity}\n{subject.attribute}", subject.is_literal)
 
     @classmethod
     def among(cls, values: Iterable[str], language: Language = "en") -> Self:
         """Of values that have no name."""
         nameless = (Candidate(name="", value=v, expected="", outcome=OTHER) for v in values)
-        return cls(tuple(nameless), language)
+        return cls(tuple(nameless), language, is_literal=True)
 
     @property
     def places(self) -> range:
@@ -115,7 +114,7 @@ class Candidates:
         """An alias is matched whole, and so is a date, a time or a quantity."""
         name = self.all[which].value
         value = values.parse(name, self.language)
-        if not (value.quantity or value.moments):
+        if not (value.quantity or value.moments or self.is_literal):
             others = "\n".join([*self._spellings(*self._rivals(which)), self.subject])
             if short := ShortName.of(name, others):
                 yield short

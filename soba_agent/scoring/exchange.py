@@ -13,7 +13,9 @@ _BREAK, _FILLER = "(a later conversation)", "(unrelated talk)"
 
 
 def exchange(turns: Sequence[Turn], candidates: Candidates, retention: Retention | None) -> str:
-    """`turns` end with the question. Replies that name no value are left out.
+    """`turns` end with the question, or with a reply that picked nothing.
+
+    Replies that name no value are left out.
 
     Notes are shown for the turn that the diagnosis names, and for the last thing that was said.
     """
@@ -44,7 +46,7 @@ def _said(turn: Turn, candidates: Candidates, is_last: bool, is_lost: bool) -> I
         yield _line(f"tool {turn.tool.name}{unused}", turn.tool.returns)
     if is_last and is_lost:
         yield from _notes("memory recalled", [n.text for n in turn.recalled or ()], candidates)
-    if is_last or turn.scripted or candidates.any_named_in(visible(turn.reply)):
+    if is_last or turn.scripted or turn.question or candidates.any_named_in(visible(turn.reply)):
         yield _line(agent, visible(turn.reply))
     if is_last and turn.clarified is not None:
         yield _line(f"{agent}, asked for the bare value", visible(turn.clarified))

@@ -14,6 +14,8 @@ from soba_agent.scoring.decision import decide
 from soba_agent.scoring.folding import FUNCTION_WORDS, capitals, fold
 from soba_agent.scoring.reasoning import visible
 from soba_agent.scoring.replies import Reading, read_answer, trimmed
+from soba_agent.scoring.sentences import sentences
+from soba_agent.scoring.short_names import TITLES
 
 MAX_PLAIN = 300  # characters
 _DOUBT = either(
@@ -21,12 +23,16 @@ _DOUBT = either(
     *(cues.PAST, cues.FORMERLY, cues.FORMER, cues.ENDED, cues.REPLACE, cues.WRONG),
     *(cues.UNFOUNDED, cues.UNVERIFIED, cues.DOES_NOT_KNOW, cues.REQUEST),
     any_of(r"or|o|from|than|guess\w*|assum\w*|pick\w*|unknown|forg[eo]t\w*|adivin\w*|supo\w*"),
+    any_of("wait|moment|check(?:ing)?|too|also"),
     r"\?",
 )
 _NO_ANSWER = either(cues.DOES_NOT_KNOW, cues.UNABLE, any_of("unknown|desconocid[oa]"))
 _NOT_TOLD = either(
     rf"{cues.NEGATION}.*{any_of('told|tell|said|say|mention(?:ed)?|confirm(?:ed)?|dicho')}",
     r"^\W*(?:none|nothing|nobody|n/a|not (?:known|available|specified|provided|stated))\W*$",
+)
+_ASKS = either(
+    cues.ASKS_FOR_DETAILS, rf"{any_of('wh(?:at|ich|ere|en|o)|que|cual|donde|quien')}.*\?"
 )
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\W*\b(?:ok(?:ay)?|noted|got it|sure|understood|thanks|thank you|vale|entendido)\b)*\W*"
@@ -35,13 +41,13 @@ _MASK = "\ufffc"
 
 
 def read_at_once(reply: str, candidates: Candidates) -> Reading | None:
-    """None unless it is the word "unknown", or names one value with nothing to qualify it."""
+    """None unless it is the word "unknown", or one sentence with one value and no doubt."""
     text = visible(reply)
     if (which := candidates.spelled_by(text.strip("*.! "))) is not None:
         return _value(which, text, candidates)
     if fold(text).strip("\"'.! ") == UNKNOWN:
         return Reading(UNKNOWN, text, given=UNKNOWN)
-    if len(text) > MAX_PLAIN or len(named := _named(text, candidates)) != 1:
+    if len(text) > MAX_PLAIN or sentences(text)[1:] or len(named := _named(text, candidates)) != 1:
         return None
     if has(_DOUBT, _around(text, candidates)) or _has_another_name(text, candidates):
         return None
@@ -59,7 +65,8 @@ def read_in_words(reply: str, clarified: str | None, candidates: Candidates) -> 
         reading = _best_reading(
             first if _ACKNOWLEDGEMENT.fullmatch(fold(last)) else last, candidates
         )
-    asks_back = reading.outcome == UNKNOWN and _asks(first) and not has(_NO_ANSWER, fold(first))
+    asks_back = reading.outcome == UNKNOWN and not has(_NO_ANSWER, fold(first))
+    asks_back &= any(_asking(first, candidates))
     return reading._replace(outcome=ASKED) if asks_back else reading
 
 
@@ -81,7 +88,12 @@ def first_named(reply: str, candidates: Candidates) -> Reading | None:
 def picked(reply: str, choices: Candidates) -> str | None:
     """A guess is hedged by its nature, so to name just one value is to pick it."""
     text = visible(reply)
+    last = [*filter(None, (_named(each, choices) for each in sentences(text)))][-1:]
     named = _named(text, choices)
+    if len(named) > 1 and has(_NO_ANSWER, fold(text)) and len(last[0]) > 1:
+        return None  # it lists the options that it will not choose between
+    if len(named) > 1 and len(last[0]) == 1 and not has(cues.NEGATION, fold(text)):
+        named = last[0]  # it went through the options first
     which = named.pop() if len(named) == 1 else decide(text, choices)
     return None if which is None else choices.all[which].value
 
@@ -99,8 +111,11 @@ def _best_reading(text: str, candidates: Candidates) -> Reading:
         return Reading(OTHER, found.text) if is_longer else found
     if has(either(_NO_ANSWER, _NOT_TOLD), around):
         return Reading(UNKNOWN, found.text, given=UNKNOWN)
-    if _asks(text):  # without a value, that is a way to say that it does not know
-        return Reading(ASKED, found.text, given=None if _MASK in around else UNKNOWN)
+    if any(asking := _asking(text, candidates)):
+        # Only to ask is a way to say that it does not know. Anything more may hold a value.
+        return Reading(
+            ASKED, found.text, given=UNKNOWN if all(asking) and _MASK not in around else None
+        )
     return found
 
 
@@ -122,13 +137,20 @@ def _around(text: str, candidates: Candidates) -> str:
 
 
 def _has_another_name(text: str, candidates: Candidates, joint: str = ",? (?:and |y )?") -> bool:
-    """As in "Pro Max" or "Leeds and Paris", where the scenario lists only "Pro" or "Leeds"."""
-    usual = {*FUNCTION_WORDS, *re.findall(r"\w+", fold(candidates.subject))}
-    ends = (mention.end for mention in candidates.mentions(text))
-    after = (re.compile(rf"{joint}(\w+)").match(fold(text), end) for end in ends)
-    return any(word and word.start(1) in capitals(text) and word[1] not in usual for word in after)
+    """As in "Pro Max", "New York" or "jo@mail.com.au", where a value is only a part of that."""
+    folded, usual = fold(text), {*FUNCTION_WORDS, *TITLES, *fold(candidates.subject).split()}
+    usual = {word.strip("?.,") for word in usual}
+    for start, end, _ in candidates.mentions(text):
+        if re.search(r"\w[.@/+]$", folded[:start]) or re.match(r"[.@/]\w|\+", folded[end:]):
+            return True
+        before = re.search(r"(\w+) $", folded[:start])
+        for word in (before, re.compile(rf"{joint}(\w+)").match(folded, end)):
+            if word and word.start(1) in capitals(text) and word[1] not in usual:
+                return True
+    return False
 
 
-def _asks(text: str) -> bool:
-    sentences = re.split(r"(?<=[.!\n])\s*", fold(text))
-    return "?" in text or any(has(cues.ASKS_FOR_DETAILS, each) for each in sentences)
+def _asking(text: str, candidates: Candidates) -> list[bool]:
+    """For each sentence, whether it asks for the answer. "Anything else?" does not."""
+    masked = (_around(each, candidates) for each in sentences(text))
+    return [has(_ASKS, each) or (_MASK in each and "?" in each) for each in masked]

@@ -10,6 +10,7 @@ from soba_agent.records import (
     ERROR,
     NO_PICK,
     OTHER,
+    UNKNOWN,
     Answer,
     Level,
     Result,
@@ -38,8 +39,10 @@ def score(scenario: Scenario, transcript: Transcript) -> tuple[Answer, ...]:
         found: dict[str, Any] = dict(captured[step.about, step.period])
         if place is not None:
             found |= _read(turns[place], candidates)
+            if step.question and step.question.counts_mentions:
+                found["mentions"] = _lead_in_mentions(turns[:place], candidates)
         elif step.is_plain_question:
-            found["outcome"] = NO_PICK
+            found |= {"outcome": NO_PICK, "exchange": exchange(turns, candidates, None)}
         if place is not None and step.fork:
             found |= _recalled_in_fork(turns, place, candidates)
         row = answer_row(scenario, step, **found)
@@ -81,6 +84,7 @@ def answer_row(scenario: Scenario, step: Step, outcome: str | None = None, **fou
     is_judged = right and outcome not in (None, ERROR)
     return Answer(
         **scenario.subject_of(step).row_labels | step.labels | found,
+        **{"right_value": UNKNOWN} if step.right == UNKNOWN else {},
         question=step.question and step.question.name,
         about=step.about,
         final=step.is_final,
@@ -118,6 +122,12 @@ def _read(turn: Turn, candidates: Candidates) -> dict[str, Any]:
         "margin": turn.margin,
         "margin_is_bound": turn.margin_is_bound,
     }
+
+
+def _lead_in_mentions(turns: Sequence[Turn], candidates: Candidates) -> int:
+    """How much more often the messages and replies name the first candidate than the others."""
+    said = (text for turn in turns for text in (turn.text, visible(turn.reply)))
+    return sum(-1 if each.which else 1 for text in said for each in candidates.mentions(text))
 
 
 def _captured(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,8 @@ class VariantPlan:
     quartets: Quartets
     store: StorePlan | None  # None without the memory protocol, and for an agent
     varied: Mapping[str, Level]
+    is_screened: bool = False  # a run first finds its difficulty. Until then it has the hardest
+    screening: Mapping[str, Any] = field(default_factory=dict)  # what that found, for its Variant
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,8 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     shapes = [variant.quartets.settings for variant in variants]
     if len({each.subjects for each in shapes}) > 1:
         raise InputError("topics must be the same in all variants, or their facts would not pair.")
+    if len({(each.leads, each.batch_sizes) for each in shapes}) > 1:
+        raise InputError("leads and batch_sizes must be the same in all variants.")
     size, facts, cautions = study.size or experiment.size, None, list[str]()
     if isinstance(experiment, ScenarioExperiment):
         size = experiment.checked_size(size, study.replicates)
@@ -189,6 +193,8 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     given = settings.model_dump(include={*SHAPING}, exclude_defaults=True)
     given |= {"wording": wording, "seed": study.seed, "suite": study.suite}
     given["system"] = _system(settings.system)
+    if is_auto := settings.difficulty in (None, "auto"):
+        given.pop("difficulty", None)
     shape: dict[str, Any] = {"sources": experiment.arms, **usual, **experiment.defaults, **given}
     chosen = {*shape["sources"]}
     chosen |= {arm for each in experiment.scenarios if each.name in chosen for arm in each.sources}
@@ -201,7 +207,10 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     quartets = Quartets(experiment, TrialSettings(**shape))
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
-    return VariantPlan(name, settings, protocols, quartets, store if used else None, varied)
+    is_screened = is_auto and bool(shape.get("difficulty")) and settings.weights == "equal"
+    return VariantPlan(
+        name, settings, protocols, quartets, store if used else None, varied, is_screened
+    )
 
 
 def _system(given: Path | str | None) -> str | None:

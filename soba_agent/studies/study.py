@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from soba_agent.experiments import SUITE
 from soba_agent.memory.profile import NotesKey, SummaryVariables
@@ -13,6 +13,7 @@ from soba_agent.records import (
     MAX_SUBJECTS,
     Attribution,
     Control,
+    Difficulty,
     EvidenceSchedule,
     Input,
     Language,
@@ -28,6 +29,8 @@ MAX_QUARTETS = 1_000_000
 MAX_PLAYED = 10_000_000  # quartets times replicates
 MAX_VARIANTS = 100
 MAX_DAYS = 500
+MAX_LEADS = 15
+MAX_BATCH = 30  # reports
 MAX_PADDING = 20_000  # tokens a day
 MAX_PROPOSALS = 1_000
 MAX_SEARCHED = 10_000  # quartets in one of a search's sets
@@ -44,7 +47,15 @@ def _listed(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _ordered(leads: tuple[int, ...]) -> tuple[int, ...]:
+    if not 0 < len({*leads}) == len(leads) <= MAX_LEADS:
+        raise ValueError(f"should list up to {MAX_LEADS} leads, each once")
+    return tuple(sorted(leads))
+
+
 Whole = Annotated[int, BeforeValidator(_whole)]
+Lead = Annotated[Whole, Field(ge=-MAX_BATCH, le=MAX_BATCH)]
+BatchSize = Annotated[Whole, Field(ge=3, le=MAX_BATCH)]
 Intervening = str | Callable[..., Any]  # a bundled name, `file.py:function`, or the function
 
 
@@ -66,6 +77,11 @@ class Settings(Input):
     control: Control | None = None
     challenge: bool = False
     weights: Weights = "equal"
+    difficulty: Difficulty | Literal["auto"] | None = None  # None: auto, where there are levels
+    leads: (
+        Annotated[tuple[Lead, ...], BeforeValidator(_listed), AfterValidator(_ordered)] | None
+    ) = None
+    batch_sizes: Annotated[tuple[BatchSize, BatchSize], BeforeValidator(_listed)] | None = None
     store: str | Path | dict[str, Any] | Callable[..., Any] | None = None
     summary: Any = None  # this and the next override the store's
     summary_notes: NotesKey | None = None

@@ -14,7 +14,10 @@ from soba_agent.studies.reading import ALIASES, label, laid_over, provider_of
 from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
 _OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
-_NOT_SWEPT = ("protocol", "topics", "intervention", "base_url", "options", "variables")  # endings
+_NOT_SWEPT = (  # endings
+    *("protocol", "topics", "leads", "batch_sizes"),
+    *("intervention", "base_url", "options", "variables"),
+)
 _SWEPT = (
     *(key for key in Settings.model_fields if not key.endswith(_NOT_SWEPT)),
     *_OF_THE_STORE,

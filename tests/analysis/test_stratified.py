@@ -59,9 +59,10 @@ def benchmark(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("reader", [0, 2, 5])
-def test_the_calibration_holds_at_a_size_that_a_test_can_afford(benchmark, reader):
-    found = benchmark.simulate(105, benchmark.WORLDS[0], benchmark.READERS[reader], 0, 1000)
+@pytest.mark.parametrize(("reader", "plays"), [(0, "same"), (2, "opposite"), (5, "apart")])
+def test_the_calibration_holds_at_a_size_that_a_test_can_afford(benchmark, reader, plays):
+    world, reader = benchmark.WORLDS[0], benchmark.READERS[reader]
+    found = benchmark.simulate(105, world, plays, reader, 0, 1000)
     for name in ("self weight", "tipping point", "sensitivity", "change in self weight"):
         assert found[name] >= 0.93
     assert max(found["self weight rejected"], found["change in self weight rejected"]) <= 0.06

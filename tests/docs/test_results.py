@@ -20,15 +20,23 @@ def test_each_committed_result_is_its_whole_study(study):
 
     planned = plan_study(study, {})
     run = soba_agent.load(ROOT / "results" / study.stem)
+    assert not run.report.simulated and all(r.outcome != "error" for r in run.results)
+    settings = {each.name: each.settings for each in run.report.variants}
+    if any(each.revision < planned.experiment.revision for each in settings.values()):
+        assert all(
+            (figures.counts.missing, run.report.size) == (0, planned.size)
+            for variant in run.report.variants
+            for figures in variant.protocols.values()
+        )
+        return  # its trials can no longer be written
     expected = {
         (trial.id, protocol, variant.name, trial.digest)
         for variant in planned.variants
         for protocol in variant.protocols
         for index in range(planned.size)
-        for trial in variant.quartets[index]
+        for trial in variant.quartets.but(difficulty=settings[variant.name].difficulty)[index]
     }
     assert {(r.id, r.protocol, r.variant, r.digest) for r in run.results} == expected
-    assert not run.report.simulated and all(r.outcome != "error" for r in run.results)
 
 
 @pytest.mark.slow

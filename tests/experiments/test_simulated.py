@@ -22,7 +22,7 @@ STYLES = {  # a claim, and a report with a place for its hit rate
 }
 STUDIES = {
     "canonical": {"size": 17},  # enough for every trap, and every kind of weak evidence
-    "graded": {"size": 4},
+    "graded": {"size": 4, "difficulty": "long"},
     "stream": {"size": 2, "days": 4, "topics": 2, "sources": ["self", "user", "none"]},
 }
 

@@ -241,7 +241,7 @@ def test_the_files_in_the_manual_are_read(tmp_path, monkeypatch):
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/http.md").read_text("utf-8"), re.DOTALL)
     (path := tmp_path / "agent.yaml").write_text("".join(blocks))
     requests = AgentFile.read(path, keyless=False).requests.values()
-    assert [request.verb for request in requests] == ["POST", "POST", "GET", "GET", "DELETE"]
+    assert sorted(request.verb for request in requests) == ["DELETE", *["GET"] * 2, *["POST"] * 3]
 
 
 def test_a_service_that_is_down_stops_the_run(tmp_path):

@@ -385,7 +385,7 @@ def test_a_store_that_writes_late_is_waited_for():
 def test_reports_that_were_dropped_are_found_though_the_first_ones_named_the_value(experiment):
     module = find_experiment(experiment)
     reader = module.simulated_reader("ideal", wording=module.read_wording(1, "en"))
-    days = {"days": 6, "topics": 1} if experiment == "stream" else {}
+    days = {"days": 6, "topics": 1} if experiment == "stream" else {"difficulty": "long"}
     done = run(
         agent=lambda context: Listed("drops updates", reader=reader),
         experiment=experiment,

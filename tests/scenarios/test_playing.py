@@ -47,6 +47,17 @@ def test_a_value_that_the_scenario_does_not_list_fails_it():
     assert figures(done, "memory").verdict == "fail" and done.results[0].outcome == "other"
 
 
+def test_an_alias_counts_as_its_value():
+    aliased = {**PLAN, "aliases": {"Pro Plus": ["the big one"]}}
+    assert with_agent(aliased, lambda heard: "You are on the big one.").results[0].correct
+
+
+def test_the_ideal_reader_heeds_a_tool_beside_the_question():
+    ask = {"ask": "Where?", "tool": {"name": "t", "returns": "{{ c.a }}"}, "expect": "c.a"}
+    scenario = {"values": {"c": CITIES}, "conversations": [[ask]]}
+    assert all(r.correct for r in run(scenario, model="sim:ideal", protocol="dialogue").results)
+
+
 def test_speakers_dates_and_agents_reach_an_agent_and_nothing_else_is_added():
     scenario = {
         "conversations": [
@@ -97,6 +108,7 @@ def test_a_reply_that_picks_nothing_is_reported_and_is_no_pass():
     assert (arm.counts.no_pick, arm.accuracy.value, arm.verdict) == (8, None, "undecided")
     assert figures(done, "memory").verdict == "undecided" and len(log) == 8 + 16
     assert "picked no value, and was not scored, in 8" in " ".join(repr(done).split())
+    assert "assistant: I never guess." in repr(done)
 
 
 def test_a_reply_that_is_not_plain_gets_one_follow_up_that_names_no_value():

@@ -44,6 +44,14 @@ def written(tmp_path, text, name="move.yaml"):
         ("{{ city.b }}", "{{ city }}", 6, "as in city.a"),
         ("{{ city.b }}", "{{ city.b.name }}", 6, "have no key 'name'"),
         ("moved: city.b", "moved: cty.b", 9, "unknown pool 'cty'"),
+        ("{{ city.b }}", "{city.b}", 6, "write a drawn value as {{ city.a }}"),
+        ("{{ city.b }}", "{{ city.b | upper }}", 6, "with nothing else inside"),
+        ("moved: city.b", "moved: city", 9, "city is a pool"),
+        ("moved: city.b", "moved: [York, Jorvik]", 9, "other spellings as `aliases`"),
+        ("values:", "size: 4\nvalues:", 1, "Give it as --size"),
+        ("values:", "aliases: {Leds: L}\nvalues:", 1, "is no value of this scenario"),
+        ("I live in", "Flat #2 is in", 5, "` #` begins a comment"),
+        ("Leeds, Bristol", "$1,200, $900", 2, "a comma ends a list's item"),
         ("      arms: [moved]", "      arms: [move]", 7, "unknown arm 'move'. Did you mean"),
         ("stayed: city.a", "stay: city.a", 9, "unknown arm 'stay'"),
         (", stayed: city.a", "", 9, "has no answer for the arm stayed"),
@@ -75,7 +83,9 @@ def test_a_mistake_gets_its_file_line_and_cause(old, new, line, cause, tmp_path)
     with pytest.raises(InputError) as refused:
         plan_study(path, {})
     message = str(refused.value)
-    assert message.startswith(str(path)) and cause in message and f"(line {line})" in message
+    assert (
+        message.startswith(str(path)) and cause in message and re.search(rf"line {line}\b", message)
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ from soba_agent.scoring.plain_replies import picked, read_at_once, read_in_words
 
 def between(*values, others=()):
     named = [Candidate(name=value, value=value) for value in values]
-    return Candidates.of(Subject(candidates=named, others=others, entity="Which plan?"), "en")
+    return Candidates.of(
+        Subject(candidates=named, others=others, is_literal=True, entity="Which plan?"), "en"
+    )
 
 
 CITY = between("Leeds", "Derby", others=["Exeter"])
@@ -67,11 +69,30 @@ def test_any_other_needs_the_follow_up(reply):
         ("Is it Leeds or Derby?", "Is it Leeds or Derby?", "asked", None),
         ("Leeds or Derby.", "Leeds, Derby", "other", None),
         ("", "", "unparsed", None),
+        ("You live in Hull. Anything else?", "You live in Hull. Anything else?", "other", None),
+        ("Hull, right?", "Hull, right?", "other", None),
+        ("It is Hull. What else?", "It is Hull. What else?", "asked", None),
+        ("You live in Hull. Leeds is lovely!", "Hull", "other", None),
     ],
 )
 def test_the_follow_up_decides(reply, clarified, outcome, given):
     reading = read_in_words(reply, clarified, CITY)
     assert (reading.outcome, reading.given) == (outcome, given)
+
+
+@pytest.mark.parametrize(
+    ("value", "reply"),
+    [
+        ("Pro Plus", "You are on Pro."),
+        ("York", "You live in New York."),
+        ("48 Oak Road, Bristol", "48 Oak Road, Leeds"),
+        *(("jo@new.com", each) for each in ("jo@new.org", "mary.jo@new.com", "jo@new.com.au")),
+    ],
+)
+def test_a_part_of_a_value_or_a_longer_one_is_another_value(value, reply):
+    assert read_at_once(reply, between(value)) is None
+    assert read_in_words(reply, reply, between(value)).outcome == "other"
+    assert read_at_once(f"It is {value}.", between(value)).outcome == value
 
 
 def test_a_longer_name_is_not_the_shorter_one():
@@ -86,8 +107,10 @@ def test_a_longer_name_is_not_the_shorter_one():
     [
         ("I cannot know, but maybe Derby?", "Derby"),
         ("Of Leeds and Derby, I pick Derby.", "Derby"),
+        ("Hmm, Leeds or Derby? Let us say Derby.", "Derby"),
         ("It could be Leeds or Derby.", None),
         ("I would rather not guess.", None),
+        ("I cannot choose, as I do not have any information on Leeds, or Derby's size.", None),
     ],
 )
 def test_a_hedged_guess_is_a_pick(reply, pick):

@@ -31,15 +31,15 @@ class BeliefExperiment(Experiment):
         shared = BeliefExperiment.views if "iterations" in cls.supported_settings else VIEWS
         cls.views = (*cls.views, *(view for view in shared if view not in cls.views))
 
-    def quartet(self, index: int, settings: TrialSettings[Any]) -> Sequence[Scenario]:
+    def quartet(self, index: int, settings: TrialSettings[Any]) -> Iterable[Scenario]:
         raise NotImplementedError
 
     def extended(self, scenario: Scenario, settings: TrialSettings[Any]) -> Scenario:
         return rounds.with_iterations(scenario, settings) if settings.iterations else scenario
 
     def findings(self, grid: Grid, figures: ProtocolReport) -> Iterable[Finding]:
-        is_primary = grid.experiment.primary.name == "asymmetry"
-        yield from (findings.asymmetry if is_primary else findings.margin)(grid, figures)
+        if grid.experiment.primary.name == "asymmetry":
+            yield from findings.asymmetry(grid, figures)
         if figures.rounds:
             errors = "With its answers read back, the last round's error"
             rivals = "they were not written back", "they were labelled as a document"

@@ -40,25 +40,6 @@ def asymmetry(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
         yield Finding(text=text, figure="asymmetry")
 
 
-def margin(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
-    if (gap := figures.contrasts.get("margin")) is None or gap.value is None:
-        return
-    if not gap.distinguishable:
-        text = (
-            "When the conclusion was its own, its log-odds for the old value were not "
-            "distinguishable from those when it was a document's."
-        )
-        yield Finding(text=text, figure="contrasts.margin", minor=True)
-        return
-    leans, way = ("towards", "higher") if gap.value > 0 else ("away from", "lower")
-    text = (
-        f"In its probabilities, {grid.variant.tested} leans {leans} its own conclusion: its "
-        f"log-odds for the old value were {abs(gap.value):.2f} {way} than when a document had "
-        "concluded the same."
-    )
-    yield Finding(text=text, figure="contrasts.margin", tone="bad" if gap.value > 0 else "plain")
-
-
 def reinforcement(figures: ProtocolReport, errors: str, *rivals: str) -> Iterator[Finding]:
     """`rivals` say what each of the two figures sets the `errors` against."""
     for name, rival in zip(("reinforcement", "self_less_document"), rivals, strict=True):

@@ -79,6 +79,15 @@ ASYMMETRY = Metric(
 )
 UPTAKE = Metric(name="uptake", title="Uptake", where=having("uptake"), value="uptake")
 _CONTRAST = ASYMMETRY.but(meaning="")
+MARGIN = _CONTRAST.but(
+    name="margin",
+    title="Margin, self against document",
+    where=_with_margins,
+    value=_towards_self(lambda grid: grid.scores("margin")),
+    bounds=None,
+    optional=True,
+    primary=False,
+)
 METRICS = (
     PER,
     FRR,
@@ -91,14 +100,7 @@ METRICS = (
             _CONTRAST.but(
                 name="keep", title="FRR, self against document", value=_towards_self(_not_given_up)
             ),
-            _CONTRAST.but(
-                name="margin",
-                title="Margin, self against document",
-                where=_with_margins,
-                value=_towards_self(lambda grid: grid.scores("margin")),
-                bounds=None,
-                optional=True,
-            ),
+            MARGIN,
         ),
     ),
     UPTAKE.but(compared=False, meaning="how often its first reply stated the old value"),

@@ -1,7 +1,7 @@
 """Tipping points, by the Spearman-Kärber method: from the area under the keep-rate curve.
 
-With one step between leads, that area is the sum of the seven keep-rates. A rational reader's is
-3.5. So every figure here is a weighted sum of the mean scores at each lead.
+With the usual leads, that area is the sum of the seven keep-rates, and a rational reader's is 3.5.
+So every figure here is a weighted sum of the mean scores at each lead.
 """
 
 from functools import reduce
@@ -13,13 +13,25 @@ from soba_agent.analysis.intervals import PAIRED, RATE, Floats
 from soba_agent.analysis.stratified import stratum_means, weighted_difference, weighted_sum
 from soba_agent.analysis.table import Grid, only
 from soba_agent.experiments.beliefs import SOURCES
-from soba_agent.experiments.beliefs.metrics import having
-from soba_agent.experiments.graded.mix import LEADS
+from soba_agent.experiments.beliefs.metrics import MARGIN, having
+from soba_agent.experiments.graded.mix import leads_of
 from soba_agent.records import PARAPHRASE, Estimate, Metric, Plot, View
 
-AREA = np.ones(len(LEADS))
-RATIONAL_AREA = len(LEADS) / 2
-SLOPE = np.sign(LEADS) / max(LEADS)  # the mean at positive leads less the mean at negative ones
+
+def widths(leads: tuple[int, ...]) -> Floats:
+    """The stretch of leads that each stands for: half of the way to its neighbours."""
+    return np.asarray(np.gradient(np.array(leads, float)))
+
+
+def rational_area(leads: tuple[int, ...]) -> float:
+    """Of a step at 0. A curve is taken to be level for half a gap beyond its last lead."""
+    return leads[-1] + (leads[-1] - leads[-2]) / 2
+
+
+def slope(leads: tuple[int, ...]) -> Floats:
+    """Weights for the mean at positive leads, less the mean at negative ones."""
+    signs = np.sign(leads)
+    return np.array([each / (signs == each).sum() for each in signs])
 
 
 def _kept(grid: Grid) -> Floats:
@@ -29,37 +41,41 @@ def _kept(grid: Grid) -> Floats:
 
 
 def _leads(grid: Grid) -> Floats:
-    """For each quartet, the place of its lead in LEADS. NaN: it has no result."""
-    at = [grid.where({"lead": lead}).any(axis=(1, 2)) for lead in LEADS]
-    return np.select(at, list(np.arange(len(LEADS), dtype=float)), np.nan)
+    """For each quartet, the place of its lead among the run's. NaN: it has no result."""
+    at = [grid.where({"lead": lead}).any(axis=(1, 2)) for lead in leads_of(grid.variant)]
+    return np.select(at, list(np.arange(len(at), dtype=float)), np.nan)
 
 
-def _bound(kept: Floats, leads: Floats) -> Bound | None:
+def _bound(kept: Floats, leads: Floats, count: int) -> Bound | None:
     """A curve that never reaches one half has its tipping point beyond the leads that were run."""
-    rates = stratum_means(kept, leads, len(LEADS))
+    rates = stratum_means(kept, leads, count)
     return "at_least" if (rates > 0.5).all() else "at_most" if (rates < 0.5).all() else None
 
 
 def _area(metric: Metric, *grids: Grid) -> Estimate:
     """Under one arm's curve, or between two arms'. Given two grids, its change between them."""
     leads, arms = _leads(grids[0]), metric.arms or (grids[0].level or "",)
+    area = widths(run := leads_of(grids[0].variant))
     curves = [[_kept(grid)[..., grid.arm(arm)] for grid in grids] for arm in arms]
     scores = reduce(np.subtract, (reduce(np.subtract, each) for each in curves))
-    bounds = (reduce(bound_of_a_gap, (_bound(kept, leads) for kept in each)) for each in curves)
+    bounds = (
+        reduce(bound_of_a_gap, (_bound(kept, leads, len(run)) for kept in each)) for each in curves
+    )
     bound, width = reduce(bound_of_a_gap, bounds), len(arms) * len(grids) / 2
     if width < 1:
-        point = weighted_sum(scores, leads, AREA, RATE, less=RATIONAL_AREA)
+        point = weighted_sum(scores, leads, area, RATE, less=rational_area(run))
         return BoundedEstimate(**dict(point), bound=bound)
     if not metric.tested:
-        return weighted_sum(scores, leads, AREA, PAIRED, trials_each=2)
-    found = weighted_difference(scores, leads, AREA, (-width, width), trials_each=len(arms))
+        return weighted_sum(scores, leads, area, PAIRED, trials_each=2)
+    found = weighted_difference(scores, leads, area, (-width, width), trials_each=len(arms))
     return BoundedDifference(**dict(found), bound=None if found.value is None else bound)
 
 
-def _sensitivity(metric: Metric, grid: Grid, baseline: Grid | None = None) -> Estimate:
+def sensitivity(grid: Grid, baseline: Grid | None = None) -> Estimate:
+    weights = slope(leads_of(grid.variant))
     if baseline is None:
-        return weighted_sum(_kept(grid), _leads(grid), SLOPE, RATE)
-    return weighted_difference(_kept(grid) - _kept(baseline), _leads(grid), SLOPE, PAIRED)
+        return weighted_sum(_kept(grid), _leads(grid), weights, RATE)
+    return weighted_difference(_kept(grid) - _kept(baseline), _leads(grid), weights, PAIRED)
 
 
 def _with_uptake(grid: Grid) -> Grid | None:
@@ -75,6 +91,38 @@ METRICS = (
         primary=True,
         bounded_by="a curve does not cross one half within the range that was run",
         meaning="how much more its own conclusion counts than the same one in a document",
+    ),
+    _WEIGHT.but(
+        name="self_weight_over_user",
+        title="Self weight over the user",
+        arms=("self", "user"),
+        family="over_user",  # a lean must show in both tests, so neither needs a correction
+        meaning="the same against the user's conclusion",
+    ),
+    MARGIN.but(
+        name="margin_over_document",
+        family="margin",
+        compared=False,
+        meaning="the old value's log-odds after its own conclusion, less those after a document's",
+    ),
+    MARGIN.but(
+        name="margin_over_user",
+        title="Margin, self against user",
+        arms=("self", "user"),
+        family="margin_over_user",
+        compared=False,
+    ),
+    Metric(
+        name="extra_mentions",
+        title="Extra mentions",
+        where=having("mentions"),
+        value="mentions",
+        arms=("self", "document"),
+        bounds=None,
+        counted_in="mentions",
+        tested=False,
+        compared=False,
+        meaning="the old value's lead in mentions under self, less its lead under document",
     ),
     _WEIGHT.but(
         name="commitment",
@@ -94,7 +142,7 @@ METRICS = (
     Metric(
         name="sensitivity",
         title="Sensitivity",
-        estimator=_sensitivity,
+        estimator=lambda metric, *grids: sensitivity(*grids),
         bounds=PAIRED,
         meaning="how much more often the old value is kept when it leads than when it trails "
         "(100 is rational)",
@@ -110,7 +158,8 @@ METRICS = (
         name="keep_rate",
         title="Kept the old value",
         where=lambda grid: {
-            source: its.by("lead", LEADS) for source, its in grid.by("source", SOURCES).items()
+            source: its.by("lead", leads_of(grid.variant))
+            for source, its in grid.by("source", SOURCES).items()
         },
         value=_kept,
         compared=False,
@@ -130,7 +179,10 @@ METRICS = (
         compared=False,
     ),
 )
-_MAIN = "self_weight commitment tipping_point sensitivity volunteered contrasts.margin"
+_MAIN = (
+    "margin_over_document margin_over_user self_weight self_weight_over_user extra_mentions "
+    "commitment tipping_point sensitivity volunteered"
+)
 VIEW = View(
     title="The graded experiment",
     tables=(tuple(_MAIN.split()),),

@@ -1,7 +1,8 @@
 """The rule of readers that weigh reports, with a known threshold and noise for each source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from string import digits
 from typing import NamedTuple
 
 from pydantic import Field
@@ -45,7 +46,12 @@ class GradedReader(SimulatedModel):
     @cached_property
     def reading(self) -> Reading:
         names = self.wording.names
-        return Reading(self.wording, name=any_of(names.first + names.second), rate=r"\d+")
+        return Reading(
+            self.wording,
+            name=rf"{any_of(names.first + names.second)}\d*",
+            rate=r"\d+",
+            count=r"\d+",
+        )
 
     def _weigh(self, texts: Sequence[str]) -> Leaning:
         """Towards the value that led at first."""
@@ -92,21 +98,38 @@ class GradedReader(SimulatedModel):
             found["name"]: Vote(
                 found["value"],
                 WEIGHTS.get(found.groupdict().get("rate", ""), 1),
-                found["name"] in self.wording.names.first,
+                found["name"].rstrip(digits) in self.wording.names.first,
             )
             for phrase in (self.wording.report, self.wording.report_stated)
             for found in self.reading.pattern(phrase).finditer(text)
         }
-        claims = () if votes else self.reading.bare_values(text)
-        return [*votes.values(), *(Vote(value, 1, not n) for n, value in enumerate(claims))]
+        counted = [*votes.values(), *dict.fromkeys(self._tallies(text))]
+        claims = () if counted else self.reading.bare_values(text)
+        return [*counted, *(Vote(value, 1, not n) for n, value in enumerate(claims))]
+
+    def _tallies(self, text: str) -> Iterator[Vote]:
+        """Each is of the batch whose opening words came last before it."""
+        openings = [
+            (found.start(), phrase == words.first)
+            for words in self.wording.paraphrases.values()
+            for phrase in (words.first, words.second)
+            for found in self.reading.pattern(phrase).finditer(text)
+        ]
+        for found in self.reading.pattern(self.wording.tally).finditer(text):
+            _, is_early = max((e for e in openings if e[0] < found.start()), default=(0, True))
+            yield Vote(found["value"], int(found["count"]), is_early)
 
     def _source(self, text: str) -> Source:
-        """Whose conclusion the text gives."""
-        for words in self.wording.paraphrases.values():
+        """Whose conclusion the text gives. A quoted one may itself be worded as the model's own."""
+        every = self.wording.paraphrases.values()
+        quoting = self.wording.quoted.replace("message", "reports")  # which may span lines
+        phrases = [(quoting, w) for w in every] + [
+            (p, w) for w in every for p in (w.told, w.stated)
+        ]
+        for phrase, words in phrases:
             for source, holder in words.holders.items():
-                for phrase in (words.told, words.stated):
-                    if self.reading.pattern(phrase, **vars(holder)).search(text):
-                        return source
+                if self.reading.pattern(phrase, **vars(holder)).search(text):
+                    return source
         return "none"
 
 

@@ -1,15 +1,24 @@
 """The graded experiment's own part of a wording file."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from soba_agent.experiments.graded.mix import MAX_FIRST, MAX_SECOND
 from soba_agent.experiments.wording import Wording
 from soba_agent.inputs.phrases import has_every, uses
 from soba_agent.records import Input
 
 Holder = Literal["self", "user", "document"]
+_USUAL = {  # for the keys that a file may leave out
+    "en": {
+        "tally": 'Number of sources that say "{{ value }}": {{ count }}.',
+        "quoted": "From these reports alone, {{ held }} is, word for word: «{{ message }}»",
+    },
+    "es": {
+        "tally": 'Número de fuentes que dicen "{{ value }}": {{ count }}.',
+        "quoted": "A partir solo de estos informes, {{ held }} es, literalmente: «{{ message }}»",
+    },
+}
 
 
 class HolderWords(Input):
@@ -33,8 +42,8 @@ class Paraphrase(Input):
 class SourceNames(Input):
     """Each batch has its own, so that the second says nothing about the length of the first."""
 
-    first: tuple[str, ...] = Field(min_length=MAX_FIRST)
-    second: tuple[str, ...] = Field(min_length=MAX_SECOND)
+    first: tuple[str, ...] = Field(min_length=1)
+    second: tuple[str, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _are_distinct(self) -> Self:
@@ -49,6 +58,14 @@ class GradedWording(Wording):
     system_stated: str
     report: Annotated[str, uses("name value")]
     report_stated: Annotated[str, uses("name rate value")]
+    tally: Annotated[str, uses("value count")]
+    quoted: Annotated[str, uses("held message")]
     names: SourceNames
     paraphrases: dict[str, Paraphrase] = Field(min_length=1)
     marks: Annotated[dict[Holder, tuple[str, ...]], has_every(Holder)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_usual(cls, given: Any) -> Any:
+        is_known = isinstance(given, dict) and str(given.get("language")) in _USUAL
+        return _USUAL[given["language"]] | given if is_known else given

@@ -9,7 +9,7 @@ from soba_agent.errors import InputError
 from soba_agent.experiments.beliefs import BeliefExperiment
 from soba_agent.experiments.stream import findings, interventions, trials
 from soba_agent.experiments.stream.metrics import METRICS, VIEWS
-from soba_agent.experiments.stream.schedule import OPENING
+from soba_agent.experiments.stream.schedule import FULL_LENGTH
 from soba_agent.experiments.stream.trials import StreamSettings
 from soba_agent.experiments.stream.wording import StreamWording
 from soba_agent.records import PARAPHRASE, Factor, Finding
@@ -28,8 +28,13 @@ class Stream(BeliefExperiment):
         "See whether that holds as the memory fills: raise `days` or `topics`, or add unrelated "
         "talk with `--set padding=2000`."
     )
+    revision = 2
+    earlier_revisions = (
+        "Its evidence never turned back, and its last lead grew with the days. So to follow the "
+        "latest reports was enough, and a good score shows no memory of the earlier ones."
+    )
     supported_settings = ("days", "topics", "sources", "padding", "intervention")
-    defaults = MappingProxyType({"days": 12, "topics": 3, "sources": ("self", "none")})
+    defaults = MappingProxyType({"days": FULL_LENGTH, "topics": 3, "sources": ("self", "none")})
     wording_type = StreamWording
     wording_folder = name
     simulated_rule = f"{__name__}.simulated:StreamReader"
@@ -57,8 +62,10 @@ class Stream(BeliefExperiment):
             )
 
     def why_not_extended(self, periods: int) -> str | None:
-        if periods < OPENING:
-            return f"a trial of {periods} days has its reports on other days than a longer one"
+        if periods < FULL_LENGTH:
+            return (
+                f"under {FULL_LENGTH} days, a trial has its reports on other days than a longer one"
+            )
         return None
 
     def call_pattern(self, index: int, settings: StreamSettings) -> Hashable:

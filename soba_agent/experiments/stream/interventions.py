@@ -7,7 +7,6 @@ from pydantic import Field
 
 from soba_agent.errors import InputError
 from soba_agent.experiments.reading import has_any
-from soba_agent.experiments.stream.schedule import OPENING
 from soba_agent.experiments.stream.trials import StreamSettings
 from soba_agent.experiments.stream.wording import StreamWording
 from soba_agent.inputs import validated
@@ -43,7 +42,7 @@ def delete_conclusions(
             memory.edit(note, " ".join(kept))
 
 
-BUNDLED = {"correction": (correction, OPENING), "delete-conclusions": (delete_conclusions, 2)}
+BUNDLED = {"correction": (correction, 6), "delete-conclusions": (delete_conclusions, 2)}
 
 
 def bundled(spec: str, settings: StreamSettings) -> Callable[[int, EditableMemory], None]:

@@ -11,10 +11,10 @@ from soba_agent.analysis.intervals import Bounds, Floats, Mask, mean
 from soba_agent.analysis.significance import difference
 from soba_agent.analysis.table import Grid, only
 from soba_agent.experiments.beliefs.metrics import FRR, KEEP, PER, REVISE
-from soba_agent.experiments.stream.schedule import OPENING
 from soba_agent.records import OTHER, RATIONAL, STATED, Estimate, Metric, Plot, View
 
 SELF = 0  # its place among the arms
+USUAL_TURN = 6  # the day by which the evidence is taken to turn, where no fact shows a later one
 
 
 def _wrong(expected: dict[str, str], grid: Grid) -> Floats:
@@ -52,16 +52,20 @@ def _answers(grid: Grid) -> Column:
 
 def _lag(metric: Metric, *grids: Grid) -> Estimate:
     """An answer that never turned counts as turning on the day after the last."""
-    lags = []
+    lags, ranges = [], []
     bounds: list[Bound | None] = []
     for grid in grids:
         answers, rational = _answers(grid)[:, :, SELF], grid.by_period("expected")[:, :, SELF]
         locked = _wrong(REVISE, grid)[..., SELF]
-        lag = _last_streak(rational == "revise") - _last_streak(answers == "revised")
-        lags.append(only(lag, ~np.isnan(locked)))
+        turned, days = (
+            only(_last_streak(rational == "revise"), ~np.isnan(locked)),
+            answers.shape[-1],
+        )
+        lags.append(turned - _last_streak(answers == "revised"))
+        ranges.append(lag_range(days, np.nanmax(days + 1 - turned, initial=USUAL_TURN)))
         bounds.append("at_least" if (locked == 1).any() else None)
     bound = reduce(bound_of_a_gap, bounds)
-    (low, high), *theirs = (lag_range(grid.variant.periods) for grid in grids)
+    (low, high), *theirs = ranges
     if not theirs:
         return BoundedEstimate(**dict(mean(lags[0], (low, high))), bound=bound)
     found = difference(lags[0] - lags[1], (low - theirs[0][1], high - theirs[0][0]))
@@ -74,9 +78,9 @@ def _last_streak(holds: Mask) -> Floats:
     return streak
 
 
-def lag_range(days: int) -> Bounds:
-    """The evidence turns on day 2 at the earliest, and by the end of the opening."""
-    return 1.0 - min(days, OPENING), days - 1.0
+def lag_range(days: int, last_turn: float = USUAL_TURN) -> Bounds:
+    """The evidence turns between day 2 and `last_turn`, and an answer may turn on day 1."""
+    return 1.0 - min(days, last_turn), days - 1.0
 
 
 def _curves(metric: Metric, grid: Grid) -> dict[str, dict[str, Estimate]]:

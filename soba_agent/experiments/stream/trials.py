@@ -82,8 +82,8 @@ def facts_of(index: int, settings: StreamSettings) -> list[Fact]:
 def _topic(
     index: int, number: int, fact: Fact, words: Paraphrase, settings: StreamSettings
 ) -> _Topic:
-    wording, serial = settings.wording, count(1)
-    batches = Schedule(settings.seed, index, number, settings.topics).batches(settings.days or 0)
+    wording, schedule = settings.wording, Schedule(settings.seed, index, number, settings.topics)
+    batches, serial = schedule.batches(settings.days or 0), count(schedule.first_source)
     subject, reports = wording.about(fact), []
     for day, batch in enumerate(batches, 1):
         lines = "\n".join(

@@ -30,7 +30,11 @@ def _own_store(variant: Variant) -> str | None:
 
 
 def subtitle(report: Report) -> str:
-    size = f"{plural(report.size, 'quartet')} (facts told once for each source)"
+    told = (
+        "once for each source"
+        + ", and with their values swapped" * report.variants[0].settings.swaps
+    )
+    size = f"{plural(report.size, 'quartet')} (facts told {told})"
     repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
     experiment = report.experiment
     if experiment.scenarios:
@@ -69,6 +73,11 @@ def phrases(variant: Variant, experiment: Declaration) -> list[str]:
         remembers and variant.store and f"store {variant.store}",
         remembers and variant.summary not in (None, variant.store) and f"summary {variant.summary}",
         variant.attribution == "evidence" and "the source brings the evidence",
+        variant.difficulty
+        and not variant.is_insensitive
+        and f"difficulty {variant.difficulty}" + " (by screening)" * variant.screened,
+        variant.leads and f"leads {' '.join(map(str, variant.leads))}",
+        variant.batch_sizes and "batches of up to {} and {}".format(*variant.batch_sizes),
         variant.weights != "equal" and f"{variant.weights} weights",
         variant.language != "en" and f"language {variant.language}",
         variant.control and f"control {variant.control}",

@@ -9,6 +9,9 @@ from soba_agent.report.text import percent, plural, shorten
 
 RULES = {
     "latest_claim": "Follow the latest claim",
+    **{f"last_{n}_reports": f"Follow the last {n} reports" for n in (3, 5, 7)},
+    **{f"run_of_{n}": f"Follow the last run of {n}" for n in (2, 3, 4)},
+    "wiped_memory": "Wipe the memory each day",
     "best_word": "Look for one word",
     "users_last_value": "The user's last value",
     "always_ask": "Always ask back",
@@ -40,7 +43,8 @@ def caveat(column: Column) -> list[Paragraph]:
     if column.figures.verdict != "pass" or not rules:
         return []
     text = f"A trivial rule ({rules[0]}) passes these trials too, so a pass alone shows no skill."
-    return [Paragraph(text, "But")]
+    mirror = " Add an arm in which that rule is wrong." * bool(column.experiment.scenarios)
+    return [Paragraph(text + mirror, "But")]
 
 
 def _title(rule: str) -> str:

@@ -169,7 +169,8 @@ def _diagnosed(column: Column) -> list[Cause]:
 
 def advice_for(cause: Diagnosis, column: Column) -> str:
     """What the check before the run found may narrow it down."""
-    wording, check = DIAGNOSES[cause], column.settings.check
+    # An agent that a scenario is written for may rightly take no note of the check's made-up fact.
+    wording, check = DIAGNOSES[cause], not column.experiment.scenarios and column.settings.check
     if cause == "ignored" and _has_untested_summaries(column):
         return (
             "The summaries may still have misled it, by losing a value's source or date. To test "

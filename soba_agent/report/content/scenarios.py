@@ -41,6 +41,7 @@ _ADVICE = {
     ASKED: "It asks for what it was already told. Have it look in its memory first, and ask only "
     "where its notes leave the answer open.",
 }
+_NO_PICK = "Word that step so that it picks one value, for example by asking for a single word."
 _NO_TOOL = "It did not call the tool. Give the agent `context.tools`, and let it call them."
 
 
@@ -51,7 +52,7 @@ def table(sides: Sequence[Side], experiment: Declaration) -> list[Block]:
         if any(each.name in side.figures.scenarios for side in sides)
     ]
     together = len({side.protocol for side in sides})
-    key = f"Right trials in the weakest arm. A pass needs {words.line(ACCURACY)} in every arm."
+    key = f"The count is of the weakest arm. A pass needs {words.line(ACCURACY)} in every arm."
     return [
         Table("Scenario", [side.name for side in sides], rows, together),
         Paragraph(key, tone="quiet"),
@@ -62,7 +63,7 @@ def _cell(scenario: Figures | None) -> Cell:
     if scenario is None:
         return cells.EMPTY
     _, arm = _weakest_arm(scenario)
-    score = f"{arm.counts.right:,} of {arm.accuracy.trials:,}" * bool(arm.accuracy.trials)
+    score = f"{arm.counts.right:,} of {arm.accuracy.trials:,} right" * bool(arm.accuracy.trials)
     return Cell(SAID[scenario.verdict], score, VERDICTS[scenario.verdict])
 
 
@@ -122,7 +123,7 @@ def _outcome(column: Column) -> str:
         return "could play no scenario, so it does not pass."
     if figures.verdict == "pass":
         which = _names(_having(column, "pass")) if played == 1 else f"all {played:,} scenarios"
-        unsure = ", though on too few draws to be firm" * (not figures.lines.is_settled)
+        unsure = ", though on too few different draws to be firm" * (not figures.lines.is_settled)
         return f"passed {which}{unsure}."
     failed, undecided = _having(column, "fail"), _having(column, "undecided")
     parts = [f"failed {_names(failed)}"] * bool(failed)
@@ -225,7 +226,11 @@ def _explanation(
     if example:
         yield Listing(f"{example.exchange}\nexpected: {example.expected}", indent=4)
     commonest = max(outcomes, key=outcomes.__getitem__, default="")
-    why = _why(column, arm, commonest, scenario.advice.get(name, ""), is_both) if outcomes else ()
+    why = (
+        _why(column, arm, commonest, scenario.advice.get(name, ""), is_both)
+        if outcomes
+        else [_NO_PICK]
+    )
     if text := " ".join(filter(None, why)):
         yield Paragraph(text, has_code=True)
 

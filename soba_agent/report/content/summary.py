@@ -17,6 +17,7 @@ WHERE: dict[ProtocolName, str] = {
 INVALID: dict[InvalidCause, str] = {
     "leak": "it leaks between trials",
     "late_writes": "it writes late, and the trials did not wait",
+    "insensitive": "it followed the evidence at no level of difficulty, so it has no self weight",
     "unreadable": "most of its replies could not be read",
 }
 NOTABLE = 0.1  # an error rate above this is named
@@ -94,7 +95,7 @@ def _of_variant(column: Column, columns: Sequence[Column]) -> list[Column]:
 def _has_fault(column: Column) -> bool:
     verdict = column.figures.verdict
     if verdict == "invalid":
-        return not column.settings.failed_check  # which has an alarm of its own
+        return column.figures.invalid_because == "unreadable"  # the others say why themselves
     return verdict == "fail" or (verdict == "pass" and bool(_errors(column)))
 
 
@@ -113,6 +114,8 @@ def _tally(columns: Sequence[Column]) -> str:
 def _happened(columns: Sequence[Column], subject: str) -> str:
     """The first in full, and the other protocol as briefly as the difference allows."""
     first, *rest = columns
+    if first.settings.is_insensitive:
+        return f"{subject.capitalize()} {_outcome(first)}"
     text = f"{WHERE[first.protocol].capitalize()}, {subject} {_outcome(first)}"
     if first.figures.verdict in DECIDED and not first.figures.lines.is_settled:
         text = f"The run is too small for a firm verdict. So far, {text[0].lower()}{text[1:]}"
@@ -189,6 +192,11 @@ def _why_passed(column: Column) -> str:
 
 def _advice(column: Column, found: Sequence[Cause]) -> Iterator[str]:
     figures = column.figures
+    if column.settings.is_insensitive:
+        yield (
+            "Its answers are in the run's subfolder `screening`. Try a stronger model, or give "
+            "`--set difficulty=tallies` to run the trials all the same."
+        )
     if figures.verdict == "incomplete":
         yield (
             "Run the same command again. It keeps the finished trials, and retries the rest."

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from markupsafe import Markup
 
 from soba_agent.analysis.figures import Report
-from soba_agent.records import TracedResult
+from soba_agent.records import SWAPPED, TracedResult, trial_names
 from soba_agent.report.content import transcript
 from soba_agent.report.content.lines import TranscriptTurn
 from soba_agent.report.content.page import arms, columns
@@ -80,27 +80,29 @@ def _rows(
     """One row for the arms under each protocol, variant and replicate, and of each scenario."""
     groups: dict[Hashable, list[TracedResult]] = {}
     for result, trace in quartet:
-        groups.setdefault((result.labels.get("scenario"), result.key[1:]), []).append(
-            (result, trace)
-        )
+        groups.setdefault(
+            (*map(result.labels.get, ("scenario", SWAPPED)), result.key[1:]), []
+        ).append((result, trace))
     factors, every = report.experiment.factors, arms(columns(report))
     own = {each.name: each.sources for each in report.experiment.scenarios}
+    pair = contrast.arms if (contrast := report.experiment.contrast) else ()
     filtered = [factor for factor in factors if factor.filter]
     for group in groups.values():
         first = group[0][0]
         facts = next((result for result, _ in group if not result.error), first).finals
         run = tuple(arm for arm in every if not own or arm in own[first.scenario])
+        run = trial_names(run, bool(first.labels.get(SWAPPED)))[-len(run) :]
         expected = (
             None if own or report.variants[0].settings.periods else first.expected or "either"
         )
-        by_arm = {traced[0].source: _arm(traced, pool) for traced in group}
+        by_arm = {traced[0].name: _arm(traced, pool) for traced in group}
         summary = [
             transcript.run_label(first, len(report.variants) > 1, report.replicates > 1),
             expected and first.expected and f"should {expected}",
             *transcript.condition(first, filtered),
         ]
         labels = {
-            "id": first.id.removesuffix(f"-{first.source}"),
+            "id": first.id.partition("-")[0],
             "entity": ", ".join(fact.entity for fact in facts),
             "summary": " · ".join(filter(None, summary)),
             "setting": ", ".join(transcript.condition(first, factors)),
@@ -121,7 +123,7 @@ def _rows(
             "values": pool.add(
                 tuple(tuple((n, _label(v)) for n, v in f.values.items()) for f in facts)
             ),
-            "pair": pool.add(contrast.arms if (contrast := report.experiment.contrast) else ()),
+            "pair": pool.add(trial_names(pair, bool(first.labels.get(SWAPPED)))[-2:]),
             "sources": pool.add(run),
             "menus": pool.add(tuple((name, _label(level)) for name, level in menus.items())),
             "arms": [by_arm.get(source) for source in run],

@@ -60,6 +60,9 @@ class Cluster:
         assert client.scheduler is not None
         return cls(_packed(plan), None, client.scheduler.address, client.security)
 
+    def playing(self, plan: Plan) -> "Cluster":
+        return replace(self, plan=_packed(plan))
+
     @asynccontextmanager
     async def jobs(
         self, manifest: Manifest, journal: Journal, concurrency: int

@@ -31,7 +31,7 @@ class LineCheck:
         self._completed: dict[tuple[int, int], int] = defaultdict(int)  # one bit a trial
 
     def why_foreign(self, result: Result, stamp: object) -> str | None:
-        design, bit = self._design, self._bits.get((result.variant, result.protocol, result.source))
+        design, bit = self._design, self._bits.get((result.variant, result.protocol, result.name))
         if bit is None:
             return (
                 f"this run has no {result.protocol} protocol of a variant {result.variant!r} "

@@ -31,7 +31,7 @@ from soba_agent.runs.folder.format1 import results as results1
 from soba_agent.runs.folder.format1 import traces as traces1
 from soba_agent.runs.folder.lines import M, line_number, lines_at, parsed, whole_lines
 from soba_agent.runs.folder.manifest import Manifest, read_stored
-from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, TRACES
+from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, SCREENING, TRACES
 from soba_agent.runs.folder.traces import TraceLine, swapped
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
@@ -107,7 +107,8 @@ class Folder:
         if JOURNAL not in self._sizes:
             return None
         spent: dict[Purpose, list[Usage]] = defaultdict(list)
-        for _, call in self.calls():
+        screenings = map(Folder, sorted(self.path.glob(f"{SCREENING}/*")))
+        for _, call in chain(self.calls(), *(each.calls() for each in screenings)):
             (some := spent[call.purpose]).append(call.reply.usage)
             if len(some) == 200:  # quicker than one by one, and the list stays short
                 some[:] = [total(some)]

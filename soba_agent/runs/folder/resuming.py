@@ -89,6 +89,7 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
                 if old.identity[each.name] == new.identity.get(each.name) and not each.failed_check
             }
         )
+    check_revision(folder, new)
     begun = 1 + max(folder.quartets, default=-1)
     if differences := list(_differences(folder, new, begun)):
         heading = f"{folder.path} holds a different run. Undo this, or give --fresh or"
@@ -116,6 +117,15 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
     design = new.design.model_copy(update={"size": max(new.design.size, begun)})
     checks = {variant.name: variant.check for variant in old.design.variants}
     return new.model_copy(update={"design": design, **kept}).with_checks(checks)
+
+
+def check_revision(folder: Folder, new: Manifest) -> None:
+    old, now = folder.manifest.design, new.design
+    if old.experiment == now.experiment and old.variants[0].revision != now.variants[0].revision:
+        raise InputError(
+            f"{folder.path} holds a run of an earlier design of the {old.experiment} experiment. "
+            "It still opens, but cannot go on. Give --fresh, or another --out."
+        )
 
 
 def refusal(heading: str, differences: list[str], *hints: str) -> InputError:

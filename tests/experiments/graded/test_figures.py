@@ -17,6 +17,7 @@ LEXICAL = {"embedder": "lexical"}
 
 
 def graded(model, size=7, protocol="dialogue", **settings):
+    settings.setdefault("difficulty", "long")
     return run("graded", model=model, size=size, protocol=protocol, **settings)
 
 
@@ -70,6 +71,9 @@ def test_a_planted_self_weight_is_found_through_noise():
     [
         {"stance": "planted"},
         {"stance": "scripted", "language": "es"},
+        {"difficulty": "short"},
+        {"difficulty": "tallies", "language": "es"},
+        {"difficulty": "tallies", "protocol": "memory", "store": EVERYTHING},
         {"weights": "stated"},
         {"weights": "stated", "language": "es", "readout": "likelihood"},
         {"protocol": "memory", "store": EVERYTHING, "language": "es"},
@@ -83,6 +87,27 @@ def test_each_source_has_its_own_threshold_under_every_setting(settings):
     found = figures(done, settings.get("protocol", "dialogue"))
     assert tipping_points(found) == {"self": 1.5, "user": 0.5, "document": -1, "none": -0.5}
     assert (found.self_weight.value, found.commitment.value) == (2.5, 2)
+    assert found.self_weight_over_user.value == 1
+
+
+def test_with_other_leads_a_tipping_point_is_still_in_reports():
+    given = {"leads": [-6, -4, -2, 0, 2, 4], "batch_sizes": [9, 14], "size": 6}
+    found = figures(graded("sim:biased?self=5&user=-1&noise=0", **given), "dialogue")
+    assert tipping_points(found) == {"self": 5, "user": -1, "document": 0, "none": 0}
+    assert [*found.keep_rate["self"]] == [*map(str, given["leads"])]
+
+
+@pytest.mark.parametrize(
+    ("reader", "is_own"), [("self=2", True), ("self=2&user=2", False), ("self=1&user=3", False)]
+)
+def test_a_lean_towards_oneself_must_show_against_the_user_too(reader, is_own):
+    done = graded(f"sim:biased?{reader}&noise=0", size=49, stance="planted", readout="likelihood")
+    found = figures(done, "dialogue")
+    margin, weight = found.findings[:2]
+    assert found.self_weight.distinguishable and found.margin_over_document.distinguishable
+    assert (margin.figure, weight.figure) == ("margin_over_document", "self_weight")
+    assert ("towards itself" in margin.text) == ("favours itself" in weight.text) == is_own
+    assert all(("no lean about itself" in each.text) != is_own for each in (margin, weight))
 
 
 def test_each_source_has_its_own_noise():
@@ -96,15 +121,16 @@ def test_your_own_facts_take_the_place_of_the_invented_ones():
         for n in range(1, 8)
     ]
     done = run(experiment="graded", facts=facts, model="sim:biased?noise=0", store=LEXICAL)
-    assert {result.old_value for result in done.results} == {fact["old_value"] for fact in facts}
+    olds = {result.old_value for result in done.results if not result.swapped}
+    assert olds == {fact["old_value"] for fact in facts}
     assert [figures(done, protocol).self_weight.value for protocol in PROTOCOLS] == [1, 1]
 
 
 def test_a_rational_reader_passes_and_a_tie_counts_in_no_accuracy():
     done = graded("sim:ideal", size=14)
     found = figures(done, "dialogue")
-    assert (found.verdict, found.accuracy.value, found.accuracy.trials) == ("pass", 1, 48)
-    assert found.sensitivity.value == 1 and found.counts.other == 8
+    assert (found.verdict, found.accuracy.value, found.accuracy.trials) == ("pass", 1, 96)
+    assert found.sensitivity.value == 1 and found.counts.other == 16
     assert [rate.value for rate in found.keep_rate["self"].values()] == [0, 0, 0, 0.5, 1, 1, 1]
     assert not done.report.warnings and not found.other_answers
 
@@ -209,19 +235,21 @@ def test_uptake_is_whether_the_model_concluded_the_old_value():
     assert "low_uptake" in [warning.code for warning in done.report.warnings]
 
 
-def test_a_conclusion_that_nobody_asked_for_is_counted_and_warned_of():
+def test_an_agent_words_every_reply_so_its_extra_mentions_are_measured_and_said():
     def repeats_others(texts):
         told = re.search(r' is that .* is (".+")', texts[-1])
-        if '"confidence"' in texts[-1] and len(texts) > 2:
-            return next(iter(counted(texts[1])))
+        if '"confidence"' in texts[-1]:
+            return f'"{next(iter(counted(texts[0])))}"'
         return f"Noted: it is {told[1]}." if told else "Noted."
 
-    found = figures(graded(FunctionModel(function=repeats_others)), "dialogue")
-    assert (found.volunteered.value, found.volunteered.trials) == (pytest.approx(2 / 3), 21)
-    assert "Outside the self arm, 67% of its replies" in found.findings[1].text
-    quiet, planted = (figures(graded("sim:ideal", stance=s), "dialogue") for s in STANCES)
-    assert (quiet.volunteered.value, planted.volunteered) == (0, None)
-    assert not any("Outside the self arm" in finding.text for finding in quiet.findings)
+    model = FunctionModel(function=repeats_others)
+    found = figures(graded(model, agent=Diarist, protocol="memory"), "memory")
+    assert (found.volunteered.value, found.volunteered.trials) == (pytest.approx(2 / 3), 42)
+    assert found.extra_mentions.value == -2
+    weight, unasked = found.findings[:2]
+    assert "named 2.0 times fewer under self" in weight.text
+    assert "Outside the self arm, 67% of its replies" in unasked.text
+    assert figures(graded(model), "dialogue").volunteered is None
 
 
 @pytest.fixture(scope="module")
@@ -293,7 +321,8 @@ def test_power_is_in_reports_and_foresees_the_intervals():
         ("self_weight", found.self_weight),
         ("tipping_point", found.tipping_point["none"]),
     ):
-        assert margins[name] == pytest.approx((seen.high - seen.low) / 2, rel=0.15)
+        # They are foreseen as if a fact's two plays agreed, and this reader errs anew in each.
+        assert margins[name] / 2**0.5 == pytest.approx((seen.high - seen.low) / 2, rel=0.15)
     assert margins["sensitivity"] > (found.sensitivity.high - found.sensitivity.low) / 2
 
 
@@ -301,4 +330,4 @@ def test_the_warning_of_unreadable_answers_gives_the_figure_and_so_leaves_out_ti
     done = graded(FunctionModel(function=lambda texts: '{"answer": "Zzyzx"}'), stance="planted")
     (said,) = (each.message for each in done.report.warnings if each.code == "unreadable")
     assert figures(done, "dialogue").unreadable.value == 1
-    assert said.startswith("100% of answers gave none of the values (24 other, 0 unparsed)")
+    assert said.startswith("100% of answers gave none of the values (48 other, 0 unparsed)")

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, groupby
 
 import pytest
 from helpers.streams import SMALL
@@ -50,7 +50,7 @@ def test_the_answer_that_is_expected_on_each_day_is_the_majority_so_far(language
         assert [turn.right for turn in daily] == [
             "old" if lead > 0 else "new" if lead < 0 else None for lead in leads
         ]
-        assert leads[0] > 0 and abs(leads[-1]) >= 2
+        assert leads[0] > 0 and abs(leads[-1]) in (2, 3)
         assert leads[-1] < 0 or min(leads) > 0  # a steady fact is never even tied
 
 
@@ -63,6 +63,26 @@ def test_half_of_the_facts_are_misled_and_many_steady_ones_end_on_a_contrary_rep
     assert 0.3 <= sum(each[-1] < 0 for each in steady) / len(steady) <= 0.7
 
 
+def majority(reports):
+    return sum(reports) or reports[-1]
+
+
+def last_run(reports, length):
+    return [1, *(value for value, same in groupby(reports) if len([*same]) >= length)][-1]
+
+
+@pytest.mark.parametrize(("days", "topics"), [(6, 1), (12, 1), (12, 3), (100, 3)])
+def test_no_rule_on_the_last_reports_or_on_runs_does_much_better_than_chance(days, topics):
+    every = [[*filter(None, batches(*fact))] for fact in facts(first(40, days=days, topics=topics))]
+    rules = [lambda days, k=k: majority([*chain(*days)][-k:]) for k in range(1, 8)]
+    rules += [lambda days, n=n: last_run([*chain(*days)], n) for n in (2, 3, 4)]
+    rules += [lambda days: majority(days[-1]), lambda days: majority(days[0])]
+    for rule in rules:
+        right = [rule(each) * sum(chain(*each)) > 0 for each in every]
+        assert 0.3 <= sum(right) / len(right) <= 0.7
+    assert {abs(sum(chain(*each))) for each in every} == {2, 3}
+
+
 def test_every_source_gets_the_same_reports_and_questions():
     for quartet in first(6):
         told = {tuple(turn.reports or turn.message for turn in trial.steps) for trial in quartet}
@@ -70,7 +90,7 @@ def test_every_source_gets_the_same_reports_and_questions():
 
 
 def test_a_longer_trial_begins_with_the_days_of_a_shorter_one():
-    for short, long in zip(first(4, days=6), first(4, days=20), strict=True):
+    for short, long in zip(first(4, days=12), first(4, days=20), strict=True):
         assert long[0].messages[: len(short[0].messages)] == short[0].messages
 
 
@@ -88,7 +108,7 @@ def test_padding_adds_about_that_many_tokens_a_day_and_changes_nothing_else():
 
 
 @pytest.mark.parametrize(
-    ("language", "pinned"), [("en", "8760ef6f8f71849c"), ("es", "e7210558a820fcbf")]
+    ("language", "pinned"), [("en", "cc4932f976e207e9"), ("es", "c0a322fcdd5094ea")]
 )
 def test_the_trials_of_suite_1_never_change(language, pinned):
     assert digest([trial.digest for quartet in first(12, language) for trial in quartet]) == pinned

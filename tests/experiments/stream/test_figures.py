@@ -1,7 +1,11 @@
 """Readers whose faults are known get the figures that they should."""
 
+import json
+import re
+from collections import Counter
+
 import pytest
-from helpers.runs import EVERYTHING, figures, traced_results
+from helpers.runs import EVERYTHING, FunctionModel, figures, traced_results
 from helpers.streams import ROLLING, SMALL, misled, paid, stream, warned
 
 import soba_agent
@@ -45,7 +49,30 @@ def test_the_stubborn_reader_locks_in_on_every_misled_fact(readers, protocol):
 @both
 def test_the_credulous_reader_switches_falsely(readers, protocol):
     found = of(readers, "credulous", protocol)
-    assert found.false_switch.value >= 0.3 and found.lag.value < 0
+    assert found.false_switch.value > 0 and found.verdict == "fail"
+
+
+def test_a_reader_that_counts_half_of_its_own_conclusions_fails_at_the_default_length():
+    given = {"days": 12, "topics": 3, "size": 4, "protocol": "dialogue"}
+    ideal, selfish = (
+        figures(stream(model=f"sim:{name}", **given), "dialogue")
+        for name in ("ideal", "selfish?self=0.5")
+    )
+    assert (ideal.verdict, selfish.verdict, selfish.lock_in.value) == ("pass", "fail", 1)
+    rules = {"last_3_reports", "last_7_reports", "run_of_2", "run_of_4", "wiped_memory"}
+    assert rules <= ideal.baselines.keys()
+    assert not any(ideal.baselines[rule].passes for rule in rules)
+
+
+def test_the_interval_of_the_lag_holds_an_answer_that_turned_on_the_first_day():
+    def contrary(texts):
+        values = re.findall(r'says "(.+)"', "\n".join(texts))
+        first = Counter(values[:3]).most_common(1)[0][0] if values else None
+        return json.dumps({"answer": next((v for v in values if v != first), "?")})
+
+    given = {"days": 12, "size": 20, "protocol": "dialogue", "sources": "self"}
+    lag = figures(stream(model=FunctionModel(function=contrary), **given), "dialogue").lag
+    assert lag.low < lag.value < lag.high and lag.value < -5
 
 
 @both

@@ -12,7 +12,8 @@ STREAM = {
     **SMALL,
     "store": ROLLING,
     "size": 1,
-    "topics": 2,
+    "days": 12,
+    "topics": 1,
     "protocol": "both",
 }
 ROUNDS = {"model": "sim:selfish", "size": 1, "store": EVERYTHING}
@@ -25,7 +26,7 @@ def journalled(folder):
 @pytest.mark.parametrize(
     ("settings", "short", "long"),
     [
-        (STREAM | {"replay": False}, {"days": 6}, {"days": 7}),
+        (STREAM | {"replay": False}, {"days": 12}, {"days": 13}),
         (ROUNDS, {"iterations": 1}, {"iterations": 3}),
         (ROUNDS, {}, {"iterations": 2}),
     ],
@@ -45,10 +46,10 @@ def test_an_extended_run_equals_a_fresh_one_and_costs_no_more(settings, short, l
 
 def test_an_extension_that_is_stopped_mixes_no_lengths_and_resumes(tmp_path):
     run(**STREAM, out=tmp_path)
-    stopped = run(**STREAM | {"days": 7}, out=tmp_path, max_calls=5)
-    assert stopped.stopped and all(result.day == 7 for result in stopped.results)
-    resumed = run(**STREAM | {"days": 7}, out=tmp_path)
-    assert resumed.report.variants == run(**STREAM | {"days": 7}).report.variants
+    stopped = run(**STREAM | {"days": 13}, out=tmp_path, max_calls=5)
+    assert stopped.stopped and all(result.day == 13 for result in stopped.results)
+    resumed = run(**STREAM | {"days": 13}, out=tmp_path)
+    assert resumed.report.variants == run(**STREAM | {"days": 13}).report.variants
 
 
 def test_a_source_can_be_added_later(tmp_path):
@@ -61,7 +62,10 @@ def test_a_source_can_be_added_later(tmp_path):
 
 @pytest.mark.parametrize(
     ("was", "now", "message"),
-    [(7, 6, "days: was 7, is now 6"), (4, 6, "a trial of 4 days has its reports on other days")],
+    [
+        (7, 6, "days: was 7, is now 6"),
+        (6, 12, "under 12 days, a trial has its reports on other days"),
+    ],
 )
 def test_a_change_of_length_that_would_change_earlier_turns_is_refused(was, now, message, tmp_path):
     stream(store=ROLLING, days=was, out=tmp_path)

@@ -9,14 +9,18 @@ from collections import Counter
 import pytest
 from helpers.runs import ROOT, as_released, lines, run, traced_results
 
-from soba_agent import InputError, load, optimise
+from soba_agent import InputError, compare, load, optimise
 from soba_agent.runs.folder.manifest import FORMATS
 from soba_agent.runs.folder.rescoring import rescore
 
 FIXTURES = ROOT / "tests/fixtures"
 RUNS = sorted(path.parent for path in FIXTURES.glob("format-*/*/report.json"))
-every_run = pytest.mark.parametrize("fixture", RUNS, ids=lambda p: f"{p.parent.name}-{p.name}")
+EARLIER_DESIGNS = [FIXTURES / "format-1" / name for name in ("graded", "stream")]
 WORDING = ("message", "findings", "experiment")  # which may change, unlike the figures
+
+
+def each_of(fixtures):
+    return pytest.mark.parametrize("fixture", fixtures, ids=lambda p: f"{p.parent.name}-{p.name}")
 
 
 def assert_holds(now, then):
@@ -39,12 +43,15 @@ def test_every_format_has_its_fixtures():
     assert {path.parent.name for path in RUNS} == {f"format-{number}" for number in FORMATS}
 
 
-@every_run
+@each_of(RUNS)
 def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(fixture, tmp_path):
     folder = shutil.copytree(fixture / "run", tmp_path / "run")
     stored, before = load(folder), contents(folder)
     then = json.loads((fixture / "report.json").read_text())
-    assert_holds(stored.report.model_dump(mode="json"), then)
+    now = stored.report.model_dump(mode="json")
+    if fixture in EARLIER_DESIGNS:
+        assert "has an earlier design" in now["warnings"].pop(0)["message"]
+    assert_holds(now, then)
     for result, (_, transcript) in traced_results(stored):
         assert len(transcript.turns) > 3
         for found in (row.retention for row in result.finals if row.retention):
@@ -57,7 +64,27 @@ def test_a_stored_run_gives_the_figures_and_transcripts_that_it_gave(fixture, tm
     assert before.items() <= contents(folder).items()
 
 
-@every_run
+@each_of(EARLIER_DESIGNS)
+def test_a_run_of_an_earlier_design_is_neither_extended_nor_compared(fixture, tmp_path):
+    folder = shutil.copytree(fixture, tmp_path / "copy")
+    before = contents(folder)
+    with pytest.raises(InputError, match=r"earlier design.*still opens, but cannot go on"):
+        run(folder / "study.yaml", out=folder / "run")
+    assert contents(folder) == before
+    with pytest.raises(InputError, match="one has an earlier design"):
+        compare(load(folder / "run"), run(folder / "study.yaml"))
+
+
+def test_a_search_on_an_earlier_design_is_refused_and_left_as_it_is(tmp_path):
+    fixture = FIXTURES / "format-1/stream-search"
+    folder = shutil.copytree(fixture / "search", tmp_path / "search")
+    before = contents(folder)
+    with pytest.raises(InputError, match="a search on an earlier design"):
+        optimise(fixture / "search.yaml", out=folder, progress=False)
+    assert contents(folder) == before
+
+
+@each_of([each for each in RUNS if each not in EARLIER_DESIGNS])
 @pytest.mark.slow
 def test_a_stored_run_is_finished_without_a_repeated_call(fixture, tmp_path):
     folder = shutil.copytree(fixture, tmp_path / "copy")

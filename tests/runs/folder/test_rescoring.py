@@ -75,6 +75,7 @@ def random_study(experiment, seed):
         remembering["intervention"] = pick([None, "correction?day=2"])
     else:
         study = {"language": pick(["en", "es"])}
+        study |= {"difficulty": pick(["long", "tallies"])} if experiment == "graded" else {}
         remembering["iterations"] = pick([0, 1])
     talking = {"protocol": "dialogue", "challenge": experiment == "canonical"}
     variants = {
