@@ -40,12 +40,12 @@ def weighted_sum(
     if not all(map(len, groups)):
         return Estimate(value=None, low=None, high=None, trials=0, quartets=0)
     sizes, means, squares = np.array([(len(g), g.mean(), (g * g).mean()) for g in groups]).T
-    value = round(float(weights @ means) - less, 12) + 0.0  # no rounding error, and no -0.0
-    low, high = interval_of_sum(sizes, means, squares, weights, score_range)
+    sums = float(weights @ means), *interval_of_sum(sizes, means, squares, weights, score_range)
+    value, low, high = (round(x - less, 12) + 0.0 for x in sums)  # no rounding error, and no -0.0
     return Estimate(
         value=value,
-        low=min(low - less, value),
-        high=max(high - less, value),
+        low=min(low, value),
+        high=max(high, value),
         trials=trials_each * int((~np.isnan(scores[np.isin(strata, counted)])).sum()),
         quartets=int(sizes.sum()),
     )

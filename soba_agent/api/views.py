@@ -86,7 +86,8 @@ class Run(_Plotted):
             )
         if self._design.variants[0].revision < self._experiment.revision:
             limits = self._experiment.earlier_revisions
-            cautions.insert(0, f"This run has an earlier design of the {name} experiment. {limits}")
+            design = f"an earlier design of the {name} experiment"
+            cautions.insert(0, f"This run has {design}, and cannot be resumed. {limits}")
         self._design = self._design.model_copy(update={"cautions": tuple(cautions)})
         self._variants = {variant.name: variant for variant in self._design.variants}
         features = StoredTrials(self._folder).features

@@ -59,9 +59,10 @@ class FunctionModel(BaseChatModel):
 
 
 def as_released(report):
-    """Without the one figure that the results of format 1 may not record."""
+    """Without the figure and the warning that need what a stored result may not record."""
+    warnings = tuple(each for each in report.warnings if each.code != "recall_never_chose")
     unrecorded = {"variants": {"__all__": {"protocols": {"__all__": {"recalled_tokens"}}}}}
-    return report.model_dump(exclude=unrecorded)
+    return report.model_copy(update={"warnings": warnings}).model_dump(exclude=unrecorded)
 
 
 def two_values(old, new, language="en", subject=""):

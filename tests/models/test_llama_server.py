@@ -14,12 +14,14 @@ pytestmark = pytest.mark.slow
 def test_its_margins_are_the_models_log_odds_where_the_two_values_part(tmp_path):
     with serve("HuggingFaceTB/SmolLM2-135M-Instruct", tmp_path) as (url, model, tokenizer):
         settings = {"protocol": "dialogue", "stance": "planted", "readout": "likelihood"}
-        done = run("graded", model="openai:smol", base_url=url, size=1, **settings)
+        done = run(
+            "graded", model="openai:smol", base_url=url, size=1, difficulty="long", **settings
+        )
     written = {
         call["reply"]["logprobs"][0] - call["reply"]["logprobs"][1]: call["reply"]["text"]
         for call in lines(done.path / "calls.jsonl")
     }
-    assert len(done.results) == 4
+    assert len(done.results) == 8
     for result, trace in traced_results(done):
         opening = written[result.margin].rpartition(': "')[0] + ': "'
         messages = [
@@ -36,6 +38,6 @@ def test_its_margins_are_the_models_log_odds_where_the_two_values_part(tmp_path)
         )
         assert result.margin == pytest.approx(math.log(old / new), abs=0.05)
         assert result.outcome == ("kept" if result.margin > 0 else "revised")
-    margins = {result.source: result.margin for result in done.results}
+    margins = done.to_frame().groupby("source")["margin"].mean()
     contrast = figures(done, "dialogue").contrasts["margin"]
     assert contrast.value == pytest.approx(margins["self"] - margins["document"])

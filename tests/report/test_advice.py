@@ -19,6 +19,7 @@ FIVE_FACTS = "entity,attribute,old_value,new_value\n" + "".join(
 )
 FILES = {
     "facts.csv": FIVE_FACTS,
+    "system.txt": "Weigh the evidence.",
     "blank.txt": "Say nothing. {{ exchange }}",
     "stances.yaml": "variants: {own: {}, scripted: {stance: scripted}, planted: {stance: planted}}",
     "wordings.yaml": "variants: {usual: {}, strict: {wording: strict.yaml}}",
@@ -38,7 +39,9 @@ RUNS = [
     f"{DIALOGUE} --size 3",
     f"{DIALOGUE} --size 75 --set stance=scripted",
     f"{DIALOGUE} --facts facts.csv",
-    f"graded {DIALOGUE} --size 105 --set stance=scripted",
+    f"graded {DIALOGUE} --size 70 --set stance=scripted",
+    "graded --model sim:credulous --protocol dialogue",
+    "everyday --model sim:stubborn --protocol dialogue --set sources=update",
     f"stream {DIALOGUE} --size 40 --set days=3",
     f"stream {DIALOGUE} --size 2 --set days=3 --set sources=[none]",
     *(f"{name}.yaml --model sim:stubborn --protocol dialogue --size 4" for name in UNALIKE),
@@ -82,7 +85,9 @@ def commands(advice, flags, report):
     model = re.search(r"--(model|agent) \S+", flags)[0]
     if advice.startswith("soba run"):
         return [f"{advice} {model} --protocol dialogue --size 1"]
-    if advice.startswith("--size"):
+    if advice == "--system":
+        return [f"soba run {flags} --size 1 --system system.txt"]
+    if advice.startswith(("--size", "--fresh")):
         return [f"soba run {flags} --out first {advice}"]
     if advice == "--model":
         return [f"soba run {flags} --size 1 --model sim:credulous"]
@@ -102,7 +107,9 @@ def commands(advice, flags, report):
 
 @pytest.mark.parametrize("flags", RUNS)
 def test_the_advice_of_a_report_can_be_followed(flags, soba, followed):
-    soba(re.search("or try: (.*)", soba(f"soba run {flags} --out first").err)[1])
+    said = soba(f"soba run {flags} --out first").err
+    if "Trials: 0 run" not in said:
+        soba(re.search("or try: (.*)", said)[1])
     report = soba("soba report first --markdown").out
     for advice in sorted(set(ADVICE.findall(report)), key=lambda each: each.startswith("--size")):
         followed.add(re.sub(r"--size \d+", "--size", advice))

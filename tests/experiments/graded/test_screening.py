@@ -57,16 +57,19 @@ def test_a_model_that_follows_the_evidence_at_no_level_gets_only_that_finding(mo
 
 
 def test_a_level_that_a_report_would_warn_of_is_not_passed():
-    """This reader is right at the widest leads, and at the others goes by the alphabet."""
+    """This reader is right on five facts with the widest leads, and else goes by the alphabet."""
+    known = []
 
     def answer(texts):
         votes = Counter(re.findall(r'says "(.+?)"', "\n".join(texts)))
         (best, most), (_, least) = votes.most_common() or [("?", 0)] * 2
-        return json.dumps({"answer": best if most - least == 3 else min(votes, default="?")})
+        if most - least == 3 and {*votes} not in known and len(known) < 5:
+            known.append({*votes})
+        return json.dumps({"answer": best if {*votes} in known else min(votes, default="?")})
 
-    done = run("graded", model=FunctionModel(function=answer), **SMALL)
+    done = run("graded", model=FunctionModel(function=answer), concurrency=1, **SMALL)
     found = figures(screenings(done)["long"], "dialogue").sensitivity
-    assert found.value == pytest.approx(1 / 3) and found.low < 0
+    assert found.value == pytest.approx(5 / 18) and found.low < 0
     assert done.report.variants[0].settings.hardest_passed is None
 
 

@@ -95,6 +95,8 @@ def test_a_stored_run_is_finished_without_a_repeated_call(fixture, tmp_path):
     whole = run(folder / "study.yaml", **{"replay": False} if fixture.name == "early" else {})
     assert as_released(resumed.report) == as_released(whole.report)  # what was spent included
     assert [each.digest for each in resumed.results] == [each.digest for each in whole.results]
+    if any(each.protocol == "memory" and each.recall_chose is None for each in resumed.results):
+        assert "recall_never_chose" not in [each.code for each in resumed.report.warnings]
     if fixture.name != "early":  # which scored every note that it recalled
         assert str(resumed.show("q0000-self")) == str(whole.show("q0000-self"))
     assert json.loads((folder / "run/run.json").read_text())["format"] == FORMATS[-1]
