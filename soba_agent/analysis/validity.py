@@ -21,7 +21,7 @@ def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:
     if cause := grid.variant.failed_check:
         return cause
     if grid.variant.is_insensitive:
-        return "insensitive"
+        return "unreadable" if grid.variant.never_read else "insensitive"
     if lacks_trials(grid):  # it is incomplete, and the rest may yet be read
         return None
     if _mostly(grid.share({"outcome": UNPARSED})):

@@ -89,6 +89,7 @@ class Variant(Shaping):
     swaps: bool = False  # each arm is played again with the fact's values exchanged
     screened: bool = False  # a screening chose its difficulty
     hardest_passed: Difficulty | None = None  # in that screening
+    never_read: bool = False  # its replies were unreadable at every level
 
     def draws(self, arm: str, size: int) -> int:
         """The quartets that play this arm, from the first."""

@@ -1,6 +1,6 @@
 """Chooses a run's difficulty. Each level's screening is a small run of its own, in a subfolder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class Screener:
             each.name: each.hardest_passed if each.screened else each.difficulty
             for each in filter(None, known)
         }
+        self._never_read = {name: each.never_read for name, each in self._stored.items()}
 
     def plans(self) -> Iterator[tuple[Difficulty, Plan]]:
         """From the hardest level, for the variants that have passed none yet.
@@ -58,7 +59,9 @@ class Screener:
         table = ResultTable.of(folder.results(), plan.experiment.declaration)
         for variant, planned in zip(design.variants, plan.variants, strict=True):
             grid = table.grid(design, variant, variant.protocols[0])
-            if why_invalid(grid, [grid]):  # the run itself will find that too, and say so
+            is_unread = why_invalid(grid, [grid]) == "unreadable"
+            self._never_read[variant.name] = is_unread and self._never_read.get(variant.name, True)
+            if variant.failed_check:  # the run's own check will find that too
                 self._passed[variant.name] = level
             elif missing := counts(grid).missing:
                 error = next((each.error for each in folder.results() if each.error), "")
@@ -79,8 +82,15 @@ class Screener:
                     f"{self._path} holds a run at difficulty {used}, and a new variant needs "
                     f"{level}. Give --fresh, or another --out."
                 )
-        variants = (_with_result(each, level, self._passed) for each in self._plan.variants)
+        variants = (self._with_result(each, level) for each in self._plan.variants)
         return replace(self._plan, variants=tuple(variants))
+
+    def _with_result(self, variant: VariantPlan, level: Difficulty) -> VariantPlan:
+        if (name := variant.name) not in self._passed:
+            return variant
+        found = {"hardest_passed": self._passed[name], "never_read": self._never_read[name]}
+        quartets = variant.quartets.but(difficulty=level)
+        return replace(variant, quartets=quartets, screening={"screened": True, **found})
 
 
 def folder_of(path: Path, level: Difficulty) -> Path:
@@ -93,12 +103,3 @@ def _at(level: Difficulty, variant: VariantPlan) -> VariantPlan:
     quartets = variant.quartets.but(**screening.settings, difficulty=level, iterations=0)
     protocols = variant.protocols[:1] if variant.settings.agent else ("dialogue",)
     return replace(variant, quartets=quartets, protocols=protocols, store=None, is_screened=False)
-
-
-def _with_result(
-    variant: VariantPlan, level: Difficulty, passed: Mapping[str, Difficulty | None]
-) -> VariantPlan:
-    if variant.name not in passed:
-        return variant
-    found = {"screened": True, "hardest_passed": passed[variant.name]}
-    return replace(variant, quartets=variant.quartets.but(difficulty=level), screening=found)

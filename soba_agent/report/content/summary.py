@@ -95,7 +95,8 @@ def _of_variant(column: Column, columns: Sequence[Column]) -> list[Column]:
 def _has_fault(column: Column) -> bool:
     verdict = column.figures.verdict
     if verdict == "invalid":
-        return column.figures.invalid_because == "unreadable"  # the others say why themselves
+        # These say why themselves.
+        return not (column.settings.failed_check or column.settings.is_insensitive)
     return verdict == "fail" or (verdict == "pass" and bool(_errors(column)))
 
 

@@ -73,6 +73,16 @@ def test_a_level_that_a_report_would_warn_of_is_not_passed():
     assert done.report.variants[0].settings.hardest_passed is None
 
 
+def test_a_level_at_which_it_names_no_value_is_not_passed():
+    def answer(texts):
+        if "Number of sources" not in texts[1]:
+            return "The reports are inconclusive."
+        return reader(4).function(texts)
+
+    done = run("graded", model=FunctionModel(function=answer), **SMALL)
+    assert done.report.variants[0].settings.difficulty == "tallies"
+
+
 def test_variants_get_one_level_and_one_that_passes_none_does_not_lower_it():
     variants = {str(most): {"model": reader(most)} for most in (15, 11, 0)}
     done = run("graded", variants=variants, **SMALL)
