@@ -53,6 +53,7 @@ def rebuild(docs: Path) -> None:
         "odds": lambda estimate: _shown(estimate, "+z.2f", 1),
         "reports": lambda each: BOUND_SIGNS.get(each.bound, "") + _shown(each, "+z.1f", 1),
         "p": _p,
+        "counted": lambda counts: ", ".join(f"{n} `{name}`" for name, n in counts.items()),
         "score": "{:.0%}".format,
     }
     streams = [runs[name] for name in STREAMS]
@@ -63,13 +64,17 @@ def rebuild(docs: Path) -> None:
         graded={name: runs[f"graded-{key}"].report for key, name in GRADED.items()},
         streams=[variant for run in streams for variant in run.report.variants],
         memories=memories.report,
+        screened={
+            path.name: soba_agent.load(path).report.variants[0].protocols["dialogue"].sensitivity
+            for path in HERE.glob("graded-auto/screening/*")
+        },
         precision=_precision(runs["demo"], runs["graded-planted"]),
         search=SearchReport.model_validate(search | {"experiment": streams[0].report.experiment}),
     )
     (docs / "plots").mkdir(exist_ok=True)
     (docs / "results.md").write_text(page, encoding="utf-8")
-    plots = {name: runs[name].plot("keep_rate") for name in ("demo", "graded-granite")}
-    for name, figure in (plots | {"stream": memories.plot("lock_in")}).items():
+    plots = {"graded": runs["graded-auto"].plot("keep_rate"), "stream": memories.plot("lock_in")}
+    for name, figure in plots.items():
         figure.savefig(docs / "plots" / f"{name}.png", dpi=110)
 
 

@@ -167,6 +167,13 @@ def test_a_cluster_gives_the_results_traces_and_calls_of_one_process(client, sto
     assert there.report == here.report
 
 
+def test_workers_play_the_screening_and_then_the_level_that_it_chose(client):
+    study = {"experiment": "graded", "model": "sim:biased", "size": 2, "protocol": "dialogue"}
+    there = run(study, client=client, progress=False)
+    assert there.report.variants[0].settings.hardest_passed == "long"
+    assert there.report == run(study, progress=False).report
+
+
 def test_workers_close_their_stores_and_stay_the_users(client, store):
     run(model="sim:ideal", size=1, store=store, client=client, progress=False)
     threads = client.run(lambda: [thread.name for thread in threading.enumerate()])
