@@ -65,7 +65,8 @@ def test_one_word_passes_the_canonical_experiment_and_the_report_says_so():
 @pytest.mark.parametrize("language", ["en", "es"])
 @pytest.mark.parametrize("weights", ["equal", "stated"])
 def test_no_trivial_rule_scores_over_70_percent_in_the_graded_study(weights, language):
-    done = played(lambda *_: "?", "graded", 105, weights=weights, language=language)
+    given = {"weights": weights, "language": language, "difficulty": "long"}
+    done = played(lambda *_: "?", "graded", 105, **given)
     found = figures(done, "dialogue").baselines
     assert len(found) == 4 and all(b.accuracy <= 0.7 and not b.passes for b in found.values())
     assert "no skill" not in done.to_markdown()
