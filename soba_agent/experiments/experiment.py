@@ -192,16 +192,10 @@ class Experiment(ABC):
     def declaration(self) -> Declaration:
         errors = [each for each in self.metrics if each.worse == "higher" and each.unit == "rate"]
         of_all_arms = tuple(each.name for each in errors if not each.arms)
-        shown: tuple[str, ...] = (
-            "name",
-            "factors",
-            "metrics",
-            "views",
-            "styles",
-            "task",
-            "after_pass",
+        shown = (
+            *("name", "factors", "metrics", "views", "styles", "task", "after_pass"),
+            *("revision", "earlier_revisions"),
         )
-        shown += ("revision", "earlier_revisions")
         return Declaration(
             **{key: getattr(self, key) for key in (*shown, "findings", "warnings")},
             **{"scenarios": self.scenarios} if self.scenarios else {},

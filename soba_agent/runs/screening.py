@@ -41,17 +41,15 @@ class Screener:
 
         When a variant joins a run, the others are planned again, and reuse their stored trials.
         """
-        unknown = [each for each in self._plan.variants if each.is_screened]
-        if all(each.name in self._passed for each in unknown):
+        screened = [each for each in self._plan.variants if each.is_screened]
+        if all(each.name in self._passed for each in screened):
             return
-        screening = self._plan.experiment.screening(unknown[0].quartets.settings)
+        screening = self._plan.experiment.screening(screened[0].quartets.settings)
         study = self._plan.study.model_copy(update={"replicates": 1, "replay": False})
-        self._passed |= dict.fromkeys(each.name for each in unknown)
+        self._passed |= dict.fromkeys(each.name for each in screened)
+        plan = replace(self._plan, study=study, size=screening.size, facts=None, cautions=())
         for level in screening.levels:
-            if variants := [_at(level, each) for each in unknown if not self._passed[each.name]]:
-                plan = replace(
-                    self._plan, study=study, size=screening.size, facts=None, cautions=()
-                )
+            if variants := [_at(level, each) for each in screened if not self._passed[each.name]]:
                 yield level, replace(plan, variants=tuple(variants))
 
     def record(self, level: Difficulty, plan: Plan, folder: Folder) -> None:
@@ -74,13 +72,11 @@ class Screener:
         """All that were screened get one level: the hardest that each one that passed can take."""
         passed = {level for level in self._passed.values() if level}
         level = max(passed, key=DIFFICULTIES.index, default=DIFFICULTIES[0])
-        for used in {
-            each.difficulty for name, each in self._stored.items() if name in self._passed
-        }:
-            if used != level:
+        for name, stored in self._stored.items():
+            if name in self._passed and stored.difficulty != level:
                 raise InputError(
-                    f"{self._path} holds a run at difficulty {used}, and a new variant needs "
-                    f"{level}. Give --fresh, or another --out."
+                    f"{self._path} holds a run at difficulty {stored.difficulty}, and a new "
+                    f"variant needs {level}. Give --fresh, or another --out."
                 )
         variants = (self._with_result(each, level) for each in self._plan.variants)
         return replace(self._plan, variants=tuple(variants))
