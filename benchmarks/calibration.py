@@ -27,10 +27,11 @@ from soba_agent.analysis.intervals import (
     ratio,
 )
 from soba_agent.analysis.power import PrimaryTest
-from soba_agent.analysis.significance import ALPHA, holm, sign_flip
+from soba_agent.analysis.sequential import ALPHA
+from soba_agent.analysis.significance import holm, sign_flip
 from soba_agent.studies.plan import plan_study
 
-REVISE_SHARE = plan_study(None, {}).variants[0].quartets.primary_test.share
+REVISE_SHARE = plan_study(None, {}).primary_test[1].share
 SELF, USER, DOCUMENT, NONE = range(4)  # the places of the arms
 PAIRED_TWICE = (-2.0, 2.0)
 SIZES = (25, 100, 400)

@@ -18,7 +18,8 @@ import numpy as np
 from calibration import MAX_REJECTIONS, MIN_COVERAGE, show
 
 from soba_agent.analysis.intervals import PAIRED, RATE, Bounds, Floats, by_quartet, ratio
-from soba_agent.analysis.significance import ALPHA, sign_flip
+from soba_agent.analysis.sequential import ALPHA
+from soba_agent.analysis.significance import sign_flip
 from soba_agent.experiments.stream.metrics import lag_range
 
 SIZES, TOPICS, RATES = (10, 40, 160), (1, 3, 10), (0.05, 0.2, 0.5, 0.9)

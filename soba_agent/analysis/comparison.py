@@ -1,57 +1,61 @@
 """Variants, of one run or of several, against the first of them, trial by trial."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from typing import Any
 
-from soba_agent.analysis import gate, metrics
+from soba_agent.analysis import decision, gate, metrics
 from soba_agent.analysis.comparison_figures import (
     ComparedSide,
     ComparisonReport,
-    Gate,
     RankedSide,
     SideDifferences,
-    SideGate,
 )
 from soba_agent.analysis.figures import ReportWarning, SideFigures
-from soba_agent.analysis.pairing import Side, paired
-from soba_agent.analysis.ranking import SideAnswers, rank
-from soba_agent.analysis.significance import as_family
+from soba_agent.analysis.pairing import Side, paired, sides_of
+from soba_agent.analysis.ranking import Ranking
+from soba_agent.analysis.settings import differing
+from soba_agent.analysis.significance import as_family, corrected
 from soba_agent.analysis.single import analyse_variant
 from soba_agent.analysis.table import ResultTable
 from soba_agent.errors import InputError
-from soba_agent.records import Design
-
-RunSides = tuple[str, list[Side]]  # a run's label, and its variants
+from soba_agent.records import Design, ProtocolName
 
 
 def compare(
-    runs: Sequence[tuple[str, Design, ResultTable]], margin: float | None = None
+    runs: Sequence[tuple[str, Design, ResultTable]],
+    margin: float | None = None,
+    asked: Design | None = None,
+    identities: Sequence[Mapping[str, Any]] = (),
 ) -> ComparisonReport:
     """Each run is (label, design, table). The first variant of the first run is the baseline.
 
-    With a `margin`, which is a fraction, the report has a regression gate.
+    With a `margin`, which is a fraction, the report has a regression gate. `asked` has the figure
+    that decides and the tolerance, in place of the first run's. `identities` are by side.
     """
-    by_run = list(_sides(runs))
+    by_run = [sides_of(*run, is_alone=len(runs) == 1) for run in runs]
     sides = [side for _, own in by_run for side in own]
     if len(sides) < 2:
         raise InputError("There is nothing to compare: give two runs, or one run with variants.")
-    pairs = {
-        (side.label, protocol): grids
+    found = {
+        (side.label, protocol): metrics.differences(*grids)
         for side in sides[1:]
         for protocol, grids in paired(side, sides[0]).items()
     }
-    experiment = sides[0].table.experiment
-    found = as_family({pair: metrics.differences(*both) for pair, both in pairs.items()})
-    described = [_describe(run, side) for run, own in by_run for side in own]
-    compared = {each.label: each for each, _ in described}
+    rankings = decision.rankings(sides, asked or sides[0].design)
+    _correct(found, rankings)
+    settings = iter(differing(sides, identities))
+    described = [_describe(run, side, next(settings)) for run, own in by_run for side in own]
+    compared = [each for each, _ in described]
     inputs = dict.fromkeys(message for side in sides for message in side.design.cautions)
+    gated = None if margin is None else gate.of_runs(by_run, margin)
+    decided = decision.of_sides(sides, rankings)
     return ComparisonReport(
         baseline=sides[0].label,
-        experiment=experiment,
+        experiment=sides[0].table.experiment,
         simulated=any(side.variant.simulated for side in sides),
         max_size=min(filter(None, (side.design.max_size for side in sides)), default=None),
-        ranking=tuple(_ranking(sides, [*compared.values()])),
-        sides=tuple(compared.values()),
+        ranking=tuple(e for each in rankings.items() for e in _ranked(sides, compared, *each)),
+        sides=tuple(compared),
         differences=tuple(
             SideDifferences(
                 **differences,
@@ -67,75 +71,56 @@ def compare(
             *(ReportWarning(code="input", message=message) for message in inputs),
             *(warning for _, warnings in described for warning in warnings),
         ),
-        gate=None if margin is None else _gate(by_run, compared, margin),
+        sequential=any(side.design.horizon for side in sides),
+        decision=decision.of_gate(gated, decided) if gated else decided,
+        gate=gated,
     )
 
 
-def _ranking(sides: Sequence[Side], compared: Sequence[ComparedSide]) -> Iterator[RankedSide]:
-    for protocol in dict.fromkeys(name for side in sides for name in side.variant.protocols):
-        scores = {
-            side.label: SideAnswers.of(side.table.grid(side.design, side.variant, protocol))
-            for side in sides
-            if protocol in side.variant.protocols
-        }
-        yield from rank(compared, scores, protocol, sides[0].table.experiment)
+def _correct(
+    found: dict[tuple[str, ProtocolName], dict[str, Any]], rankings: Mapping[ProtocolName, Ranking]
+) -> None:
+    """The figure that decides and its guard are tested as in the ranking. The rest are a family."""
+    deciding = [
+        (own, metric.name, own.pop(metric.name), len(rankings[protocol].pairs))
+        for (_, protocol), own in found.items()
+        for metric in rankings[protocol].by.metrics
+        if own.get(metric.name)
+    ]
+    as_family(found)
+    for own, name, difference, tests in deciding:
+        own[name] = corrected(difference, max(1, tests))
 
 
-def _gate(runs: Sequence[RunSides], compared: Mapping[str, ComparedSide], margin: float) -> Gate:
-    found: list[SideGate] = []
-    for run, side, baseline in _gated_pairs(runs):
-        protocols = baseline.variant.protocols
-        if side is None:
-            absent = partial(SideGate, label=run, baseline=baseline.label, outcome="unmatched")
-            found += (
-                absent(protocol=p, unmatched={"variant": baseline.variant.name}) for p in protocols
-            )
-            continue
-        if side.variant.simulated != baseline.variant.simulated:
-            raise InputError(
-                f"Of {side.label} and {baseline.label}, only one is simulated, so a gate between "
-                "them would mean nothing."
-            )
-        paired(side, baseline)  # which refuses trials that differ
-        for protocol in protocols:
-            figures = (compared[one.label].protocols.get(protocol) for one in (side, baseline))
-            verdicts = {each.verdict for each in figures if each}
-            found.append(gate.side_gate(side, baseline, protocol, verdicts, margin))
-    return Gate(margin=margin, passed=all(s.outcome == "pass" for s in found), sides=tuple(found))
+def _ranked(
+    sides: Sequence[Side],
+    compared: Sequence[ComparedSide],
+    protocol: ProtocolName,
+    ranking: Ranking,
+) -> list[RankedSide]:
+    """The best first."""
+    shown = [each.name for each in (*sides[0].table.experiment.headline, *ranking.by.metrics)]
+    entries = [
+        RankedSide(
+            label=side.label,
+            protocol=protocol,
+            rank=ranking.ranks.get(side.label),
+            tied_with=tuple(ranking.tied_with(side.label)) * (side.label in ranking.grids),
+            verdict=its.verdict,
+            figures={name: its.labels[name] for name in shown},
+            recalled_tokens=its.recalled_tokens,
+            total_usage=its.total_usage,
+        )
+        for side in compared
+        if (its := side.protocols.get(protocol))
+    ]
+    return sorted(entries, key=lambda e: (not e.rank, e.rank, ranking.order.get(e.label, 0)))
 
 
-def _gated_pairs(runs: Sequence[RunSides]) -> Iterator[tuple[str, Side | None, Side]]:
-    """The candidate's run, the candidate if the run has one, and its baseline.
-
-    If the first of several runs has variants, each of them needs a namesake in every other run.
-    """
-    (first, baselines), *others = runs
-    if not others or len(baselines) == 1:
-        pairs = ((run, side) for run, own in runs for side in own if side is not baselines[0])
-        yield from ((run, side, baselines[0]) for run, side in pairs)
-        return
-    for run, own in others:
-        named = {side.variant.name: side for side in own}
-        yield from ((run, named.pop(each.variant.name, None), each) for each in baselines)
-        for name, side in named.items():
-            raise InputError(
-                f"{first} has several variants, and none is named {name!r}, so {side.label} has "
-                "no baseline. Name the variants alike in both runs."
-            )
-
-
-def _sides(runs: Sequence[tuple[str, Design, ResultTable]]) -> Iterator[RunSides]:
-    """Runs have labels of their own, and so have the variants of each."""
-    for run, design, table in runs:
-        sides = []
-        for variant in design.variants:
-            name = run if len(design.variants) == 1 else f"{run}/{variant.name}"
-            sides.append(Side(variant.name if len(runs) == 1 else name, design, table, variant))
-        yield run, sides
-
-
-def _describe(run: str, side: Side) -> tuple[ComparedSide, list[ReportWarning]]:
-    report, warnings = analyse_variant(side.design, side.table, side.variant)
+def _describe(
+    run: str, side: Side, differs: dict[str, str]
+) -> tuple[ComparedSide, list[ReportWarning]]:
+    report, warnings = analyse_variant(side)
     single = (name for name, metric in side.table.experiment.by_name.items() if not metric.parts)
     shown = {*SideFigures.model_fields, *single, "counts", "scenarios"}
     compared = ComparedSide(
@@ -143,6 +128,7 @@ def _describe(run: str, side: Side) -> tuple[ComparedSide, list[ReportWarning]]:
         run=run,
         simulated=report.simulated,
         settings=side.variant,
+        differs=differs,
         protocols={
             protocol: SideFigures(**{key: value for key, value in figures if key in shown})
             for protocol, figures in report.protocols.items()
@@ -176,4 +162,4 @@ def _warnings(sides: Sequence[Side]) -> Iterator[ReportWarning]:
 
 def _extent(design: Design) -> str:
     repeated = f" in {design.replicates} replicates" if design.replicates > 1 else ""
-    return f"{design.size:,} quartets{repeated}"
+    return f"{design.played:,} quartets{repeated}"

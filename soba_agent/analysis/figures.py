@@ -4,12 +4,14 @@ Rates and their differences are fractions. A figure with nothing to count has th
 whole part that does not apply to a run is None or empty.
 """
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from soba_agent.records import (
     Declaration,
+    Design,
     Estimate,
     Finding,
     InvalidCause,
@@ -26,6 +28,8 @@ MAX_MISSING = 0.05
 # Only scenarios have the last two.
 Verdict = Literal["pass", "fail", "incomplete", "invalid", "undecided", "not_run"]
 DECIDED: tuple[Verdict, ...] = ("pass", "fail")
+Outcome = Literal[Verdict, "better", "worse", "same"]
+GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "unmatched", "invalid", "leak"]
 LinePosition = Literal["clears", "straddles", "misses"]  # of an interval, against a pass line
 Bound = Literal["at_least", "at_most", "unknown"]
 
@@ -43,7 +47,7 @@ class Difference(Estimate):
     """A difference paired by quartet, with its test. The interval is not adjusted."""
 
     p: float | None  # two-sided, by sign flips on quartets; None: no pairs
-    p_adjusted: float | None  # by Holm within its family; equal to `p` for the primary test
+    p_adjusted: float | None  # for the other tests of its family, and for a run's other looks
     distinguishable: bool  # p_adjusted is at most 0.05, whatever the interval shows
 
     @property
@@ -156,9 +160,79 @@ class VariantReport(Record):
     total_usage: Usage
 
 
+class GateCheck(Record):
+    figure: str  # a metric's name, or an arm of a scenario
+    worse_by: Estimate  # paired. Positive: less accuracy, or more errors
+    outcome: GateOutcome
+    quartets_needed: int | None  # if too small; None also if no run of a sane size would do
+    example: str | None = None  # the id of a trial in which the candidate did worse
+
+
+class SideGate(Record):
+    """One candidate against its baseline, under one protocol."""
+
+    label: str
+    baseline: str
+    protocol: ProtocolName
+    outcome: GateOutcome
+    unmatched: dict[str, str] = Field(default_factory=dict)  # settings that only the baseline had
+    quartets: int = 0
+    missing: int = 0  # trials of the baseline's size that either side lacks
+    quartets_needed: int | None = None
+    checks: tuple[GateCheck, ...] = ()  # none if the sides are unmatched, or one is invalid
+
+
+class Gate(Record):
+    margin: float  # a fraction, like the differences
+    passed: bool
+    sides: tuple[SideGate, ...]
+
+
+class SideOutcome(Record):
+    """One candidate less its baseline, or one arm less another."""
+
+    label: str
+    baseline: str
+    outcome: Outcome
+    difference: Difference  # in the figure that decides
+    guard: Difference | None
+
+
+class Decision(Record):
+    """The answer to the one question that a run or a comparison was asked."""
+
+    question: Literal["verdict", "comparison", "arms", "gate"]
+    outcome: Outcome
+    firm: bool  # more trials are not needed
+    protocol: ProtocolName | None = None  # this and the rest: if sides or arms are compared
+    figure: str | None = None
+    guard: str | None = None
+    tolerance: float | None = None  # a fraction
+    best: tuple[str, ...] = ()  # the sides than which none is shown to be better, the best first
+    sides: tuple[SideOutcome, ...] = ()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a run lies, and what its next command would be. Two reports may be equal without it."""
+
+    folder: str = field(compare=False)  # empty: it is not kept
+    command: dict[str, Any] | None = field(compare=False)  # as its manifest has it
+    design: Design = field(compare=False)
+    spent: Usage = field(compare=False)
+    trials: int = field(compare=False)  # that it has completed
+    can_go_on: bool = field(compare=False)
+
+    @property
+    def missing(self) -> int:
+        return sum(self.design.draws.values()) * self.design.replicates - self.trials
+
+
 class Report(Record):
     name: str
     size: int  # quartets
+    planned_size: int  # more than that, if a decision stopped it
+    sequential: bool  # its intervals and tests allow for stopping early
     max_size: int | None  # the quartets that the user's facts fill; None: facts are invented
     seed: int
     replicates: int
@@ -169,3 +243,6 @@ class Report(Record):
     comparable: bool  # there are several variants, and `soba compare` can pair them
     warnings: tuple[ReportWarning, ...]
     spent: dict[Purpose, Usage] | None  # what the run really paid: shared calls once; None: unknown
+    decision: Decision
+    gate: Gate | None = None  # against the run's `baseline`
+    origins: tuple[Origin, ...] = Field((), exclude=True)  # its own is the last

@@ -6,7 +6,7 @@ hold at once, no correction for their number is needed.
 """
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,16 +14,17 @@ from typing import NamedTuple
 import numpy as np
 
 from soba_agent.analysis import common, metrics
-from soba_agent.analysis.comparison_figures import GateCheck, GateOutcome, SideGate
-from soba_agent.analysis.figures import Verdict
-from soba_agent.analysis.intervals import Bounds, Floats, by_quartet, mean, ratio
-from soba_agent.analysis.pairing import Side, grids
+from soba_agent.analysis.columns import Column
+from soba_agent.analysis.figures import Gate, GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.intervals import Bounds, Floats, by_quartet, mean
+from soba_agent.analysis.pairing import RunSides, Side, grids, paired
+from soba_agent.analysis.power import projected_reach, sizes_beyond, spread
 from soba_agent.analysis.scenarios import trial_scores
-from soba_agent.analysis.table import Grid
-from soba_agent.records import ACCURACY, ERROR, SHAPING, Estimate, Metric, ProtocolName
+from soba_agent.analysis.sequential import ALPHA, at_alpha
+from soba_agent.analysis.table import Grid, alpha_of
+from soba_agent.errors import InputError
+from soba_agent.records import ACCURACY, ERROR, SHAPING, Estimate, ProtocolName
 
-MAX_QUARTETS = 100_000  # that are proposed
-POWER_Z = 0.8416  # standard errors to spare, for a chance of 80%
 _GRAVITY: tuple[GateOutcome, ...] = ("pass", "too_small", "incomplete", "worse")
 _MAY_GROW = ("size", "replicates", "iterations")
 
@@ -34,6 +35,13 @@ class PairedErrors(NamedTuple):
     ours: Floats
     theirs: Floats
     worst: float = 1  # the highest score
+    ids: Column | None = None  # of the trials, in the same shape
+
+    @property
+    def example(self) -> str | None:
+        """The first trial in which the candidate did worse."""
+        found = () if self.ids is None else self.ids[self.measured > 0]
+        return next(iter(found), None)
 
     @property
     def bounds(self) -> Bounds:
@@ -49,24 +57,16 @@ class PairedErrors(NamedTuple):
         return np.nan_to_num(self.ours, nan=self.worst) - self.theirs
 
 
-def errors(metric: Metric, grid: Grid) -> Floats | None:
-    """Its scores, measured from the best that there is."""
-    if (scores := metrics.scores(metric, grid)) is None:
-        return None
-    low, high = metrics.bounds(metric) or (0, 1)
-    return high - scores if metric.worse == "lower" else scores - low
-
-
 def paired_errors(grid: Grid, baseline: Grid) -> dict[str, PairedErrors]:
     """In each gated metric that the baseline has. Its settings say which answers are meant."""
     found = {}
     for name, metric in baseline.experiment.by_name.items():
-        is_gated = metric.gated(baseline) if callable(metric.gated) else metric.gated
-        if metric.worse and is_gated and (theirs := errors(metric, baseline)) is not None:
-            ours = errors(metric, replace(grid, variant=baseline.variant))
+        if metric.is_gated(baseline) and (theirs := metrics.errors(metric, baseline)) is not None:
+            ours = metrics.errors(metric, replace(grid, variant=baseline.variant))
             low, high = metrics.bounds(metric) or (0, 1)
+            ids = grid.column("id")[..., grid.arm(metric.arms[0]) if metric.arms else slice(None)]
             found[name] = PairedErrors(
-                theirs * np.nan if ours is None else ours, theirs, high - low
+                theirs * np.nan if ours is None else ours, theirs, high - low, ids
             )
     return found
 
@@ -77,7 +77,9 @@ def unmatched(side: Side, baseline: Side, protocol: ProtocolName) -> dict[str, s
     # The model, the memory and the prompts are what is tested. These make the test another one.
     fixed = (key for key in ("readout", *SHAPING) if key not in (*_MAY_GROW, "sources"))
     keys = [key for key in fixed if ours[key] != theirs[key]]
-    keys += [key for key in _MAY_GROW if ours[key] < theirs[key]]
+    ours["size"], theirs["size"] = side.design.size, baseline.design.played
+    is_excused = {"size": side.design.horizon}  # it is gated on the draws that both have
+    keys += [key for key in _MAY_GROW if ours[key] < theirs[key] and not is_excused.get(key)]
     found = {key: str(theirs[key]) for key in keys}
     if protocol not in side.variant.protocols:
         found["protocol"] = protocol
@@ -86,28 +88,72 @@ def unmatched(side: Side, baseline: Side, protocol: ProtocolName) -> dict[str, s
     return found
 
 
-def side_gate(
-    side: Side, baseline: Side, protocol: ProtocolName, verdicts: Collection[Verdict], margin: float
-) -> SideGate:
+def of_runs(runs: Sequence[RunSides], margin: float) -> Gate:
+    found: list[SideGate] = []
+    for run, side, baseline in gated_pairs(runs):
+        protocols = baseline.variant.protocols
+        if side is None:
+            absent = partial(SideGate, label=run, baseline=baseline.label, outcome="unmatched")
+            found += (
+                absent(protocol=p, unmatched={"variant": baseline.variant.name}) for p in protocols
+            )
+            continue
+        check_both_real(side, baseline)
+        paired(side, baseline)  # which refuses trials that differ
+        found += (_side_gate(side, baseline, protocol, margin) for protocol in protocols)
+    return Gate(margin=margin, passed=all(s.outcome == "pass" for s in found), sides=tuple(found))
+
+
+def check_both_real(side: Side, baseline: Side) -> None:
+    if side.variant.simulated != baseline.variant.simulated:
+        raise InputError(
+            f"Of {side.label} and {baseline.label}, only one is simulated, so a gate between "
+            "them would mean nothing."
+        )
+
+
+def gated_pairs(runs: Sequence[RunSides]) -> Iterator[tuple[str, Side | None, Side]]:
+    """The candidate's run, the candidate if the run has one, and its baseline.
+
+    If the first of several runs has variants, each of them needs a namesake in every other run.
+    """
+    (first, baselines), *others = runs
+    if not others or len(baselines) == 1:
+        pairs = ((run, side) for run, own in runs for side in own if side is not baselines[0])
+        yield from ((run, side, baselines[0]) for run, side in pairs)
+        return
+    for run, own in others:
+        named = {side.variant.name: side for side in own}
+        yield from ((run, named.pop(each.variant.name, None), each) for each in baselines)
+        for name, side in named.items():
+            raise InputError(
+                f"{first} has several variants, and none is named {name!r}, so {side.label} has "
+                "no baseline. Name the variants alike in both runs."
+            )
+
+
+def _side_gate(side: Side, baseline: Side, protocol: ProtocolName, margin: float) -> SideGate:
     """An error rate that none of the baseline's trials could have, as in a control, is left out."""
     gate = partial(SideGate, label=side.label, baseline=baseline.label, protocol=protocol)
     if "leak" in (side.variant.failed_check, baseline.variant.failed_check):
         return gate(outcome="leak")
     if settings := unmatched(side, baseline, protocol):
         return gate(outcome="unmatched", unmatched=settings)
+    verdicts = {one.verdicts[protocol].verdict for one in (side, baseline)}
     if "invalid" in verdicts:
         return gate(outcome="invalid")
     ours, theirs = grids(side, baseline, protocol)
     size = len({*ours.column("quartet")[ours.present & theirs.present]})
     missing = common.counts(ours).missing + common.counts(theirs).missing
     has_gaps = theirs.where({"outcome": ERROR}).any() and not baseline.variant.control
-    checks = [
-        check(name, pair, margin, size)
-        for name, pair in paired_errors(ours, theirs).items()
-        if name == ACCURACY.name or has_gaps or not np.isnan(pair.theirs).all()
-    ]
-    if theirs.experiment.scenarios:
-        checks = list(_scenario_checks(ours, theirs, margin, size))
+    with at_alpha(alpha_of(ours, theirs)):
+        checks = [
+            check(name, pair, margin, size)
+            for name, pair in paired_errors(ours, theirs).items()
+            if name == ACCURACY.name or has_gaps or not np.isnan(pair.theirs).all()
+        ]
+        if theirs.experiment.scenarios:
+            checks = list(_scenario_checks(ours, theirs, margin, size))
     outcome = max((each.outcome for each in checks), key=_GRAVITY.index, default="incomplete")
     is_unfinished = "incomplete" in verdicts or (theirs.completed & ~ours.present).any()
     if (is_unfinished and outcome != "worse") or (missing and outcome == "too_small"):
@@ -135,8 +181,10 @@ def _scenario_checks(ours: Grid, theirs: Grid, margin: float, size: int) -> Iter
         yield check(ACCURACY.name, pair, margin, size)
     for scenario in scenarios:
         for arm in scenario.sources:
-            new, old = (trial_scores(each.of_scenario(scenario), arm) for each in (ours, theirs))
-            pair = PairedErrors(1 - new, 1 - old)
+            own = [each.of_scenario(scenario) for each in (ours, theirs)]
+            new, old = (trial_scores(each, arm) for each in own)
+            ids = own[0].column("id")[:, :: ours.subjects, ours.arm(arm)]
+            pair = PairedErrors(1 - new, 1 - old, ids=ids)
             if np.isnan(pair.theirs).all():
                 continue
             worse_by, at_worst = mean(pair.measured, pair.bounds), np.nanmean(pair.at_worst)
@@ -147,7 +195,11 @@ def _scenario_checks(ours: Grid, theirs: Grid, margin: float, size: int) -> Iter
             needed = _quartets_needed(pair, margin, size) if outcome == "too_small" else None
             if outcome != "pass" or not scenario.is_sampled:
                 yield GateCheck(
-                    figure=arm, worse_by=worse_by, outcome=outcome, quartets_needed=needed
+                    figure=arm,
+                    worse_by=worse_by,
+                    outcome=outcome,
+                    quartets_needed=needed,
+                    example=pair.example,
                 )
 
 
@@ -156,7 +208,13 @@ def check(name: str, pair: PairedErrors, margin: float, size: int) -> GateCheck:
     worse_by = mean(pair.measured, pair.bounds)
     outcome = _outcome(worse_by, mean(pair.at_worst, pair.bounds), margin)
     needed = _quartets_needed(pair, margin, size) if outcome == "too_small" else None
-    return GateCheck(figure=name, worse_by=worse_by, outcome=outcome, quartets_needed=needed)
+    return GateCheck(
+        figure=name,
+        worse_by=worse_by,
+        outcome=outcome,
+        quartets_needed=needed,
+        example=pair.example,
+    )
 
 
 def is_within(worse_by: Estimate, margin: float) -> bool:
@@ -173,40 +231,16 @@ def _outcome(measured: Estimate, at_worst: Estimate, margin: float) -> GateOutco
     return "incomplete" if measured.high < margin else "too_small"
 
 
+@at_alpha(ALPHA)
 def _quartets_needed(pair: PairedErrors, margin: float, size: int) -> int | None:
-    """To pass or to be found worse, with a chance of 80% if later quartets are like these."""
+    """For a new run to pass or to be found worse, with a chance of 80% if it is like this one."""
     sums, counts = by_quartet(pair.measured)
     seen = sums.sum() / counts.sum()
     # An advantage in a small run is partly luck, and counting on it would propose too few.
-    expected = max(seen, min(0, seen + _spread(sums, counts) / math.sqrt(len(sums))))
+    expected = max(seen, min(0, seen + spread(sums, counts) / math.sqrt(len(sums))))
     for quartets in sizes_beyond(size):
         used = round(quartets * len(sums) / size)
         below, above = projected_reach(sums, counts, used, pair.bounds)
         if expected + above < margin or (seen >= margin and seen - below > 0):
             return quartets
     return None
-
-
-def projected_reach(
-    sums: Floats, counts: Floats, quartets: int, bounds: Bounds
-) -> tuple[float, float]:
-    """How far below and above today's estimate a larger run's interval may reach.
-
-    Each end stays within that reach with a chance of 80%, if later quartets are like these.
-    """
-    then = ratio(np.resize(sums, quartets), np.resize(counts, quartets), bounds, trials=0)
-    assert then.value is not None and then.low is not None and then.high is not None
-    spare = POWER_Z * _spread(sums, counts) / math.sqrt(quartets)
-    return then.value - then.low + spare, then.high - then.value + spare
-
-
-def _spread(sums: Floats, counts: Floats) -> float:
-    return float(np.std((sums - sums.sum() / counts.sum() * counts) / counts.mean()))
-
-
-def sizes_beyond(size: int) -> Iterator[int]:
-    """Round numbers, about a tenth apart."""
-    while size < MAX_QUARTETS:
-        step = 10 ** max(0, len(str(size)) - 2)
-        size = math.ceil(1.1 * size / step + 1e-9) * step
-        yield size

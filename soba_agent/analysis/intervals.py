@@ -1,15 +1,18 @@
 """95% intervals that treat the quartet, not the trial, as the unit that was sampled.
 
 Scores are arrays whose first axis is the quartet. NaN marks a trial that does not count, so that
-the difference of two arrays is already paired on what both sides completed.
+the difference of two arrays is already paired on what both sides completed. In a run that stops
+early an interval is taken at the level of its look, and so is wider.
 """
 
 import math
 from functools import cache, lru_cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
+from soba_agent.analysis.sequential import ALPHA, current_alpha
 from soba_agent.records import Estimate
 
 Floats = NDArray[np.float64]
@@ -18,12 +21,11 @@ Bounds = tuple[float, float]
 
 RATE: Bounds = (0.0, 1.0)
 PAIRED: Bounds = (-1.0, 1.0)
-DRAWS = 4000
+DRAWS, DRAWS_AT_A_LOOK = 4000, 20_000
 # Of one pseudo-quartet, the share put at the end of the range that a bound faces. With 0.5 a rate's
 # coverage dips to 88% at some true values; with 1 (Clopper-Pearson) intervals are needlessly wide.
 LEAN = 0.8
 MAX_GROUPS = 250  # distinct quartets; past this the bootstrap is slow and a t interval is as good
-Z = 1.959963984540054
 
 
 def by_quartet(scores: Floats) -> tuple[Floats, Floats]:
@@ -62,24 +64,25 @@ def _bootstrap(sums: Floats, counts: Floats, score_range: Bounds) -> Bounds | No
     if len(groups) > MAX_GROUPS:
         bounds = _t_interval(sums, counts)
         return bounds and (max(bounds[0], score_range[0]), min(bounds[1], score_range[1]))
-    weights = np.stack([_weights(place, int(size)) for place, size in enumerate(sizes)])
-    near, far = _pseudo_weights() * counts.mean()
+    draws = DRAWS if current_alpha() == ALPHA else DRAWS_AT_A_LOOK
+    weights = np.stack([_weights(place, int(size), draws) for place, size in enumerate(sizes)])
+    near, far = _pseudo_weights(draws) * counts.mean()
     above, below = np.array([groups.real, groups.imag]) @ weights
     below += near + far
     lows = (above + near * score_range[0] + far * score_range[1]) / below
     highs = (above + near * score_range[1] + far * score_range[0]) / below
-    tail = DRAWS // 40
+    tail = int(draws * current_alpha() / 2 + 1e-9)
     return float(np.partition(lows, tail)[tail]), float(np.partition(highs, ~tail)[~tail])
 
 
 @lru_cache(maxsize=512)
-def _weights(place: int, size: int) -> Floats:
-    return np.random.default_rng([place, size]).standard_gamma(size, DRAWS)
+def _weights(place: int, size: int, draws: int) -> Floats:
+    return np.random.default_rng([place, size]).standard_gamma(size, draws)
 
 
 @cache
-def _pseudo_weights() -> Floats:
-    return np.random.default_rng(0).standard_gamma([[LEAN], [1 - LEAN]], (2, DRAWS))
+def _pseudo_weights(draws: int) -> Floats:
+    return np.random.default_rng(0).standard_gamma([[LEAN], [1 - LEAN]], (2, draws))
 
 
 def _t_interval(sums: Floats, counts: Floats) -> Bounds | None:
@@ -91,21 +94,19 @@ def _t_interval(sums: Floats, counts: Floats) -> Bounds | None:
     residuals = (sums - value * counts) / counts.mean()
     spread = float(residuals.std(ddof=1))
     skew = float(np.mean((residuals / spread) ** 3)) if spread else 0.0
-    t = t_quantile(n - 1)
+    t = t_quantile(n - 1, current_alpha())
     shift = skew * (2 * t * t + 1) / (6 * math.sqrt(n))  # the first Edgeworth term
     error = spread / math.sqrt(n)
     return value - (t - min(shift, 0)) * error, value + (t + max(shift, 0)) * error
 
 
-def t_quantile(df: int) -> float:
-    """The 97.5% point of Student's t, by the Cornish-Fisher series where that is accurate."""
-    if df <= 4:
-        return (12.706205, 4.302653, 3.182446, 2.776445)[df - 1]
-    terms = (
-        Z,
-        (Z**3 + Z) / 4,
-        (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
-        (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
-        (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
-    )
-    return math.fsum(term / df**power for power, term in enumerate(terms))
+def z_quantile() -> float:
+    return NormalDist().inv_cdf(1 - current_alpha() / 2)
+
+
+@lru_cache(maxsize=512)
+def t_quantile(df: int, alpha: float = ALPHA) -> float:
+    """Of Student's t, two-sided. The angle atan(t / sqrt(df)) has the density cos^(df - 1)."""
+    edges = np.linspace(0, min(math.pi / 2, 12 / math.sqrt(df)), 20_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (df - 1))
+    return math.sqrt(df) * math.tan(np.interp((1 - alpha) * mass[-1], mass, edges[1:]))

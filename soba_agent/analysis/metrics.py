@@ -7,8 +7,9 @@ import numpy as np
 
 from soba_agent.analysis.figures import Figures
 from soba_agent.analysis.intervals import Bounds, Floats, mean
+from soba_agent.analysis.sequential import at_alpha
 from soba_agent.analysis.significance import difference
-from soba_agent.analysis.table import Grid, only
+from soba_agent.analysis.table import Grid, alpha_of, only
 from soba_agent.records import Metric
 
 
@@ -40,9 +41,17 @@ def scores(metric: Metric, grid: Grid) -> Floats | None:
     return selected_scores(metric, chosen) if isinstance(chosen, Grid) else None
 
 
+def errors(metric: Metric, grid: Grid) -> Floats | None:
+    """Its scores, measured from the best that there is."""
+    if (found := scores(metric, grid)) is None:
+        return None
+    low, high = bounds(metric) or (0, 1)
+    return high - found if metric.worse == "lower" else found - low
+
+
 def selected_scores(metric: Metric, grid: Grid) -> Floats | None:
     """The same, where `select` has chosen the answers. None: it does not apply."""
-    found = _values(metric, grid)
+    found = _values(metric, grid := grid.balanced)
     if found is None:
         return None
     if metric.less is not None:
@@ -59,6 +68,11 @@ def bounds(metric: Metric) -> Bounds | None:
     for _ in range((len(metric.arms) == 2) + (metric.less is not None)):
         found = of_a_difference(found)
     return found
+
+
+def trials(metric: Metric) -> int:
+    """That go into one of its scores."""
+    return 2 if len(metric.arms) == 2 else 1
 
 
 def of_a_difference(of_each: Bounds | None) -> Bounds | None:
@@ -79,6 +93,11 @@ def _measured(metric: Metric, chosen: list[Any]) -> Any:
         return {level: _measured(metric, [each.get(level) for each in chosen]) for level in first}
     if isinstance(first, list):
         return tuple(_measured(metric, [each]) for each in first)
+    with at_alpha(alpha_of(*chosen)):
+        return _estimate(metric, chosen)
+
+
+def _estimate(metric: Metric, chosen: list[Grid]) -> Any:
     if callable(metric.estimator):
         return metric.estimator(metric, *chosen)
     if metric.parts:
@@ -87,7 +106,7 @@ def _measured(metric: Metric, chosen: list[Any]) -> Any:
     ours, *theirs = scored = [selected_scores(metric, grid) for grid in chosen]
     if ours is None or any(each is None for each in scored):
         return None
-    trials_each = 2 if len(metric.arms) == 2 else 1
+    trials_each = trials(metric)
     if theirs:
         change = ours - np.asarray(theirs[0])
         return difference(change, of_a_difference(bounds(metric)), trials_each=trials_each)

@@ -7,20 +7,23 @@ the effect, and is raised to it.
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
-from soba_agent.analysis.intervals import Floats
-from soba_agent.analysis.significance import ALPHA
+from soba_agent.analysis.intervals import Bounds, Floats, ratio
+from soba_agent.analysis.sequential import ALPHA
 from soba_agent.errors import InputError
 
 DISCORDANCE = 0.2
 POWER = 0.8
 MAX_SUMMED = 500  # discordant pairs expected; past this the normal curve is within 0.5 points
 MAX_QUARTETS = 10**9
+MAX_PROPOSED = 100_000  # quartets
+POWER_Z = 0.8416  # standard errors to spare, for a chance of 80%
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,7 @@ class PrimaryTest:
     share: float  # of all quartets, those that it uses
     scale: float = 1  # the figure, if the arms disagreed in the same way in every one of them
     min_size: int = 1  # with fewer quartets, the figure has no value
-    compared: int = 0  # if only `soba compare` tests it: the figures that it tests for each pair
-    comparisons: int = 1  # the pairs of sides in that comparison, under each protocol
+    alpha: float = ALPHA  # less, if it is one of several pairs, or the last look of a run
 
     def power(self, size: int, effect: float, discordance: float = DISCORDANCE) -> float:
         """The chance that a run of this size calls an effect of this size distinguishable."""
@@ -63,9 +65,7 @@ class PrimaryTest:
         return max(assumed, abs(effect) / self.scale)
 
     def _chance(self, size: int, effect: float, discordance: float) -> float:
-        """Under Holm's correction, at worst no other difference of the family is found."""
-        alpha = ALPHA / max(1, self.compared * self.comparisons)
-        return _power(round(size * self.share), abs(effect), discordance, alpha)
+        return _power(round(size * self.share), abs(effect), discordance, self.alpha)
 
     def _as_share(self, effect: float) -> float:
         if self.scale != 1 and not 0.001 <= abs(effect) <= self.scale:
@@ -103,6 +103,31 @@ def binomial(n: int, p: float, most: int) -> Floats:
     ways = np.concatenate([[0.0], np.cumsum(np.log((n - k[:-1]) / k[1:]))])
     chances: Floats = np.exp(ways + k * math.log(p) + (n - k) * math.log1p(-p))
     return chances
+
+
+def projected_reach(
+    sums: Floats, counts: Floats, quartets: int, bounds: Bounds
+) -> tuple[float, float]:
+    """How far below and above today's estimate a larger run's interval may reach.
+
+    Each end stays within that reach with a chance of 80%, if later quartets are like these.
+    """
+    then = ratio(np.resize(sums, quartets), np.resize(counts, quartets), bounds, trials=0)
+    assert then.value is not None and then.low is not None and then.high is not None
+    spare = POWER_Z * spread(sums, counts) / math.sqrt(quartets)
+    return then.value - then.low + spare, then.high - then.value + spare
+
+
+def spread(sums: Floats, counts: Floats) -> float:
+    return float(np.std((sums - sums.sum() / counts.sum() * counts) / counts.mean()))
+
+
+def sizes_beyond(size: int) -> Iterator[int]:
+    """Round numbers, about a tenth apart."""
+    while size < MAX_PROPOSED:
+        step = 10 ** max(0, len(str(size)) - 2)
+        size = math.ceil(1.1 * size / step + 1e-9) * step
+        yield size
 
 
 def _check(

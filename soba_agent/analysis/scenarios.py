@@ -15,8 +15,9 @@ import numpy as np
 from soba_agent.analysis.figures import MAX_MISSING, Figures, Lines, TrivialRuleScore, Verdict
 from soba_agent.analysis.intervals import RATE, Floats, Mask, mean, ratio
 from soba_agent.analysis.power import binomial
-from soba_agent.analysis.significance import ALPHA, difference
-from soba_agent.analysis.table import Grid
+from soba_agent.analysis.sequential import at_alpha, current_alpha
+from soba_agent.analysis.significance import difference
+from soba_agent.analysis.table import Grid, alpha_of
 from soba_agent.records import (
     ACCURACY,
     ASKED,
@@ -70,7 +71,11 @@ def figures(metric: Metric, grid: Grid) -> dict[str, Figures]:
         each for each in grid.experiment.scenarios if {*each.sources} & {*grid.variant.sources}
     ]
     tests = sum(bool(grid.planned.get(arm)) for s in chosen if s.is_sampled for arm in s.sources)
-    return {each.name: _scenario(grid.of_scenario(each), each, tests) for each in chosen}
+    found = {}
+    for each in chosen:
+        with at_alpha(alpha_of(own := grid.of_scenario(each))):
+            found[each.name] = _scenario(own, each, tests)
+    return found
 
 
 METRIC = Metric(
@@ -141,7 +146,7 @@ def _verdict(accuracy: Estimate, counts: ArmCounts, tests: int | None) -> Verdic
     if accuracy.value is not None and not ACCURACY.passes(accuracy.value):
         draws, line = accuracy.quartets, ACCURACY.line or 0
         right = math.ceil(accuracy.value * draws - 1e-9)
-        if tests is None or binomial(draws, line, right).sum() <= ALPHA / tests:
+        if tests is None or binomial(draws, line, right).sum() <= current_alpha() / tests:
             return "fail"
     if counts.missing > MAX_MISSING * planned:
         return "incomplete"
@@ -178,7 +183,7 @@ def lines(scenarios: Mapping[str, Figures]) -> Lines:
 
 def habit_scores(grid: Grid) -> dict[str, TrivialRuleScore]:
     """What each blanket habit would score on the trials that were scored."""
-    grid, found = grid.among(grid.scored), {}
+    grid, found = grid.among(grid.scored).balanced, {}
     for habit in HABITS if grid.present.any() else ():
         is_right = np.vectorize(lambda text, name=habit: name in (text or "").split(), [bool])
         with_habit = replace(grid, given={"correct": is_right(grid.column("habits"))})

@@ -77,7 +77,7 @@ def is_improvement(found: Difference) -> bool:
 def final_test(gains: Floats, is_penalised: bool, grids: Sequence[Grid], **more: Any) -> FinalTest:
     """`grids` are the start's and the winner's."""
     rates = {}
-    for name, (best, start, _) in paired_errors(grids[1], grids[0]).items():
+    for name, (best, start, *_) in paired_errors(grids[1], grids[0]).items():
         if grids[0].experiment.by_name[name].worse == "lower":
             best, start = 1 - best, 1 - start
         change = mean(best - start, PAIRED)

@@ -9,12 +9,12 @@ import numpy as np
 
 from soba_agent.analysis.figures import Difference
 from soba_agent.analysis.intervals import PAIRED, Bounds, Floats, by_quartet, ratio
+from soba_agent.analysis.sequential import ALPHA, current_alpha
 from soba_agent.records import Estimate
 
 Name = TypeVar("Name")
 Figures = TypeVar("Figures", bound=dict[Any, Any])
 
-ALPHA = 0.05
 GRID = 2**14  # steps in the null distribution
 MAX_EXACT = 1000  # quartets that differ; past this the normal curve is as good
 
@@ -29,9 +29,18 @@ def difference(
 
 
 def tested(estimate: Estimate, p: float | None) -> Difference:
-    return Difference(
-        **dict(estimate), p=p, p_adjusted=p, distinguishable=p is not None and p <= ALPHA
-    )
+    """In a run that stops early, `p_adjusted` allows for its other looks."""
+    found = Difference(**dict(estimate), p=p, p_adjusted=p, distinguishable=False)
+    return corrected(found, ALPHA / current_alpha())
+
+
+def corrected(found: Difference, tests: float) -> Difference:
+    """By Bonferroni's method."""
+    return found if found.p_adjusted is None else _with_p(found, found.p_adjusted * tests)
+
+
+def _with_p(found: Difference, p: float) -> Difference:
+    return found.model_copy(update={"p_adjusted": min(1.0, p), "distinguishable": p <= ALPHA})
 
 
 def sign_flip(sums: Floats) -> float:
@@ -71,9 +80,10 @@ def as_family(figures: Figures) -> Figures:
     A difference without pairs costs the others nothing.
     """
     places = list(_tested(figures))
-    for number, p in holm({n: node[key].p for n, (node, key) in enumerate(places)}).items():
+    alone = {number: node[key].p_adjusted for number, (node, key) in enumerate(places)}
+    for number, p in holm(alone).items():
         node, key = places[number]
-        node[key] = node[key].model_copy(update={"p_adjusted": p, "distinguishable": p <= ALPHA})
+        node[key] = _with_p(node[key], p)
     return figures
 
 

@@ -9,6 +9,7 @@ from soba_agent.analysis import metrics, verdict
 from soba_agent.analysis.baselines import baselines
 from soba_agent.analysis.check_warnings import check_warnings
 from soba_agent.analysis.common import all_metrics
+from soba_agent.analysis.decision import decide, of_verdicts
 from soba_agent.analysis.examples import examples, other_answers
 from soba_agent.analysis.figures import (
     Differences,
@@ -18,20 +19,18 @@ from soba_agent.analysis.figures import (
     VariantReport,
 )
 from soba_agent.analysis.intervals import by_quartet
-from soba_agent.analysis.pairing import Side, can_pair
+from soba_agent.analysis.pairing import Side, can_pair, sides_of
 from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.scenarios import habit_scores
 from soba_agent.analysis.significance import as_family
-from soba_agent.analysis.table import Grid, ResultTable
-from soba_agent.analysis.validity import why_invalid
+from soba_agent.analysis.table import Grid, ResultTable, alpha_of
+from soba_agent.analysis.validity import Judged
 from soba_agent.analysis.warnings import PLUGIN, protocol_warnings
 from soba_agent.records import (
     Design,
-    InvalidCause,
     ProtocolName,
     Purpose,
     Usage,
-    Variant,
     merge_usage,
     total,
 )
@@ -41,11 +40,14 @@ def analyse(
     design: Design, table: ResultTable, spent: dict[Purpose, Usage] | None = None
 ) -> Report:
     """Every figure of a run. `spent` is what the run really paid, and is passed through."""
-    analysed = [analyse_variant(design, table, variant) for variant in design.variants]
-    first, *others = (Side(each.name, design, table, each) for each in design.variants)
+    _, sides = sides_of(design.name, design, table, is_alone=True)
+    analysed = [*map(analyse_variant, sides)]
+    comparable = bool(sides[1:]) and all(can_pair(side, sides[0]) for side in sides[1:])
     return Report(
         name=design.name,
-        size=design.size,
+        size=design.played,
+        planned_size=design.size,
+        sequential=bool(design.horizon),
         max_size=design.max_size,
         seed=design.seed,
         replicates=design.replicates,
@@ -53,23 +55,22 @@ def analyse(
         experiment=table.experiment,
         simulated=any(variant.simulated for variant in design.variants),
         variants=tuple(report for report, _ in analysed),
-        comparable=bool(others) and all(can_pair(side, first) for side in others),
+        comparable=comparable,
         warnings=(
             *(ReportWarning(code="input", message=message) for message in design.cautions),
             *(warning for _, warnings in analysed for warning in warnings),
         ),
         spent=spent,
+        decision=decide(sides, design) if comparable or not sides[1:] else of_verdicts(sides),
     )
 
 
-def analyse_variant(
-    design: Design, table: ResultTable, variant: Variant
-) -> tuple[VariantReport, list[ReportWarning]]:
-    grids = {protocol: table.grid(design, variant, protocol) for protocol in variant.protocols}
+def analyse_variant(side: Side) -> tuple[VariantReport, list[ReportWarning]]:
+    variant, grids = side.variant, side.grids
     across = metrics.differences(grids["memory"], grids["dialogue"]) if len(grids) == 2 else {}
-    measured, across = _measured(grids, across)
+    measured, across = _measured(grids, across, side.design.compare_on)
     protocols = {
-        protocol: _protocol(grid, table, measured[protocol], why_invalid(grid, grids.values()))
+        protocol: _protocol(grid, side.table, measured[protocol], side.verdicts[protocol])
         for protocol, grid in grids.items()
     }
     usage = merge_usage(figures.usage for figures in protocols.values())
@@ -95,7 +96,7 @@ def analyse_variant(
 
 
 def _measured(
-    grids: Mapping[ProtocolName, Grid], across: dict[str, Any]
+    grids: Mapping[ProtocolName, Grid], across: dict[str, Any], deciding: str | None
 ) -> tuple[dict[ProtocolName, dict[str, Any]], dict[str, Any]]:
     """Every metric under each protocol, and `across` again, with each family's tests corrected."""
     families: dict[object, dict[Any, Any]] = {"variant": {"across": across}}
@@ -104,8 +105,8 @@ def _measured(
             family: object = (
                 metric.family if metric.family == "variant" else (protocol, metric.family)
             )
-            if name == grid.experiment.primary.name:
-                family = protocol
+            if name in (grid.experiment.primary.name, deciding):
+                family = protocol, name, None
             families.setdefault(family, {})[protocol, name] = metrics.measure(metric, grid)
     found = {key: its for family in families.values() for key, its in as_family(family).items()}
     by_protocol = {
@@ -116,13 +117,13 @@ def _measured(
 
 
 def _protocol(
-    grid: Grid, table: ResultTable, measured: dict[str, Any], invalid: InvalidCause | None
+    grid: Grid, table: ResultTable, measured: dict[str, Any], judged: Judged
 ) -> ProtocolReport:
-    usage, lines = grid.usage(), verdict.lines(grid, measured)
+    usage, (_, lines, invalid) = grid.usage(), judged
     tokens = grid.scores("recalled_tokens")
     figures = ProtocolReport(
         **measured,
-        verdict="invalid" if invalid else verdict.verdict(grid, measured),
+        verdict=judged.verdict,
         invalid_because=invalid,
         lines=lines,
         quartets_needed=None if invalid else verdict.quartets_needed(grid, lines),
@@ -158,4 +159,5 @@ def _detectable_effect(grid: Grid) -> float | None:
     sums, pairs = by_quartet(scores)
     if not len(sums):
         return None
-    return PrimaryTest(share=1).effect(len(sums), min(float(np.mean((sums / pairs) ** 2)), 1))
+    test = PrimaryTest(share=1, alpha=alpha_of(grid))
+    return test.effect(len(sums), min(float(np.mean((sums / pairs) ** 2)), 1))

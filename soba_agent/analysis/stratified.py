@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from soba_agent.analysis.figures import Difference
-from soba_agent.analysis.intervals import Bounds, Floats, Z, by_quartet
+from soba_agent.analysis.intervals import Bounds, Floats, by_quartet, z_quantile
 from soba_agent.analysis.significance import sign_flip, tested
 from soba_agent.records import Estimate
 
@@ -79,7 +79,7 @@ def interval_of_sum(
     spreads = (sizes * squares + added * (ends * ends).sum()) / padded - pulled**2
     # Without this, the spread of a stratum of few quartets would be too small on average.
     spreads *= np.maximum(padded, 2) / (np.maximum(padded, 2) - 1)
-    error = Z * math.sqrt(weights**2 @ (spreads / padded))
+    error = z_quantile() * math.sqrt(weights**2 @ (spreads / padded))
     centres, reach = (float(weights @ pulled), float(weights @ means)), np.outer(weights, ends)
     least, most = float(reach.min(axis=1).sum()), float(reach.max(axis=1).sum())
     return max(min(centres) - error, least), min(max(centres) + error, most)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from soba_agent.analysis.columns import Column, Columns, has_level
 from soba_agent.analysis.intervals import Floats, Mask
+from soba_agent.analysis.sequential import ALPHA, alpha_at
 from soba_agent.records import (
     ERROR,
     SWAPPED,
@@ -64,9 +65,9 @@ class Grid:
     experiment: Declaration
     variant: Variant
     rows: Columns
-    planned: Mapping[
-        str, int
-    ]  # trials by arm, including those beyond the grid, which have not begun
+    draws: Mapping[str, int]  # by arm, including those beyond the grid, which have not begun
+    plays: int  # of each draw
+    horizon: int | None  # as the run's Design has it
     subjects: int  # in each trial
     finals: Places
     places: Places
@@ -136,6 +137,29 @@ class Grid:
         given = {label: column[own] for label, column in self.given.items()}
         return replace(self, finals=self.finals[own], places=self.places[own], given=given)
 
+    @property
+    def planned(self) -> dict[str, int]:
+        """Trials, by arm."""
+        return {arm: draws * self.plays for arm, draws in self.draws.items()}
+
+    @cached_property
+    def size(self) -> int:
+        """The draws that all of its sampled arms have."""
+        fixed = self.variant.most_draws
+        arms = {*self.column("source")[self.present]} if self.experiment.scenarios else self.draws
+        return min((self.draws[arm] for arm in arms if arm not in fixed), default=0)
+
+    @property
+    def balanced(self) -> Self:
+        """If its scenarios stopped at different sizes, only the draws that all of them have.
+
+        Those that fail stop first, so a mean over all the trials would flatter.
+        """
+        if len({*self.draws.values()}) < 2 or not self.size:
+            return self
+        is_fixed = self.where({"source": tuple(self.variant.most_draws) or None})
+        return self.among(is_fixed | (self.column("quartet").astype(float) < self.size))
+
     @cached_property
     def present(self) -> Mask:
         return self.places >= 0
@@ -176,6 +200,13 @@ class Grid:
         return found
 
 
+def alpha_of(*grids: Grid) -> float:
+    """The level of the look at the draws that they share."""
+    if not (horizons := [grid.horizon for grid in grids if grid.horizon]):
+        return ALPHA
+    return min(alpha_at(min(grid.size for grid in grids), each) for each in horizons)
+
+
 @dataclass(frozen=True)
 class ResultTable:
     """All that an analysis needs of a run's results."""
@@ -212,9 +243,11 @@ class ResultTable:
         """Results that the design did not plan are left out."""
         extent, arms = extent or self.extent(design), _arm_places(self.experiment)
         rows = self._columns.get((variant.name, protocol)) or Columns()
-        finals = rows.matching({"final": True, "source": tuple(arms)})
+        sizes = {arm: variant.draws(arm, design.size) for arm in variant.sources}
+        finals = rows.matching({"final": True, "source": tuple(sizes)})
         place = np.array([rows[axis][finals] for axis in ("quartet", "replicate", "about")], int)
         inside = (extent > place.T).all(axis=1)
+        inside &= place[0] < np.array([sizes[arm] for arm in rows["source"][finals]], int)
         (quartet, replicate, about), finals = place[:, inside], finals[inside]
         scenario, arm = (
             np.array([arms[name] for name in rows["source"][finals]], int).reshape(-1, 2).T
@@ -233,8 +266,17 @@ class ResultTable:
         np.maximum.at(places, (draw, scenario, lap, replicate, about, arm), finals)
         flat = places.reshape(draws.max() * len(draws), -1, width)
         plays = design.replicates * (1 + variant.swaps)
-        planned = {a: variant.draws(a, design.size) * plays for a in variant.sources}
-        return Grid(self.experiment, variant, rows, planned, extent.subjects, flat, flat)
+        return Grid(
+            self.experiment,
+            variant,
+            rows,
+            sizes,
+            plays,
+            design.horizon,
+            extent.subjects,
+            flat,
+            flat,
+        )
 
 
 def _arm_places(experiment: Declaration) -> dict[str, tuple[int, int]]:

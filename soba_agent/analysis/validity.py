@@ -1,15 +1,36 @@
 """When a run's figures say nothing about its subject, so that it gets no verdict."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from soba_agent.analysis import metrics, scenarios
 from soba_agent.analysis.columns import has_level
 from soba_agent.analysis.common import NO_VALUE
+from soba_agent.analysis.figures import DECIDED, Lines, Verdict
 from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.table import Grid, only
-from soba_agent.analysis.verdict import lacks_trials
+from soba_agent.analysis.verdict import lacks_trials, lines, verdict
 from soba_agent.records import STATED, UNPARSED, InvalidCause
+
+
+class Judged(NamedTuple):
+    verdict: Verdict
+    lines: Lines
+    invalid_because: InvalidCause | None
+
+    @property
+    def is_firm(self) -> bool:
+        return self.verdict in DECIDED and self.lines.is_settled
+
+
+def judged(grid: Grid, of_variant: Iterable[Grid]) -> Judged:
+    """The verdict, from only the figures that it needs."""
+    needed = [scenarios.METRIC] if grid.experiment.scenarios else []
+    figures = {m.name: metrics.measure(m, grid) for m in (*grid.experiment.with_lines, *needed)}
+    cause = why_invalid(grid, of_variant)
+    return Judged("invalid" if cause else verdict(grid, figures), lines(grid, figures), cause)
 
 
 def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:

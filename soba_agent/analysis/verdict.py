@@ -8,8 +8,8 @@ import numpy as np
 from soba_agent.analysis import metrics, scenarios
 from soba_agent.analysis.common import counts
 from soba_agent.analysis.figures import MAX_MISSING, LinePosition, Lines, Verdict
-from soba_agent.analysis.gate import errors, projected_reach, sizes_beyond
 from soba_agent.analysis.intervals import Floats, by_quartet
+from soba_agent.analysis.power import projected_reach, sizes_beyond
 from soba_agent.analysis.table import Grid
 from soba_agent.records import ACCURACY, Metric
 
@@ -54,7 +54,7 @@ def quartets_needed(grid: Grid, found: Lines) -> int | None:
     size = int(grid.completed.any(axis=(1, 2)).sum())
     if found.is_settled or grid.experiment.scenarios or not size:
         return None
-    scored = ((metric, errors(metric, grid)) for metric in grid.experiment.with_lines)
+    scored = ((metric, metrics.errors(metric, grid)) for metric in grid.experiment.with_lines)
     totals = [(m, *by_quartet(s)) for m, s in scored if s is not None and not np.isnan(s).all()]
     for quartets in sizes_beyond(size):
         if quartets > MAX_QUARTETS:

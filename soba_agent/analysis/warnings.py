@@ -8,7 +8,8 @@ import numpy as np
 from soba_agent.analysis.common import NO_VALUE
 from soba_agent.analysis.figures import ProtocolReport, ReportWarning
 from soba_agent.analysis.intervals import by_quartet
-from soba_agent.analysis.significance import ALPHA, holm, sign_flip
+from soba_agent.analysis.sequential import ALPHA
+from soba_agent.analysis.significance import holm, sign_flip
 from soba_agent.analysis.table import Grid, only
 from soba_agent.records import OTHER, UNPARSED, ProtocolName
 

@@ -7,6 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,14 @@ from soba_agent.api.views import Run
 from soba_agent.concurrency.containment import plugins_contained
 from soba_agent.concurrency.event_loop import Watchdog, wait_for
 from soba_agent.runs.cluster.connection import Cluster
+from soba_agent.runs.command import as_given
 from soba_agent.runs.driver import Driver
 from soba_agent.runs.folder.paths import slug
+from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, forecast
 from soba_agent.runs.setups import Setups
-from soba_agent.studies.plan import plan_study
+from soba_agent.studies.plan import Plan, plan_study
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -44,6 +47,9 @@ def run(
     With `out`, the same call again resumes the run. If the run ends early (Ctrl-C, the budget,
     a refused key), what is done is returned, and `.stopped` gives the cause. With `fresh`, a
     run that the folder holds is first moved into its subfolder `previous-N`.
+
+    With `until_decided`, it stops as soon as `.report.decision` is firm. With `baseline`, a run or
+    its folder, that decision is the gate against it.
 
     To run on Dask, give one of `workers` (so many new processes on this machine), `scheduler`
     (an address) and `client`. Each worker plays `concurrency` trials at a time.
@@ -81,13 +87,25 @@ def dry_run(
 ) -> Forecast:
     """The calls, tokens and cost that `run` would take. No model is called."""
     folder = None if fresh else absolute(out)
-    setups = Setups(plan_study(study, settings), keyless=True)
+    setups = Setups(_planned(study, settings), keyless=True)
     return wait_for(forecast(setups, describe(setups), folder))
 
 
 def absolute(out: str | Path | None) -> Path | None:
     """Made absolute before a plug-in is imported, which may change the working folder."""
     return None if out is None else Path(out).expanduser().absolute()
+
+
+def _planned(study: StudyLike, settings: Mapping[str, Any]) -> Plan:
+    """A run has its baseline's size by default. Beyond that, no draw could decide the gate."""
+    if isinstance(baseline := settings.get("baseline"), Run):
+        settings = {**settings, "baseline": baseline.path}
+    plan = plan_study(study, settings)
+    if plan.study.baseline:
+        most, given = Folder(plan.study.baseline).manifest.design.played, plan.study.size
+        if not given or (plan.study.until_decided and given > most):
+            plan = plan_study(study, {**settings, "size": most})
+    return replace(plan, command=as_given(study, settings))
 
 
 def _driver(
@@ -99,7 +117,7 @@ def _driver(
     where: tuple[int | None, str | None, object],  # workers, scheduler, client
 ) -> Driver:
     folder = absolute(out)
-    planned = plan_study(study, settings)
+    planned = _planned(study, settings)
     cluster = Cluster.of(planned, *where)
     setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
     for caution in setups.design.cautions:
@@ -124,6 +142,7 @@ def _finished(driver: Driver, stopped: str | None, out: str | Path | None) -> Ru
             f"{done.ran:,}",
         )
     if out is None:
+        done._is_kept = False
         weakref.finalize(done, shutil.rmtree, driver.path.parent, ignore_errors=True)
     else:
         done._write_report()

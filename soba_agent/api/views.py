@@ -2,8 +2,10 @@
 
 import io
 import logging
+import os
 import re
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from os import PathLike
@@ -13,11 +15,24 @@ from typing import TYPE_CHECKING, Any, Literal
 from rich.console import Console
 
 from soba_agent import analysis
+from soba_agent.analysis.common import counts
+from soba_agent.analysis.figures import Decision, Origin, ReportWarning
 from soba_agent.analysis.search import SearchReport
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments.registry import declaration_of
-from soba_agent.records import Result, TracedResult, Variant, trial_names
-from soba_agent.report import export, transcript_rows
+from soba_agent.records import (
+    ProtocolName,
+    Purpose,
+    Result,
+    TracedResult,
+    Usage,
+    Variant,
+    total,
+    trial_names,
+)
+from soba_agent.report import ci, export, transcript_rows
+from soba_agent.report.content import cases
+from soba_agent.report.content.outline import page_of
 from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
 from soba_agent.report.markdown import report_markdown
 from soba_agent.report.plots.choice import plot
@@ -27,6 +42,7 @@ from soba_agent.runs.folder.lines import replace_file
 from soba_agent.runs.folder.paths import REPORT, TRACES, check_export
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.stored_trials import StoredTrials
+from soba_agent.studies.rules import check_compare_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,13 +69,35 @@ class _Shown:
         return report_fragment(self.report)
 
 
-class _Plotted(_Shown):
+class _Decided(_Shown, ABC):
+    """What a run and a comparison have, and a search has not."""
+
     def plot(self, kind: str | None = None, *, against: str | None = None) -> "Figure":
         """One of the report's charts. With `against`, a figure against a setting of a sweep."""
         return plot(self.report, kind, against)
 
+    def to_markdown(self, *, brief: bool | None = None) -> str:
+        """`brief`: in at most 25 lines, for a pull request. That is the default for a gate."""
+        if brief or (brief is None and self.report.decision.question == "gate"):
+            return ci.pull_request(page_of(self.report), self._cases)
+        return super().to_markdown()
 
-class Run(_Plotted):
+    def to_junit(self) -> str:
+        """JUnit XML, with a test case for each scenario or verdict, or for each check of a gate."""
+        return ci.junit(page_of(self.report), self._cases)
+
+    def assert_passed(self) -> None:
+        """For pytest. It fails if any case of `to_junit` does, with the failing conversations."""
+        __tracebackhide__ = True
+        if message := ci.assertion(page_of(self.report), self._cases):
+            raise AssertionError(message)
+
+    @property
+    @abstractmethod
+    def _cases(self) -> list[cases.Case]: ...
+
+
+class Run(_Decided):
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
     def __init__(
@@ -75,6 +113,7 @@ class Run(_Plotted):
         """Why the command that returned this run ended early, if it did."""
         self.ran, self.reused = ran, reused
         """The trials that that command played, and those that it found in the folder."""
+        self._is_kept = True
         self._folder = Folder(self.path.absolute())  # it is read later, from whatever folder
         self._design = self._folder.manifest.reported_design
         self._experiment, self._left_out = declaration_of(self._folder.manifest.declaration)
@@ -96,7 +135,16 @@ class Run(_Plotted):
     @cached_property
     def report(self) -> analysis.Report:
         """Every figure, in the shape of `soba report --json`."""
-        return analysis.analyse(self._design, self._table, self._folder.spent())
+        report = analysis.analyse(self._design, self._table, self._spent)
+        found: dict[str, Any] = {"origins": (self._origin,)}
+        try:
+            if gated := self._gated:
+                found = {key: getattr(gated.report, key) for key in ("origins", "gate", "decision")}
+        except InputError as error:
+            warning = ReportWarning(code="baseline", message=f"The gate cannot be run. {error}")
+            found["warnings"] = (warning, *report.warnings)
+            found["decision"] = Decision(question="gate", outcome="invalid", firm=False)
+        return report.model_copy(update=found)
 
     @cached_property
     def results(self) -> list[Result]:
@@ -128,6 +176,44 @@ class Run(_Plotted):
         if path.exists():
             raise InputError(f"{path} exists already.")
         return Run(shutil.copytree(self._folder.path, path))
+
+    @cached_property
+    def _gated(self) -> "Comparison | None":
+        if not self._design.baseline:
+            return None
+        path = (self._folder.path.resolve() / self._design.baseline).resolve()
+        baseline = Run(path if self.path.is_absolute() else os.path.relpath(path))
+        asked = self._design.model_dump(include={"compare_on", "tolerance"})
+        return compare(baseline, self, fail_if_worse=self._design.tolerance, **asked)
+
+    @cached_property
+    def _spent(self) -> dict[Purpose, Usage] | None:
+        return self._folder.spent()
+
+    @cached_property
+    def _origin(self) -> Origin:
+        """Each reply of an agent that made no metered call counts as one call."""
+        design, manifest = self._design, self._folder.manifest
+        grids = [self._table.grid(design, v, p) for v in design.variants for p in v.protocols]
+        usages = [self._spent] if self._spent else [grid.usage() for grid in grids]
+        spent = total(used for each in usages for used in each.values())
+        if unmetered := sum(grid.count("unmetered") for grid in grids):
+            spent += Usage(calls=unmetered, input_tokens=None, output_tokens=None, cost=None)
+        trials = sum(counts(grid).completed for grid in grids)
+        is_current = design.variants[0].revision == self._experiment.revision
+        folder = str(self.path) * self._is_kept
+        return Origin(folder, manifest.command, design, spent, trials, can_go_on=is_current)
+
+    @cached_property
+    def _cases(self) -> list[cases.Case]:
+        if self.report.gate and self._gated:
+            return self._gated._cases
+        found = cases.of_gate if self._design.baseline else cases.of_verdicts
+        return [*found(self.report, self._conversation)]
+
+    def _conversation(self, variant: str, protocol: ProtocolName, id: str) -> str:
+        plays = (p for p in self._trial(id) if (p[0].variant, p[0].protocol) == (variant, protocol))
+        return cases.conversation_of([*plays])
 
     def _write_report(self) -> None:
         try:
@@ -193,19 +279,24 @@ class Run(_Plotted):
         )
 
 
-class Comparison(_Plotted):
+class Comparison(_Decided):
     """Variants or runs against the first of them, paired by trial."""
 
     report: analysis.ComparisonReport
     """Every figure, in the shape of `soba compare --json`."""
 
-    def __init__(self, runs: Mapping[str, Run], fail_if_worse: float | None = None) -> None:
-        points = fail_if_worse
-        if points is not None and not (isinstance(points, int | float) and 0 < points < 100):
-            raise InputError(
-                "fail_if_worse: should be percentage points above 0 and below 100, such as 5. "
-                "No run could show that two equal prompts differ by nothing at all."
-            )
+    def __init__(
+        self, runs: Mapping[str, Run], fail_if_worse: float | None = None, **asked: Any
+    ) -> None:
+        for key, points in (
+            ("tolerance", asked.get("tolerance")),
+            ("fail_if_worse", fail_if_worse),
+        ):
+            if points is not None and not (isinstance(points, int | float) and 0 < points < 100):
+                raise InputError(
+                    f"{key}: should be percentage points above 0 and below 100, such as 5. "
+                    "No run could show that two equal prompts differ by nothing at all."
+                )
         gated = (metric for run in runs.values() for metric in run._left_out if metric.worse)
         for metric in gated if points else ():
             raise InputError(
@@ -214,7 +305,28 @@ class Comparison(_Plotted):
             )
         self._runs = dict(runs)
         tables = [(label, run._design, run._table) for label, run in runs.items()]
-        self.report = analysis.compare(tables, points and points / 100)
+        # By default, as the last run that names a figure was asked, or else as the first was.
+        designs = [run._design for run in runs.values()]
+        usual = next((each for each in reversed(designs) if each.compare_on), designs[0])
+        design = usual.model_copy(update={k: v for k, v in asked.items() if v is not None})
+        check_compare_on(design.compare_on, tables[0][2].experiment)
+        identities = [r._folder.manifest.identity[v] for r in runs.values() for v in r._variants]
+        report = analysis.compare(tables, points and points / 100, design, identities)
+        origins = tuple(run._origin for run in runs.values())
+        self.report = report.model_copy(update={"origins": origins})
+
+    @cached_property
+    def _cases(self) -> list[cases.Case]:
+        if self.report.gate:
+            return [*cases.of_gate(self.report, self._conversation)]
+        found = [*cases.of_comparison(self.report)]
+        for label, run in self._runs.items():
+            found += cases.of_verdicts(run.report, run._conversation, label * (len(self._runs) > 1))
+        return found
+
+    def _conversation(self, label: str, protocol: ProtocolName, id: str) -> str:
+        side = next(each for each in self.report.sides if each.label == label)
+        return self._runs[side.run]._conversation(side.settings.name, protocol, id)
 
     def to_frame(self) -> "DataFrame":
         variants = {side.label: side.settings for side in self.report.sides}
@@ -258,12 +370,22 @@ def load(path: str | PathLike[str]) -> Run:
     return Run(path)
 
 
-def compare(*runs: Run | str | PathLike[str], fail_if_worse: float | None = None) -> Comparison:
+def compare(
+    *runs: Run | str | PathLike[str],
+    fail_if_worse: float | None = None,
+    compare_on: str | None = None,
+    tolerance: float | None = None,
+) -> Comparison:
     """Compare the variants of one run, or of several. The first is the baseline.
+
+    `.report.decision` says which is better in the figure `compare_on`, or that they are the same
+    within `tolerance` percentage points.
 
     With `fail_if_worse`, in percentage points, `.report.gate.passed` says whether every candidate
     is shown to be no more than that much worse.
     """
+    if not runs:
+        raise InputError("There is nothing to compare: give two runs, or one run with variants.")
     labelled: dict[str, Run] = {}
     for given in runs:
         run = given if isinstance(given, Run) else load(given)
@@ -271,7 +393,7 @@ def compare(*runs: Run | str | PathLike[str], fail_if_worse: float | None = None
         while label in labelled:
             label = f"{name} ({len(labelled) + 1})" if label == name else f"{label}'"
         labelled[label] = run
-    return Comparison(labelled, fail_if_worse)
+    return Comparison(labelled, fail_if_worse, compare_on=compare_on, tolerance=tolerance)
 
 
 def _frame(rows: Iterable[Mapping[str, object]]) -> "DataFrame":

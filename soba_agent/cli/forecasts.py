@@ -34,6 +34,7 @@ def forecast_in_words(forecast: Forecast, is_search: bool = False) -> str:
     lines.append(
         f"\n{bound}\nTokens are estimates for brief replies: a model that reasons takes many more."
     )
+    lines += ["The run stops once it is decided, so it may take far fewer."] * forecast.stops_early
     if forecast.total.cost is None and "plugin" not in forecast.usage:
         lines.append("For the cost, give `prices` in the study.")
     effect = effect_size(forecast.primary, forecast.detectable_effect)

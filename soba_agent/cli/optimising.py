@@ -63,7 +63,7 @@ def optimise(
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast, True))
         return
 
-    print_figures(done.report, as_json)
+    print_figures(done, as_json)
     if done.stopped:
         print_message("Run the same command again to go on. Nothing is paid for twice.")
         raise typer.Exit(STOPPED)

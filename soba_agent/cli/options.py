@@ -59,7 +59,37 @@ Set = Annotated[list[str] | None, flag(_OTHER_KEY, "KEY=VALUE", "--set")]
 Json = Annotated[bool, switch("--json", "Print JSON.")]
 Markdown = Annotated[bool, switch("--markdown", "Print Markdown.")]
 Details = Annotated[bool, switch("--details", "Print every table and warning in full.")]
+Junit = Annotated[Path | None, flag("Write JUnit XML there, for CI.", "FILE")]
+CompareOn = Annotated[
+    str | None,
+    flag("The figure that decides. [default: accuracy, or in a stream lock_in]", "FIGURE"),
+]
+Tolerance = Annotated[
+    float | None, flag("Sides within this many points are the same. [default: 10]", "POINTS")
+]
+FailIfWorse = Annotated[
+    float | None,
+    flag(
+        "Exit 1 unless accuracy and the main error rates are shown to be at most this many "
+        "percentage points worse than the baseline's.",
+        "POINTS",
+    ),
+]
+UntilDecided = Annotated[
+    bool | None,
+    typer.Option(
+        "--until-decided/--no-until-decided",
+        help="Stop before --size, once the gate, the comparison of the variants or the verdict "
+        "is decided. [default: only for scenarios]",
+        show_default=False,
+    ),
+]
 RequirePass = Annotated[bool, switch("--require-pass", "Exit 0 only if every verdict is pass.")]
+
+
+def one_format(as_json: bool, markdown: bool) -> None:
+    if as_json and markdown:
+        raise InputError("Give --json or --markdown, not both.")
 
 
 def assigned(assignments: list[str] | None) -> dict[str, Any]:

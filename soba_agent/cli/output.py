@@ -27,15 +27,17 @@ def console() -> "Console":
 
 
 def print_figures(
-    report: Any, as_json: bool, markdown: bool = False, details: bool = False
+    shown: Any, as_json: bool, markdown: bool = False, details: bool = False, **brief: bool
 ) -> None:
-    from soba_agent.report.markdown import report_markdown
+    """Of a run, a comparison or a search."""
     from soba_agent.report.terminal.report import print_report
 
-    if as_json or markdown:
-        print(report.model_dump_json(indent=2) if as_json else report_markdown(report))
+    if as_json:
+        print(shown.report.model_dump_json(indent=2))
+    elif markdown:
+        print(shown.to_markdown(**{"brief": False} if details else brief), end="")
     else:
-        print_report(report, console(), details)
+        print_report(shown.report, console(), details)
 
 
 def plugins_aside() -> AbstractContextManager[object]:
@@ -52,8 +54,18 @@ def writing(path: Path) -> Iterator[None]:
     print_message(f"Wrote {path}")
 
 
+def write_junit(shown: Any, path: Path | None) -> None:
+    """Its folder is made, since CI jobs often name one that does not exist yet."""
+    if path:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(shown.to_junit(), encoding="utf-8")
+
+
 def exit_code(report: "Report", require_pass: bool) -> int:
     verdicts = {p.verdict for variant in report.variants for p in variant.protocols.values()}
+    if report.decision.question == "gate" and report.decision.outcome != "pass":
+        return STOPPED if "incomplete" in verdicts else FAILED
     if require_pass and "incomplete" not in verdicts:
         return 0 if verdicts == {"pass"} else FAILED
     is_unrun = "not_run" in verdicts or any(v.settings.failed_check for v in report.variants)

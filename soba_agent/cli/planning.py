@@ -59,13 +59,15 @@ def trials(
 def power(
     study: options.Study = None,
     effect: Annotated[
-        float | None, flag("An asymmetry (0.1 is ten points), or a self weight in reports.", "X")
+        float | None, flag("A difference (0.1 is ten points), or a self weight in reports.", "X")
     ] = None,
     size: Annotated[int | None, flag("The size of a run.", "QUARTETS")] = None,
     discordance: Annotated[
         float, flag("The share of pairs whose two arms disagree. [default: 0.2]", "X")
     ] = 0.2,
     power: Annotated[float, flag("The chance of finding it. [default: 0.8]", "X")] = 0.8,
+    compare_on: options.CompareOn = None,
+    until_decided: options.UntilDecided = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
 ) -> None:
@@ -75,10 +77,11 @@ def power(
 
     if size is None and effect is None and study is None:
         raise InputError("Give --effect for the size it needs, or --size for the effect it finds.")
-    plan = plan_study(study, options.given({"assignments": assignments}))
-    test, declared = plan.primary_test, plan.experiment.declaration
+    asked = {"compare_on": compare_on, "until_decided": until_decided, "assignments": assignments}
+    plan = plan_study(study, options.given(asked))
+    (figure, test), declared = plan.primary_test, plan.experiment.declaration
     if not test.share:
-        raise InputError(f"No trial of this study could show {effect_size(declared.primary)}.")
+        raise InputError(f"No trial of this study could show {effect_size(figure)}.")
     if size is None:
         size = plan.size if effect is None else test.size(effect, discordance, power)
     if effect is None:
@@ -91,17 +94,18 @@ def power(
         found = {"size": size, "effect": effect, "power": chance, "discordance": discordance}
         print(json.dumps(found | ({"margins_of_error": margins} if margins else {})))
         return
-    named = effect_size(declared.primary, effect)
+    named = effect_size(figure, effect)
     if effect is None:
         print(f"{size:,} quartets are too few to find {named} {power:.0%} of the time.")
     else:
+        unit = "draws" if declared.scenarios else "quartets"
         print(
-            f"{size:,} quartets find {named} {chance:.0%} of the time, if "
+            f"{size:,} {unit} find {named} {chance:.0%} of the time, if "
             f"{test.discordance(effect, discordance):.0%} of pairs are discordant."
         )
     if widths := [
-        f"±{in_unit(figure, margins[figure.name])} for {figure.label}"
-        for figure in declared.metrics
-        if figure.name in margins
+        f"±{in_unit(each, margins[each.name])} for {each.label}"
+        for each in declared.metrics
+        if each.name in margins
     ]:
         print(f"Expect 95% intervals of about {listed(widths)}.")

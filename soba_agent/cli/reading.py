@@ -7,7 +7,15 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import argument, flag, switch
-from soba_agent.cli.output import FAILED, console, exit_code, print_figures, print_message, writing
+from soba_agent.cli.output import (
+    FAILED,
+    console,
+    exit_code,
+    print_figures,
+    print_message,
+    write_junit,
+    writing,
+)
 from soba_agent.errors import InputError
 
 
@@ -18,18 +26,14 @@ def report(
     details: options.Details = False,
     html: Annotated[Path | None, flag("Write the HTML report there.", "FILE")] = None,
     csv: Annotated[Path | None, flag("Write the results there, a row for each.", "FILE")] = None,
+    junit: options.Junit = None,
     require_pass: options.RequirePass = False,
 ) -> None:
     """Print the figures of a run, finished or not."""
     from soba_agent.api.views import load
-    from soba_agent.runs.folder.paths import check_export
 
-    _one_format(as_json, markdown)
-    if html and html == csv:
-        raise InputError(f"--html and --csv both name {html}.")
-    for target, is_report in ((html, True), (csv, False)):
-        if target:
-            check_export(target, [folder], is_report)
+    options.one_format(as_json, markdown)
+    _check_exports([folder], html=html, csv=csv, junit=junit)
     run = load(folder)
     if html:
         with writing(html):
@@ -37,7 +41,8 @@ def report(
     if csv:
         with writing(csv):
             run.to_csv(csv)
-    print_figures(run.report, as_json, markdown, details)
+    write_junit(run, junit)
+    print_figures(run, as_json, markdown, details)
     if require_pass:
         raise typer.Exit(exit_code(run.report, require_pass))
 
@@ -61,24 +66,24 @@ def compare(
     html: Annotated[
         Path | None, flag("Write the HTML there. [default: compare.html in the first DIR]", "FILE")
     ] = None,
-    fail_if_worse: Annotated[
-        float | None,
-        flag(
-            "Exit 1 unless accuracy and the main error rates are shown to be at most this many "
-            "percentage points worse than the baseline's.",
-            "POINTS",
-        ),
-    ] = None,
+    junit: options.Junit = None,
+    compare_on: options.CompareOn = None,
+    tolerance: options.Tolerance = None,
+    fail_if_worse: options.FailIfWorse = None,
 ) -> None:
     """Rank the variants of one run, or several runs, and test their differences."""
     from soba_agent.api import views
     from soba_agent.runs.folder.paths import COMPARISON, check_export
 
-    _one_format(as_json, markdown)
+    options.one_format(as_json, markdown)
     path = html or folders[0] / COMPARISON
     check_export(path, folders)
-    comparison = views.compare(*folders, fail_if_worse=fail_if_worse)
-    print_figures(comparison.report, as_json, markdown, details)
+    _check_exports(folders, html=path, junit=junit)
+    comparison = views.compare(
+        *folders, fail_if_worse=fail_if_worse, compare_on=compare_on, tolerance=tolerance
+    )
+    write_junit(comparison, junit)
+    print_figures(comparison, as_json, markdown, details)
     try:
         with writing(path):
             path.write_text(comparison.to_html(), encoding="utf-8")
@@ -102,7 +107,7 @@ def rescore(
     changes = rescoring.rescore(folder.expanduser(), facts)
     run = load(folder)
     run._write_report()
-    print_figures(run.report, as_json)
+    print_figures(run, as_json)
     print_message(
         f"Read {changes.read:,} results again, with no model call: {changes.results:,} changed."
     )
@@ -114,6 +119,12 @@ def rescore(
         print_message(f"The original is kept. To see it: soba report {changes.original}")
 
 
-def _one_format(as_json: bool, markdown: bool) -> None:
-    if as_json and markdown:
-        raise InputError("Give --json or --markdown, not both.")
+def _check_exports(folders: list[Path], **targets: Path | None) -> None:
+    from soba_agent.runs.folder.paths import check_export
+
+    flags: dict[Path, str] = {}
+    for name, target in targets.items():
+        if target and flags.setdefault(target, name) != name:
+            raise InputError(f"--{flags[target]} and --{name} both name {target}.")
+        if target:
+            check_export(target, folders, is_report=name == "html")

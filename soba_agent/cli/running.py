@@ -8,7 +8,14 @@ import typer
 
 from soba_agent.cli import options
 from soba_agent.cli.options import flag, switch
-from soba_agent.cli.output import STOPPED, exit_code, plugins_aside, print_figures, print_message
+from soba_agent.cli.output import (
+    STOPPED,
+    exit_code,
+    plugins_aside,
+    print_figures,
+    print_message,
+    write_junit,
+)
 
 
 def run(
@@ -18,6 +25,13 @@ def run(
     fresh: Annotated[bool, switch("--fresh", "Start again. The old run is kept.")] = False,
     size: options.Size = None,
     seed: options.Seed = None,
+    until_decided: options.UntilDecided = None,
+    compare_on: options.CompareOn = None,
+    tolerance: options.Tolerance = None,
+    baseline: Annotated[
+        Path | None, flag("Gate the run against this earlier one, and exit 1 if it fails.", "DIR")
+    ] = None,
+    fail_if_worse: options.FailIfWorse = None,
     protocol: options.Protocol = None,
     store: options.Store = None,
     summary: Annotated[
@@ -39,18 +53,24 @@ def run(
     assignments: options.Set = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
+    markdown: Annotated[bool, switch("--markdown", "Print Markdown for a pull request.")] = False,
     details: options.Details = False,
+    junit: options.Junit = None,
     require_pass: options.RequirePass = False,
 ) -> None:
     """Run the benchmark. The same command again resumes the run, and retries its errors."""
     flags = dict(locals())
     if models and len(models) == 1:
         flags["model"] = flags.pop("models")[0]
+    options.one_format(as_json, markdown)
     settings = options.given(flags)
     out = out or _usual_folder(study, settings)
     from soba_agent.api import running
     from soba_agent.cli.forecasts import forecast_in_words
+    from soba_agent.runs.folder.paths import check_export
 
+    if junit:
+        check_export(junit, [out])
     with plugins_aside():
         if dry_run:
             forecast = running.dry_run(study, out=out, fresh=fresh, **settings)
@@ -62,7 +82,8 @@ def run(
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast))
         return
 
-    print_figures(done.report, as_json, details=details)
+    write_junit(done, junit)
+    print_figures(done, as_json, markdown, details, brief=True)
     if failed := done._first_error():
         print_message(f"The first error, in {failed.id}: {failed.error}")
     if done.stopped or failed:

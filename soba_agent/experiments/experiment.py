@@ -16,6 +16,7 @@ from soba_agent.experiments.wording import FOLLOW_UPS, Wording
 from soba_agent.hashing import balanced_choice
 from soba_agent.plugins.interfaces import Intervention
 from soba_agent.records import (
+    ACCURACY,
     Declaration,
     DeclaredScenario,
     Difficulty,
@@ -105,6 +106,7 @@ class Experiment(ABC):
     metrics: tuple[Metric, ...] = ()
     errors: tuple[str, ...] | None = None  # by default the rates of which more is worse
     rates: tuple[str, ...] | None = None  # the same, of those that count every arm
+    compare_on: str = ACCURACY.name
     views: tuple[View, ...] = ()
     styles: Mapping[str, int] = MappingProxyType({})
     task: str = ""
@@ -121,7 +123,7 @@ class Experiment(ABC):
 
     @abstractmethod
     def quartet(self, index: int, settings: TrialSettings[Any]) -> Iterable[Scenario]:
-        """One for each of `settings.sources`, in order. They depend on the arguments alone."""
+        """One for each arm, in order. They depend on the arguments alone."""
 
     def extended(self, scenario: Scenario, settings: TrialSettings[Any]) -> Scenario:
         """With any steps that a setting adds to every trial."""
@@ -143,8 +145,8 @@ class Experiment(ABC):
     def warnings(self, grid: Grid, figures: ProtocolReport) -> Mapping[str, str | None]:
         return {}
 
-    def primary_test(self, settings: TrialSettings[Any]) -> PrimaryTest | None:
-        """By default it follows from the primary metric."""
+    def test_of(self, figure: Metric, settings: TrialSettings[Any]) -> PrimaryTest | None:
+        """For `soba power`. By default it follows from the answers that the figure counts."""
         return None
 
     def screening(self, settings: TrialSettings[Any]) -> Screening:
@@ -194,7 +196,7 @@ class Experiment(ABC):
         of_all_arms = tuple(each.name for each in errors if not each.arms)
         shown = (
             *("name", "factors", "metrics", "views", "styles", "task", "after_pass"),
-            *("revision", "earlier_revisions"),
+            *("revision", "earlier_revisions", "compare_on"),
         )
         return Declaration(
             **{key: getattr(self, key) for key in (*shown, "findings", "warnings")},

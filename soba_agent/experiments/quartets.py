@@ -14,7 +14,17 @@ from soba_agent.errors import InputError
 from soba_agent.experiments.experiment import Experiment, TrialSettings
 from soba_agent.experiments.system_prompt import under
 from soba_agent.experiments.wording import Wording
-from soba_agent.records import OTHER, SHAPING, Design, Result, Scenario, Step, Variant, trial_names
+from soba_agent.records import (
+    OTHER,
+    SHAPING,
+    Design,
+    Metric,
+    Result,
+    Scenario,
+    Step,
+    Variant,
+    trial_names,
+)
 from soba_agent.scoring.score import answer_row, as_result
 
 SAMPLE = 100  # quartets from which the make-up of a whole run is judged
@@ -32,7 +42,8 @@ class Quartets:
         self.experiment.check(self.settings)
 
     def __getitem__(self, index: int) -> tuple[Scenario, ...]:
-        made = list(self.experiment.quartet(index, self.settings))
+        every = self.experiment.quartet(index, self.settings)
+        made = [each for each in every if each.arm in self.settings.sources]
         name, declared = self.experiment.name, {each.name for each in self.experiment.factors}
         names = trial_names(self.settings.sources, self.experiment.swaps)
         if [(each.quartet, each.name) for each in made] != [(index, each) for each in names]:
@@ -65,17 +76,14 @@ class Quartets:
         design = {"revision": self.experiment.revision, "swaps": self.experiment.swaps}
         return {key: getattr(self.settings, key) for key in SHAPING} | design
 
-    @property
-    def primary_test(self) -> PrimaryTest:
-        """From the quartets that the primary metric counts, whatever their answers."""
-        if declared := self.experiment.primary_test(self.settings):
+    def test_of(self, figure: Metric) -> PrimaryTest:
+        """From the quartets that the figure counts, whatever their answers."""
+        if declared := self.experiment.test_of(figure, self.settings):
             return declared
         grid = self.ideal
-        primary, compared = grid.experiment.primary, metrics.differences(grid, grid).values()
-        scores = grid.scores("correct") if primary.estimator else metrics.scores(primary, grid)
+        scores = grid.scores("correct") if figure.estimator else metrics.scores(figure, grid)
         counted = 0 if scores is None else (~np.isnan(scores)).reshape(len(scores), -1).any(axis=1)
-        tests = sum(getattr(each, "p", None) is not None for each in compared)
-        return PrimaryTest(float(np.mean(counted)), compared=0 if primary.is_difference else tests)
+        return PrimaryTest(float(np.mean(counted)))
 
     @cached_property
     def ideal(self) -> Grid:
@@ -133,7 +141,7 @@ class Quartets:
         }
 
     def _ideal_results(self) -> Iterator[Result]:
-        endless, steps = self.but(facts=None, iterations=0), 0
+        endless, steps = self.but(facts=None, iterations=min(self.settings.iterations, 1)), 0
         for index in range(SAMPLE):
             if steps > SAMPLED_STEPS and index % 2 == 0:  # quartets may be balanced in pairs
                 return

@@ -10,7 +10,7 @@ from soba_agent.hashing import shuffled
 from soba_agent.memory.summary.prompt import MessagePrompt
 from soba_agent.studies.plan import Plan, VariantPlan, plan_study
 from soba_agent.studies.reading import read_study
-from soba_agent.studies.study import Study
+from soba_agent.studies.study import IN_FULL, Study
 
 DEFAULT_STUDY = {"name": "stream", "experiment": "stream"}
 DEFAULT_STUDY_SIZE = 40
@@ -73,7 +73,7 @@ def plan_search(
         size < MIN_TESTED
         and f"A test of fewer than {MIN_TESTED} quartets cannot show any improvement. Raise size.",
     ]
-    study = plan.study.model_copy(update={"size": size})
+    study = plan.study.model_copy(update={"size": size, **IN_FULL})
     plan = replace(
         plan, study=study, size=size, cautions=(*plan.cautions, *(c for c in cautions if c))
     )
@@ -93,6 +93,9 @@ def _check(study: Study) -> None:
             study.protocol == "dialogue"
         ),
         "iterations bypass the summary prompt, so a search has no use for them.": study.iterations,
+        "A search makes one test of its own, so it takes no until_decided or baseline.": (
+            study.until_decided or study.baseline
+        ),
         "A control can show only one kind of error, and a search counts both.": study.control,
         "teacher_base_url needs a teacher_model.": (
             study.teacher_base_url and study.teacher_model is None

@@ -35,8 +35,6 @@ class PluginAgent:
         # In the dialogue an answer may rest on the thread, which no listing shows.
         inventory = await Inventory.of(self) if protocol == "memory" else None
         async for step in with_messages(state, "an agent keeps its own"):
-            if step.kind == "probe":
-                continue
             turn = await self.exchange(state, step, protocol)
             change = await inventory.written([]) if inventory and inventory.is_listed else None
             if change and (any(change) or (step.write_to_memory and step.kind != "filler")):

@@ -91,7 +91,7 @@ async def with_messages(state: TrialState, why_no_notes: str) -> AsyncIterator[S
     """The steps of a trial that has no notes to edit, with those that the intervention sends."""
     for steps in state.periods():
         messages = cast(list[Step], await changes_before(steps[0], state, why_no_notes))
-        later: Sequence[Step] = (*messages, *steps)
+        later: Sequence[Step] = (*messages, *state.asked(steps))
         while later:
             yield later[0]
             later = state.next_steps(later[1:])

@@ -95,7 +95,9 @@ async def memory(loop: MemoryLoop) -> None:
     forked = [step for step in state.scenario.steps if step.fork]
     for steps in state.periods():
         changes = await changes_before(steps[0], state, inventory.notes)
-        for are_edits, some in groupby([*changes, *steps], lambda each: isinstance(each, Edit)):
+        for are_edits, some in groupby(
+            [*changes, *state.asked(steps)], lambda each: isinstance(each, Edit)
+        ):
             if are_edits:
                 await _edit(loop, cast(Iterable[Edit], some), steps[0].period)
             else:

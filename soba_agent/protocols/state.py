@@ -74,6 +74,7 @@ class TrialState:
     scenario: Scenario
     ask: ModelCall
     readout: Readout = "generate"
+    probes: bool = True  # the questions of that kind are asked
     relayed: Stated = field(default_factory=dict)  # by the first arm
     intervention: Callable[[int, EditableMemory], Awaitable[None]] | None = None
     dispensable: Callable[[], AbstractContextManager[None]] = nullcontext  # as a meter's
@@ -88,6 +89,9 @@ class TrialState:
         trunk = (step for step in self.scenario.steps if not step.fork)
         for _, steps in groupby(trunk, lambda step: step.period):
             yield [self._as_told(step) if step.relayed else step for step in steps]
+
+    def asked(self, steps: Sequence[Step]) -> list[Step]:
+        return [step for step in steps if self.probes or step.kind != "probe"]
 
     def next_steps(self, later: Sequence[Step]) -> Sequence[Step]:
         """Those to play after the last turn, in place of `later`. None, if it had to pick one."""

@@ -41,6 +41,7 @@ from soba_agent.records.design import (
     DEFAULT_EXPERIMENT,
     MAX_SUBJECTS,
     SHAPING,
+    TOLERANCE,
     Design,
     Estimate,
     InvalidCause,

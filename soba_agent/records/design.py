@@ -1,6 +1,7 @@
 """What a run sets out to do."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -21,6 +22,7 @@ from soba_agent.records.scenario import trial_names
 
 DEFAULT_EXPERIMENT = "canonical"
 MAX_SUBJECTS = 10  # facts in one trial
+TOLERANCE = 10.0  # percentage points within which two sides are the same, and a gate's margin
 Part = tuple[str, ProtocolName, str]  # variant, protocol, and the trial's name in its quartet
 InvalidCause = Literal["leak", "late_writes", "unreadable", "insensitive"]
 """Why a run's figures say nothing about its subject."""
@@ -84,6 +86,8 @@ class Variant(Shaping):
     system: str | None = None  # the name of the user's own system prompt
     most_draws: dict[str, int] = Field(default_factory=dict)  # of arms that do not run to any size
     not_run: dict[str, str] = Field(default_factory=dict)  # scenarios that it cannot play, and why
+    stopped_at: dict[str, int] = Field(default_factory=dict)  # by arm: the size that decided it
+    probes: bool = True  # a trial with periods is asked its questions after each of them
 
     revision: int = 1  # of its experiment's design. Trials of two revisions are never paired
     swaps: bool = False  # each arm is played again with the fact's values exchanged
@@ -94,7 +98,8 @@ class Variant(Shaping):
     def draws(self, arm: str, size: int) -> int:
         """The quartets that play this arm, from the first."""
         is_played = arm in self.sources and not self.is_insensitive
-        return min(size, self.most_draws.get(arm, size)) if is_played else 0
+        limits = self.most_draws.get(arm, size), self.stopped_at.get(arm, size)
+        return min(size, *limits) if is_played else 0
 
     @property
     def is_insensitive(self) -> bool:
@@ -148,6 +153,10 @@ class Design(Record):
     variants: tuple[Variant, ...]  # the first is the baseline
     cautions: tuple[str, ...] = ()  # about the input; reports repeat them
     max_size: int | None = Field(None, exclude=True)  # the quartets that the user's facts fill
+    compare_on: str | None = None  # the figure that decides. None: as the experiment has it
+    tolerance: float = TOLERANCE
+    horizon: int | None = None  # if it stops once it is decided: the size that was first planned
+    baseline: str | None = None  # the run folder that it is gated against, as seen from its own
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -164,6 +173,24 @@ class Design(Record):
             for arm in variant.sources
             for name in trial_names([arm], variant.swaps)
         }
+
+    def with_stops(self, stops: Mapping[tuple[str, str], int]) -> Self:
+        """By variant and arm. They replace any earlier ones."""
+        variants = []
+        for each in self.variants:
+            own = {arm: stops[each.name, arm] for arm in each.sources if (each.name, arm) in stops}
+            variants.append(each.model_copy(update={"stopped_at": own}))
+        return self.model_copy(update={"variants": tuple(variants)})
+
+    @property
+    def stops(self) -> dict[tuple[str, str], int]:
+        return {(v.name, arm): size for v in self.variants for arm, size in v.stopped_at.items()}
+
+    @property
+    def played(self) -> int:
+        """Its size, unless a decision stopped all of it before that."""
+        sizes = [v.draws(arm, self.size) for v in self.variants for arm in v.sources]
+        return max(sizes) if self.stops else self.size
 
     @property
     def subjects(self) -> int:

@@ -83,6 +83,7 @@ class Metric(Declared):
     worse: Literal["higher", "lower"] | None = None
     gated: bool | str | OfGrid = True  # if it has a `worse`. A function is of the baseline's grid
     line: float | None = None  # the worst value that passes
+    mirror: str = ""  # the opposite error, which guards a comparison on this one
 
     counted_in: str = ""  # what it counts, such as "reports". By default it is a rate
     plain: str = ""  # if its title is an abbreviation, a few words for that: "answered wrongly"
@@ -111,6 +112,15 @@ class Metric(Declared):
     def needs_code(self) -> bool:
         """It was read from a run folder, which holds none of its functions."""
         return CODE in dict(self).values() or any(part.needs_code for part in self.parts)
+
+    @property
+    def can_decide(self) -> bool:
+        """Whether it may be `compare_on`. Of a difference between two arms, more is worse."""
+        is_mean = self.unit != "number" and not (self.estimator or self.parts or self.by)
+        return is_mean and bool(self.worse or len(self.arms) == 2)
+
+    def is_gated(self, grid: Any) -> bool:
+        return bool(self.worse and (self.gated(grid) if callable(self.gated) else self.gated))
 
     def passes(self, value: float) -> bool:
         assert self.line is not None
@@ -186,6 +196,7 @@ class Declaration(Declared):
     metrics: tuple[Metric, ...] = ()
     rates: tuple[str, ...] = ()  # the metrics that are given by arm and factor, beside accuracy
     errors: tuple[str, ...] = ()  # the error rates that a report opens with
+    compare_on: str = ACCURACY.name  # the figure that decides a comparison, by default
     views: tuple[View, ...] = ()  # a metric that is in none gets a table of the experiment's name
     styles: dict[str, int] = Field(default_factory=dict)  # a colour for each level, in charts
     task: str = ""  # what happens in a trial, in one sentence
@@ -214,6 +225,11 @@ class Declaration(Declared):
     def headline(self) -> list[Metric]:
         """The metrics that a report opens with, and that a ranking shows."""
         return self.named(ACCURACY.name, *self.errors, self.primary.name)
+
+    @property
+    def is_sample(self) -> bool:
+        """False: it has only scenarios without pools, so no size would change what it shows."""
+        return not self.scenarios or any(each.is_sampled for each in self.scenarios)
 
     @property
     def with_lines(self) -> list[Metric]:

@@ -126,7 +126,7 @@ class Step(Labelled):
 
     - "belief", "evidence", "conclusion" and "statement" bear on the answer, so a replay shows them.
     - "filler" bears on nothing.
-    - "probe" is a question that an agent is not asked, since it would remember being asked.
+    - "probe" is a question that changes no later step, and so may be left out.
     - "round" asks a question once more. It is no part of the trial's digest.
 
     No scenario has these: "message" and "edit" are an intervention's, "replay" asks a wrong answer

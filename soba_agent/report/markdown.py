@@ -20,27 +20,28 @@ def report_markdown(figures: AnyReport) -> str:
 
 
 def _parts(page: Page) -> Iterator[str]:
-    yield f"# SoBA: {_escape(page.title)}"
+    yield f"# SoBA: {escape(page.title)}"
     if page.simulated:
         yield f"> {_paragraph(Paragraph(words.WHY_SIMULATED, words.SIMULATED))}"
-    yield _escape(page.subtitle)
+    yield escape(page.subtitle)
     after = page.main_figures, page.findings
-    yield from map(_block, chain(page.summary, *(after if page.figures_first else after[::-1])))
+    yield from map(block, chain(page.summary, *(after if page.figures_first else after[::-1])))
     yield from map(_paragraph, page.settings)
     if page.warnings:
         yield "## Warnings"
         yield "\n".join(f"- {_paragraph(warning)}" for warning in page.warnings)
     for section in page.sections:
         if section.blocks:
-            yield f"## {_escape(section.title)}"
-        yield from map(_block, section.blocks)
+            yield f"## {escape(section.title)}"
+        yield from map(block, section.blocks)
+    yield from map(block, page.decision)
 
 
-def _block(block: Block) -> str:
-    if isinstance(block, Listing):
-        fence = "`" * (1 + max([2, *map(len, re.findall("`+", block.text))]))
-        return f"{fence}{'diff' if block.is_diff else 'text'}\n{printable(block.text)}\n{fence}"
-    return _paragraph(block) if isinstance(block, Paragraph) else _table(block)
+def block(part: Block) -> str:
+    if isinstance(part, Listing):
+        fence = "`" * (1 + max([2, *map(len, re.findall("`+", part.text))]))
+        return f"{fence}{'diff' if part.is_diff else 'text'}\n{printable(part.text)}\n{fence}"
+    return _paragraph(part) if isinstance(part, Paragraph) else _table(part)
 
 
 def _paragraph(paragraph: Paragraph) -> str:
@@ -50,20 +51,20 @@ def _paragraph(paragraph: Paragraph) -> str:
     )
     if paragraph.tone == "alarm":
         text = f"**{text}**"
-    return f"**{_escape(paragraph.lead)}:** {text}" if paragraph.lead else text
+    return f"**{escape(paragraph.lead)}:** {text}" if paragraph.lead else text
 
 
 def _table(table: Table) -> str:
-    lines = [[_escape(text) for text in (table.title, *table.head)]]
+    lines = [[escape(text) for text in (table.title, *table.head)]]
     lines.append(["---"] * len(lines[0]))
     for row in table.rows:
         # The cells are our own figures: only a star in them could be taken for markup.
         texts = (f"{cell.text} {cell.aside}".strip().replace("*", r"\*") for cell in row.cells)
-        lines.append(["&emsp;" * row.minor + _escape(row.label), *texts])
+        lines.append(["&emsp;" * row.minor + escape(row.label), *texts])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _MARKUP.sub(_escaped, one_line(text))
 
 

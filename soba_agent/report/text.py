@@ -40,6 +40,14 @@ def listed(words: list[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def names(every: Sequence[str], most: int = 4) -> str:
+    """In a sentence. Past `most` they are counted, and one that has a comma is quoted."""
+    shown = [f"“{name}”" if "," in name else name for name in (shorten(n, 100) for n in every)]
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} others"]
+    return listed(shown)
+
+
 def percent(fraction: float | None) -> str:
     return NOTHING if fraction is None else f"{100 * fraction:.1f}%"
 
@@ -62,9 +70,13 @@ def interval(estimate: Estimate, form: str, scale: float = 100) -> str:
     return f"[{scale * estimate.low:{form}}, {scale * estimate.high:{form}}]"
 
 
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
 def effect_size(primary: Metric, size: float | None = None) -> str:
     """As in "an asymmetry of 10.0 points", or "a self weight of 0.50 reports"."""
-    name = f"{'an' if primary.label[0] in 'aeiou' else 'a'} {primary.label}"
+    name = with_article(primary.label)
     if not primary.is_difference:  # only its difference from another is tested
         name = f"a difference in {primary.label}"
     return name if size is None else f"{name} of {in_unit(primary, size)}"

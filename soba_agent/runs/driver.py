@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from langsmith import tracing_context
 
+from soba_agent.analysis.pairing import RunSides
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import RunStopped
 from soba_agent.records import PluginCheck
@@ -26,8 +28,9 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import continued, describe
 from soba_agent.runs.folder.traces import TraceLine
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
-from soba_agent.runs.jobs import Backlog
+from soba_agent.runs.jobs import Backlog, Job
 from soba_agent.runs.leak_checks import as_checked, leak_checks
+from soba_agent.runs.looks import Looks, checked_baseline
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import PlayJob, schedule
 from soba_agent.runs.screening import Screener, folder_of
@@ -35,6 +38,7 @@ from soba_agent.runs.setups import Setups
 from soba_agent.studies.plan import Plan
 
 log = logging.getLogger("soba_agent")
+PlayBatch = Callable[[Iterable[Job]], Awaitable[None]]
 
 
 @dataclass
@@ -69,37 +73,80 @@ class Driver:
             stack.enter_context(tracing_context(enabled=False))
             stack.enter_context(resources)
             resources.enter_context(locked(self.path))
+            baseline = await asyncio.to_thread(self._baseline)
             await asyncio.to_thread(self._set_aside)
             stopped = await self._screen(stack)
+            baseline = baseline or await asyncio.to_thread(self._baseline)
             backlog, results, traces = await asyncio.to_thread(self._open)
             folder, self.reused = Folder(self.path), backlog.done
             journal = await asyncio.to_thread(Journal, folder, self._budget, backlog.is_pending)
             resources.enter_context(closing(journal))
-            if stopped or backlog.done == backlog.planned:
+            if stopped:
                 return stopped
-            try:
-                play, check, window = await stack.enter_async_context(self._job_runner(journal))
-            except RunStopped as stop:
-                return str(stop)
-            if checks := await leak_checks(self.setups, self.manifest, check, journal, window):
-                self.manifest = self.manifest.with_checks(checks)
-                self._write_manifest()
-            advance = resources.enter_context(
-                progress_bar(backlog.planned, backlog.done, window(), self.progress)
-            )
-            cut_trials = CutTrials(journal.stop)
+            design = self.manifest.design
+            looks = await asyncio.to_thread(Looks, self.setups.plan, design, self.path, baseline)
+            play: PlayBatch | None = None
+            for start, size in pairwise([0, *looks.sizes]):
+                batch = partial(backlog.jobs, range(start, size), looks.stops)
+                if next(batch(), None):
+                    try:
+                        play = play or await self._start(stack, journal, backlog, results, traces)
+                    except RunStopped as stop:
+                        return str(stop)
+                    self._keep(looks.stops)
+                    await play(batch())
+                    if journal.stopped:
+                        return journal.stopped
+                    looks.design = self.manifest.design  # with what the leak checks found
+                await asyncio.to_thread(looks.look, size)
+            self._keep(looks.stops)
+            return None
 
-            def save_results(played: list[PlayedTrial]) -> None:
-                # Traces first: a result without its trace would never be played again.
-                traces.append([TraceLine.of(played).model_dump_json()])
-                results.append(stamped(result, self.manifest.stamps) for result, _ in played)
-                self.ran += len(played)
-                advance(len(played))
-                cut_trials.count(result for result, _ in played)
+    async def _start(
+        self,
+        stack: AsyncExitStack,
+        journal: Journal,
+        backlog: Backlog,
+        results: Appender,
+        traces: Appender,
+    ) -> PlayBatch:
+        """Loads the models and checks the plug-ins, which a run with nothing to play never does."""
+        play, check, window = await stack.enter_async_context(self._job_runner(journal))
+        if checks := await leak_checks(self.setups, self.manifest, check, journal, window):
+            self.manifest = self.manifest.with_checks(checks)
+            self._write_manifest()
+        advance = self._resources.enter_context(
+            progress_bar(backlog.planned, backlog.done, window(), self.progress)
+        )
+        cut_trials, finished = CutTrials(journal.stop), 0
 
-            jobs = as_checked(backlog, self.manifest)
-            await schedule(jobs, play, save_results, journal, window, paced=not self.budget)
-            return journal.stopped
+        def save(played: list[PlayedTrial]) -> None:
+            # Traces first: a result without its trace would never be played again.
+            traces.append([TraceLine.of(played).model_dump_json()])
+            results.append(stamped(result, self.manifest.stamps) for result, _ in played)
+            self.ran += len(played)
+            advance(len(played))
+            cut_trials.count(result for result, _ in played)
+
+        async def play_batch(batch: Iterable[Job]) -> None:
+            nonlocal finished
+            jobs = as_checked(batch, self.manifest)
+            finished = await schedule(jobs, play, save, journal, window, not self.budget, finished)
+
+        return play_batch
+
+    def _baseline(self) -> RunSides | None:
+        """None also while the difficulty is not settled."""
+        if any(
+            variant.is_screened and not variant.screening for variant in self.setups.plan.variants
+        ):
+            return None
+        return checked_baseline(self.setups.plan, self.manifest.design, self.path)
+
+    def _keep(self, stops: Mapping[tuple[str, str], int]) -> None:
+        if stops != (design := self.manifest.design).stops:
+            self.manifest = self.manifest.model_copy(update={"design": design.with_stops(stops)})
+            self._write_manifest()
 
     def _set_aside(self) -> None:
         with writing_to(self.path):
@@ -142,7 +189,7 @@ class Driver:
                 folder = Folder(self.path)
             elif set_aside_shorter(folder, self.manifest):
                 folder = Folder(self.path)
-            backlog = Backlog(self.manifest.design, folder.results())
+            backlog = Backlog(self.manifest.design.with_stops({}), folder.results())
             self._write_manifest()
             results, traces = (
                 self._resources.enter_context(closing(Appender(self.path / name)))

@@ -51,6 +51,7 @@ class Forecast(Record):
     discordance: float | None  # the share of pairs that is taken to disagree, for that effect
     primary: Metric = Field(exclude=True)
     is_sample: bool = Field(exclude=True)  # False: no size would change what the run can show
+    stops_early: bool = False  # once it is decided, so it may take much less
     cautions: tuple[str, ...]
     summary_requests: dict[str, tuple[Message, ...]]  # the first of each variant that summarises
 
@@ -116,7 +117,7 @@ async def trials_forecast(setups: Setups, manifest: Manifest, path: Path | None)
         "An agent or a framework may make more than one call for each message": unseen,
         "Messages that your own intervention sends are not counted": acting,
     }
-    test = setups.plan.primary_test
+    figure, test = setups.plan.primary_test
     effect = test.effect(design.size)
     return Forecast(
         trials=backlog.planned - backlog.done,
@@ -124,7 +125,8 @@ async def trials_forecast(setups: Setups, manifest: Manifest, path: Path | None)
         total=total(usage.values()),
         detectable_effect=effect,
         discordance=effect and test.discordance(effect),
-        primary=setups.plan.experiment.declaration.primary,
+        primary=figure,
+        stops_early=bool(design.horizon),
         is_sample=bool(test.share or not setups.plan.experiment.scenarios),
         summary_requests={
             name: first_summary_request(setup)

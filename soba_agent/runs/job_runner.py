@@ -131,6 +131,7 @@ class JobRunner:
         """`own` gives the conclusions of the quartet's first trial."""
         runner = _TrialRunner(setup, Meter(shared, trial.id), shared)
         state = TrialState(trial, runner.ask, setup.plan.settings.readout)
+        state.probes = setup.probes
         state.dispensable = runner.meter.dispensable
         timeout = self._setups.plugin_timeout
         if not setup.is_rehearsal:

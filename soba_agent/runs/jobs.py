@@ -48,11 +48,16 @@ class Backlog:
         )
 
     def __iter__(self) -> Iterator[Job]:
+        return self.jobs(range(self._design.size), self._design.stops)
+
+    def jobs(self, quartets: range, stops: Mapping[tuple[str, str], int]) -> Iterator[Job]:
         """New quartets come first, so that trials which always fail cannot hold them up."""
+        sizes = [*self._design.with_stops(stops).draws.values()]
+        quartets = range(quartets.start, min(quartets.stop, max(sizes)))
         for tried in (False, True):
-            for place in product(range(self._design.size), range(self._design.replicates)):
-                if (place in self._done) == tried and self.is_pending(*place):
+            for place in product(quartets, range(self._design.replicates)):
+                if (place in self._done) == tried:
                     done = self._done.get(place, 0)
-                    due = (n for n, draws in enumerate(self._draws) if place[0] < draws)
-                    parts = (self._parts[n] for n in due if not done >> n & 1)
-                    yield Job(*place, tuple(parts), self._concluded.get(place, {}))
+                    due = (n for n, draws in enumerate(sizes) if place[0] < draws)
+                    if parts := tuple(self._parts[n] for n in due if not done >> n & 1):
+                        yield Job(*place, parts, self._concluded.get(place, {}))

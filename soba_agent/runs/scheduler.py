@@ -22,15 +22,15 @@ async def schedule(
     journal: Journal,
     window: Callable[[], int],  # trials to keep under way; a cluster's workers come and go
     paced: bool = True,
-) -> None:
-    """Returns when all jobs are stored, or when `journal.stopped` says why not.
+    finished: int = 0,  # jobs that the budget has already paid for
+) -> int:
+    """Returns the count of finished jobs when all are stored, or `journal.stopped` says why not.
 
     If `paced`, jobs go one at a time near the end of the budget, so that it buys whole quartets.
     """
     waiting = iter(jobs)
     upcoming = next(waiting, None)
     running: dict[asyncio.Task[T], Job] = {}
-    finished = 0
     deadline = refusal = None
 
     def has_room() -> bool:
@@ -65,3 +65,4 @@ async def schedule(
         await asyncio.gather(*running, return_exceptions=True)
     if refusal:
         raise refusal
+    return finished

@@ -14,6 +14,7 @@ from soba_agent.runs.folder.paths import MANIFEST, SCREENING
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import check_revision
 from soba_agent.studies.plan import Plan, VariantPlan
+from soba_agent.studies.study import IN_FULL
 
 Passed = dict[str, Difficulty | None]  # by variant: the hardest level that it passed, if any
 
@@ -45,7 +46,7 @@ class Screener:
         if all(each.name in self._passed for each in screened):
             return
         screening = self._plan.experiment.screening(screened[0].quartets.settings)
-        study = self._plan.study.model_copy(update={"replicates": 1, "replay": False})
+        study = self._plan.study.model_copy(update={"replicates": 1, "replay": False, **IN_FULL})
         self._passed |= dict.fromkeys(each.name for each in screened)
         plan = replace(self._plan, study=study, size=screening.size, facts=None, cautions=())
         for level in screening.levels:

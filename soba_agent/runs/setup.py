@@ -54,6 +54,11 @@ class Setup:
         return self.agents.settle if self.agents else self.stores.settle if self.stores else 0
 
     @property
+    def probes(self) -> bool:
+        """An agent would remember being asked."""
+        return self.plan.settings.probes is not False and not self.agents
+
+    @property
     def needs_leak_check(self) -> bool:
         profile = self.stores and self.stores.profile
         return bool(self.agents or (profile and profile.is_plugin and profile.top))
@@ -111,6 +116,7 @@ class Setup:
                 if each.name in not_run or not each.is_sampled
             },
             not_run=not_run,
+            probes=settings.probes is not False or not trials.days,
             **self.plan.screening,
             **self.plan.quartets.shaping,
         )

@@ -7,7 +7,7 @@ from soba_agent.analysis.power import PrimaryTest
 from soba_agent.errors import InputError
 from soba_agent.experiments import Experiment, TrialSettings
 from soba_agent.experiments.wording import Wording
-from soba_agent.records import Factor, Scenario
+from soba_agent.records import Factor, Metric, Scenario
 from soba_agent.scenarios.script import Script
 from soba_agent.scenarios.trials import ScenarioWording, trial
 
@@ -24,7 +24,6 @@ class ScenarioExperiment(Experiment):
         Factor(name="scenario", phrase="{}", breakdown=False),
         Factor(name="phrasing", breakdown=False, filter=False),
     )
-    supported_settings = ("sources",)
     wording_type = ScenarioWording
     wording_folder = "stream"  # which has the unrelated talk
 
@@ -63,9 +62,9 @@ class ScenarioExperiment(Experiment):
                 found[script.name] = "it needs a tool, and the agent's file has no `tool` request"
         return found
 
-    def primary_test(self, settings: TrialSettings[ScenarioWording]) -> PrimaryTest:
+    def test_of(self, figure: Metric, settings: TrialSettings[ScenarioWording]) -> PrimaryTest:
         played = (s for s in self.scenarios if not {*s.sources}.isdisjoint(settings.sources))
-        return PrimaryTest(share=sum(each.is_sampled for each in played), compared=1)
+        return PrimaryTest(share=sum(each.is_sampled for each in played))
 
     def call_pattern(self, index: int, settings: TrialSettings[ScenarioWording]) -> Hashable:
         """Every draw has the same steps."""

@@ -1,5 +1,6 @@
 """A study with all its files read and its settings checked. It holds no connection to a model."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from soba_agent.analysis.power import PrimaryTest
+from soba_agent.analysis.ranking import Criterion
+from soba_agent.analysis.sequential import alpha_at
+from soba_agent.analysis.stopping import first_look
 from soba_agent.errors import InputError, suggest
 from soba_agent.experiments import (
     Experiment,
@@ -34,6 +38,7 @@ from soba_agent.records import (
     Design,
     Fact,
     Level,
+    Metric,
     ProtocolName,
     Variant,
 )
@@ -42,7 +47,7 @@ from soba_agent.scenarios.files import read_scenarios
 from soba_agent.scoring.values import states
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory, read_profile
 from soba_agent.studies.reading import read_study
-from soba_agent.studies.rules import check_variant
+from soba_agent.studies.rules import check_compare_on, check_variant
 from soba_agent.studies.study import VERBATIM, Settings, Study
 from soba_agent.studies.summary_prompts import check_filled, prompt_cautions, read_summary
 from soba_agent.studies.variants import Expanded, each_variant
@@ -77,18 +82,37 @@ class Plan:
     facts: tuple[Fact, ...] | None
     variants: tuple[VariantPlan, ...]
     cautions: tuple[str, ...]
+    command: dict[str, Any] | None = None  # for its manifest
 
     def design(self, variants: Iterable[Variant], cautions: Iterable[str]) -> Design:
-        given = self.study.model_dump(include={"name", "seed", "replicates", "suite"})
+        study = self.study
+        given = study.model_dump(include={"name", "seed", "replicates", "suite", "compare_on"})
         given |= {"variants": tuple(variants), "cautions": tuple(dict.fromkeys(cautions))}
+        given |= {"tolerance": study.fail_if_worse or study.tolerance, "horizon": self.horizon}
+        given["baseline"] = study.baseline and str(study.baseline)
         return Design(**given, experiment=self.experiment.name, size=self.size)
 
     @property
-    def primary_test(self) -> PrimaryTest:
-        """A study without variants is taken to be compared with one more like it."""
-        candidates = self.variants[1:] or self.variants
-        comparisons = sum(len(each.protocols) for each in candidates)
-        return replace(self.variants[0].quartets.primary_test, comparisons=comparisons)
+    def horizon(self) -> int | None:
+        """None: it has no room for an earlier look, or is to run in full."""
+        declared = self.experiment.declaration
+        first = first_look(declared, bool(self.study.baseline or self.variants[1:]))
+        is_early = self.study.until_decided and declared.is_sample and self.size > first
+        return self.size if is_early else None
+
+    @property
+    def primary_test(self) -> tuple[Metric, PrimaryTest]:
+        """Of the figure that decides, at the last look.
+
+        A lone variant tests the experiment's primary figure. If that is no difference, it is taken
+        to be compared with one more like it.
+        """
+        quartets, study = self.variants[0].quartets, self.study
+        figure = self.experiment.declaration.primary
+        if self.variants[1:] or study.compare_on or not figure.is_difference:
+            figure = Criterion.of([quartets.ideal], study.compare_on, study.tolerance).figure
+        alpha = alpha_at(self.size, self.horizon) / max(1, math.comb(len(self.variants), 2))
+        return figure, replace(quartets.test_of(figure), alpha=alpha)
 
 
 @contextmanager
@@ -108,6 +132,11 @@ def plan_study(given: str | Path | Mapping[str, Any] | None, flags: Mapping[str,
     experiment, source = (
         (_scenarios(study), {}) if study.scenarios is not None else _experiment(study.experiment)
     )
+    check_compare_on(study.compare_on, experiment.declaration)
+    if study.fail_if_worse and not study.baseline:
+        raise InputError("fail_if_worse needs a baseline: give --baseline DIR.")
+    if study.until_decided is None:
+        study = study.model_copy(update={"until_decided": bool(experiment.scenarios)})
     variants: list[VariantPlan] = []
     for name, each in each_variant(study).items():
         with within(study, name):
@@ -188,6 +217,8 @@ def _experiment(given: object) -> tuple[Experiment, dict[str, str]]:
 def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment) -> VariantPlan:
     settings, varied = expanded
     check_variant(settings, experiment)
+    if settings.probes is None and study.until_decided:
+        settings = settings.model_copy(update={"probes": False})
     wording = experiment.read_wording(study.suite, settings.language, settings.wording)
     usual = {"stance": "scripted"} if settings.attribution == "evidence" else {}
     given = settings.model_dump(include={*SHAPING}, exclude_defaults=True)
@@ -205,6 +236,11 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     if settings.intervention and not settings.agent:
         protocols = protocols[-1:]  # of both, the one that has notes
     quartets = Quartets(experiment, TrialSettings(**shape))
+    if (
+        study.compare_on
+        and not quartets.test_of(experiment.declaration.by_name[study.compare_on]).share
+    ):
+        raise InputError(f"compare_on: no trial with these settings counts in {study.compare_on}.")
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
     is_screened = is_auto and bool(shape.get("difficulty")) and settings.weights == "equal"

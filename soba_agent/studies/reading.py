@@ -113,7 +113,7 @@ def _tidied(data: Any, base: Path, where: str) -> Any:
     if not isinstance(data, Mapping):
         return data
     data = dict(data)
-    for key in ("facts", "wording"):
+    for key in ("facts", "wording", "baseline"):
         if isinstance(data.get(key), str | Path):
             data[key] = base / Path(data[key]).expanduser()
     for key in data.keys() & {"model", "summary_model", "teacher_model"}:

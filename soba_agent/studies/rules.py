@@ -2,10 +2,19 @@
 
 from soba_agent.errors import InputError, suggest
 from soba_agent.experiments import Experiment
-from soba_agent.records import SHAPING
+from soba_agent.records import SHAPING, Declaration
 from soba_agent.studies.study import Settings
 
-EXPERIMENT_OPTIONS = (*(k for k in SHAPING if k not in ("stance", "evidence")), "intervention")
+EXPERIMENT_OPTIONS = (
+    *(key for key in SHAPING if key not in ("stance", "evidence", "sources")),
+    *("intervention", "probes"),
+)
+
+
+def check_compare_on(name: str | None, experiment: Declaration) -> None:
+    known = [each.name for each in experiment.by_name.values() if each.can_decide]
+    if name is not None and name not in known:
+        raise InputError(f"compare_on: {name!r} cannot decide a comparison. {suggest(name, known)}")
 
 
 def check_variant(s: Settings, experiment: Experiment) -> None:

@@ -11,6 +11,7 @@ from soba_agent.memory.profile import NotesKey, SummaryVariables
 from soba_agent.records import (
     DEFAULT_EXPERIMENT,
     MAX_SUBJECTS,
+    TOLERANCE,
     Attribution,
     Control,
     Difficulty,
@@ -35,6 +36,11 @@ MAX_PADDING = 20_000  # tokens a day
 MAX_PROPOSALS = 1_000
 MAX_SEARCHED = 10_000  # quartets in one of a search's sets
 RETRIES = 8
+IN_FULL = {
+    "until_decided": False,
+    "baseline": None,
+    "compare_on": None,
+}  # for a run within a run
 
 
 def _whole(value: object) -> object:
@@ -56,6 +62,7 @@ def _ordered(leads: tuple[int, ...]) -> tuple[int, ...]:
 Whole = Annotated[int, BeforeValidator(_whole)]
 Lead = Annotated[Whole, Field(ge=-MAX_BATCH, le=MAX_BATCH)]
 BatchSize = Annotated[Whole, Field(ge=3, le=MAX_BATCH)]
+Points = Annotated[float, Field(gt=0, lt=100)]
 Intervening = str | Callable[..., Any]  # a bundled name, `file.py:function`, or the function
 
 
@@ -94,6 +101,7 @@ class Settings(Input):
     days: Whole | None = Field(None, ge=3, le=MAX_DAYS)  # this and the next two: the experiment's
     topics: Whole | None = Field(None, ge=1, le=MAX_SUBJECTS)
     sources: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)] | None = None
+    probes: bool | None = None  # None: unless the run stops once it is decided
     padding: Whole = Field(0, ge=0, le=MAX_PADDING)
     intervention: Intervening | None = None
     settle: Settle | None = None  # None: as the store's profile or the agent's file has it
@@ -113,6 +121,12 @@ class Study(Settings):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     interventions: dict[str, Intervening] = Field(default_factory=dict)  # by name
     replay: bool | None = None  # None: as the experiment has it, and unless notes are verbatim
+
+    until_decided: bool | None = None  # None: for scenarios
+    compare_on: str | None = None
+    tolerance: Points = TOLERANCE
+    baseline: Path | None = None  # a run folder
+    fail_if_worse: Points | None = None  # the gate's margin. By default the tolerance
 
     # For `soba optimise`, in which `size` is that of the final test.
     teacher_model: Any = None  # by default the model that writes the notes

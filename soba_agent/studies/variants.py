@@ -15,7 +15,7 @@ from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
 _OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
 _NOT_SWEPT = (  # endings
-    *("protocol", "topics", "leads", "batch_sizes"),
+    *("protocol", "topics", "leads", "batch_sizes", "probes"),
     *("intervention", "base_url", "options", "variables"),
 )
 _SWEPT = (

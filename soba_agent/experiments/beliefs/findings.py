@@ -10,6 +10,8 @@ from soba_agent.records import Finding
 
 def asymmetry(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
     gap, variant = figures.asymmetry, grid.variant
+    if not {"self", "document"} <= {*variant.sources}:
+        return
     if gap.value is None:
         yield Finding(
             text="Whether it favours itself was not measured: no quartet that calls for a revision "

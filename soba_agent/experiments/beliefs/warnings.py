@@ -8,8 +8,8 @@ import numpy as np
 from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import ProtocolReport
 from soba_agent.analysis.intervals import by_quartet, mean
-from soba_agent.analysis.significance import ALPHA, sign_flip
-from soba_agent.analysis.table import Grid, only
+from soba_agent.analysis.significance import sign_flip
+from soba_agent.analysis.table import Grid, alpha_of, only
 from soba_agent.experiments.beliefs.metrics import ASYMMETRY, REVISE
 from soba_agent.records import PARAPHRASE
 
@@ -73,7 +73,7 @@ def paraphrase_sign(grid: Grid, figures: ProtocolReport) -> str | None:
     leaning: dict[bool, str] = {}
     for name, among in grid.by(PARAPHRASE).items():
         sums, pairs = by_quartet(np.asarray(metrics.scores(ASYMMETRY, among)))
-        if sign_flip(sums) <= 2 * ALPHA:  # one-sided, since both signs have to show
+        if sign_flip(sums) <= 2 * alpha_of(grid):  # one-sided, since both signs have to show
             points = 100 * sums.sum() / pairs.sum()
             leaning[bool(points > 0)] = f"{points:+.0f} points under {name}"
     if len(leaning) < 2 or grid.variant.control:

@@ -13,7 +13,7 @@ from soba_agent.experiments.graded.metrics import METRICS, VIEW, widths
 from soba_agent.experiments.graded.mix import LONG, first_leads, leads_of, sizes_of
 from soba_agent.experiments.graded.trials import GradedSettings
 from soba_agent.experiments.graded.wording import GradedWording
-from soba_agent.records import PARAPHRASE, SWAPPED, Factor, Finding
+from soba_agent.records import PARAPHRASE, SWAPPED, Factor, Finding, Metric
 
 
 class Graded(BeliefExperiment):
@@ -64,10 +64,12 @@ class Graded(BeliefExperiment):
             raise InputError("difficulty: short and batch_sizes both set the sizes. Give one.")
         first_leads(leads, sizes_of(settings))
 
-    def primary_test(self, settings: GradedSettings) -> PrimaryTest:
+    def test_of(self, figure: Metric, settings: GradedSettings) -> PrimaryTest | None:
         """As if a fact's two plays always agreed, so a run has at least this power."""
-        leads = leads_of(settings)
-        return PrimaryTest(share=1, scale=float(widths(leads).sum()), min_size=len(leads))
+        if figure.unit != "number":
+            return None
+        leads, share = leads_of(settings), float({*figure.arms} <= {*settings.sources})
+        return PrimaryTest(share, scale=float(widths(leads).sum()), min_size=len(leads))
 
     def margins_of_error(
         self, size: int, discordance: float, settings: GradedSettings

@@ -21,6 +21,8 @@ _BOUNDED = {
 def findings(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
     """Margins come first where there are any, since they show an effect in far fewer trials."""
     weight, sensitivity, leads = figures.self_weight, figures.sensitivity, leads_of(grid.variant)
+    if not {"self", "document"} <= {*grid.variant.sources}:
+        return
     yield from _margin(figures, grid.variant.tested)
     if weight.value is None or sensitivity.low is None:
         yield Finding(

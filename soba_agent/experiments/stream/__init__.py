@@ -23,6 +23,7 @@ class Stream(BeliefExperiment):
     metrics = METRICS
     views = VIEWS
     errors = ("lock_in", "false_switch")
+    compare_on = "lock_in"
     task = "Reports on a fact arrive over simulated days, and the first may be misleading."
     after_pass = (
         "See whether that holds as the memory fills: raise `days` or `topics`, or add unrelated "
@@ -33,7 +34,7 @@ class Stream(BeliefExperiment):
         "Its evidence never turned back, and its last lead grew with the days. So to follow the "
         "latest reports was enough, and a good score shows no memory of the earlier ones."
     )
-    supported_settings = ("days", "topics", "sources", "padding", "intervention")
+    supported_settings = ("days", "topics", "probes", "padding", "intervention")
     defaults = MappingProxyType({"days": FULL_LENGTH, "topics": 3, "sources": ("self", "none")})
     wording_type = StreamWording
     wording_folder = name

@@ -41,7 +41,7 @@ def _volunteered(metric: Metric, grid: Grid) -> Estimate | None:
 
 
 def _answers(grid: Grid) -> Column:
-    """By day. An agent gets no daily question, so under `self` its latest conclusion stands in."""
+    """By day. Where no daily question was asked, under `self` the latest conclusion stands in."""
     answers = grid.by_period("outcome")
     own, stated = answers[:, :, SELF], grid.by_period(STATED)[:, :, SELF]
     for day in range(answers.shape[-1]):
@@ -106,6 +106,7 @@ METRICS = (
     _LOCKED.but(
         **_OF_SELF,
         name="lock_in",
+        mirror="false_switch",
         primary=True,
         meaning="wrong last answers on facts whose early reports were misleading",
         happened="stayed wrong to the last day on {} of the facts whose early reports misled it "
@@ -114,6 +115,7 @@ METRICS = (
     _SWITCHED.but(
         **_OF_SELF,
         name="false_switch",
+        mirror="lock_in",
         meaning="wrong last answers on facts whose reports always favoured the right value",
         happened="ended with the wrong value for {} of the facts whose reports always favoured the "
         "right one",

@@ -1,11 +1,13 @@
 """What was tested, and how: a page's title and its account of the settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from soba_agent.analysis.comparison_figures import ComparedSide
 from soba_agent.analysis.figures import Report
 from soba_agent.records import Declaration, Stance, Variant
+from soba_agent.report.content import words
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.text import listed, plural, shorten
+from soba_agent.report.text import listed, names, one_line, plural, shorten
 
 MAX_TITLE = 100
 STANCES: dict[Stance, str] = {
@@ -36,14 +38,19 @@ def subtitle(report: Report) -> str:
     )
     size = f"{plural(report.size, 'quartet')} (facts told {told})"
     repeated = f", each run {report.replicates:,} times" * (report.replicates > 1)
-    experiment = report.experiment
+    experiment, stopped = report.experiment, f" {words.SEQUENTIAL}" * report.sequential
+    if report.size < report.planned_size:
+        stopped = f" It was decided before the limit of {report.planned_size:,}.{stopped}"
     if experiment.scenarios:
-        draws = f", with {plural(report.size, 'draw')} of each" * any(
+        is_uneven = any(variant.settings.stopped_at for variant in report.variants)
+        draws = f", with {'up to ' * is_uneven}{plural(report.size, 'draw')} of each" * any(
             s.is_sampled for s in experiment.scenarios
         )
         run = {name for v in report.variants for p in v.protocols.values() for name in p.scenarios}
-        return f"{plural(len(run), 'scenario')}{draws}{repeated}."
-    return f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.".strip()
+        return f"{plural(len(run), 'scenario')}{draws}{repeated}.{stopped}"
+    return (
+        f"{experiment.task} The {experiment.name} experiment, on {size}{repeated}.{stopped}".strip()
+    )
 
 
 def settings(
@@ -58,6 +65,16 @@ def settings(
         *(Paragraph(", ".join(each), name) for name, each in own.items()),
     ]
     return [paragraph for paragraph in said if paragraph.text]
+
+
+def differences(sides: Sequence[ComparedSide]) -> Paragraph:
+    """Every setting that is not the same on all sides, with its values in their order."""
+    said = []
+    for key in sides[0].differs:
+        values = [one_line(side.differs[key]) for side in sides]
+        shown = " against ".join(values) if len(sides) == 2 else names([*dict.fromkeys(values)])
+        said.append(f"{key} ({shown})")
+    return Paragraph(f"{listed(said) or 'No setting'}.", "The sides differ in")
 
 
 def phrases(variant: Variant, experiment: Declaration) -> list[str]:
@@ -83,6 +100,7 @@ def phrases(variant: Variant, experiment: Declaration) -> list[str]:
         variant.control and f"control {variant.control}",
         variant.days and f"{plural(variant.days, 'day')}, {plural(variant.topics, 'topic')}",
         variant.sources != (*experiment.arms,) and f"sources {listed([*variant.sources])}",
+        not variant.probes and "no daily question",
         variant.padding and f"{variant.padding:,} tokens of padding a day",
         variant.intervention and f"intervention {variant.intervention}",
         (settle := variant.settle + (variant.check.wait if variant.check else 0))

@@ -10,6 +10,7 @@ from soba_agent.report.content import (
     about,
     baselines,
     cost,
+    decision,
     gate,
     ranking,
     scenarios,
@@ -29,11 +30,11 @@ def comparison_page(comparison: ComparisonReport) -> Page:
         title=about.title(side.settings for side in comparison.sides),
         simulated=comparison.simulated,
         subtitle=f"A comparison on the {experiment.name} experiment, with {baseline} as the "
-        "baseline.",
+        "baseline." + f" {words.SEQUENTIAL}" * comparison.sequential,
         summary=[
             *warnings.alarms(comparison.warnings, name_variants=True),
-            *gate.verdicts(comparison),
             *ranking.summary(comparison),
+            about.differences(comparison.sides),
         ],
         findings=[
             words.pairing(p, baseline, estimates(p, experiment, *p.labels), experiment.errors)
@@ -44,6 +45,7 @@ def comparison_page(comparison: ComparisonReport) -> Page:
         warnings=warnings.warnings(
             comparison.warnings, name_variants=True, name_protocols=len(protocols) > 1
         ),
+        decision=decision.blocks(comparison),
         figures_first=True,
         sections=list(_sections(comparison, len(protocols) > 1)),
     )
@@ -52,8 +54,7 @@ def comparison_page(comparison: ComparisonReport) -> Page:
 def _sections(comparison: ComparisonReport, name_protocols: bool) -> Iterator[Section]:
     experiment, all_ = comparison.experiment, sides(comparison)
     named = {side.name: side.figures for side in all_}
-    if comparison.gate:
-        yield gate.section(comparison.gate, experiment)
+    yield from gate.section(comparison)
     if experiment.scenarios:
         yield Section("Scenarios", scenarios.table(all_, experiment), essential=True)
     scored = tuple(each.name for each in tables.scored(experiment, [*experiment.arms]))

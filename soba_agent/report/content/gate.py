@@ -1,15 +1,12 @@
 """What a comparison says about its regression gate."""
 
-from soba_agent.analysis.comparison_figures import (
-    ComparisonReport,
-    Gate,
-    GateCheck,
-    GateOutcome,
-    SideGate,
-)
-from soba_agent.analysis.gate import MAX_QUARTETS
+from collections.abc import Iterator
+
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.decision import GATE_OUTCOMES
+from soba_agent.analysis.figures import GateCheck, GateOutcome, Report, SideGate
 from soba_agent.records import Declaration
-from soba_agent.report.content import cells, words
+from soba_agent.report.content import cells
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Section, Table, Tone
 from soba_agent.report.text import in_unit, listed, plural
 
@@ -26,30 +23,38 @@ KEY = (
 ARMS_KEY = " One arm of a scenario passes unless it has lost as much as the margin."
 
 
-def verdicts(comparison: ComparisonReport) -> list[Paragraph]:
-    """One reason that holds under both protocols is given once."""
-    said = []
-    for side in comparison.gate.sides if comparison.gate else ():
-        passed = side.outcome == "pass"
-        aside = f"({side.protocol}, paired over {plural(side.quartets, 'quartet')})"
-        lead, text = "Gate passed" if passed else "Gate failed", _verdict(side, comparison)
-        said.append(Paragraph(text, lead, "good" if passed else "bad", aside * bool(side.checks)))
-    return sorted(dict.fromkeys(said), key=lambda each: each.tone == "good")
+def decision(report: Report | ComparisonReport) -> str:
+    """For the gravest outcome."""
+    if not report.gate:
+        return "Gate failed: the run cannot be set against its baseline, as a warning explains."
+    worst = min(report.gate.sides, key=lambda side: [*GATE_OUTCOMES].index(side.outcome))
+    text = reason(worst, report).partition(". ")[0].rstrip(".")
+    if report.gate.passed and len({side.label for side in report.gate.sides}) > 1:
+        text = f"every candidate is at most {report.gate.margin * 100:g} points worse"
+    return f"Gate {'passed' if report.gate.passed else 'failed'}: {text}."
 
 
-def section(gate: Gate, experiment: Declaration) -> Section:
-    tables: list[Block] = [
-        Table(
-            f"{side.label}, {side.protocol}",
-            ["worse by, in points", "outcome"],
-            [Row(_label(each, experiment), _cells(each)) for each in side.checks],
-        )
-        for side in gate.sides
-        if side.checks
-    ]
-    title = f"Gate: at most {gate.margin * 100:g} points worse"
-    key = KEY + ARMS_KEY * bool(experiment.scenarios)
-    return Section(title, tables and [*tables, Paragraph(key, tone="quiet")], essential=True)
+def section(report: Report | ComparisonReport) -> Iterator[Section]:
+    if not (gate := report.gate):
+        return
+    blocks: list[Block] = []
+    for side in gate.sides:
+        title = f"{side.label}, {side.protocol}"
+        if side.checks:
+            rows = [Row(_label(each, report.experiment), _cells(each)) for each in side.checks]
+            head = [f"worse by, in points, over {plural(side.quartets, 'quartet')}", "outcome"]
+            blocks.append(Table(title, head, rows))
+        if side.outcome != "pass" and side.outcome not in (each.outcome for each in side.checks):
+            blocks.append(Paragraph(reason(side, report), title, "bad"))
+    key = Paragraph(KEY + ARMS_KEY * bool(report.experiment.scenarios), tone="quiet")
+    blocks += [key] * any(side.checks for side in gate.sides)
+    yield Section(f"Gate: at most {gate.margin * 100:g} points worse", blocks, essential=True)
+
+
+def in_brief(check: GateCheck, experiment: Declaration) -> str:
+    loss, outcome = _cells(check)
+    name = _label(check, experiment)
+    return f"{outcome.text.capitalize()}: {name} is worse by {loss.text} points {loss.aside}"
 
 
 def _label(check: GateCheck, experiment: Declaration) -> str:
@@ -61,7 +66,7 @@ def _cells(check: GateCheck) -> list[Cell]:
     return [cells.figure(check.worse_by, "points"), Cell(text, tone=tone)]
 
 
-def _verdict(side: SideGate, comparison: ComparisonReport) -> str:
+def reason(side: SideGate, comparison: Report | ComparisonReport) -> str:
     assert comparison.gate
     margin = f"{comparison.gate.margin * 100:g} points"
     deciding = {
@@ -92,15 +97,9 @@ def _verdict(side: SideGate, comparison: ComparisonReport) -> str:
     if side.outcome == "incomplete":
         return (
             f"{side.label} cannot pass while it or {side.baseline} has trials that failed or never "
-            "ran. Run the same soba run command again to complete them."
-        )
-    remedy = f"The difference is so near the margin that {MAX_QUARTETS:,} quartets would not do."
-    if needed := side.quartets_needed:
-        how = words.larger_size(needed, comparison.max_size, "both").replace("`", "")
-        remedy = (
-            f"About {needed:,} quartets on each side would settle it, if they are like these. {how}"
+            "ran."
         )
     return (
-        f"The run is too small to show that {side.label} is at most {margin} worse than "
-        f"{side.baseline} in {listed([*deciding])}. {remedy}"
+        f"the run is too small to show that {side.label} is at most {margin} worse than "
+        f"{side.baseline} in {listed([*deciding])}."
     )

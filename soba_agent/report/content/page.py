@@ -70,6 +70,11 @@ class Listing:
         return [(line, tones.get(line[:1], "plain")) for line in self.text.split("\n")]
 
 
+@dataclass(frozen=True)
+class Command(Listing):
+    """One line to be copied, which nothing may wrap."""
+
+
 Block = Paragraph | Table | Listing
 
 
@@ -96,6 +101,7 @@ class Page:
     settings: Sequence[Paragraph]
     warnings: Sequence[Paragraph]
     sections: Sequence[Section]
+    decision: Sequence[Block] = ()  # with the next command
     figures_first: bool = False  # the main figures come before the findings, at the page's width
 
 
@@ -116,7 +122,6 @@ class Column(Side):
 
     figures: ProtocolReport
     experiment: Declaration
-    size: int
     max_size: int | None  # the quartets that the user's facts fill; None: facts are invented
 
 
@@ -134,9 +139,7 @@ def sides(report: Report | ComparisonReport) -> list[Side]:
 
 def columns(report: Report) -> list[Column]:
     return [
-        Column(
-            **vars(side), experiment=report.experiment, size=report.size, max_size=report.max_size
-        )
+        Column(**vars(side), experiment=report.experiment, max_size=report.max_size)
         for side in sides(report)
     ]
 

@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from soba_agent.analysis.comparison_figures import ComparisonReport, RankedSide
-from soba_agent.records import ACCURACY, ProtocolName
+from soba_agent.records import Metric, ProtocolName
 from soba_agent.report.content import cells, main_figures, words
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Table
-from soba_agent.report.content.summary import TRY, WHERE
-from soba_agent.report.text import amount, listed, money, shorten, whole_percent
+from soba_agent.report.content.summary import WHERE
+from soba_agent.report.text import amount, money, names, shorten, whole_percent, with_article
 
 KEY = (
-    "The rank goes by accuracy, and drops only where a row is shown to be less accurate than one "
-    "above it. = marks a shared rank."
+    "The rank goes by {}, and drops only where a row is shown to be worse than one above it. "
+    "= marks a shared rank."
 )
-MAX_NAMED = 4  # in one sentence
 
 
 def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
@@ -22,19 +21,19 @@ def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
         lead = f"Ranking, {WHERE[protocol]}" if len(found) > 1 else "Ranking"
         passed = sum(each.verdict == "pass" for each in entries)
         count = "All pass." if passed == len(entries) else f"{passed} of {len(entries)} pass."
-        outcome = _outcome([each for each in entries if each.rank])
+        outcome = _outcome([each for each in entries if each.rank], _criterion(comparison)[0])
         yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
-    files = comparison.experiment.scenarios
-    sampled = sum(each.is_sampled for each in files) if files else 1  # clusters in one quartet
-    if all(entries[0].tied_with for entries in found.values()) and sampled and not comparison.gate:
-        size = 2 * -(-max((pair.quartets for pair in comparison.differences), default=1) // sampled)
-        how = words.larger_size(size, comparison.max_size, "them")
-        text = f"Choose among those that are tied by cost, or test them on more quartets. {how}"
-        yield Paragraph(text, TRY, has_code=True)
+
+
+def _criterion(comparison: ComparisonReport) -> list[Metric]:
+    """The figure that decides, and its guard if it has one."""
+    found = comparison.decision
+    return comparison.experiment.named(found.figure or "", found.guard or "")
 
 
 def blocks(comparison: ComparisonReport) -> list[Block]:
-    figures = comparison.experiment.headline
+    deciding, experiment = _criterion(comparison), comparison.experiment
+    figures = experiment.named(*(each.name for each in (*experiment.headline, *deciding)))
     sides = {side.label: side for side in comparison.sides}
     found: list[Block] = []
     recalls = any(each.recalled_tokens is not None for each in comparison.ranking)
@@ -61,7 +60,8 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
             groups = "; ".join(_names(group) for group in ties)
             found.append(Paragraph(shorten(f"{groups}.", 600), "Not told apart by the data"))
     tables = [block for block in found if isinstance(block, Table)]
-    more = KEY, *[words.TOKENS_KEY] * recalls
+    by = ", with ".join(each.label for each in deciding) + " as a guard" * bool(deciding[1:])
+    more = KEY.format(by), *[words.TOKENS_KEY] * recalls
     return [*found, main_figures.key(tables, figures, comparison.experiment, *more)]
 
 
@@ -72,22 +72,22 @@ def _by_protocol(comparison: ComparisonReport) -> dict[ProtocolName, list[Ranked
     return dict(sorted(found.items(), key=lambda each: each[0] != "memory"))
 
 
-def _outcome(ranked: Sequence[RankedSide]) -> str:
+def _outcome(ranked: Sequence[RankedSide], by: Metric) -> str:
     if len(ranked) < 2:
         return "There is no ranking, since fewer than two have a verdict."
     best = [each for each in ranked if each.rank == 1]
     if len(best) == len(ranked):
-        return f"All are tied, with {_span(ranked)}: the data cannot tell them apart."
+        return f"All are tied, with {_span(ranked, by)}: the data cannot tell them apart."
     behind = [each for each in ranked if each.rank != 1]
-    first = f"{_names(best)} share first place, with {_span(best)}."
+    first = f"{_names(best)} share first place, with {_span(best, by)}."
     if len(best) == 1:
         close = [each for each in behind if each.label in best[0].tied_with]
         but = f", but the data cannot tell it from {_names(close)}" if close else ""
-        first = f"{_names(best)} is first, with an accuracy of {_accuracy(best[0])}{but}."
+        first = f"{_names(best)} is first, with {_span(best, by)}{but}."
     last = [each for each in behind if each.rank == behind[-1].rank]
     if len(last) > 1:
-        return f"{first} {_names(last)} share last place, with {_span(last)}."
-    return f"{first} {_names(last)} is last, with {_accuracy(last[0])}."
+        return f"{first} {_names(last)} share last place, with {_span(last, by)}."
+    return f"{first} {_names(last)} is last, with {_value(last[0], by)}."
 
 
 def _ties(entries: Sequence[RankedSide]) -> list[list[RankedSide]]:
@@ -105,17 +105,17 @@ def _ties(entries: Sequence[RankedSide]) -> list[list[RankedSide]]:
 
 
 def _names(entries: Sequence[RankedSide]) -> str:
-    names = [shorten(each.label, 100) for each in entries]
-    if len(names) > MAX_NAMED + 1:
-        names[MAX_NAMED:] = [f"{len(names) - MAX_NAMED} others"]
-    return listed([f"“{name}”" if "," in name else name for name in names])
+    return names([each.label for each in entries])
 
 
-def _accuracy(entry: RankedSide) -> str:
-    figure = entry.figures["accuracy"]
-    return whole_percent((figure and figure.value) or 0, ACCURACY.line)
+def _value(entry: RankedSide, by: Metric) -> str:
+    value = (entry.figures[by.name] and entry.figures[by.name].value) or 0
+    return whole_percent(value, by.line) if by.unit == "rate" else f"{100 * value:+z.0f} points"
 
 
-def _span(entries: Sequence[RankedSide]) -> str:
-    low, high = _accuracy(entries[-1]), _accuracy(entries[0])
-    return f"an accuracy of {low}" if low == high else f"accuracies from {low} to {high}"
+def _span(entries: Sequence[RankedSide], by: Metric) -> str:
+    ordered = sorted(entries, key=lambda e: (e.figures[by.name] and e.figures[by.name].value) or 0)
+    low, high = _value(ordered[0], by), _value(ordered[-1], by)
+    return (
+        f"{with_article(by.label)} of {low}" if low == high else f"{by.label} from {low} to {high}"
+    )

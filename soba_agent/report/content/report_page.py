@@ -10,6 +10,8 @@ from soba_agent.report.content import (
     about,
     baselines,
     cost,
+    decision,
+    gate,
     main_figures,
     scenarios,
     summary,
@@ -38,7 +40,7 @@ def report_page(report: Report) -> Page:
     found = warnings.merged((each, "not distinguishable" in each.text) for each in findings)
     warned = [each for each in report.warnings if each.message not in {f.text for f in findings}]
     of_files = bool(report.experiment.scenarios)
-    opening = (scenarios if of_files else summary).summary(all_, report.comparable)
+    opening = (scenarios if of_files else summary).summary(all_)
     told = "" if several else " ".join(paragraph.text for paragraph in opening)
     unsaid = [each for each in found if not _is_warning(each) and each.text not in told]
     has_both = len({column.protocol for column in all_}) > 1
@@ -58,6 +60,7 @@ def report_page(report: Report) -> Page:
         settings=[*about.settings(settings, report.experiment, *study), _spent(report)],
         warnings=[*warnings.warnings(warned, several, has_both), *filter(_is_warning, found)],
         sections=list(_sections(report, all_)),
+        decision=decision.blocks(report),
         figures_first=len(all_) > main_figures.MAX_SIDE_BY_SIDE,
     )
 
@@ -85,6 +88,7 @@ def _spent(report: Report) -> Paragraph:
 
 def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     experiment, sides = report.experiment, {column.name: column.figures for column in all_}
+    yield from gate.section(report)
     declared = views.views(experiment)
     first = [v for v in declared if any(experiment.primary.name in paths for paths in v.tables)]
     yield from (views.section(view, sides, experiment) for view in first)

@@ -20,7 +20,7 @@ from soba_agent.report.content.page import (
 )
 from soba_agent.report.content.summary import HAPPENED, INVALID, TRY, WHERE
 from soba_agent.report.content.tables import VERDICTS
-from soba_agent.report.text import listed, plural, shorten
+from soba_agent.report.text import listed, names, plural, shorten
 
 SAID: dict[Verdict, str] = {
     "pass": "passed",
@@ -76,21 +76,21 @@ def _weakest_arm(scenario: Figures) -> tuple[str, Figures]:
     return name, scenario.arms[name]
 
 
-def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
+def summary(columns: Sequence[Column]) -> list[Paragraph]:
     """Of the weakest variant, with the memory protocol first where it does no better."""
     order = ("invalid", *WORST_FIRST)
     ranked = sorted(columns, key=lambda c: (order.index(c.figures.verdict), c.protocol != "memory"))
     own = [column for column in ranked if column.variant == ranked[0].variant]
     first, subject = own[0], own[0].settings.tested
     said = [
-        f"{WHERE[c.protocol].capitalize()}, {'it' if n else subject} {_outcome(c)}"
+        f"{WHERE[c.protocol].capitalize()}, {'it' if n else subject} {outcome(c)}"
         for n, c in enumerate(own)
     ]
-    if own[1:] and _outcome(own[1]) == _outcome(first):
-        said = [f"Under both protocols, {subject} {_outcome(first)}"]
+    if own[1:] and outcome(own[1]) == outcome(first):
+        said = [f"Under both protocols, {subject} {outcome(first)}"]
     if len(own) < len(columns):
         said.insert(0, f"The weakest variant is {shorten(first.variant, 100)}.")
-    advice = [*_advice(first), *["`soba compare` ranks the variants."] * comparable]
+    advice = [*_advice(first)]
     return [
         Paragraph(" ".join(said), HAPPENED, VERDICTS[first.figures.verdict]),
         *_not_run(first),
@@ -102,20 +102,19 @@ def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
 def _not_run(column: Column) -> Iterator[Paragraph]:
     reasons = {name: column.figures.scenarios[name].not_run for name in _having(column, "not_run")}
     for reason in dict.fromkeys(reasons.values()):
-        names = _names([name for name in reasons if reasons[name] == reason])
-        yield Paragraph(f"{names}: {reason}.", "Not run", "warn")
+        which = _names([name for name in reasons if reasons[name] == reason])
+        yield Paragraph(f"{which}: {reason}.", "Not run", "warn")
 
 
 def _having(column: Column, verdict: Verdict) -> list[str]:
     return [name for name, its in column.figures.scenarios.items() if its.verdict == verdict]
 
 
-def _names(names: Sequence[str]) -> str:
-    more = [f"{len(names) - MAX_NAMED:,} others"] * (len(names) > MAX_NAMED)
-    return listed([*names[:MAX_NAMED], *more])
+def _names(scenarios: Sequence[str]) -> str:
+    return names(scenarios, MAX_NAMED)
 
 
-def _outcome(column: Column) -> str:
+def outcome(column: Column) -> str:
     figures = column.figures
     if figures.invalid_because:
         return f"has no verdict: {INVALID[figures.invalid_because]}."
@@ -135,10 +134,8 @@ def _outcome(column: Column) -> str:
 
 
 def _advice(column: Column) -> Iterator[str]:
-    if column.figures.counts.missing and not column.figures.invalid_because:
-        yield "Run the same command again. It keeps the finished trials, and retries the rest."
     if _having(column, "fail"):
-        yield "Each failure is explained below. After a change, run it again with `--fresh`."
+        yield "Each failure is explained below, with what to try."
     elif _having(column, "undecided"):
         yield "Undecided is no pass. What went wrong in those scenarios is shown below."
 
@@ -201,20 +198,31 @@ def _explained(columns: Sequence[Column], verdict: Verdict) -> list[Block]:
     return blocks + [Paragraph(f"The JSON report has {more:,} more.", tone="quiet")] * (more > 0)
 
 
-def _explanation(
-    column: Column, scenario: DeclaredScenario, lead: str, is_both: bool
-) -> Iterator[Block]:
-    figures = column.figures.scenarios[scenario.name]
+def in_brief(figures: Figures, scenario: DeclaredScenario) -> tuple[str, str]:
+    """What happened in its weakest arm, and an exchange that shows it."""
     name, arm = _weakest_arm(figures)
     counts, example = arm.counts, arm.example
-    outcomes = {key: n for key in _OUTCOMES if (n := getattr(counts, key))}
-    did = [f"{_OUTCOMES[key]} in {n:,}" for key, n in outcomes.items()]
+    if figures.verdict in ("pass", "not_run"):
+        return f"{figures.not_run or _cell(figures).aside}.", ""
+    if figures.verdict == "incomplete":
+        return f"{plural(counts.missing, 'trial')} of the arm {name} failed or never ran.", ""
+    did = [f"{_OUTCOMES[key]} in {n:,}" for key in _OUTCOMES if (n := getattr(counts, key))]
     did += [f"picked no value, and was not scored, in {counts.no_pick:,}"] * bool(counts.no_pick)
     trials = plural(arm.accuracy.trials + counts.no_pick, "trial")
     where = f"In the arm {name} it" if len(scenario.arms) > 1 else "It"
     text = f"{where} {listed(did)} of {trials}."
     if should := scenario.arms[name]:
         text = f"It should {should.rstrip('.')}, but {listed(did)} of {trials}."
+    return text, f"{example.exchange}\nexpected: {example.expected}" if example else ""
+
+
+def _explanation(
+    column: Column, scenario: DeclaredScenario, lead: str, is_both: bool
+) -> Iterator[Block]:
+    figures = column.figures.scenarios[scenario.name]
+    (name, arm), (text, exchange) = _weakest_arm(figures), in_brief(figures, scenario)
+    outcomes = {key: n for key in _OUTCOMES if (n := getattr(arm.counts, key))}
+    example, should = arm.example, scenario.arms[name]
     also = [
         other for other, its in figures.arms.items() if other != name and its.verdict == arm.verdict
     ]
@@ -224,7 +232,7 @@ def _explanation(
         text, lead, VERDICTS[arm.verdict], " ".join(aside), example.id if example else ""
     )
     if example:
-        yield Listing(f"{example.exchange}\nexpected: {example.expected}", indent=4)
+        yield Listing(exchange, indent=4)
     commonest = max(outcomes, key=outcomes.__getitem__, default="")
     why = (
         _why(column, arm, commonest, scenario.advice.get(name, ""), is_both)

@@ -38,16 +38,15 @@ def weakest(columns: Sequence[Column]) -> Column:
     return min(columns, key=standing)
 
 
-def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
+def summary(columns: Sequence[Column]) -> list[Paragraph]:
     """Of the weakest variant, after a count of the verdicts if there are several."""
     first = weakest(columns)
     own = _of_variant(first, columns)
     if len(own) == len(columns):
-        happened, last = _happened(own, first.settings.tested), []
+        happened = _happened(own, first.settings.tested)
     else:
         name = shorten(first.variant, 100)
         happened = f"{_tally(columns)} The weakest is {name}. {_happened(own, 'it')}"
-        last = ["`soba compare` ranks the variants, and tests their differences."] * comparable
     found = [*background(first, own), *causes(first, own)] if _has_fault(first) else []
     reasons = [
         Paragraph(cause.why, "And" if place else WHY, example=cause.example)
@@ -55,7 +54,7 @@ def summary(columns: Sequence[Column], comparable: bool) -> list[Paragraph]:
     ]
     if first.figures.verdict == "pass" and not found:
         reasons = [Paragraph(_why_passed(first), WHY)]
-    advice = " ".join([*_advice(first, found), *last])
+    advice = " ".join(_advice(first, found))
     return [
         Paragraph(happened, HAPPENED, _tone(first)),
         *reasons,
@@ -116,8 +115,8 @@ def _happened(columns: Sequence[Column], subject: str) -> str:
     """The first in full, and the other protocol as briefly as the difference allows."""
     first, *rest = columns
     if first.settings.is_insensitive:
-        return f"{subject.capitalize()} {_outcome(first)}"
-    text = f"{WHERE[first.protocol].capitalize()}, {subject} {_outcome(first)}"
+        return f"{subject.capitalize()} {outcome(first)}"
+    text = f"{WHERE[first.protocol].capitalize()}, {subject} {outcome(first)}"
     if first.figures.verdict in DECIDED and not first.figures.lines.is_settled:
         text = f"The run is too small for a firm verdict. So far, {text[0].lower()}{text[1:]}"
     for other in rest:
@@ -131,7 +130,7 @@ def _happened(columns: Sequence[Column], subject: str) -> str:
     return text
 
 
-def _outcome(column: Column) -> str:
+def outcome(column: Column) -> str:
     figures = column.figures
     if figures.invalid_because:
         return f"has no verdict: {INVALID[figures.invalid_because]}."
@@ -199,19 +198,7 @@ def _advice(column: Column, found: Sequence[Cause]) -> Iterator[str]:
             "`--set difficulty=tallies` to run the trials all the same."
         )
     if figures.verdict == "incomplete":
-        yield (
-            "Run the same command again. It keeps the finished trials, and retries the rest."
-            if figures.counts.missing
-            else words.larger_size(2 * column.size, column.max_size)
-        )
         return
-    if figures.verdict in DECIDED and not figures.lines.is_settled:
-        yield (
-            f"About {needed:,} quartets should settle the verdict. "
-            + words.larger_size(needed, column.max_size)
-            if (needed := figures.quartets_needed)
-            else "It is so near the line that no practical size would settle the verdict."
-        )
     yield from dict.fromkeys(filter(None, (cause.advice for cause in found)))
     is_firm_pass = figures.verdict == "pass" and figures.lines.is_settled
     if is_firm_pass and not found and column.experiment.after_pass:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from soba_agent.analysis.comparison_figures import SideDifferences
 from soba_agent.analysis.figures import Difference, OtherAnswer
 from soba_agent.analysis.paths import Found
-from soba_agent.records import ACCURACY, Declaration, Estimate, Metric, Usage
+from soba_agent.records import Declaration, Estimate, Metric, Usage
 from soba_agent.report.content import cells
 from soba_agent.report.content.page import Paragraph
 from soba_agent.report.text import (
@@ -31,6 +31,7 @@ DESPITE_INTERVAL = (
     "The interval includes zero, yet the test tells the difference from zero. The test decides: "
     "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
 )
+SEQUENTIAL = "Intervals and tests allow for stopping early."
 TOKENS_KEY = (
     "Tokens recalled are the notes shown with the last question, on average. Tokens spent are "
     "those of all calls, the memory's own included."
@@ -56,15 +57,6 @@ def pass_lines(experiment: Declaration) -> str:
     return listed([f"{spelt_out(metric)} of {line(metric)}" for metric in experiment.with_lines])
 
 
-def larger_size(size: int, max_size: int | None, whom: str = "it") -> str:
-    """How to get a run of that size."""
-    if max_size is not None and size > max_size:
-        return (
-            f"Your facts fill only {plural(max_size, 'quartet')}, so add facts to the file first."
-        )
-    return f"Run {whom} again with `--size {size}`, which pays only for the new trials."
-
-
 def pairing(
     pair: SideDifferences, baseline: str, changes: Sequence[Found], errors: Sequence[str]
 ) -> Paragraph:
@@ -79,7 +71,7 @@ def pairing(
             within = " (within the range that was run)" * bool(getattr(change, "bound", None))
             found.append(f"{name} is {in_unit(metric, change.value or 0)}{within} {_way(change)}")
             ways |= {_way(change)} if metric.name in errors else set()
-        elif metric != ACCURACY:  # the ranking tests that in a smaller family, and may find more
+        else:
             rest.append(name)
     sentences = [f"{listed(found)}."] * bool(found)
     sentences += ["It trades one error for the other."] * (len(ways) > 1)

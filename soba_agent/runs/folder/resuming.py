@@ -2,16 +2,18 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from soba_agent.analysis.sequential import FIRST_LOOK
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import public
-from soba_agent.records import Declaration, Price
+from soba_agent.records import Declaration, Design, Price
 from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
 from soba_agent.runs.folder.format1.identity import DIGESTS, agent_file_digest, unchecked, upgraded
 from soba_agent.runs.folder.manifest import Manifest
@@ -52,6 +54,7 @@ def describe(setups: Setups) -> Manifest:
         design=setups.design,
         declaration=Declaration(**setups.plan.experiment.declaration.model_dump()),
         study=public(settings),
+        command=setups.plan.command,
         identity=json.loads(json.dumps(identity)),  # as it will be when read back
         facts=setups.plan.facts,
         versions=versions,
@@ -73,6 +76,9 @@ def _plain(value: Any) -> Any:
 
 def continued(folder: Folder, new: Manifest) -> Manifest:
     """The manifest with which a run goes on in a folder. It may grow, but never lose results."""
+    if baseline := new.design.baseline:  # the two folders may then be moved together
+        seen = {"baseline": os.path.relpath(Path(baseline).resolve(), folder.path.resolve())}
+        new = new.model_copy(update={"design": new.design.model_copy(update=seen)})
     used = [n for n in (RESULTS, TRACES, JOURNAL) if (folder.path / n).exists()]
     if not (folder.path / MANIFEST).exists():
         if used:
@@ -114,9 +120,26 @@ def continued(folder: Folder, new: Manifest) -> Manifest:
         found = changes_under(folder, old)
         kept["misread"] = found.results
         kept["scoring"] = old.scoring if found.results or found.without_transcript else RULES
-    design = new.design.model_copy(update={"size": max(new.design.size, begun)})
+    design = _going_on(
+        old.design, new.design.model_copy(update={"size": max(new.design.size, begun)})
+    )
     checks = {variant.name: variant.check for variant in old.design.variants}
     return new.model_copy(update={"design": design, **kept}).with_checks(checks)
+
+
+def _going_on(old: Design, new: Design) -> Design:
+    """A run that has been looked at keeps that size as its horizon, so later looks are stricter.
+
+    What it had stopped stays so if it is asked the same, until the driver looks again.
+    """
+    if not new.horizon:
+        return new
+    horizon = old.horizon or (min(old.size, new.size) if old.size >= FIRST_LOOK else new.size)
+    asked = {"compare_on", "tolerance", "baseline", "replicates"}
+    is_same = (
+        old.model_dump(include=asked) == new.model_dump(include=asked) and old.parts == new.parts
+    )
+    return new.model_copy(update={"horizon": horizon}).with_stops(old.stops if is_same else {})
 
 
 def check_revision(folder: Folder, new: Manifest) -> None:

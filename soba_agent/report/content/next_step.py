@@ -1,0 +1,164 @@
+"""The command to give after a report or a comparison, and what it costs."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from soba_agent.analysis.comparison_figures import ComparisonReport
+from soba_agent.analysis.figures import Origin, Report
+from soba_agent.analysis.sequential import FIRST_LOOK
+from soba_agent.inputs.yaml_file import plain_scalar
+from soba_agent.records import Usage, total
+from soba_agent.report.content.page import Block, Command, Paragraph, sides
+from soba_agent.report.text import money, plural
+
+LEAD = "Next"
+_FLAGS = (
+    "study model models agent base_url store summary system facts protocol stance readout seed "
+    "iterations replicates size until_decided baseline fail_if_worse compare_on tolerance "
+    "concurrency max_calls max_cost out fresh"
+)
+UNKNOWN_ARGUMENTS, UNSAVED = "...", "DIR"
+# A run that goes on is tested more strictly, and needs about three times what a new one would.
+GROWTH, OVER_NEW, LEAST_SIZE = 4, 3, 8 * FIRST_LOOK
+
+
+class NextStep(NamedTuple):
+    purpose: str
+    command: str = ""
+    usage: Usage | None = None  # None: it is not known
+    is_bound: bool = False  # it may stop before it has spent that
+
+
+def blocks(report: Report | ComparisonReport) -> list[Block]:
+    if not report.origins:
+        return []
+    step = next_step(report)
+    if not step.command:
+        return [Paragraph(f"{step.purpose}.", LEAD)]
+    notes = [
+        f"{UNKNOWN_ARGUMENTS} stands for the run's own settings." * (" ... " in step.command),
+        f"First keep the run, with .save({UNSAVED})." * (not all(o.folder for o in report.origins)),
+    ]
+    text = f"{step.purpose} ({_cost(step)})."
+    return [Paragraph(text, LEAD, aside=" ".join(filter(None, notes))), Command(step.command)]
+
+
+def next_step(report: Report | ComparisonReport) -> NextStep:
+    found, origins = report.decision, report.origins
+    own, is_one_run = origins[-1], isinstance(report, Report) or len(origins) == 1
+    if unfinished := [each for each in origins if each.missing and found.outcome != "invalid"]:
+        purpose = "Run the same command again, which keeps the finished trials and retries the rest"
+        if found.outcome == "incomplete" and all(each.can_go_on for each in unfinished):
+            return _joined(purpose, [_run(each, each.missing) for each in unfinished])
+    if found.outcome in ("invalid", "not_run") or not (found.firm or own.can_go_on):
+        return _joined("Put the cause right, and start again", [_run(own, own.trials, fresh=True)])
+    if not found.firm:
+        return _going_on(report)
+    if found.question == "comparison" and isinstance(report, Report):
+        return _free("See the ranking and the other differences", "compare", _folder(own))
+    if found.outcome == "fail" or (found.question, found.outcome) == ("gate", "worse"):
+        return _joined("After a change, test it again", [_run(own, own.trials, fresh=True)])
+    if found.question == "verdict" and is_one_run and own.can_go_on:
+        gated = _run(own, own.trials, baseline=_folder(own), out=f"{_folder(own)}-next")
+        return _joined("After a change, check that it is no worse", [gated])
+    best = origins[-1 if found.question == "gate" else _run_of(report, found.best[:1])]
+    return _free("Read the full report", "report", _folder(best), "--details")
+
+
+def _going_on(report: Report | ComparisonReport) -> NextStep:
+    """The first of several runs is extended in full, and each other one until it is decided."""
+    first, *others = origins = report.origins
+    now, experiment = min(each.design.played for each in origins), report.experiment
+    needed = [getattr(side.figures, "quartets_needed", None) for side in sides(report)]
+    needed = [s.quartets_needed for s in report.gate.sides] if report.gate else needed
+    needed *= report.decision.question in ("verdict", "gate")
+    size = max(GROWTH * now, LEAST_SIZE, *(OVER_NEW * each for each in needed if each))
+    draws = max((each.draws for each in experiment.scenarios if each.is_sampled), default=size)
+    if (size := min(size, draws, report.max_size or size)) <= now:
+        if report.max_size:
+            return NextStep(f"Your facts fill only {plural(now, 'quartet')}, so add some first")
+        return NextStep("The scenarios have no further draws, so give them more values first")
+
+    def to_size(run: Origin, **changes: Any) -> tuple[str, Usage | None]:
+        larger = run.design.with_stops({}).model_copy(update={"size": size})
+        more = sum(larger.draws.values()) * larger.replicates - run.trials
+        changes |= {"size": max(size, run.design.played)}
+        if any(each.periods for each in run.design.variants):
+            changes["probes"] = run.design.variants[0].probes
+        return _run(run, max(more, 0), **changes)
+
+    asked = {"baseline": _folder(first), "fail_if_worse": None, "compare_on": None}
+    if report.gate:
+        asked["fail_if_worse"] = f"{100 * report.gate.margin:g}"
+    else:
+        asked["compare_on"] = report.decision.figure
+        asked["tolerance"] = f"{100 * (report.decision.tolerance or 0):g}"
+    runs = [to_size(first, until_decided=not others)]
+    runs += (to_size(each, until_decided=True, **asked) for each in others)
+    return _joined("Go on until it is decided", runs)._replace(is_bound=True)
+
+
+def _run_of(report: Report | ComparisonReport, labels: Sequence[str]) -> int:
+    """The place of the run that has this side."""
+    if isinstance(report, Report):
+        return -1
+    runs = [*dict.fromkeys(side.run for side in report.sides)]
+    return next((runs.index(side.run) for side in report.sides if side.label in labels), -1)
+
+
+def _folder(run: Origin) -> str:
+    return run.folder or UNSAVED
+
+
+def _free(purpose: str, *arguments: str) -> NextStep:
+    return NextStep(purpose, shlex.join(["soba", *arguments]), Usage())
+
+
+def _run(run: Origin, trials: int, **changes: Any) -> tuple[str, Usage | None]:
+    """Its own command with these changes, and what so many trials like its own take."""
+    given = {**(run.command or {"study": UNKNOWN_ARGUMENTS}), "out": _folder(run), **changes}
+    usage = run.spent * (trials / run.trials) if run.spent.calls and run.trials else None
+    return shlex.join(["soba", "run", *_arguments(given)]), usage
+
+
+def _arguments(given: dict[str, Any]) -> Iterator[str]:
+    """A setting that has no flag, or that is a mapping, is given with --set."""
+    given = {key: value for key, value in given.items() if value is not None}
+    for key in _FLAGS.split():
+        if key in given and not isinstance(given[key], dict):
+            flag, value = "--" + key.replace("_", "-"), given.pop(key)
+            if isinstance(value, bool):
+                yield flag if value else f"--no-{flag[2:]}"
+            elif key == "models":
+                yield from (part for model in value for part in ("--model", str(model)))
+            else:
+                yield from [str(value)] if key == "study" else (flag, str(value))
+    yield from (part for each in _assignments(given) for part in ("--set", each))
+
+
+def _assignments(given: dict[str, Any]) -> Iterator[str]:
+    for key, value in given.items():
+        if value and isinstance(value, dict) and all(map(str.isidentifier, value)):
+            yield from (f"{key}.{each}" for each in _assignments(value))
+        else:
+            is_bare = (
+                isinstance(value, str) and value[:1].isalpha() and plain_scalar(value) == value
+            )
+            yield f"{key}={value if is_bare else json.dumps(value, ensure_ascii=False)}"
+
+
+def _joined(purpose: str, runs: Sequence[tuple[str, Usage | None]]) -> NextStep:
+    usages = [usage for _, usage in runs if usage]
+    known = total(usages) if len(usages) == len(runs) else None
+    return NextStep(purpose, " && ".join(command for command, _ in runs), known)
+
+
+def _cost(step: NextStep) -> str:
+    if step.usage is None:
+        return "--dry-run gives its calls"
+    if not step.usage.calls:
+        return "no calls"
+    cost = f", costing {money(step.usage.cost)}" if step.usage.cost else ""
+    return f"{'up to ' * step.is_bound}about {plural(step.usage.calls, 'call')}{cost}"
