@@ -117,11 +117,19 @@ class Meter:
         # Kept because a framework may swallow a failed call, which must never become a score.
         self.failure: Exception | None = None
         self.last_prompt: Sequence[BaseMessage] = ()
+        self.reported = 0  # replies of a service that said what they took
 
     @property
     def calls(self) -> int:
-        """To a chat model."""
-        return sum(used.calls for purpose, used in self.usage.items() if purpose != "embedding")
+        """To a chat model, through this meter."""
+        counted = sum(used.calls for purpose, used in self.usage.items() if purpose != "embedding")
+        return counted - self.reported
+
+    async def add_reported(self, usage: Usage) -> None:
+        """What an agent's service says that one reply took. No trial can use that reply again."""
+        self.reported += usage.calls
+        self.usage["plugin"] = self.usage.get("plugin", Usage()) + usage
+        await self.account("plugin").discard(Reply(text="", usage=usage))
 
     def account(self, purpose: Purpose) -> CallAccount:
         return CallAccount(self._shared, purpose)

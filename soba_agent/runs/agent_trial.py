@@ -35,7 +35,8 @@ async def agent_trial(
                 finally:
                     if is_scored or not scored:
                         state.scenario, state.turns = start.scenario, start.turns
-                        state.seen = start.seen | {"unmetered": agent.unmetered}
+                        unmetered = 0 if agent.meter.reported else agent.unmetered
+                        state.seen = start.seen | {"unmetered": unmetered}
             return
         except StartOver:
             continue

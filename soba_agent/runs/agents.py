@@ -10,7 +10,7 @@ from soba_agent.experiments.system_prompt import essential
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import Redactor, public, withheld
 from soba_agent.models.endpoint import SERVED_TIMEOUT
-from soba_agent.models.meter import DryRunLedger, Meter
+from soba_agent.models.meter import DryRunLedger, Meter, SharedCalls
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.handle import built
 from soba_agent.plugins.http.agent import factory
@@ -18,6 +18,7 @@ from soba_agent.plugins.http.agent_file import AgentFile, is_agent_file
 from soba_agent.plugins.http.service import Permit, Service
 from soba_agent.plugins.interfaces import Agent, Context
 from soba_agent.protocols.agent import PluginAgent
+from soba_agent.records import Price
 from soba_agent.studies.plan import Plan, VariantPlan, within
 
 Opener = Callable[[], AbstractAsyncContextManager[PluginAgent]]  # a fresh agent at each call
@@ -35,7 +36,7 @@ class Agents:
     def for_trial(self, context: Callable[[], Context], meter: Meter, permit: Permit) -> Opener:
         loaded, charge = self.factory, _charged_already if self.service else permit
         if self.service:
-            loaded = replace(loaded, make=factory(self.service, permit))
+            loaded = replace(loaded, make=factory(self.service, permit, meter))
 
         @asynccontextmanager
         async def opened() -> AsyncIterator[PluginAgent]:
@@ -66,18 +67,38 @@ def load_agents(
     assert given is not None
     if file:
         path = Path(str(given))
-        service = Service(path, file, study.timeout or SERVED_TIMEOUT, study.retries, redact)
+        price = _price(plan, path, file)
+        service = Service(path, file, study.timeout or SERVED_TIMEOUT, study.retries, redact, price)
         never = DryRunLedger(stopped="No request is sent outside a trial.")
         source, uses = digest(public(file.settings)), withheld(file.settings)
-        loaded = Factory(factory(service, never.permit), path.name, source, uses)
+        make = factory(service, never.permit, Meter(SharedCalls(never, 0, 0), variant.name))
+        loaded = Factory(make, path.name, source, uses)
     else:
         loaded = Factory.load(given)
     settle = variant.settings.settle
     settle = (file.wait if file else 0) if settle is None else settle
-    if study.max_cost is not None and variant.settings.model is None:
+    if study.max_cost is not None and variant.settings.model is None and not file:
         raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
     follows_up = _affords_follow_ups(plan, variant, service) and study.replay is not False
     return Agents(loaded, service, redact, timeout, settle, follows_up)
+
+
+def _price(plan: Plan, path: Path, file: AgentFile) -> Price | None:
+    prices, is_limited = plan.study.prices, plan.study.max_cost is not None
+    if is_limited and not file.usage:
+        raise InputError(
+            f"max_cost cannot see what the agent costs. Give {path} a `usage`, with the paths to "
+            "the token counts in a reply, or use max_calls."
+        )
+    if file.usage and isinstance(prices, Price) and any(v.settings.model for v in plan.variants):
+        raise InputError(f"prices: give them by name, for each model and for {path.name}.")
+    price = prices.get(path.name) if isinstance(prices, dict) else prices
+    if is_limited and not price:
+        raise InputError(
+            f"max_cost needs the prices of {path.name}. Add to the study, per million tokens: "
+            "prices: {input: 0.15, output: 0.60}."
+        )
+    return price
 
 
 def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | None) -> bool:
@@ -104,5 +125,11 @@ def agent_cautions(plan: Plan, variant: VariantPlan, agents: Agents) -> Iterator
             raise InputError(f"system would have no effect. {unsent}.")
         if needed := next(filter(None, (essential(t.system) for t in variant.quartets[0])), ""):
             yield f"{unsent}, so the agent may be marked wrong for not knowing this: {needed:.300}"
+    has_one_thread = agents.service and not agents.service.file.tells_threads_apart
+    if has_one_thread and "memory" in variant.protocols:
+        yield (
+            "The agent's file never tells the service that a new conversation begins, as "
+            "{{ thread }} does. So the memory protocol may test its history, and not its memory."
+        )
     if plan.study.replay is not False and not agents.follows_up:
         yield "max_calls leaves no room for follow-up questions, so none is asked."

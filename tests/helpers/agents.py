@@ -5,7 +5,8 @@ import random
 import threading
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import unquote
@@ -125,14 +126,18 @@ class _Handler(BaseHTTPRequestHandler):
             self.connection.recv(1)
         if trouble in ("drop", "hang"):
             return
-        data = body if isinstance(body, str | bytes) else json.dumps(body)
-        data = data.encode() if isinstance(data, str) else data
+        parts, length = body, None
+        if not isinstance(body, Iterator):  # which is sent as it comes
+            data = body if isinstance(body, str | bytes) else json.dumps(body)
+            data = data.encode() if isinstance(data, str) else data
+            parts, length = [data], len(data)
         self.send_response(status)
-        for name, value in ({"content-length": len(data)} | dict(*headers)).items():
+        for name, value in ({"content-length": length} | dict(*headers)).items():
             if value is not None:
                 self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        with suppress(ConnectionError):
+            self.wfile.writelines(parts)
 
     do_GET = do_POST = do_PUT = do_DELETE = respond
 
@@ -145,6 +150,14 @@ def agent_server(make=Planted, trouble=None):
             yield server
         finally:
             server.shutdown()
+
+
+def scenario(folder):
+    """The file of one short trial, with two messages in one conversation and one in the next."""
+    ask = {"ask": "Which plan am I on?", "expect": "Gold", "wrong": ["Basic"]}
+    told = [{"user": "I am on the Basic plan."}, {"user": "I have moved to Gold."}]
+    (path := folder / "plan.yaml").write_text(json.dumps({"conversations": [told, [ask]]}))
+    return path
 
 
 def unreliable(throttled, dropped, seed=0):

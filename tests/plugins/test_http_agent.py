@@ -9,6 +9,7 @@ from itertools import count, pairwise
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+import yaml
 from helpers.agents import Planted, agent_server, unreliable
 from helpers.model_server import dead_url
 from helpers.plugins import only_loopback, transcript
@@ -16,7 +17,9 @@ from helpers.runs import ROOT
 
 import soba_agent
 from soba_agent import InputError
+from soba_agent.hashing import digest
 from soba_agent.inputs.dotted_path import NotThere, texts_at
+from soba_agent.inputs.secrets import public
 from soba_agent.plugins.http.agent_file import AgentFile
 from soba_agent.runs.budget import Budget
 
@@ -239,9 +242,25 @@ def test_a_fault_that_every_request_meets_stops_the_run_at_once(trouble, cause, 
 def test_the_files_in_the_manual_are_read(tmp_path, monkeypatch):
     monkeypatch.setenv("AGENT_KEY", KEY)
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/http.md").read_text("utf-8"), re.DOTALL)
-    (path := tmp_path / "agent.yaml").write_text("".join(blocks))
-    requests = AgentFile.read(path, keyless=False).requests.values()
-    assert sorted(request.verb for request in requests) == ["DELETE", *["GET"] * 2, *["POST"] * 3]
+    first, *others = map(yaml.safe_load, blocks)
+    kinds = set()
+    for keys in others:
+        (path := tmp_path / "agent.yaml").write_text(json.dumps(first | keys))
+        kinds |= AgentFile.read(path, keyless=False).requests.keys()
+    assert kinds == {"message", "thread", "tool", *ALL}
+
+
+def test_a_file_without_the_later_keys_keeps_the_digest_that_stored_runs_hold(tmp_path):
+    data = {"url": "http://127.0.0.1/chat", "body": {"text": "{{ message }}"}, "reply": "text"}
+
+    def source(**more):
+        (path := tmp_path / "agent.yaml").write_text(json.dumps(data | more))
+        return digest(public(AgentFile.read(path, keyless=False).settings))
+
+    assert source() == source(usage={"input": "a", "output": "b"}) == "e67732cb3693b67a"
+    changes = {"stream": {"join": False}, "cookies": "thread", "reply": ["text", "more"]}
+    changes["thread"] = {"url": data["url"]}
+    assert len({source(), *(source(**{key: value}) for key, value in changes.items())}) == 5
 
 
 def test_a_service_that_is_down_stops_the_run(tmp_path):
@@ -272,6 +291,23 @@ def test_a_study_finds_the_file_beside_it_and_keeps_its_model_for_the_others(tmp
     [
         ({"reply": "output.txt"}, r"reply: 'output' has no 'txt'. It is an object .* 'text'"),
         ({"reply": "output"}, "reply: it leads to an object with the keys 'text', and not to text"),
+        (
+            {"reply": ["a", "output.b"]},
+            "reply: a: the response has no 'a'.* output.b: 'output' has",
+        ),
+        ({"reply": []}, "reply: "),
+        ({"reply": ["a", {"b": 1}]}, r"reply\[1\]: should be text"),
+        ({"stream": True}, "stream: should be a mapping"),
+        ({"stream": {"event": "values"}}, "Did you mean 'events'"),
+        ({"usage": "usage"}, "usage: should be a mapping"),
+        ({"usage": {"input": "in"}}, "usage.output: missing"),
+        ({"usage": {"input": "in", "output": "out"}}, "usage.input: the response has no 'in'"),
+        ({"usage": {"input": "output.text", "output": "x"}}, "usage.input: .* not to a number"),
+        ({"cookies": "none"}, "cookies: unknown value"),
+        ({"save": {"chat": "id"}}, r"save: the message never sends \{\{ chat \}\}"),
+        ({"save": {"message_id": "id"}}, "save: 'message_id' cannot be a variable"),
+        ({"thread": {"url": "http://127.0.0.1/", "save": {"thread": "id"}}}, "thread.save: 'thr"),
+        ({"thread": {"url": "http://127.0.0.1/{{ message }}"}}, "thread.url: .* cannot be used"),
         ({"replay": "x"}, "Did you mean 'reply'"),
         ({"body": {"text": "{{ mesage }}"}}, r"body: \{\{ mesage \}\} .* Did you mean 'message'"),
         ({"body": {"text": "{message}"}}, "Use double braces"),
@@ -314,7 +350,7 @@ def test_a_wrong_path_to_the_memories_is_refused_and_not_taken_for_an_empty_memo
     ("settings", "cause"),
     [
         ({"model": "sim:ideal"}, "model would have no effect"),
-        ({"max_cost": 1}, "max_cost cannot see"),
+        ({"max_cost": 1, "prices": {"input": 1, "output": 1}}, r"Give .*agent\.yaml a `usage`"),
         ({"max_calls": 40}, "takes up to .* requests"),
     ],
 )

@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 from helpers.agents import agent_server
+from helpers.plugins import transcript
 
 import soba_agent
 from soba_agent import InputError
@@ -31,6 +32,14 @@ def answers(done):
 def test_a_reply_of_null_is_an_empty_reply(body, path, tmp_path):
     done, _ = played(tmp_path, lambda request: (200, body), path)
     assert answers(done) == {("unparsed", None)} and "null" not in str(done.show("q0000-self"))
+
+
+@pytest.mark.parametrize(
+    "body", [{"no": "Oslo"}, {"text": None, "no": "Oslo"}, {"text": "Oslo", "no": "Lima"}]
+)
+def test_the_first_path_that_leads_to_text_gives_the_reply(body, tmp_path):
+    done, _ = played(tmp_path, lambda request: (200, body), ["text", "no"])
+    assert {turn.reply for turn in transcript(done, "q0000-self").turns} == {"Oslo"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -66,18 +75,21 @@ def test_a_dropped_connection_is_not_called_a_timeout(tmp_path):
 @pytest.mark.parametrize(
     ("response", "cause"),
     [
-        ((200, EVENTS, {"content-type": "text/event-stream"}), "streamed"),
-        ((200, EVENTS, {"content-type": "text/plain"}), "streamed"),
-        ((200, '{"text": "Os"}\n{"text": "lo"}\n', JSON), "streamed"),
+        ((200, EVENTS, {"content-type": "text/plain"}), "content type is 'text/plain'"),
+        ((200, '{"text": "Os"}\n{"text": "lo"}\n', JSON), "content type is 'application/json'"),
         ((202, {"text": "queued"}), "only accepted the message"),
     ],
 )
-def test_a_stream_or_a_receipt_stops_the_run_and_says_why(response, cause, path, tmp_path):
+def test_a_stream_of_the_wrong_type_or_a_receipt_stops_the_run_and_says_why(
+    response, cause, path, tmp_path
+):
     done, server = played(tmp_path, lambda request: response, path)
     assert cause in done.stopped and not done.results and len(server.requests) <= 4
 
 
-@pytest.mark.parametrize("said", ["data: Oslo", "[1] Oslo", '"Oslo" it is', ""])
+@pytest.mark.parametrize(
+    "said", ["data: Oslo", "My\ndata: Oslo\n\nIt is.", "[1] Oslo", '"Oslo" it is', ""]
+)
 def test_plain_text_that_resembles_these_is_a_reply(said, tmp_path):
     done, _ = played(tmp_path, lambda request: (200, said, {"content-type": "text/plain"}), ".")
     assert len(done.results) == 4 and not any(result.error for result in done.results)

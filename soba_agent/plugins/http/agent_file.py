@@ -14,8 +14,13 @@ from soba_agent.inputs.validation import is_address
 from soba_agent.records import Input, Settle
 
 _OF_A_TRIAL = ("user", "system")
-_OF_A_MESSAGE = ("message", "thread", "messages", "agent_name")
-_OF_A_REQUEST = {"message": _OF_A_MESSAGE, "tool": ("tool", "returns")}
+_OF_A_THREAD = ("thread", "agent_name")
+_OF_A_MESSAGE = ("message", "messages", *_OF_A_THREAD)
+_OF_A_REQUEST = {
+    "thread": _OF_A_THREAD,
+    "message": (*_OF_A_MESSAGE, "message_id"),
+    "tool": ("tool", "returns"),
+}
 ONLY_AGENT = "assistant"  # as `{{ agent_name }}`, where a scenario names none
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -44,7 +49,12 @@ def _as_json(value: object) -> object:
         ) from None
 
 
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], Field(min_length=1)]
 Method = Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_upper)]
 
 
@@ -77,11 +87,27 @@ class CleanUp(Request):
     method: Method | None = "DELETE"
 
 
+class Stream(Input):
+    events: Annotated[Texts, BeforeValidator(_as_list)] | None = None  # those that hold the reply
+    end: Text | None = None  # what marks a whole stream. None: its format's usual mark
+    join: bool | None = None  # None: unless the events repeat the reply so far
+
+
+class TokenPaths(Input):
+    input: Text
+    output: Text
+
+
 class AgentFile(Request):
     """Its own request is the one that sends a message."""
 
-    reply: Text  # a path
+    reply: Text | Texts  # a path, or several to try in order
+    stream: Stream = Stream()
+    usage: TokenPaths | None = None
+    save: dict[str, Text] = Field(default_factory=dict)  # for the thread's later messages
+    cookies: Literal["trial", "thread"] = "trial"  # how far one that a reply sets is sent
     setup: SetUp | None = None
+    thread: SetUp | None = None  # opens a conversation
     tool: Request | None = None  # tells the service what a tool is to return
     memories: Listing | None = None
     settle: Settle | Status | None = None
@@ -93,13 +119,15 @@ class AgentFile(Request):
         if (data := read_yaml(path)) is None:
             raise InputError(f"{path}: the file is empty. It needs `url`, `body` and `reply`.")
         file = validated(cls, data, str(path))
-        saved = [*file.setup.save] if file.setup else []
-        for name in saved:
-            if name in (*_OF_A_TRIAL, *_OF_A_MESSAGE) or not name.isidentifier():
-                raise InputError(f"{path}: setup.save: {name!r} cannot be a variable's name.")
         for kind, request in file.requests.items():
-            known = [*_OF_A_TRIAL, *saved * (kind != "setup"), *_OF_A_REQUEST.get(kind, ())]
-            _check(request, known, f"{path}: " + f"{kind}." * (kind != "message"), keyless)
+            where = f"{path}: {prefix(kind)}"
+            for name in file.saves(kind):
+                taken = *_OF_A_TRIAL, *_OF_A_MESSAGE, *_OF_A_REQUEST.get(kind, ())
+                if name in taken or not name.isidentifier():
+                    raise InputError(f"{where}save: {name!r} cannot be a variable's name.")
+                if kind != "setup" and not file.uses(name):
+                    raise InputError(f"{where}save: the message never sends {{{{ {name} }}}}.")
+            _check(request, file._variables(kind), where, keyless)
         if not file.uses("message", "messages"):
             raise InputError(f"{path}: body: the request must use {{{{ message }}}}.")
         if file.tool and "returns" not in placeholders.variables(file.tool.model_dump()):
@@ -108,7 +136,7 @@ class AgentFile(Request):
 
     @property
     def requests(self) -> dict[str, Request]:
-        kinds = "setup", "tool", "memories", "settle", "cleanup"
+        kinds = "setup", "thread", "tool", "memories", "settle", "cleanup"
         others = {kind: getattr(self, kind) for kind in kinds}
         own = Request(url=self.url, method=self.method, headers=self.headers)
         return {
@@ -121,14 +149,17 @@ class AgentFile(Request):
         """The fixed time that `settle` gives."""
         return self.settle if isinstance(self.settle, float | int) else 0
 
+    def saves(self, kind: str) -> dict[str, str]:
+        """The variables that the response to a request gives, with their paths."""
+        request = self if kind == "message" else getattr(self, kind)
+        return request.save if isinstance(request, SetUp | AgentFile) else {}
+
     def paths(self, kind: str) -> list[str]:
         """Those that are read in the response to a request."""
         match self.requests[kind]:
-            case SetUp(save=saved):
-                return [*saved.values()]
             case Listing(texts=path) | Status(until=str(path)):
                 return [path]
-        return [self.reply] * (kind == "message")
+        return _as_list(self.reply) if kind == "message" else [*self.saves(kind).values()]
 
     def uses(self, *names: str) -> bool:
         """Whether the request that sends a message has any of these variables."""
@@ -137,14 +168,18 @@ class AgentFile(Request):
     def headers_for(self, request: Request) -> dict[str, str]:
         """The file's own headers, which may hold a key, go to no other host than its `url`."""
         hosts = {urlsplit(placeholders.filled(r.url, {}))[:2] for r in (self, request)}
-        thread = {k for k, v in self.headers.items() if "thread" in placeholders.variables(v)}
-        shared = {k: v for k, v in self.headers.items() if len(hosts) == 1 and k not in thread}
+        shared = self.headers if len(hosts) == 1 else {}
         return {name.lower(): value for name, value in (shared | request.headers).items()}
 
     @property
     def sends_system(self) -> bool:
-        in_setup = self.setup and "system" in placeholders.variables(self.setup.body)
-        return bool(self.uses("system", "messages") or in_setup)
+        before = [request.body for request in (self.setup, self.thread) if request]
+        return self.uses("system", "messages") or "system" in placeholders.variables(before)
+
+    @property
+    def tells_threads_apart(self) -> bool:
+        in_other_ways = self.thread or self.save or self.cookies == "thread"
+        return bool(self.uses("thread", "messages") or in_other_ways)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -153,7 +188,19 @@ class AgentFile(Request):
             kind: request.model_dump(mode="json") | {"method": request.verb}
             for kind, request in self.requests.items()
         }
+        found |= self.model_dump(include={"stream", "save", "cookies"}, exclude_defaults=True)
         return found.pop("message") | found | {"reply": self.reply}
+
+    def _variables(self, kind: str) -> list[str]:
+        """Those that a request can use."""
+        savers = {"setup": (), "message": ("setup", "thread", "message")}.get(kind, ("setup",))
+        saved = [name for saver in savers for name in self.saves(saver)]
+        return [*_OF_A_TRIAL, *saved, *_OF_A_REQUEST.get(kind, ())]
+
+
+def prefix(kind: str) -> str:
+    """Of the keys that describe a request."""
+    return f"{kind}." * (kind != "message")
 
 
 def _check(request: Request, known: list[str], where: str, keyless: bool) -> None:

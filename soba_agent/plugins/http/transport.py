@@ -2,24 +2,22 @@
 
 import asyncio
 import json
-import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from http.cookiejar import CookieJar
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 
 from soba_agent.inputs import placeholders
-from soba_agent.inputs.secrets import Redactor
 from soba_agent.models.faults import Fault, diagnose
 from soba_agent.plugins.http.agent_file import Request
+from soba_agent.plugins.http.stream import Event, events_in
 
 MAX_BYTES = 10_000_000  # of a response
-_STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl|json-seq", re.I)
-_EVENT_LINE = re.compile(r"(?:data|event|id|retry)?:")
 _ADVICE = {
     403: "The key has no access.",
     404: "The address was not found. Check its `url`.",
@@ -34,27 +32,22 @@ class Response:
     text: str
 
     @property
-    def data(self) -> Any:
-        """As JSON, or else as it is."""
-        try:
-            return json.loads(self.text)
-        except (ValueError, RecursionError):
-            return self.text
+    def content_type(self) -> str:
+        return self.headers.get("content-type", "").lower()
 
-    @property
-    def is_stream(self) -> bool:
-        """Of events or of JSON lines, whatever type the service gave it."""
-        lines = [line for line in re.split(r"[\r\n]+", self.text) if line.strip()]
-        has_event = re.search(r"^data:(.*\r?\n\r?\n| ?\{)", self.text, re.M)
-        if has_event and all(map(_EVENT_LINE.match, lines)):
-            return True
-        return len(lines) > 1 and all(isinstance(replace(self, text=x).data, dict) for x in lines)
+    @cached_property
+    def stream(self) -> list[Event] | None:
+        return events_in(self.text, self.content_type)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return [Event(self.text)] if self.stream is None else self.stream
 
     def is_cut_off(self, must_be_json: bool) -> bool:
         """Where a response states no length, only its JSON shows that the end is missing."""
-        is_json = must_be_json or "json" in self.headers.get("content-type", "")
+        is_json = must_be_json or "json" in self.content_type
         begins_as_json = self.text.lstrip()[:1] in ("{", "[", '"', "") and self.status_code != 204
-        return is_json and begins_as_json and self.data is self.text
+        return is_json and begins_as_json and not self.events[0].is_json
 
 
 class HTTPError(Exception):
@@ -73,23 +66,18 @@ class RequestFault(Fault):
         return self.status == 429 or self.kind == "unreachable"
 
 
-def streamed() -> RequestFault:
-    advice = "Ask the service for one whole response, as with `stream: false` in the `body`."
-    return RequestFault("fatal", "The response is streamed, which SoBA cannot read", advice=advice)
-
-
 async def send(
     request: Request,
     headers: Mapping[str, str],
     values: Mapping[str, Any],
+    cookies: CookieJar,
     timeout: float,
-    redact: Redactor,
-    is_read: bool,
+    redact: Callable[[str], str],
 ) -> Response:
-    """Raises RequestFault for anything but success. `is_read`: the caller needs the body."""
+    """Raises RequestFault for anything but success. `cookies` gains those that are set."""
     try:
         async with asyncio.timeout(timeout) as limit:
-            response = await _exchange(request, headers, values, is_read)
+            response = await _exchange(request, headers, values, cookies)
         if response.status_code >= 400:
             raise HTTPError(response)
     except RequestFault:
@@ -106,26 +94,27 @@ async def send(
     if response.status_code >= 300:  # following it could take the headers to another host
         place = redact(response.headers.get("location", "nowhere"))
         raise RequestFault("fatal", f"It redirects to {place}", advice="Give the final `url`.")
-    if is_read and response.is_stream:
-        raise streamed()
     return response
 
 
 async def _exchange(
-    request: Request, headers: Mapping[str, str], values: Mapping[str, Any], is_read: bool
+    request: Request, headers: Mapping[str, str], values: Mapping[str, Any], cookies: CookieJar
 ) -> Response:
     """On a connection of its own: one that a server has let lapse would look like a lost reply."""
     address = placeholders.template(request.url)
-    url = address.render(**{n: quote(str(values[n]), safe="") for n in address.names & {*values}})
-    sent = {name: str(placeholders.filled(text, values)).strip() for name, text in headers.items()}
-    body = placeholders.filled(request.body, values)
+    url = address.render(**{n: quote(str(values.get(n, "")), safe="") for n in address.names})
+    sent = {
+        name: str(placeholders.filled(text, values)).strip()
+        for name, text in headers.items()
+        if placeholders.variables(text) <= values.keys()
+    }
     async with (
-        httpx.AsyncClient(verify=_certificates(), timeout=None) as client,
-        client.stream(request.verb, url, headers=sent, json=body) as response,
+        httpx.AsyncClient(verify=_certificates(), timeout=None, cookies=cookies) as client,
+        client.stream(
+            request.verb, url, headers=sent, json=_body(request.body, values)
+        ) as response,
     ):
-        kind, data = response.headers.get("content-type", ""), bytearray()
-        if is_read and response.is_success and _STREAM_TYPE.search(kind):  # it may never end
-            raise streamed()
+        data = bytearray()
         async for part in response.aiter_bytes():
             data += part
             if len(data) > MAX_BYTES:
@@ -133,6 +122,21 @@ async def _exchange(
     marked = json.detect_encoding(data)  # a byte order mark says more than the declared charset
     text = data.decode((response.encoding or marked) if marked == "utf-8" else marked, "replace")
     return Response(response.status_code, response.headers, text)
+
+
+def _body(data: Any, values: Mapping[str, Any]) -> Any:
+    """A variable that no reply has given yet is empty. A key that holds only it is left out."""
+    if isinstance(data, list):
+        return [_body(item, values) for item in data]
+    if not isinstance(data, dict):
+        return placeholders.filled(
+            data, {**dict.fromkeys(placeholders.variables(data), ""), **values}
+        )
+    return {
+        name: _body(item, values)
+        for name, item in data.items()
+        if not isinstance(item, str) or placeholders.template(item).lone_name in (None, *values)
+    }
 
 
 @cache
