@@ -21,7 +21,7 @@ test-fast: .venv/spacy.stamp
 	$(PYTEST) -m "not slow" \
 		$(addprefix --ignore=,$(shell grep -rl --include='*.py' '^pytestmark.*slow' tests))
 
-pytest: .venv-kaggle/stamp .venv/spacy.stamp
+pytest: .venv-kaggle/stamp .venv-langgraph/stamp .venv/spacy.stamp
 	$(PYTEST)
 
 lint: .venv/test.stamp
@@ -66,4 +66,12 @@ KAGGLE := "kaggle-benchmarks>=0.6.2" "hishel<2" googleapis-common-protos
 		> $$(echo .venv-kaggle/lib/python*/site-packages)/base.pth
 	$(BIN)/uv pip install --quiet --python .venv-kaggle/bin/python $(KAGGLE) \
 		|| .venv-kaggle/bin/python -m pip install --quiet --no-compile $(KAGGLE)
+	touch $@
+
+# LangGraph's server pins older packages than the rest, and shares none with SoBA.
+LANGGRAPH := "langgraph-cli[inmem]>=0.4.40"
+.venv-langgraph/stamp: .venv/test.stamp
+	$(BIN)/python -m venv --clear --without-pip .venv-langgraph
+	$(BIN)/uv pip install --quiet --python .venv-langgraph/bin/python $(LANGGRAPH) \
+		|| $(BIN)/pip --python .venv-langgraph/bin/python install --quiet --no-compile $(LANGGRAPH)
 	touch $@
