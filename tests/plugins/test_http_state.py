@@ -60,6 +60,12 @@ def test_a_cookie_from_a_reply_may_be_kept_to_its_thread(scope, last, tmp_path):
     assert ("a new conversation begins" in done.to_markdown()) == (scope == "trial")
 
 
+def test_the_scope_of_cookies_is_not_hidden_as_one(tmp_path):
+    with agent_server() as server:
+        checked = soba_agent.check(agent=server.file(tmp_path, cookies="thread"))
+    assert checked.passed and "in a new thread" in str(checked)
+
+
 def test_a_cookie_reaches_no_file_or_log(tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "soba_agent")
     sent = count()

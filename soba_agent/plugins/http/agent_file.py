@@ -184,12 +184,14 @@ class AgentFile(Request):
     @property
     def settings(self) -> dict[str, Any]:
         """All that may change an answer, keys included. The message's request is at the top."""
-        found = {
+        found: dict[str, Any] = {
             kind: request.model_dump(mode="json") | {"method": request.verb}
             for kind, request in self.requests.items()
         }
-        found |= self.model_dump(include={"stream", "save", "cookies"}, exclude_defaults=True)
-        return found.pop("message") | found | {"reply": self.reply}
+        found |= self.model_dump(include={"stream", "save"}, exclude_defaults=True)
+        if self.cookies == "thread":  # under the name `cookies`, the word would be hidden as a key
+            found["jar_per_thread"] = True
+        return {**found.pop("message"), **found, "reply": self.reply}
 
     def _variables(self, kind: str) -> list[str]:
         """Those that a request can use."""

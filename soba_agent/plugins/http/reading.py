@@ -40,7 +40,8 @@ def having(events: Sequence[Event], path: str) -> list[Event]:
         else:
             found.append(event)
     if not found:
-        raise NotThere(max(missed, key=missed.__getitem__))
+        lead = "no event has it. In most, " * (len(events) > 1)
+        raise NotThere(lead + max(missed, key=missed.__getitem__))
     return found
 
 
