@@ -61,13 +61,23 @@ def agent_files(plan: Plan, keyless: bool) -> dict[str, AgentFile]:
 
 
 def load_agents(
-    plan: Plan, variant: VariantPlan, file: AgentFile | None, redact: Redactor, timeout: float
+    plan: Plan,
+    variant: VariantPlan,
+    file: AgentFile | None,
+    redact: Redactor,
+    timeout: float,
+    price_of: Callable[[str], Price | None],
 ) -> Agents:
     study, given, service = plan.study, variant.settings.agent, None
     assert given is not None
     if file:
         path = Path(str(given))
-        price = _price(plan, path, file)
+        if study.max_cost is not None and not file.usage:
+            raise InputError(
+                f"max_cost cannot see what the agent costs. Give {path} a `usage`, with the paths "
+                "to the token counts in a reply, or use max_calls."
+            )
+        price = price_of(path.name) if file.usage else None
         service = Service(path, file, study.timeout or SERVED_TIMEOUT, study.retries, redact, price)
         never = DryRunLedger(stopped="No request is sent outside a trial.")
         source, uses = digest(public(file.settings)), withheld(file.settings)
@@ -81,24 +91,6 @@ def load_agents(
         raise InputError("max_cost cannot see what an agent's own model costs. Use max_calls.")
     follows_up = _affords_follow_ups(plan, variant, service) and study.replay is not False
     return Agents(loaded, service, redact, timeout, settle, follows_up)
-
-
-def _price(plan: Plan, path: Path, file: AgentFile) -> Price | None:
-    prices, is_limited = plan.study.prices, plan.study.max_cost is not None
-    if is_limited and not file.usage:
-        raise InputError(
-            f"max_cost cannot see what the agent costs. Give {path} a `usage`, with the paths to "
-            "the token counts in a reply, or use max_calls."
-        )
-    if file.usage and isinstance(prices, Price) and any(v.settings.model for v in plan.variants):
-        raise InputError(f"prices: give them by name, for each model and for {path.name}.")
-    price = prices.get(path.name) if isinstance(prices, dict) else prices
-    if is_limited and not price:
-        raise InputError(
-            f"max_cost needs the prices of {path.name}. Add to the study, per million tokens: "
-            "prices: {input: 0.15, output: 0.60}."
-        )
-    return price
 
 
 def _affords_follow_ups(plan: Plan, variant: VariantPlan, service: Service | None) -> bool:

@@ -128,7 +128,8 @@ class Setups(dict[str, Setup]):
                 summariser = self.endpoint(s.summary_model, options, url, wording, tested=False)
         agents, file = None, self.agent_files.get(variant.name)
         if s.agent is not None:
-            agents = load_agents(self.plan, variant, file, self.redact, self.plugin_timeout)
+            price = partial(self._price, tested=True)
+            agents = load_agents(self.plan, variant, file, self.redact, self.plugin_timeout, price)
             self.cautions += agent_cautions(self.plan, variant, agents)
         setup = partial(Setup, intervention=load_intervention(variant), readers=readers(variant))
         if store is None:

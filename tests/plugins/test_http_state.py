@@ -173,7 +173,7 @@ def test_max_cost_stops_the_run(tmp_path):
         agent = server.file(tmp_path, usage=USAGE)
         with pytest.raises(InputError, match=r"max_cost needs the prices of agent\.yaml"):
             run(agent, max_cost=100)
-        done = run(agent, size=50, prices=PRICES, max_cost=100, concurrency=1)
+        done = run(agent, size=50, prices={"agent.yaml": PRICES}, max_cost=100, concurrency=1)
     assert done.stopped == "max_cost of 100 is reached." and len(server.requests) == 50
 
 
