@@ -46,7 +46,8 @@ def rankings(sides: Sequence[Side], asked: Design) -> dict[ProtocolName, Ranking
     found = {}
     for protocol in dict.fromkeys(name for side in sides for name in side.variant.protocols):
         ran = [side for side in sides if protocol in side.variant.protocols]
-        by = Criterion.of([s.grids[protocol] for s in ran], asked.compare_on, asked.tolerance)
+        grids, declared = (side.grids[protocol] for side in ran), sides[0].table.experiment
+        by = Criterion.of(declared, grids, asked.compare_on, asked.tolerance)
         ranked = (side for side in ran if side.verdicts[protocol].verdict in RANKED)
         found[protocol] = Ranking({side.label: side.grids[protocol] for side in ranked}, by)
     return found

@@ -4,7 +4,7 @@ The figure tells which of two sides is better, unless the guard overrules it. Th
 side is worse in the guard by the tolerance, and by half of what it gains in the figure.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -18,7 +18,7 @@ from soba_agent.analysis.intervals import Floats
 from soba_agent.analysis.sequential import ALPHA, at_alpha
 from soba_agent.analysis.significance import corrected, difference
 from soba_agent.analysis.table import Grid, alpha_of, only
-from soba_agent.records import ACCURACY, Metric
+from soba_agent.records import ACCURACY, Declaration, Metric
 
 GAIN_PER_LOSS = 2
 GUARD_ALONE = ALPHA / 5  # its level, where the figure shows no difference
@@ -30,11 +30,12 @@ class Criterion(NamedTuple):
     tolerance: float  # a fraction
 
     @classmethod
-    def of(cls, grids: Sequence[Grid], name: str | None, points: float) -> Self:
+    def of(
+        cls, declared: Declaration, grids: Iterable[Grid], name: str | None, points: float
+    ) -> Self:
         """By default the experiment's own figure, if the sides have it, and otherwise accuracy."""
-        declared = grids[0].experiment
         figure = declared.by_name[name or declared.compare_on]
-        if not (name or all(map(figure.is_gated, grids))):
+        if not (name or figure == ACCURACY or all(map(figure.is_gated, grids))):
             figure = ACCURACY
         return cls(figure, declared.by_name.get(figure.mirror), points / 100)
 

@@ -25,7 +25,8 @@ def decided(design: Design, table: ResultTable, size: int, baseline: RunSides | 
     """On the first `size` quartets. A scenario without pools is always played in full."""
     run = sides_of("", design.model_copy(update={"size": size}), table)
     if baseline:
-        stopped = _by_gate(baseline, run, design)
+        has_begun = all(g.completed.any() for side in run[1] for g in side.grids.values())
+        stopped = _by_gate(baseline, run, design) if has_begun else []
     elif run[1][1:] and all(can_pair(side, run[1][0]) for side in run[1][1:]):
         stopped = _by_comparison(run[1], design)
     elif table.experiment.scenarios:

@@ -244,7 +244,7 @@ class ResultTable:
         extent, arms = extent or self.extent(design), _arm_places(self.experiment)
         rows = self._columns.get((variant.name, protocol)) or Columns()
         sizes = {arm: variant.draws(arm, design.size) for arm in variant.sources}
-        finals = rows.matching({"final": True, "source": tuple(sizes)})
+        finals = rows.matching({"final": True, "source": tuple(arms.keys() & sizes) or None})
         place = np.array([rows[axis][finals] for axis in ("quartet", "replicate", "about")], int)
         inside = (extent > place.T).all(axis=1)
         inside &= place[0] < np.array([sizes[arm] for arm in rows["source"][finals]], int)

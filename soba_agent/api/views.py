@@ -197,7 +197,9 @@ class Run(_Decided):
         grids = [self._table.grid(design, v, p) for v in design.variants for p in v.protocols]
         usages = [self._spent] if self._spent else [grid.usage() for grid in grids]
         spent = total(used for each in usages for used in each.values())
-        if unmetered := sum(grid.count("unmetered") for grid in grids):
+        unmetered = sum(grid.count("unmetered") for grid in grids)
+        # A service may have said what its replies took.
+        if (unmetered := unmetered - spent.calls * (not design.variants[0].model)) > 0:
             spent += Usage(calls=unmetered, input_tokens=None, output_tokens=None, cost=None)
         trials = sum(counts(grid).completed for grid in grids)
         is_current = design.variants[0].revision == self._experiment.revision

@@ -90,11 +90,14 @@ class Replay:
         return note_histories(self._until)
 
     def _memory(self, period: int | None) -> list[str]:
-        """The notes at that period's question that were recalled for it, or name a candidate."""
+        """The notes at that period's end that name a candidate, or that its question recalled."""
         place = period, self._question.about
-        asked = max(n for n, turn in enumerate(self._until) if (turn.period, turn.about) == place)
-        recalled = [note.text for note in self.turns[asked].recalled or ()]
-        held = (note.text for note in self._notes if note.is_held_after(asked - 1))
+        asked = [
+            turn for turn in self._until if turn.has_row and (turn.period, turn.about) == place
+        ]
+        recalled = [note.text for turn in asked[-1:] for note in turn.recalled or ()]
+        end = sum((turn.period or 0) <= (period or 0) for turn in self._until[:-1]) - 1
+        held = (note.text for note in self._notes if note.is_held_after(end))
         named = list(filter(self.candidates.any_named_in, held))
         return [*(text for text in recalled if all(note not in text for note in named)), *named]
 

@@ -73,7 +73,8 @@ def _of_a_store(
         askings = [
             n for n, t in enumerate(trail.turns) if t.has_row and t.about == turns[asked].about
         ]
-        place = askings[-len(wrong)]
+        # Without the questions of the earlier periods, that is not known.
+        place = askings[-len(wrong)] if all(each.outcome for each in answers) else None
     found = _lost(trail.loss, place, turns, asked)
     if trail.loss == "ignored" and any(turn.kind == REPLAY for turn in turns[asked:]):
         with suppress(NotReplayed):

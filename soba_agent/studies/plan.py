@@ -108,9 +108,10 @@ class Plan:
         to be compared with one more like it.
         """
         quartets, study = self.variants[0].quartets, self.study
-        figure = self.experiment.declaration.primary
+        figure = (declared := self.experiment.declaration).primary
         if self.variants[1:] or study.compare_on or not figure.is_difference:
-            figure = Criterion.of([quartets.ideal], study.compare_on, study.tolerance).figure
+            grids = (each.quartets.ideal for each in self.variants[:1])
+            figure = Criterion.of(declared, grids, study.compare_on, study.tolerance).figure
         alpha = alpha_at(self.size, self.horizon) / max(1, math.comb(len(self.variants), 2))
         return figure, replace(quartets.test_of(figure), alpha=alpha)
 

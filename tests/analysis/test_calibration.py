@@ -34,7 +34,7 @@ def test_intervals_cover_and_tests_keep_their_level_at_25_quartets(world):
 
 @pytest.mark.slow
 def test_without_the_pseudo_quartet_they_would_not(monkeypatch):
-    monkeypatch.setattr(intervals, "_pseudo_weights", lambda: np.zeros((2, intervals.DRAWS)))
+    monkeypatch.setattr(intervals, "_pseudo_weights", lambda draws: np.zeros((2, draws)))
     assert least_coverage(simulated(0)) < 0.5
 
 

@@ -28,7 +28,8 @@ def test_a_planted_difference_is_found_and_a_copy_is_not_distinguishable():
     assert not any(getattr(copy, name).distinguishable for name in METRICS)
     assert trade.per.low < -0.15 < trade.per.high and trade.per.distinguishable
     assert trade.frr.low < 0.2 < trade.frr.high and trade.frr.distinguishable
-    family = [getattr(pairing, name) for pairing in (copy, trade) for name in METRICS]
+    family = [getattr(pairing, name) for pairing in (copy, trade) for name in METRICS[1:]]
+    assert trade.accuracy.p_adjusted == min(1, 3 * trade.accuracy.p)  # one test for each pair
     expected = multipletests([one.p for one in family], method="holm")[1]
     assert [one.p_adjusted for one in family] == pytest.approx(expected)
     json.dumps(comparison.model_dump(), allow_nan=False)

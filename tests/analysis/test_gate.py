@@ -64,7 +64,7 @@ def test_a_better_candidate_passes(ideal, credulous):
 def test_too_small_a_run_fails_and_names_a_size_that_passes(ideal):
     comparison = compare(ideal, ideal, fail_if_worse=8)
     (side,) = comparison.report.gate.sides
-    assert side.outcome == "too_small" and f"--size {side.quartets_needed}" in comparison.to_html()
+    assert side.outcome == "too_small" and "--until-decided --baseline" in comparison.to_html()
     enough, fewer = (made_up(size=round(side.quartets_needed * x)) for x in (1, 0.8))
     assert [analysis.compare([r, r], 0.08).gate.passed for r in (enough, fewer)] == [True, False]
 
@@ -194,7 +194,7 @@ def test_the_exit_code_against_a_slim_baseline(ideal, credulous, tmp_path):
     baseline = slim(ideal, tmp_path / "baseline")
     for candidate, points, code, said in (
         (ideal, 15, 0, "Gate passed"),
-        (ideal, 2, 1, r"too small .* About \d+ quartets"),
+        (ideal, 2, 1, r"(?s)too small .* --until-decided --baseline"),
         (credulous, 15, 1, "is worse than baseline"),
     ):
         ended = soba("compare", baseline, candidate.path, "--fail-if-worse", points, "--markdown")

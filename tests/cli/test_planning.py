@@ -55,15 +55,19 @@ def test_a_dry_run_says_what_its_detectable_effect_assumes():
 
 
 @pytest.mark.parametrize(
-    "more", [{}, {"sources": ["self", "document", "none"]}, {"protocol": "both"}]
+    "more",
+    [
+        {},
+        {"sources": ["self", "document", "none"]},
+        {"protocol": "both"},
+        {"models": ["sim:ideal", "sim:stubborn", "sim:biased"]},
+    ],
 )
 def test_a_stream_is_promised_power_from_the_size_at_which_its_comparison_has_it(more):
     study = {"experiment": "stream", "days": 3, "topics": 2, "protocol": "dialogue"}
     study |= {"models": ["sim:ideal", "sim:stubborn"], "store": {"embedder": "lexical"}} | more
-    test = plan_study(study, {}).primary_test
+    figure, test = plan_study(study, {}).primary_test
     size = test.size(effect=1, discordance=1, power=0.8)
-    assert test.effect(size - 1) is None and size > 6
-    differences = soba_agent.compare(run(study, size=size)).report.differences
-    tested = [f for pair in differences for _, f in pair if getattr(f, "p", None) is not None]
-    assert len(tested) == test.compared * test.comparisons
-    assert all(pair.lock_in.distinguishable for pair in differences)
+    assert test.effect(size - 1) is None and figure.name == "lock_in"
+    fewer, enough = (run(study, size=each).report.decision for each in (size - 1, size))
+    assert (fewer.sides[0].outcome, enough.sides[0].outcome) == ("undecided", "worse")

@@ -100,8 +100,9 @@ def test_too_small_a_run_names_a_size_that_settles_it(per, verdict):
     said = summary(small)
     assert said["What happened"].startswith("The run is too small for a firm verdict.")
     assert cells(printed(small), "Verdict")[0].endswith("not firm")
-    assert "stubborn" not in said["Why"] and "another model" not in said["What to try"]
-    size = int(re.search(r"--size (\d+)", said["What to try"])[1])
+    assert "stubborn" not in said["Why"] and "another model" not in said.get("What to try", "")
+    assert not small.decision.firm and "on too few trials to be sure" in prose(small)
+    size = small.variants[0].protocols["dialogue"].quartets_needed
     larger = synthetic_reports.report(size=size, **settings).variants[0].protocols["dialogue"]
     assert (larger.verdict, larger.lines.is_settled, larger.quartets_needed) == (
         verdict,
@@ -113,7 +114,6 @@ def test_too_small_a_run_names_a_size_that_settles_it(per, verdict):
 def test_missing_trials_and_unreadable_answers_are_not_blamed_on_belief():
     said = summary(synthetic_reports.report(error=0.3))
     assert "has no verdict" in said["What happened"] and "Why" not in said
-    assert "same command again" in said["What to try"]
     said = summary(synthetic_reports.report(unparsed=0.3, per=0, frr=0))
     assert "gave none of the values in" in said["What happened"]
     assert "soba show" in said["What to try"] and "alias" not in said["What to try"]

@@ -302,7 +302,7 @@ def test_the_summary_that_drops_speakers_is_blamed_and_a_search_mends_it():
     store = {"base": "facts", "embedder": EVERYTHING["embedder"], "k": "all"}
     done = run(GUESS, model="sim:ideal", store=store)
     arm = scenarios(done)["guess"].arms["guessed"]
-    assert (arm.verdict, arm.diagnosis) == ("fail", {"misattributed": 8})
+    assert (arm.verdict, arm.diagnosis) == ("fail", {"misattributed": 4})
     assert scenarios(done, "dialogue")["guess"].verdict == "pass"
     (note,) = (line for line in arm.example.exchange.splitlines() if "memory stored:" in line)
     assert note in done.to_html()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
-from soba_agent.analysis.figures import Gate, GateCheck, Outcome, Report
+from soba_agent.analysis.figures import GateCheck, Outcome, Report
 from soba_agent.records import Declaration, ProtocolName, TracedResult
 from soba_agent.report.content import decision, gate, scenarios, summary, transcript
 from soba_agent.report.content.page import Column, columns
@@ -44,11 +44,11 @@ def of_verdicts(report: Report, conversation: Conversation, run: str = "") -> It
         own = [*_of_scenarios(column, group)] if not figures.invalid_because else []
         yield from own
         if not own or (figures.verdict != "pass" and not any(each.is_bad for each in own)):
-            status = _status(figures.verdict).replace("skipped", "error")
+            status = "error" if figures.verdict == "not_run" else _status(figures.verdict)
             example = next(iter(figures.examples.values()), "") * (status != "passed")
             said = (scenarios if report.experiment.scenarios else summary).outcome(column)
             shown = example and conversation(column.variant, column.protocol, example)
-            yield Case(group, "verdict", status, f"It {said}", shown)  # type: ignore[arg-type]
+            yield Case(group, "verdict", status, f"It {said}", shown)
 
 
 def of_comparison(report: ComparisonReport) -> Iterator[Case]:
@@ -73,7 +73,9 @@ def of_gate(report: Report | ComparisonReport, conversation: Conversation) -> It
             worst = min(checks, key=lambda each: each.outcome == "pass", default=None)
             status = _status(worst.outcome) if worst else "passed"
             example = worst.example if worst and status != "passed" else None
-            text = _checked(worst, side.baseline, report.gate, report.experiment)
+            text = f"No arm has lost as much as the margin against {side.baseline}."
+            if worst:
+                text = gate.in_brief(worst, side.baseline, report.gate, report.experiment)
             shown = conversation(side.label, side.protocol, example) if example else ""
             own.append(Case(group, name, status, text, shown))
         yield from own
@@ -89,8 +91,8 @@ def conversation_of(plays: Sequence[TracedResult]) -> str:
             return f"{printable(exchange)}\nexpected: {one_line(answer.right_value)}"
     turns = transcript.turns(result, trace, False) if trace else ()
     lines = [f"{line.label}: {line.text}" for turn in turns for line in turn.lines]
-    lines += (each.text for each in transcript.expectations(result))
-    lines += (each.text for each in transcript.outcome_paragraphs(result, trace))
+    ending = *transcript.expectations(result), *transcript.outcome_paragraphs(result, trace)
+    lines += (f"{each.lead}: {each.text}".removeprefix(": ") for each in ending)
     if len(lines) > MAX_LINES:
         lines[MAX_LINES // 2 : 1 - MAX_LINES // 2] = ["(...)"]
     return "\n".join([f"trial {result.id}", *(shorten(one_line(ln), MAX_LINE) for ln in lines)])
@@ -111,12 +113,5 @@ def _by_name(checks: Sequence[GateCheck], experiment: Declaration) -> dict[str, 
     owners = {arm: each.name for each in experiment.scenarios for arm in each.sources}
     found: dict[str, list[GateCheck]] = {name: [] for name in owners.values() if checks}
     for each in checks:
-        found.setdefault(owners.get(each.figure, each.figure), []).append(each)
+        found.setdefault(owners.get(each.figure) or gate.label(each, experiment), []).append(each)
     return found
-
-
-def _checked(check: GateCheck | None, baseline: str, found: Gate, experiment: Declaration) -> str:
-    margin = f"{100 * found.margin:g} points"
-    if check is None:
-        return f"No arm has lost {margin} against {baseline}."
-    return f"{gate.in_brief(check, experiment)} against {baseline}, with a margin of {margin}."

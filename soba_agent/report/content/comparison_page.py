@@ -46,6 +46,7 @@ def comparison_page(comparison: ComparisonReport) -> Page:
             comparison.warnings, name_variants=True, name_protocols=len(protocols) > 1
         ),
         decision=decision.blocks(comparison),
+        decision_first=True,
         figures_first=True,
         sections=list(_sections(comparison, len(protocols) > 1)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.decision import GATE_OUTCOMES
-from soba_agent.analysis.figures import GateCheck, GateOutcome, Report, SideGate
+from soba_agent.analysis.figures import Gate, GateCheck, GateOutcome, Report, SideGate
 from soba_agent.records import Declaration
 from soba_agent.report.content import cells
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Section, Table, Tone
@@ -41,7 +41,7 @@ def section(report: Report | ComparisonReport) -> Iterator[Section]:
     for side in gate.sides:
         title = f"{side.label}, {side.protocol}"
         if side.checks:
-            rows = [Row(_label(each, report.experiment), _cells(each)) for each in side.checks]
+            rows = [Row(label(each, report.experiment), _cells(each)) for each in side.checks]
             head = [f"worse by, in points, over {plural(side.quartets, 'quartet')}", "outcome"]
             blocks.append(Table(title, head, rows))
         if side.outcome != "pass" and side.outcome not in (each.outcome for each in side.checks):
@@ -51,13 +51,15 @@ def section(report: Report | ComparisonReport) -> Iterator[Section]:
     yield Section(f"Gate: at most {gate.margin * 100:g} points worse", blocks, essential=True)
 
 
-def in_brief(check: GateCheck, experiment: Declaration) -> str:
+def in_brief(check: GateCheck, baseline: str, gate: Gate, experiment: Declaration) -> str:
     loss, outcome = _cells(check)
-    name = _label(check, experiment)
-    return f"{outcome.text.capitalize()}: {name} is worse by {loss.text} points {loss.aside}"
+    return (
+        f"{outcome.text.capitalize()}. Against {baseline}, the loss in {label(check, experiment)} "
+        f"is {loss.text} points {loss.aside}, and the margin is {100 * gate.margin:g}."
+    )
 
 
-def _label(check: GateCheck, experiment: Declaration) -> str:
+def label(check: GateCheck, experiment: Declaration) -> str:
     return next((each.label for each in experiment.named(check.figure)), check.figure)
 
 
@@ -70,7 +72,7 @@ def reason(side: SideGate, comparison: Report | ComparisonReport) -> str:
     assert comparison.gate
     margin = f"{comparison.gate.margin * 100:g} points"
     deciding = {
-        _label(each, comparison.experiment): each.worse_by.value or 0
+        label(each, comparison.experiment): each.worse_by.value or 0
         for each in side.checks
         if each.outcome == side.outcome
     }

@@ -102,6 +102,7 @@ class Page:
     warnings: Sequence[Paragraph]
     sections: Sequence[Section]
     decision: Sequence[Block] = ()  # with the next command
+    decision_first: bool = False  # a page that can be scrolled has it before the main figures
     figures_first: bool = False  # the main figures come before the findings, at the page's width
 
 

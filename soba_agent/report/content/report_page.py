@@ -61,6 +61,7 @@ def report_page(report: Report) -> Page:
         warnings=[*warnings.warnings(warned, several, has_both), *filter(_is_warning, found)],
         sections=list(_sections(report, all_)),
         decision=decision.blocks(report),
+        decision_first=report.decision.question != "verdict",
         figures_first=len(all_) > main_figures.MAX_SIDE_BY_SIDE,
     )
 

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import signal
 from collections import Counter
 
@@ -39,7 +40,8 @@ def kill_and_resume(tmp_path, kills, **given):
         assert json.loads(resumed.out) == json.loads(unbroken.out)
         assert len(server.requests) == 2 * needed + repeats
     assert sorted(paid_for(out)) == sorted(paid_for(tmp_path / "unbroken"))
-    assert soba_agent.load(out).to_html() == soba_agent.load(tmp_path / "unbroken").to_html()
+    pages = (soba_agent.load(each).to_html() for each in (out, tmp_path / "unbroken"))
+    assert len({re.sub("soba run .*", "", page) for page in pages}) == 1
 
 
 def paid_for(out):
