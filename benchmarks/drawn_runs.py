@@ -65,12 +65,19 @@ class World:
 
     def table(self, rng: np.random.Generator) -> ResultTable:
         _, experiment, rows = _played(self.study, self.sources, self.most)
-        quartet, right = rows["quartet"][:-1].astype(int), rows["outcome"][:-1]
+        names, scenario = np.unique(rows["scenario"][:-1].astype(str), return_inverse=True)
+        # The draws of two scenarios share nothing, even where they have one number.
+        cluster, right = (
+            rows["quartet"][:-1].astype(int) + self.most * scenario,
+            rows["outcome"][:-1],
+        )
         opposite = np.array([_OPPOSITE.get(each, "other") for each in right], object)
         is_revise, is_self = rows["expected"][:-1] == "revise", rows["source"][:-1] == "self"
 
         def luck(share: float) -> Any:
-            own = rng.standard_normal(self.most)[quartet] * np.sqrt(OF_THE_QUARTET / 0.5)
+            own = rng.standard_normal(self.most * len(names))[cluster] * np.sqrt(
+                OF_THE_QUARTET / 0.5
+            )
             rest = rng.standard_normal(rows.size) * np.sqrt(OF_THE_TRIAL / 0.5)
             return np.sqrt(share) * (own + rest)
 

@@ -19,6 +19,7 @@ PAGES = ["README.md"] + [
     f"docs/{name}.md"
     for name in (
         "scenarios",
+        "decisions",
         "method",
         "graded",
         "stream",
@@ -76,7 +77,7 @@ def test_the_commands_and_code_of_a_page_work(page, tmp_path, monkeypatch):
                     monkeypatch.setattr(sys, "argv", shrunk(words))
                     with pytest.raises(SystemExit) as ended:
                         main()
-                    assert ended.value.code == ("--fail-if-worse" in words), line  # too small
+                    assert ended.value.code == ("--baseline" in words), line  # too small a run
                     ran += 1
     assert ran
 

@@ -87,7 +87,7 @@ def commands(advice, flags, report):
         return [f"{advice} {model} --protocol dialogue --size 1"]
     if advice == "--system":
         return [f"soba run {flags} --size 1 --system system.txt"]
-    if advice.startswith(("--size", "--fresh")):
+    if advice == "--fresh":
         return [f"soba run {flags} --out first {advice}"]
     if advice == "--model":
         return [f"soba run {flags} --size 1 --model sim:credulous"]
@@ -97,7 +97,6 @@ def commands(advice, flags, report):
     trial = re.search(r"q\d{4}-\w+|$", report)[0]
     return {
         "soba show": [f"soba show first {trial}"],
-        "soba compare": ["soba compare first"],
         "soba rescore": ["soba rescore first --facts facts.csv"],
         "soba optimise": [f"soba optimise {flags.replace('--protocol memory', '')} --dry-run"],
         "--facts": [],  # this and the next go with another
@@ -111,12 +110,12 @@ def test_the_advice_of_a_report_can_be_followed(flags, soba, followed):
     if "Trials: 0 run" not in said:
         soba(re.search("or try: (.*)", said)[1])
     report = soba("soba report first --markdown").out
-    for advice in sorted(set(ADVICE.findall(report)), key=lambda each: each.startswith("--size")):
-        followed.add(re.sub(r"--size \d+", "--size", advice))
+    for advice in sorted(set(ADVICE.findall(report))):
+        followed.add(advice)
         for line in commands(advice, flags, report):
             soba(line)
-    is_advised = "`soba compare`" in report
-    assert is_advised == flags.startswith(("stances", "wordings"))
+    for command in re.findall(r"```text\n(soba .*)\n```\n$", report):
+        soba(command + " --dry-run" * command.startswith("soba run"))
 
 
 def test_the_stores_that_reports_name_can_be_compared_with_any_other(soba, followed):
@@ -141,7 +140,7 @@ def in_the_source():
 def test_the_runs_above_draw_every_piece_of_advice(followed):
     if not followed:
         pytest.skip("It needs the rest of this file.")
-    assert followed == in_the_source() | {"--size"}
+    assert followed == in_the_source()
 
 
 def test_no_more_quartets_are_advised_than_the_facts_fill(soba):
