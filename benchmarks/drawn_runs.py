@@ -19,7 +19,7 @@ from soba_agent.analysis.columns import Columns
 from soba_agent.analysis.figures import Decision, Gate
 from soba_agent.analysis.pairing import Side, sides_of
 from soba_agent.analysis.table import ResultTable
-from soba_agent.records import Declaration, Design
+from soba_agent.records import Declaration, Design, ProtocolName
 from soba_agent.studies.plan import plan_study
 
 CHANCE = "chance"  # a column: that of a wrong answer
@@ -81,7 +81,7 @@ class World:
             rest = rng.standard_normal(rows.size) * np.sqrt(OF_THE_TRIAL / 0.5)
             return np.sqrt(share) * (own + rest)
 
-        shared, drawn = luck(0.5), {}
+        shared, drawn = luck(0.5), dict[tuple[str, ProtocolName], Columns]()
         for number, rates in enumerate(self.sides):
             chance = np.where(is_revise, rates.stubborn + rates.asymmetry * is_self, rates.fickle)
             levels, places = np.unique(chance, return_inverse=True)
@@ -90,11 +90,11 @@ class World:
             columns = {"correct": ~is_wrong, "outcome": np.where(is_wrong, opposite, right)}
             own = copy(rows)
             own._columns = rows._columns | {
-                label: np.append(values.astype(object), [None])  # type: ignore[arg-type]
+                label: np.append(values.astype(object), [None])
                 for label, values in (columns | {CHANCE: chance, "exchange": right}).items()
             }
             drawn[str(number), "dialogue"] = own
-        return ResultTable(experiment, drawn, lambda variant: ())  # type: ignore[arg-type]
+        return ResultTable(experiment, drawn, lambda variant: ())
 
     def design(self, numbers: Sequence[int], **more: Any) -> Design:
         played = _played(self.study, self.sources, self.most)[0]

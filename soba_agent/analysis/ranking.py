@@ -179,7 +179,7 @@ class Ranking:
         found = {}
         for metric in self.by.metrics:
             for label, grid in self.grids.items():
-                scores = metrics.scores(metric, grid)
-                scores = grid.places * np.nan if scores is None else np.atleast_3d(scores)
+                own = metrics.scores(metric, grid)
+                scores = np.full(grid.places.shape, np.nan) if own is None else np.atleast_3d(own)
                 found[label, metric.name] = scores[..., :1] if metric.arms else scores
         return found

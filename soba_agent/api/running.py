@@ -15,12 +15,12 @@ from soba_agent.api.views import Run
 from soba_agent.concurrency.containment import plugins_contained
 from soba_agent.concurrency.event_loop import Watchdog, wait_for
 from soba_agent.runs.cluster.connection import Cluster
-from soba_agent.runs.command import as_given
 from soba_agent.runs.driver import Driver
 from soba_agent.runs.folder.paths import slug
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, forecast
+from soba_agent.runs.origin import as_given
 from soba_agent.runs.setups import Setups
 from soba_agent.studies.plan import Plan, plan_study
 

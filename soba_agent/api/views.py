@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from rich.console import Console
 
 from soba_agent import analysis
-from soba_agent.analysis.common import counts
 from soba_agent.analysis.figures import Decision, Origin, ReportWarning
 from soba_agent.analysis.search import SearchReport
 from soba_agent.errors import InputError, needs_extra, suggest
@@ -27,7 +26,6 @@ from soba_agent.records import (
     TracedResult,
     Usage,
     Variant,
-    total,
     trial_names,
 )
 from soba_agent.report import ci, export, transcript_rows
@@ -39,9 +37,10 @@ from soba_agent.report.plots.choice import plot
 from soba_agent.report.terminal.report import print_report
 from soba_agent.report.terminal.transcript import ShownTrial
 from soba_agent.runs.folder.lines import replace_file
-from soba_agent.runs.folder.paths import REPORT, TRACES, check_export
+from soba_agent.runs.folder.paths import REPORT, TRACES, check_export, is_part
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.stored_trials import StoredTrials
+from soba_agent.runs.origin import origin
 from soba_agent.studies.rules import check_compare_on
 
 if TYPE_CHECKING:
@@ -136,7 +135,7 @@ class Run(_Decided):
     def report(self) -> analysis.Report:
         """Every figure, in the shape of `soba report --json`."""
         report = analysis.analyse(self._design, self._table, self._spent)
-        found: dict[str, Any] = {"origins": (self._origin,)}
+        found: dict[str, Any] = {} if is_part(self._folder.path) else {"origins": (self._origin,)}
         try:
             if gated := self._gated:
                 found = {key: getattr(gated.report, key) for key in ("origins", "gate", "decision")}
@@ -192,19 +191,8 @@ class Run(_Decided):
 
     @cached_property
     def _origin(self) -> Origin:
-        """Each reply of an agent that made no metered call counts as one call."""
-        design, manifest = self._design, self._folder.manifest
-        grids = [self._table.grid(design, v, p) for v in design.variants for p in v.protocols]
-        usages = [self._spent] if self._spent else [grid.usage() for grid in grids]
-        spent = total(used for each in usages for used in each.values())
-        unmetered = sum(grid.count("unmetered") for grid in grids)
-        # A service may have said what its replies took.
-        if (unmetered := unmetered - spent.calls * (not design.variants[0].model)) > 0:
-            spent += Usage(calls=unmetered, input_tokens=None, output_tokens=None, cost=None)
-        trials = sum(counts(grid).completed for grid in grids)
-        is_current = design.variants[0].revision == self._experiment.revision
         folder = str(self.path) * self._is_kept
-        return Origin(folder, manifest.command, design, spent, trials, can_go_on=is_current)
+        return origin(folder, self._folder.manifest, self._table, self._spent)
 
     @cached_property
     def _cases(self) -> list[cases.Case]:

@@ -110,6 +110,7 @@ def test_the_three_commands_write_junit_and_spare_a_runs_files(tmp_path):
         assert soba(*command.split(), "--junit", "a/results.jsonl", cwd=tmp_path).returncode == 2
     other = flags.replace("--out a", "--out b").split()
     assert soba(*other, "--junit", "b/results.jsonl", cwd=tmp_path).returncode == 2
+    assert not (tmp_path / "b").exists()
 
 
 @pytest.mark.slow

@@ -205,6 +205,18 @@ def test_a_command_that_holds_a_key_is_not_stored(tmp_path):
     assert not any(b"a1B2c3D4" in file.read_bytes() for file in tmp_path.iterdir())
 
 
+def test_a_run_of_python_objects_is_told_its_next_call_in_python(tmp_path):
+    settings = {"model": "sim:ideal", "protocol": "memory", "store": EVERYTHING}
+    command = next_step(run(**settings, size=2, out=tmp_path).report).command
+    assert command.startswith("soba_agent.run(..., ")
+    done = eval(command.replace("...", "**settings"))
+    assert (done.report.decision.outcome, done.report.decision.firm, done.reused) == (
+        "pass",
+        True,
+        8,
+    )
+
+
 def follow(said, cwd):
     """Gives the next command, as it was printed. Returns what its last part printed."""
     for part in said.stdout.splitlines()[-1].split(" && "):

@@ -37,9 +37,11 @@ def blocks(report: Report | ComparisonReport) -> list[Block]:
     step = next_step(report)
     if not step.command:
         return [Paragraph(f"{step.purpose}.", LEAD)]
+    is_partial = UNKNOWN_ARGUMENTS in step.command and not all(o.command for o in report.origins)
     notes = [
-        f"{UNKNOWN_ARGUMENTS} stands for the run's own settings." * (" ... " in step.command),
-        f"First keep the run, with .save({UNSAVED})." * (not all(o.folder for o in report.origins)),
+        f"{UNKNOWN_ARGUMENTS} stands for the run's own settings." * is_partial,
+        f"First keep the run, with .save({UNSAVED!r})."
+        * (not all(o.folder for o in report.origins)),
     ]
     text = f"{step.purpose} ({_cost(step)})."
     return [Paragraph(text, LEAD, aside=" ".join(filter(None, notes))), Command(step.command)]
@@ -47,20 +49,20 @@ def blocks(report: Report | ComparisonReport) -> list[Block]:
 
 def next_step(report: Report | ComparisonReport) -> NextStep:
     found, origins = report.decision, report.origins
-    own, is_one_run = origins[-1], isinstance(report, Report) or len(origins) == 1
-    if unfinished := [each for each in origins if each.missing and found.outcome != "invalid"]:
+    own, unfinished = origins[-1], [each for each in origins if each.missing and each.can_go_on]
+    if found.outcome == "incomplete" and unfinished:
         purpose = "Run the same command again, which keeps the finished trials and retries the rest"
-        if found.outcome == "incomplete" and all(each.can_go_on for each in unfinished):
-            return _joined(purpose, [_run(each, each.missing) for each in unfinished])
+        step = _joined(purpose, [_run(each, each.missing) for each in unfinished])
+        return step._replace(is_bound=report.sequential)
     if found.outcome in ("invalid", "not_run") or not (found.firm or own.can_go_on):
-        return _joined("Put the cause right, and start again", [_run(own, own.trials, fresh=True)])
+        return _joined("Put any cause right, and start again", [_run(own, own.trials, fresh=True)])
     if not found.firm:
         return _going_on(report)
     if found.question == "comparison" and isinstance(report, Report):
         return _free("See the ranking and the other differences", "compare", _folder(own))
     if found.outcome == "fail" or (found.question, found.outcome) == ("gate", "worse"):
         return _joined("After a change, test it again", [_run(own, own.trials, fresh=True)])
-    if found.question == "verdict" and is_one_run and own.can_go_on:
+    if found.question == "verdict" and own.can_go_on:
         gated = _run(own, own.trials, baseline=_folder(own), out=f"{_folder(own)}-next")
         return _joined("After a change, check that it is no worse", [gated])
     best = origins[-1 if found.question == "gate" else _run_of(report, found.best[:1])]
@@ -89,15 +91,20 @@ def _going_on(report: Report | ComparisonReport) -> NextStep:
             changes["probes"] = run.design.variants[0].probes
         return _run(run, max(more, 0), **changes)
 
-    asked = {"baseline": _folder(first), "fail_if_worse": None, "compare_on": None}
+    asked: dict[str, Any] = {"baseline": _folder(first), "fail_if_worse": None, "compare_on": None}
     if report.gate:
-        asked["fail_if_worse"] = f"{100 * report.gate.margin:g}"
+        asked["fail_if_worse"] = _points(report.gate.margin)
     else:
         asked["compare_on"] = report.decision.figure
-        asked["tolerance"] = f"{100 * (report.decision.tolerance or 0):g}"
+        asked["tolerance"] = _points(report.decision.tolerance or 0)
     runs = [to_size(first, until_decided=not others)]
     runs += (to_size(each, until_decided=True, **asked) for each in others)
     return _joined("Go on until it is decided", runs)._replace(is_bound=True)
+
+
+def _points(fraction: float) -> float:
+    points = round(100 * fraction, 6)
+    return int(points) if points.is_integer() else points
 
 
 def _run_of(report: Report | ComparisonReport, labels: Sequence[str]) -> int:
@@ -118,8 +125,12 @@ def _free(purpose: str, *arguments: str) -> NextStep:
 
 def _run(run: Origin, trials: int, **changes: Any) -> tuple[str, Usage | None]:
     """Its own command with these changes, and what so many trials like its own take."""
-    given = {**(run.command or {"study": UNKNOWN_ARGUMENTS}), "out": _folder(run), **changes}
+    changes = {"out": _folder(run), **changes}
     usage = run.spent * (trials / run.trials) if run.spent.calls and run.trials else None
+    if run.command == {}:
+        keywords = (f"{key}={value!r}" for key, value in changes.items() if value is not None)
+        return f"soba_agent.run({UNKNOWN_ARGUMENTS}, {', '.join(keywords)})", usage
+    given = {**(run.command or {"study": UNKNOWN_ARGUMENTS}), **changes}
     return shlex.join(["soba", "run", *_arguments(given)]), usage
 
 
@@ -152,7 +163,8 @@ def _assignments(given: dict[str, Any]) -> Iterator[str]:
 def _joined(purpose: str, runs: Sequence[tuple[str, Usage | None]]) -> NextStep:
     usages = [usage for _, usage in runs if usage]
     known = total(usages) if len(usages) == len(runs) else None
-    return NextStep(purpose, " && ".join(command for command, _ in runs), known)
+    between = "; " if runs[0][0].startswith("soba_agent") else " && "
+    return NextStep(purpose, between.join(command for command, _ in runs), known)
 
 
 def _cost(step: NextStep) -> str:

@@ -33,7 +33,7 @@ class Manifest(Record):
     design: Design
     declaration: Declaration  # so that a report needs no outside experiment's code
     study: dict[str, Any]  # as it was last given, without keys
-    command: dict[str, Any] | None = None  # the arguments that gave it, if they can be stored
+    command: dict[str, Any] | None = None  # its arguments. Empty: Python objects; None: unknown
     identity: dict[str, dict[str, Any]]  # by variant: wording, prompts, model and the rest
     facts: tuple[Fact, ...] | None  # the user's own; invented ones follow from suite and seed
     versions: dict[str, str]

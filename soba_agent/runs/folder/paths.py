@@ -44,6 +44,14 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_part(path: Path) -> bool:
+    """Whether it is a screening or a search's test, which no command of its own can go on with."""
+    above = path.resolve().parent
+    return (above / SEARCH).exists() or (
+        above.name == SCREENING and (above.parent / MANIFEST).exists()
+    )
+
+
 def set_aside(path: Path) -> Path | None:
     """Moves the folder's run, if it has one, into a new subfolder. The user's files stay."""
     if not (path / MANIFEST).exists():
@@ -62,12 +70,14 @@ def check_export(target: Path, runs: Sequence[Path], is_report: bool = False) ->
     With `is_report`, the export may be the report.html of `runs`, which it only renews.
     """
     real = Path(os.path.realpath(target))
-    if is_report and any(real == Path(os.path.realpath(run), REPORT) for run in runs):
+    given = [Path(os.path.realpath(run)) for run in runs]
+    if is_report and any(real == run / REPORT for run in given):
         return
     clash = False
     for folder, own in product(real.parents, (_OF_A_RUN, _OF_A_SEARCH)):
         if real.relative_to(folder).parts[0].lower() in (*own, LOCK):
             clash = clash or os.path.exists(folder / own[-1])  # noqa: PTH110
+            clash = clash or (own is _OF_A_RUN and folder in given)  # it may be yet to run
     for file in (run / name for run in runs for name in _OF_A_RUN):
         with suppress(OSError):
             clash = clash or target.samefile(file)
