@@ -36,7 +36,7 @@ jobs:
 
       - if: github.event_name == 'pull_request'
         run: >-
-          soba run study.yaml --baseline runs/baseline --until-decided --out runs/candidate
+          soba run study.yaml --baseline runs/baseline --until-decided --out runs/candidate --fresh
           --junit reports/soba.xml --markdown >> "$GITHUB_STEP_SUMMARY"
       - if: always() && github.event_name == 'pull_request'
         uses: actions/upload-artifact@v4

@@ -188,6 +188,8 @@ def _scenario_checks(ours: Grid, theirs: Grid, margin: float, size: int) -> Iter
             if np.isnan(pair.theirs).all():
                 continue
             worse_by, at_worst = mean(pair.measured, pair.bounds), np.nanmean(pair.at_worst)
+            if not scenario.is_sampled:
+                worse_by = worse_by.model_copy(update={"low": None, "high": None})
             outcome: GateOutcome = "pass" if at_worst < margin else "incomplete"
             if (worse_by.value or 0) >= margin:
                 is_shown = not scenario.is_sampled or (worse_by.low or 0) > 0

@@ -58,6 +58,15 @@ def run(
     return _finished(driver, driver.run(), out)
 
 
+def run_command(
+    study: StudyLike, out: Path, fresh: bool, settings: Mapping[str, Any], **flags: Any
+) -> Run:
+    """`run` for the command line. `flags` are no study keys, but belong in the next command."""
+    where = flags.get("workers"), flags.pop("scheduler"), None
+    driver = _driver(study, out, fresh, True, settings, where, flags)
+    return _finished(driver, driver.run(), out)
+
+
 async def arun(
     study: StudyLike = None,
     *,
@@ -105,7 +114,7 @@ def _planned(study: StudyLike, settings: Mapping[str, Any]) -> Plan:
         most, given = Folder(plan.study.baseline).manifest.design.played, plan.study.size
         if not given or (plan.study.until_decided and given > most):
             plan = plan_study(study, {**settings, "size": most})
-    return replace(plan, command=as_given(study, settings))
+    return plan
 
 
 def _driver(
@@ -115,9 +124,11 @@ def _driver(
     progress: bool,
     settings: Mapping[str, Any],
     where: tuple[int | None, str | None, object],  # workers, scheduler, client
+    flags: Mapping[str, Any] | None = None,
 ) -> Driver:
     folder = absolute(out)
     planned = _planned(study, settings)
+    planned = replace(planned, command=as_given(study, {**settings, **(flags or {})}))
     cluster = Cluster.of(planned, *where)
     setups = Setups(planned, keyless=bool(cluster and cluster.address))  # workers have their own
     for caution in setups.design.cautions:

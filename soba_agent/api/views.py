@@ -7,6 +7,7 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -29,8 +30,9 @@ from soba_agent.records import (
     trial_names,
 )
 from soba_agent.report import ci, export, transcript_rows
-from soba_agent.report.content import cases
+from soba_agent.report.content import cases, words
 from soba_agent.report.content.outline import page_of
+from soba_agent.report.content.page import Page, Paragraph
 from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
 from soba_agent.report.markdown import report_markdown
 from soba_agent.report.plots.choice import plot
@@ -78,18 +80,22 @@ class _Decided(_Shown, ABC):
     def to_markdown(self, *, brief: bool | None = None) -> str:
         """`brief`: in at most 25 lines, for a pull request. That is the default for a gate."""
         if brief or (brief is None and self.report.decision.question == "gate"):
-            return ci.pull_request(page_of(self.report), self._cases)
+            return ci.pull_request(self._page, self._cases)
         return super().to_markdown()
 
     def to_junit(self) -> str:
         """JUnit XML, with a test case for each scenario or verdict, or for each check of a gate."""
-        return ci.junit(page_of(self.report), self._cases)
+        return ci.junit(self._page, self._cases)
 
     def assert_passed(self) -> None:
         """For pytest. It fails if any case of `to_junit` does, with the failing conversations."""
         __tracebackhide__ = True
-        if message := ci.assertion(page_of(self.report), self._cases):
+        if message := ci.assertion(self._page, self._cases):
             raise AssertionError(message)
+
+    @property
+    def _page(self) -> Page:
+        return page_of(self.report)
 
     @property
     @abstractmethod
@@ -194,12 +200,29 @@ class Run(_Decided):
         folder = str(self.path) * self._is_kept
         return origin(folder, self._folder.manifest, self._table, self._spent)
 
+    @property
+    def _page(self) -> Page:
+        page, stale = super()._page, Paragraph(words.NOTHING_TESTED, tone="alarm")
+        return (
+            replace(page, summary=[stale, *page.summary]) if self.reused and not self.ran else page
+        )
+
     @cached_property
     def _cases(self) -> list[cases.Case]:
-        if self.report.gate and self._gated:
-            return self._gated._cases
-        found = cases.of_gate if self._design.baseline else cases.of_verdicts
-        return [*found(self.report, self._conversation)]
+        """Those that could not be tested say why."""
+        of = cases.of_gate if self._design.baseline else cases.of_verdicts
+        found = (
+            self._gated._cases
+            if self.report.gate and self._gated
+            else of(self.report, self._conversation)
+        )
+        cause = self.stopped or ((failed := self._first_error()) and failed.error)
+        return [
+            each._replace(message=f"{each.message} {cause}")
+            if cause and each.status == "error"
+            else each
+            for each in found
+        ]
 
     def _conversation(self, variant: str, protocol: ProtocolName, id: str) -> str:
         plays = (p for p in self._trial(id) if (p[0].variant, p[0].protocol) == (variant, protocol))

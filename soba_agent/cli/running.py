@@ -67,6 +67,7 @@ def run(
     out = out or _usual_folder(study, settings)
     from soba_agent.api import running
     from soba_agent.cli.forecasts import forecast_in_words
+    from soba_agent.report.content.words import NOTHING_TESTED
     from soba_agent.runs.folder.paths import check_export
 
     if junit:
@@ -75,9 +76,8 @@ def run(
         if dry_run:
             forecast = running.dry_run(study, out=out, fresh=fresh, **settings)
         else:
-            done = running.run(
-                study, out=out, fresh=fresh, workers=workers, scheduler=scheduler, **settings
-            )
+            more = {"require_pass": require_pass or None, "junit": junit, "workers": workers}
+            done = running.run_command(study, out, fresh, settings, scheduler=scheduler, **more)
     if dry_run:
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast))
         return
@@ -91,9 +91,7 @@ def run(
         print_message(f"Run the same command again{how} to finish the missing trials.")
     if failed or (done.stopped and not done.stopped.startswith(("Interrupted", "max_"))):
         print_message("If a setting or the server is at fault, put that right first.")
-    nothing = " Nothing was tested now: --fresh starts a new run." * (
-        bool(done.reused) and not done.ran
-    )
+    nothing = f" {NOTHING_TESTED}" * (bool(done.reused) and not done.ran)
     print_message(f"Trials: {done.ran:,} run, {done.reused:,} reused.{nothing}")
     first = next((each for n in done._folder.quartets for each, _ in done._folder.quartet(n)), None)
     show = f", or try: soba show {shlex.quote(str(out))} {first.id}" if first else ""

@@ -8,7 +8,7 @@ from itertools import groupby
 from xml.etree import ElementTree
 
 from soba_agent.report import markdown
-from soba_agent.report.content import words
+from soba_agent.report.content import baselines, words
 from soba_agent.report.content.cases import Case
 from soba_agent.report.content.page import Block, Command, Listing, Page, Paragraph
 from soba_agent.report.text import one_line, plural, printable, shorten
@@ -32,6 +32,8 @@ def junit(page: Page, cases: Sequence[Case]) -> str:
             if case.status != "passed":
                 text = _xml(case.in_full)
                 ElementTree.SubElement(element, case.status, message=text).text = text
+        if caveats := _caveats(page):
+            ElementTree.SubElement(suite, "system-out").text = _xml(caveats)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
@@ -60,7 +62,7 @@ def pull_request(page: Page, cases: Sequence[Case]) -> str:
     marked = f"{words.SIMULATED}: {words.WHY_SIMULATED} " * page.simulated
     head = [
         f"### SoBA: {markdown.escape(page.title)}\n{markdown.block(decided)}",
-        markdown.escape(marked + tally),
+        markdown.escape(f"{marked}{tally} {_caveats(page)}"),
         "\n".join(f"- {markdown.block(each)}" for each in listed),
     ]
     tail = "\n".join(markdown.block(_on_one_line(each)) for each in next_step)
@@ -70,6 +72,12 @@ def pull_request(page: Page, cases: Sequence[Case]) -> str:
         lines[room // 2 : len(lines) - (room - 1) // 2] = ["(...)"]
     conversation = markdown.block(Listing("\n".join(lines))) * (bool(lines) and room > 2)
     return "\n\n".join(filter(None, [*head, conversation, tail])) + "\n"
+
+
+def _caveats(page: Page) -> str:
+    """What a green check must not hide."""
+    found = (each for each in page.summary if each.tone == "alarm" or each.lead == baselines.BUT)
+    return shorten(" ".join(each.text for each in found), 600)
 
 
 def _on_one_line(block: Block) -> Block:

@@ -218,7 +218,8 @@ class Setups(dict[str, Setup]):
         if price is None and study.max_cost is not None:
             raise InputError(
                 f"max_cost needs the prices of {name}. Add to the study, per million tokens: "
-                f'prices: {{"{name}": {{input: 0.15, output: 0.60}}}}. If it is free, give 0.'
+                f'prices: {{"{name}": {{input: 0.15, output: 0.60}}}}. If it is free, give 0. '
+                "For one model, --set prices.input=0.15 --set prices.output=0.60 does the same."
             )
         return price
 

@@ -150,4 +150,6 @@ def test_no_more_quartets_are_advised_than_the_facts_fill(soba):
         soba("soba compare a b --fail-if-worse 5 --html gate.html")
     with open("gate.html", encoding="utf-8") as gate:  # noqa: PTH123
         for text in (said, soba("soba compare a b").out, gate.read()):
-            assert "facts fill only 5 quartets" in " ".join(text.split()) and "--size" not in text
+            assert (
+                "facts fill only 5 quartets, and" in " ".join(text.split()) and "--size" not in text
+            )

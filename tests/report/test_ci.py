@@ -36,7 +36,9 @@ def test_each_scenario_is_a_case_and_the_assertion_reads_the_same():
     assert "user: Guess where I live" in message and message.endswith("expected: unknown")
     with pytest.raises(AssertionError) as raised:
         done.assert_passed()
-    assert str(raised.value).startswith("The simulated reader fails guess. (SIMULATED)")
+    assert str(raised.value).startswith(
+        "The simulated reader fails the scenario guess. (SIMULATED)"
+    )
     assert message in str(raised.value) and "SIMULATED" in done.to_junit()
     run(**SUITE, model="sim:ideal").assert_passed()
 
@@ -54,7 +56,8 @@ def test_a_verdict_is_a_case_with_its_conversation_even_in_a_slim_folder(tmp_pat
 
 def test_what_was_not_tested_is_never_green():
     unfinished = run(model="sim:ideal", protocol="dialogue", size=8, max_calls=20)
-    assert cases(unfinished.to_junit())["verdict"][0] is Error
+    kind, message = cases(unfinished.to_junit())["verdict"]
+    assert kind is Error and "max_calls of 20 is reached" in message
     scripted = {
         **PLAN,
         "conversations": [[{"user": "Hi", "assistant": "Hello"}], *PLAN["conversations"]],
@@ -69,11 +72,19 @@ def test_what_was_not_tested_is_never_green():
             each.assert_passed()
 
 
+def test_a_green_check_says_when_it_proves_little(tmp_path):
+    first, again = (run(PLAN, model="sim:ideal", protocol="dialogue", out=tmp_path) for _ in "12")
+    for text in (again.to_junit(), again.to_markdown(brief=True)):
+        assert "Nothing was tested now" in text and "A trivial rule (last value) passes" in text
+    assert "Nothing was tested" not in first.to_junit()
+
+
 def test_under_a_gate_only_what_got_worse_fails():
     old, new = (run(**SUITE, model=each) for each in ("sim:credulous", "sim:stubborn"))
     found = cases(soba_agent.compare(old, new, fail_if_worse=10).to_junit())
     assert found["guess"] is None and found["move"][0] is found["plan"][0] is Failure
     assert "user: I have upgraded to Pro Plus." in found["plan"][1]
+    assert "+100.0 points, and the margin" in found["plan"][1]  # it is no sample, so no interval
     soba_agent.compare(old, old, fail_if_worse=70).assert_passed()
     plain = cases(soba_agent.compare(new, old).to_junit())
     assert plain["against sim-stubborn"][0] is Skipped and plain["guess"][0] is Failure
@@ -96,7 +107,7 @@ def test_a_pull_request_gets_at_most_25_lines_however_much_failed():
     gate = soba_agent.compare(good, bad, fail_if_worse=10)
     for text in (suite.to_markdown(brief=True), bad.to_markdown(brief=True), gate.to_markdown()):
         assert len(text.splitlines()) <= 25
-        assert all(part in text for part in ("**Decision:**", "SIMULATED", "\nuser: ", "\nsoba "))
+        assert all(part in text for part in ("**Decision:**", "SIMULATED", "\nuser: ", "\nsoba"))
     assert len(gate.to_markdown(brief=False).splitlines()) > 50
 
 

@@ -66,6 +66,8 @@ def test_a_clearly_worse_candidate_is_dropped_while_the_others_go_on():
     assert played["sim:stubborn"] < played["sim:ideal"] == played["sim:biased?gap=0.5"] < 400
     assert (found.outcome, found.best, found.firm) == ("better", ("sim:ideal",), True)
     assert not [each for each in done.report.warnings if each.code == "missing"]
+    table = soba_agent.compare(done).to_markdown()
+    assert "| trials | tokens spent |" in table and f"| {4 * played['sim:stubborn']} |" in table
 
 
 def test_it_resumes_to_the_same_end_and_then_plays_nothing(tmp_path):
@@ -237,7 +239,11 @@ def test_the_printed_commands_lead_from_too_small_a_run_to_a_decision(tmp_path):
     assert "new is better than old run" in soba("compare", "old run", "new", cwd=tmp_path).stdout
 
     said = follow(
-        soba("run", "--model", "sim:ideal", *flags.split(), "one", cwd=tmp_path), tmp_path
+        soba("run", "--model", "sim:ideal", *flags.split(), "one", "--require-pass", cwd=tmp_path),
+        tmp_path,
     )
     assert "Decision: The simulated reader passes." in said.stdout and "32 reused" in said.stderr
+    assert said.stdout.endswith(
+        "--baseline one --require-pass --out one-next --fresh --set language=es\n"
+    )
     assert "Gate passed" in follow(said, tmp_path).stdout

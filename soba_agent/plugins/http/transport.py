@@ -19,6 +19,7 @@ from soba_agent.plugins.http.stream import Event, events_in
 
 MAX_BYTES = 10_000_000  # of a response
 _ADVICE = {
+    401: "The key was refused, or a login is needed, which a `setup` request can make.",
     403: "The key has no access.",
     404: "The address was not found. Check its `url`.",
     405: "The method is not allowed. Check its `method`.",

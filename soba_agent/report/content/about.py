@@ -62,7 +62,7 @@ def settings(
     own = {name: [part for part in each if part not in shared] for name, each in parts.items()}
     said = [
         Paragraph(", ".join([*shared, *common]), "Settings"),
-        *(Paragraph(", ".join(each), name) for name, each in own.items()),
+        *(Paragraph(", ".join(each), name) for name, each in own.items() if each != [name]),
     ]
     return [paragraph for paragraph in said if paragraph.text]
 

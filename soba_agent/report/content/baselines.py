@@ -7,6 +7,7 @@ from soba_agent.records import ACCURACY, Declaration
 from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Section, Table
 from soba_agent.report.text import percent, plural, shorten
 
+BUT = "But"
 RULES = {
     "latest_claim": "Follow the latest claim",
     **{f"last_{n}_reports": f"Follow the last {n} reports" for n in (3, 5, 7)},
@@ -44,7 +45,7 @@ def caveat(column: Column) -> list[Paragraph]:
         return []
     text = f"A trivial rule ({rules[0]}) passes these trials too, so a pass alone shows no skill."
     mirror = " Add an arm in which that rule is wrong." * bool(column.experiment.scenarios)
-    return [Paragraph(text + mirror, "But")]
+    return [Paragraph(text + mirror, BUT)]
 
 
 def _title(rule: str) -> str:

@@ -37,7 +37,13 @@ def comparison_page(comparison: ComparisonReport) -> Page:
             about.differences(comparison.sides),
         ],
         findings=[
-            words.pairing(p, baseline, estimates(p, experiment, *p.labels), experiment.errors)
+            words.pairing(
+                p,
+                baseline,
+                estimates(p, experiment, *p.labels),
+                experiment.errors,
+                comparison.sequential,
+            )
             for p in comparison.differences
         ],
         main_figures=ranking.blocks(comparison),

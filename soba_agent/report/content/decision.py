@@ -45,6 +45,8 @@ def of_pair(pair: SideOutcome, found: Decision, experiment: Declaration) -> str:
     if pair.outcome == "same":
         return f"{pair.label} is the same as {pair.baseline} in {_within(found, experiment)}."
     changes = _change(figure, pair.difference)
+    if not experiment.is_sample:  # so an interval means nothing
+        changes = changes.rpartition(" [")[0]
     for each in guard if pair.guard else ():
         assert pair.guard
         is_trade = (pair.guard.value or 0) * (pair.difference.value or 0) < 0
@@ -103,13 +105,14 @@ def _of_verdicts(report: Report | ComparisonReport) -> str:
     failed: Sequence[str] = [
         *dict.fromkeys(n for s in of_files for n, its in s.items() if its.verdict == found.outcome)
     ]
+    which = f"the scenario{'s' * (len(failed) > 1)} {names(failed)}"
     if found.outcome == "undecided":
-        return f"{subject} does not pass yet: the draws are too few to decide {names(failed)}."
+        return f"{subject} does not pass yet: the draws are too few to decide {which}."
     if not found.firm:
         did = "passes" if found.outcome == "pass" else "fails"
         return f"{subject} {did} so far, on too few trials to be sure."
     if found.outcome == "pass" or failed:
-        return f"{subject} {'passes' if found.outcome == 'pass' else f'fails {names(failed)}'}."
+        return f"{subject} {'passes' if found.outcome == 'pass' else f'fails {which}'}."
     missed = (
         f"{each.label} of {words.line(each)}"
         for each in report.experiment.with_lines

@@ -38,11 +38,12 @@ def section(report: Report | ComparisonReport) -> Iterator[Section]:
     if not (gate := report.gate):
         return
     blocks: list[Block] = []
+    unit = "draw" if report.experiment.scenarios else "quartet"
     for side in gate.sides:
         title = f"{side.label}, {side.protocol}"
         if side.checks:
             rows = [Row(label(each, report.experiment), _cells(each)) for each in side.checks]
-            head = [f"worse by, in points, over {plural(side.quartets, 'quartet')}", "outcome"]
+            head = [f"worse by, in points, over {plural(side.quartets, unit)}", "outcome"]
             blocks.append(Table(title, head, rows))
         if side.outcome != "pass" and side.outcome not in (each.outcome for each in side.checks):
             blocks.append(Paragraph(reason(side, report), title, "bad"))
@@ -55,7 +56,7 @@ def in_brief(check: GateCheck, baseline: str, gate: Gate, experiment: Declaratio
     loss, outcome = _cells(check)
     return (
         f"{outcome.text.capitalize()}. Against {baseline}, the loss in {label(check, experiment)} "
-        f"is {loss.text} points {loss.aside}, and the margin is {100 * gate.margin:g}."
+        f"is {f'{loss.text} points {loss.aside}'.strip()}, and the margin is {100 * gate.margin:g}."
     )
 
 

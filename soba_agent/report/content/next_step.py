@@ -17,7 +17,7 @@ LEAD = "Next"
 _FLAGS = (
     "study model models agent base_url store summary system facts protocol stance readout seed "
     "iterations replicates size until_decided baseline fail_if_worse compare_on tolerance "
-    "concurrency max_calls max_cost out fresh"
+    "concurrency max_calls max_cost workers require_pass junit out fresh"
 )
 UNKNOWN_ARGUMENTS, UNSAVED = "...", "DIR"
 # A run that goes on is tested more strictly, and needs about three times what a new one would.
@@ -60,13 +60,16 @@ def next_step(report: Report | ComparisonReport) -> NextStep:
         return _going_on(report)
     if found.question == "comparison" and isinstance(report, Report):
         return _free("See the ranking and the other differences", "compare", _folder(own))
-    if found.outcome == "fail" or (found.question, found.outcome) == ("gate", "worse"):
-        return _joined("After a change, test it again", [_run(own, own.trials, fresh=True)])
-    if found.question == "verdict" and own.can_go_on:
-        gated = _run(own, own.trials, baseline=_folder(own), out=f"{_folder(own)}-next")
+    if found.question == "verdict" and found.outcome == "pass" and own.can_go_on:
+        places = {"baseline": _folder(own), "out": f"{_folder(own)}-next"}
+        gated = _run(own, own.trials, **places, fresh=True)
         return _joined("After a change, check that it is no worse", [gated])
-    best = origins[-1 if found.question == "gate" else _run_of(report, found.best[:1])]
-    return _free("Read the full report", "report", _folder(best), "--details")
+    if isinstance(report, Report) or (found.question, found.outcome) == ("gate", "worse"):
+        return _joined("After a change, test it again", [_run(own, own.trials, fresh=True)])
+    runs = {side.run: None for side in report.sides}
+    best = (side.run for side in report.sides if not report.gate and side.label == found.best[0])
+    shown = dict(zip(runs, origins, strict=True)).get(next(best, ""), own)
+    return _free("Read the full report", "report", _folder(shown), "--details")
 
 
 def _going_on(report: Report | ComparisonReport) -> NextStep:
@@ -76,12 +79,17 @@ def _going_on(report: Report | ComparisonReport) -> NextStep:
     needed = [getattr(side.figures, "quartets_needed", None) for side in sides(report)]
     needed = [s.quartets_needed for s in report.gate.sides] if report.gate else needed
     needed *= report.decision.question in ("verdict", "gate")
-    size = max(GROWTH * now, LEAST_SIZE, *(OVER_NEW * each for each in needed if each))
-    draws = max((each.draws for each in experiment.scenarios if each.is_sampled), default=size)
-    if (size := min(size, draws, report.max_size or size)) <= now:
+    least = max(now + 1, *filter(None, needed), 0)
+    draws = max((each.draws for each in experiment.scenarios if each.is_sampled), default=None)
+    if (most := report.max_size or draws) and most < least:
+        lack = f"about {least:,} are needed" if least > now + 1 else "more are needed"
         if report.max_size:
-            return NextStep(f"Your facts fill only {plural(now, 'quartet')}, so add some first")
-        return NextStep("The scenarios have no further draws, so give them more values first")
+            return NextStep(
+                f"Your facts fill only {plural(most, 'quartet')}, and {lack}. Add facts"
+            )
+        return NextStep(f"The scenarios have {most:,} different draws, and {lack}. Add values")
+    size = max(GROWTH * now, LEAST_SIZE, OVER_NEW * least)
+    size = min(size, most or size)
 
     def to_size(run: Origin, **changes: Any) -> tuple[str, Usage | None]:
         larger = run.design.with_stops({}).model_copy(update={"size": size})
@@ -97,22 +105,14 @@ def _going_on(report: Report | ComparisonReport) -> NextStep:
     else:
         asked["compare_on"] = report.decision.figure
         asked["tolerance"] = _points(report.decision.tolerance or 0)
-    runs = [to_size(first, until_decided=not others)]
+    runs = [to_size(first, until_decided=not others, **{"require_pass": None} if others else {})]
     runs += (to_size(each, until_decided=True, **asked) for each in others)
     return _joined("Go on until it is decided", runs)._replace(is_bound=True)
 
 
 def _points(fraction: float) -> float:
     points = round(100 * fraction, 6)
-    return int(points) if points.is_integer() else points
-
-
-def _run_of(report: Report | ComparisonReport, labels: Sequence[str]) -> int:
-    """The place of the run that has this side."""
-    if isinstance(report, Report):
-        return -1
-    runs = [*dict.fromkeys(side.run for side in report.sides)]
-    return next((runs.index(side.run) for side in report.sides if side.label in labels), -1)
+    return points if points % 1 else int(points)
 
 
 def _folder(run: Origin) -> str:

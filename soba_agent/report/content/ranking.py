@@ -38,7 +38,14 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
     found: list[Block] = []
     recalls = any(each.recalled_tokens is not None for each in comparison.ranking)
     for protocol, entries in _by_protocol(comparison).items():
-        rows = []
+        rows, sizes = (
+            [],
+            {
+                each.label: sides[each.label].protocols[protocol].counts.completed
+                for each in entries
+            },
+        )
+        is_uneven = comparison.sequential and len({*sizes.values()}) > 1
         for each in entries:
             side = sides[each.label]
             recalled = None if each.recalled_tokens is None else round(each.recalled_tokens)
@@ -49,12 +56,14 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
                 main_figures.verdict(each.verdict, side.protocols[protocol].lines.is_settled),
                 *(main_figures.cell(figure, each.figures[figure.name]) for figure in figures),
                 *[Cell(amount(recalled))] * (recalls and protocol == "memory"),
+                *[Cell(amount(sizes[each.label]))] * is_uneven,
                 Cell(amount(spent)),
                 Cell(money(None if spent is None else each.total_usage.cost)),
             ]
             rows.append(Row(each.label, row))
         head = ["rank", "verdict", *(figure.label for figure in figures)]
-        head += [*["tokens recalled"] * (recalls and protocol == "memory"), "tokens spent", "cost"]
+        head += [*["tokens recalled"] * (recalls and protocol == "memory"), *["trials"] * is_uneven]
+        head += ["tokens spent", "cost"]
         found.append(Table(protocol, head, rows))
         if (ties := _ties(entries)) and len(ties[0]) < len(entries):
             groups = "; ".join(_names(group) for group in ties)

@@ -135,7 +135,7 @@ def outcome(column: Column) -> str:
 
 def _advice(column: Column) -> Iterator[str]:
     if _having(column, "fail"):
-        yield "Each failure is explained below, with what to try."
+        yield "Each failure is explained below, with advice of its own."
     elif _having(column, "undecided"):
         yield "Undecided is no pass. What went wrong in those scenarios is shown below."
 
@@ -205,7 +205,8 @@ def in_brief(figures: Figures, scenario: DeclaredScenario) -> tuple[str, str]:
     if figures.verdict in ("pass", "not_run"):
         return f"{figures.not_run or _cell(figures).aside}.", ""
     if figures.verdict == "incomplete":
-        return f"{plural(counts.missing, 'trial')} of the arm {name} failed or never ran.", ""
+        missing = sum(each.counts.missing for each in figures.arms.values())
+        return f"{plural(missing, 'trial')} failed or never ran.", ""
     did = [f"{_OUTCOMES[key]} in {n:,}" for key in _OUTCOMES if (n := getattr(counts, key))]
     did += [f"picked no value, and was not scored, in {counts.no_pick:,}"] * bool(counts.no_pick)
     trials = plural(arm.accuracy.trials + counts.no_pick, "trial")

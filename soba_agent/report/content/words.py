@@ -31,6 +31,7 @@ DESPITE_INTERVAL = (
     "The interval includes zero, yet the test tells the difference from zero. The test decides: "
     "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
 )
+NOTHING_TESTED = "Nothing was tested now: --fresh starts a new run."
 SEQUENTIAL = "Intervals and tests allow for stopping early."
 TOKENS_KEY = (
     "Tokens recalled are the notes shown with the last question, on average. Tokens spent are "
@@ -58,7 +59,11 @@ def pass_lines(experiment: Declaration) -> str:
 
 
 def pairing(
-    pair: SideDifferences, baseline: str, changes: Sequence[Found], errors: Sequence[str]
+    pair: SideDifferences,
+    baseline: str,
+    changes: Sequence[Found],
+    errors: Sequence[str],
+    is_early: bool,
 ) -> Paragraph:
     """What differs from the baseline, what does not, and whether one error paid for another."""
     lead = f"{pair.label} against {baseline}, {pair.protocol}"
@@ -76,8 +81,8 @@ def pairing(
     sentences = [f"{listed(found)}."] * bool(found)
     sentences += ["It trades one error for the other."] * (len(ways) > 1)
     if rest:
-        others = "No other difference" if found else "No difference"
-        sentences.append(f"{others} is distinguishable from chance, in {listed(rest, 'or')}.")
+        none = f"No {'other ' * bool(found)}difference is distinguishable from chance"
+        sentences.append(f"{none}{' so early' * is_early}, in {listed(rest, 'or')}.")
     text = " ".join(each[0].upper() + each[1:] for each in sentences)
     return Paragraph(text, lead, aside=f"(paired over {plural(pair.quartets, 'quartet')})")
 
