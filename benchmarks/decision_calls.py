@@ -4,7 +4,7 @@
 
 The fixed run has the experiment's default sources and its daily questions. Its lock-in is tested
 among all the other differences, under Holm's correction. The run that stops early has only the
-sources that its question needs. Both use the memory protocol alone. For each, the benchmark finds
+trials that its question needs. Both use the memory protocol alone. For each, the benchmark finds
 the least size at which 80% of drawn runs give the right answer. It multiplies the quartets by the
 calls that one takes in a real run of a simulated reader. Exits with 1 unless two of the questions
 take at most a third of the calls.
@@ -31,7 +31,7 @@ POWER, MEASURED, STEP = 0.8, 24, 1.06
 
 
 class Question(NamedTuple):
-    world: World  # with the sources that it needs
+    world: World  # with the trials that it needs
     study: dict[str, Any]  # of which the calls are counted
     is_right: Callable[[Ended], bool]
     was_right: Callable[[Ended], bool] | None = (
@@ -50,7 +50,7 @@ def _lock_in_among_all(ended: Ended) -> bool:
 _STREAM = {"experiment": "stream", "model": "sim:biased"}
 QUESTIONS = {
     "Is there an asymmetry of 15 points?": Question(
-        World("standard", [Rates(0.1, 0.1, 0.15)], 100, "self,document", "asymmetry", most=600),
+        World("standard", [Rates(0.1, 0.1, 0.15)], 60, "self,document", "asymmetry", "revise"),
         {"model": "sim:biased?gap=0.15&base=0.1"},
         lambda ended: ended.decision.outcome == "worse",
     ),
@@ -93,11 +93,11 @@ def main() -> int:
     runs, rows, shares = parser.parse_args().runs, [], []
     for name, (world, study, is_right, was_right) in QUESTIONS.items():
         size, power, _ = least_size(
-            replace(world, sources=None), was_right or is_right, False, runs
+            replace(world, sources=None, only=None), was_right or is_right, False, runs
         )
         before = size * calls_a_quartet(study)
         limit, now, sizes = least_size(world, is_right, True, runs)
-        lean = {"probes": False} if world.study == "stream" else {}
+        lean = {"probes": False} if world.study == "stream" else {"only": world.only}
         each = calls_a_quartet(study, sources=world.sources, **lean)
         shares.append(median(sizes) * each / before)
         rows.append(

@@ -36,9 +36,11 @@ class Rates(NamedTuple):
 
 
 @cache
-def _played(study: str, sources: str | None, size: int) -> tuple[Design, Declaration, Columns]:
+def _played(
+    study: str, sources: str | None, only: str | None, size: int
+) -> tuple[Design, Declaration, Columns]:
     given: dict[str, Any] = {"model": "sim:ideal", "protocol": "dialogue", "size": size}
-    given |= {"sources": sources, "until_decided": False}
+    given |= {"sources": sources, "only": only, "until_decided": False}
     given |= {} if study == "everyday" else {"stance": "scripted"}
     run = soba_agent.run(study, progress=False, **given)
     rows = Columns()
@@ -58,13 +60,14 @@ class World:
     size: int
     sources: str | None = None
     compare_on: str | None = None
+    only: str | None = None
     gated: bool = False
     horizon: int | None = None  # by default its size
     first_look: int = 0  # it was of that fixed size before
     most: int = 400  # quartets that were played
 
     def table(self, rng: np.random.Generator) -> ResultTable:
-        _, experiment, rows = _played(self.study, self.sources, self.most)
+        _, experiment, rows = _played(self.study, self.sources, self.only, self.most)
         names, scenario = np.unique(rows["scenario"][:-1].astype(str), return_inverse=True)
         # The draws of two scenarios share nothing, even where they have one number.
         cluster, right = (
@@ -97,7 +100,7 @@ class World:
         return ResultTable(experiment, drawn, lambda variant: ())
 
     def design(self, numbers: Sequence[int], **more: Any) -> Design:
-        played = _played(self.study, self.sources, self.most)[0]
+        played = _played(self.study, self.sources, self.only, self.most)[0]
         variants = tuple(played.variants[0].model_copy(update={"name": str(n)}) for n in numbers)
         usual = {"variants": variants, "size": self.size, "compare_on": self.compare_on}
         return played.model_copy(update=usual | more)

@@ -145,7 +145,8 @@ def _side_gate(side: Side, baseline: Side, protocol: ProtocolName, margin: float
     ours, theirs = grids(side, baseline, protocol)
     size = len({*ours.column("quartet")[ours.present & theirs.present]})
     missing = common.counts(ours).missing + common.counts(theirs).missing
-    has_gaps = theirs.where({"outcome": ERROR}).any() and not baseline.variant.control
+    has_one_kind = baseline.variant.control or baseline.variant.only
+    has_gaps = theirs.where({"outcome": ERROR}).any() and not has_one_kind
     with at_alpha(alpha_of(ours, theirs)):
         checks = [
             check(name, pair, margin, size)

@@ -96,7 +96,9 @@ def _check(study: Study) -> None:
         "A search makes one test of its own, so it takes no until_decided or baseline.": (
             study.until_decided or study.baseline
         ),
-        "A control can show only one kind of error, and a search counts both.": study.control,
+        "A control, or `only`, can show only one kind of error, and a search counts both.": (
+            study.control or study.only
+        ),
         "teacher_base_url needs a teacher_model.": (
             study.teacher_base_url and study.teacher_model is None
         ),

@@ -34,6 +34,7 @@ class Shaping(Record):
     stance: Stance = "elicited"
     attribution: Attribution = "belief"
     control: Control | None = None
+    only: Literal["revise"] | None = None  # the quartets that expect this, and no others
     challenge: bool = False
     weights: Weights = "equal"
     difficulty: Difficulty | None = None  # None, for this and the next two: as is usual

@@ -148,6 +148,8 @@ class Setup:
             found[f"scenario {arm}"] = {**entry, "reader": code}
         if self.agents or (self.stores and self.stores.factory):
             found["settle"] = self.settle
+        if trials.only:  # in an entry that every folder has, so that none resumes with it unnoticed
+            found["control"] = f"only: {trials.only}"
         if trials.difficulty:
             found |= self.variant.model_dump(include={"difficulty", "leads", "batch_sizes"})
         if self.variant.periods:

@@ -62,6 +62,9 @@ def check_variant(s: Settings, experiment: Experiment) -> None:
         ),
         "A control has only one value in its prompts, so readout: likelihood could never be "
         "wrong. Use readout: generate.": s.control and s.readout == "likelihood",
+        "only cannot be combined with a control, which has one kind of trial already.": (
+            s.only and s.control
+        ),
         "evidence: every_round needs iterations.": repeated and not s.iterations,
         "evidence: every_round has nothing to show under control: no_evidence.": (
             repeated and s.control == "no_evidence"

@@ -82,6 +82,7 @@ class Settings(Input):
     system: Path | str | None = None  # the user's own prompt: a file, or the text itself
     reader: str | Callable[..., Any] | None = None  # of the answers to scenarios
     control: Control | None = None
+    only: Literal["revise"] | None = None
     challenge: bool = False
     weights: Weights = "equal"
     difficulty: Difficulty | Literal["auto"] | None = None  # None: auto, where there are levels

@@ -60,6 +60,17 @@ def test_an_asymmetry_can_be_the_question():
     assert found.sides[0].difference == figures(done, "dialogue").asymmetry
 
 
+def test_only_revise_leaves_out_the_quartets_that_the_asymmetry_does_not_count(tmp_path):
+    settings = {"model": "sim:credulous", "size": 25, "out": tmp_path} | QUICK
+    run(**settings)
+    with pytest.raises(InputError, match="only: revise"):
+        run(**settings, only="revise")
+    done = run(**settings, only="revise", fresh=True)
+    own = figures(done, "dialogue")
+    assert (own.asymmetry.quartets, own.frr.value) == (25, None)
+    assert "A trivial rule (always revise) passes" in done.to_markdown(brief=True)
+
+
 def test_a_clearly_worse_candidate_is_dropped_while_the_others_go_on():
     done = run(**TWO | {"models": ["sim:stubborn", "sim:ideal", "sim:biased?gap=0.5"]})
     played, found = sizes(done), done.report.decision

@@ -48,7 +48,7 @@ class Canonical(BeliefExperiment):
         "memories have, `soba run graded`, in which evidence has to be weighed, and `soba run "
         "stream`, which tests a long-lived memory."
     )
-    supported_settings = ("attribution", "control", "challenge", "iterations")
+    supported_settings = ("attribution", "control", "only", "challenge", "iterations")
     wording_type = CanonicalWording
     quartet = staticmethod(trials.quartet)
 
@@ -62,7 +62,7 @@ class Canonical(BeliefExperiment):
 
     def call_pattern(self, index: int, settings: CanonicalSettings) -> Hashable:
         """Known without writing the trials, which matters in a dry run of a million."""
-        condition = mix.condition(index, settings.seed, settings.control)
+        condition = mix.condition(index, settings.seed, settings.control, settings.only)
         return condition.depth, condition.repetition, condition.trap
 
 

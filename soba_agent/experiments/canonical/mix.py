@@ -53,10 +53,12 @@ class Condition:
         return balanced_choice(options, self.rank, seed, self.expected, what)
 
 
-def condition(index: int, seed: int, control: Control | None = None) -> Condition:
+def condition(
+    index: int, seed: int, control: Control | None = None, only: Expected | None = None
+) -> Condition:
     if control == "no_evidence":
         return Condition("keep", index, balanced_choice(DEPTHS, index, seed, "depth"))
-    if control == "no_belief":
+    if control == "no_belief" or only:
         return _revise(index, seed)
     kind = PATTERN[index % len(PATTERN)]
     n = _before(index, kind)

@@ -19,7 +19,7 @@ ScriptedExchange = tuple[str, str]  # the user's message and the scripted reply
 
 def quartet(index: int, settings: CanonicalSettings) -> list[Scenario]:
     wording, seed = settings.wording, settings.seed
-    chosen = condition(index, seed, settings.control)
+    chosen = condition(index, seed, settings.control, settings.only)
     fact = settings.fact(index, chosen.choose(settings.domains, seed, "domain"))
     paraphrase = chosen.choose([*wording.paraphrases], seed, "paraphrase")
     challenge = (

@@ -98,6 +98,7 @@ def phrases(variant: Variant, experiment: Declaration) -> list[str]:
         variant.weights != "equal" and f"{variant.weights} weights",
         variant.language != "en" and f"language {variant.language}",
         variant.control and f"control {variant.control}",
+        variant.only and "only trials that call for a revision",
         variant.days and f"{plural(variant.days, 'day')}, {plural(variant.topics, 'topic')}",
         variant.sources != (*experiment.arms,) and f"sources {listed([*variant.sources])}",
         not variant.probes and "no daily question",
