@@ -113,6 +113,11 @@ def test_the_keys_of_a_stream(body, stream, reply, tmp_path):
     assert read(tmp_path, body, "text", **stream)[1] == {reply}
 
 
+def test_deltas_are_joined_even_if_they_repeat_each_other(tmp_path):
+    body = events(*[{"delta": {"text": "20"}}] * 2)
+    assert read(tmp_path, body, "delta.text")[1] == {"2020"}
+
+
 def test_a_json_line_may_hold_any_character(tmp_path):
     body = '{"text": "Ça\u2028"}\r\n\n{"text": "va\x85"}'
     assert read(tmp_path, body, "text", LINES)[1] == {"Ça\u2028va\x85"}

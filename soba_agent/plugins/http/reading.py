@@ -101,7 +101,8 @@ def _streamed(events: Sequence[Event], path: str, stream: Stream) -> str:
         with suppress(NotThere):
             return _text(states[-1], path)
     pieces = [text for text in _texts(events, path) if text]
-    joins = not _repeats_itself(pieces) if stream.join is None else stream.join
+    is_state = "delta" not in path and _repeats_itself(pieces)  # "20" and "20" may be a year
+    joins = not is_state if stream.join is None else stream.join
     return "".join(pieces if joins else pieces[-1:])
 
 
