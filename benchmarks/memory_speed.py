@@ -1,6 +1,6 @@
 """The memory protocol beside a straightforward loop on LangGraph and langchain-chroma.
 
-    python benchmarks/memory_speed.py [--size QUARTETS]
+    python benchmarks/memory_speed.py [--size QUARTETS] [--latency SECONDS]
 
 Both play the same trials, 32 at a time, against a server in another process that answers after
 200 ms, with the same prompts, embedder and k. The loop is what one would write from those
@@ -26,7 +26,6 @@ import soba_agent
 from soba_agent.memory.onnx import OnnxEmbeddings
 from soba_agent.records import Recalled, Scenario
 
-LATENCY = 0.2
 TICK = 0.01
 
 
@@ -144,17 +143,20 @@ def measure(
 
 
 def main() -> int:
-    size = flags(__doc__, size=100).parse_args().size
+    parser = flags(__doc__, size=100)
+    parser.add_argument("--latency", type=float, default=0.2, help="the server's (default: 0.2)")
+    given = parser.parse_args()
     wall, rows, tallies = [], [], []
-    with serving(LATENCY) as stub:
+    with serving(given.latency) as stub:
         for name, play in {"SoBA": soba, "plain loop": plain_loop}.items():
-            took, lags, embedding = in_new_process(measure, play, stub, size)
+            took, lags, embedding = in_new_process(measure, play, stub, given.size)
             tallies.append(stub.tally())
             wall.append(took.wall)
             lag = statistics.median(lags), statistics.quantiles(lags, n=100)[98], max(lags)
             rows.append(
                 [
-                    *(name, 4 * size, tallies[-1].calls, f"{took.wall:.1f} s", f"{took.cpu:.1f} s"),
+                    *(name, 4 * given.size, tallies[-1].calls),
+                    *(f"{took.wall:.1f} s", f"{took.cpu:.1f} s"),
                     f"{sum(embedding):.1f} s",
                     f"{len(embedding):,}",
                     " / ".join(f"{1000 * seconds:.0f}" for seconds in lag) + " ms",
@@ -162,7 +164,7 @@ def main() -> int:
             )
     head = ["harness", "trials", "calls", "time", "CPU", "of it, embedding", "texts embedded"]
     print_table([*head, "lag: median / 99th percentile / worst"], rows)
-    latency, same = tallies[0].calls * LATENCY / CONCURRENCY, len(set(tallies)) == 1
+    latency, same = tallies[0].calls * given.latency / CONCURRENCY, len(set(tallies)) == 1
     print(f"{wall[1] / wall[0]:.2f} times as fast as the plain loop.")
     print(f"{wall[0] / latency:.2f} times the model's own time of {latency:.1f} s.")
     print(f"The server got {'the same' if same else 'DIFFERENT'} prompts from both.")
