@@ -1,14 +1,14 @@
 """The settings in which the sides of a comparison differ."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
 from soba_agent.analysis.pairing import Side
-from soba_agent.hashing import digest
 
-MAX_VALUE = 60  # characters. A longer value is given by its start and a digest
+MAX_VALUE = 60  # characters. A longer value is given by its start and a checksum
 _OF_THE_VARIANT = {"name", "simulated", "plugin", "varied", "check", "most_draws", "stopped_at"}
 _NAMES = "model_name", "model", "name"
 
@@ -51,4 +51,6 @@ def _flat(data: Mapping[str, Any], depth: int = 2) -> Iterator[tuple[str, Any]]:
 
 def _shown(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= MAX_VALUE else f"{text[:30]}… ({digest(text, length=4)})"
+    return (
+        text if len(text) <= MAX_VALUE else f"{text[:30]}… ({zlib.crc32(ascii(text).encode()):08x})"
+    )

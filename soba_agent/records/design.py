@@ -52,6 +52,10 @@ class Shaping(Record):
         """The facts that one quartet uses up."""
         return self.topics
 
+    @property
+    def periods(self) -> int:
+        return self.days or 0
+
 
 SHAPING = tuple(Shaping.model_fields)
 
@@ -106,10 +110,6 @@ class Variant(Shaping):
     def is_insensitive(self) -> bool:
         """It followed the evidence at no level, so none of its trials is played."""
         return self.screened and self.hardest_passed is None
-
-    @property
-    def periods(self) -> int:
-        return self.days or 0
 
     @property
     def relays(self) -> bool:

@@ -116,7 +116,7 @@ class Setup:
                 if each.name in not_run or not each.is_sampled
             },
             not_run=not_run,
-            probes=settings.probes is not False or not trials.days,
+            probes=settings.probes is not False or not trials.periods,
             **self.plan.screening,
             **self.plan.quartets.shaping,
         )

@@ -64,7 +64,8 @@ def test_a_fifth_of_requests_failing_changes_nothing_in_the_report(
     assert many > 1.15 * few
     assert clean.report.variants[0].protocols["memory"].memory.diagnosis["ignored"] > 0
     assert troubled.report == clean.report
-    assert troubled.to_markdown() == clean.to_markdown()
+    but_for_paths = {re.sub(r"--agent \S+", "", each.to_markdown()) for each in (troubled, clean)}
+    assert len(but_for_paths) == 1
 
 
 @pytest.mark.usefixtures("no_leak_check")

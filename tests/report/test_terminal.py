@@ -94,7 +94,7 @@ def test_a_run_with_nothing_completed_shows_no_rate_of_zero():
 def test_unknown_usage_is_never_zero():
     spent = {"answer": Usage(calls=3, input_tokens=None, output_tokens=None, cost=None)}
     assert "3 calls; tokens in unknown, out unknown; cost unknown" in prose(
-        synthetic_reports.report(spent), details=True
+        synthetic_reports.report(spent)
     )
     assert "Spent: Unknown" in prose(
         synthetic_reports.report({}, plugin=True, agent="mine.py:make")

@@ -42,7 +42,7 @@ def _ever_shorter(page: Page) -> Iterator[Page]:
     yield page
     yield (page := replace(page, findings=[replace(each, aside="") for each in page.findings]))
     yield (page := replace(page, findings=[each for each in page.findings if not each.minor]))
-    yield (page := replace(page, settings=[]))
+    yield (page := replace(page, settings=page.settings[-1:]))  # what was spent
     yield (page := replace(page, warnings=_first_sentences(page.warnings)))
     yield (page := replace(page, findings=_first_sentences(page.findings)))
     warnings = page.warnings
