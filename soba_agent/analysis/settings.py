@@ -51,6 +51,5 @@ def _flat(data: Mapping[str, Any], depth: int = 2) -> Iterator[tuple[str, Any]]:
 
 def _shown(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return (
-        text if len(text) <= MAX_VALUE else f"{text[:30]}… ({zlib.crc32(ascii(text).encode()):08x})"
-    )
+    checksum = zlib.crc32(ascii(text).encode())
+    return text if len(text) <= MAX_VALUE else f"{text[:30]}… ({checksum:08x})"

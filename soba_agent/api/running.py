@@ -143,6 +143,8 @@ def _finished(driver: Driver, stopped: str | None, out: str | Path | None) -> Ru
     given = Path(out or "").expanduser()
     path = given if given.absolute() == driver.path else driver.path
     done = Run(path, stopped=stopped, ran=driver.ran, reused=driver.reused)
+    if driver.manifest.design.baseline:
+        _ = done.report  # while the baseline is there: it may last only as long as its object
     if stopped:
         log.warning("The run stopped early. %s", stopped)
     if done.reused:

@@ -1,11 +1,9 @@
 """Runs and comparisons as Python objects. Opening one imports neither LangGraph nor Chroma."""
 
-import io
 import logging
 import os
 import re
 import shutil
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -13,11 +11,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from rich.console import Console
-
 from soba_agent import analysis
 from soba_agent.analysis.figures import Decision, Origin, ReportWarning
 from soba_agent.analysis.search import SearchReport
+from soba_agent.api.shown import Decided, Shown
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments.registry import declaration_of
 from soba_agent.records import (
@@ -29,80 +26,25 @@ from soba_agent.records import (
     Variant,
     trial_names,
 )
-from soba_agent.report import ci, export, transcript_rows
+from soba_agent.report import export, transcript_rows
 from soba_agent.report.content import cases, words
-from soba_agent.report.content.outline import page_of
 from soba_agent.report.content.page import Page, Paragraph
-from soba_agent.report.html.pages import figures_html, report_fragment, report_html, search_html
-from soba_agent.report.markdown import report_markdown
-from soba_agent.report.plots.choice import plot
-from soba_agent.report.terminal.report import print_report
+from soba_agent.report.html.pages import figures_html, report_html, search_html
 from soba_agent.report.terminal.transcript import ShownTrial
 from soba_agent.runs.folder.lines import replace_file
-from soba_agent.runs.folder.paths import REPORT, TRACES, check_export, is_part
+from soba_agent.runs.folder.paths import MANIFEST, REPORT, TRACES, check_export, is_part
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.stored_trials import StoredTrials
 from soba_agent.runs.origin import origin
 from soba_agent.studies.rules import check_compare_on
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 Rows = Literal["results", "answers", "rounds", "turns", "notes", "estimates"]
 
 
-class _Shown:
-    """What a run, a comparison and a search show in the same way."""
-
-    report: Any
-
-    def to_markdown(self) -> str:
-        return report_markdown(self.report)
-
-    def __repr__(self) -> str:
-        text = io.StringIO()
-        console = Console(file=text, width=100, force_jupyter=False, color_system=None)
-        print_report(self.report, console, more="`.to_markdown()` and `.to_html()` have more.")
-        return text.getvalue()
-
-    def _repr_html_(self) -> str:
-        return report_fragment(self.report)
-
-
-class _Decided(_Shown, ABC):
-    """What a run and a comparison have, and a search has not."""
-
-    def plot(self, kind: str | None = None, *, against: str | None = None) -> "Figure":
-        """One of the report's charts. With `against`, a figure against a setting of a sweep."""
-        return plot(self.report, kind, against)
-
-    def to_markdown(self, *, brief: bool | None = None) -> str:
-        """`brief`: in at most 25 lines, for a pull request. That is the default for a gate."""
-        if brief or (brief is None and self.report.decision.question == "gate"):
-            return ci.pull_request(self._page, self._cases)
-        return super().to_markdown()
-
-    def to_junit(self) -> str:
-        """JUnit XML, with a test case for each scenario or verdict, or for each check of a gate."""
-        return ci.junit(self._page, self._cases)
-
-    def assert_passed(self) -> None:
-        """For pytest. It fails if any case of `to_junit` does, with the failing conversations."""
-        __tracebackhide__ = True
-        if message := ci.assertion(self._page, self._cases):
-            raise AssertionError(message)
-
-    @property
-    def _page(self) -> Page:
-        return page_of(self.report)
-
-    @property
-    @abstractmethod
-    def _cases(self) -> list[cases.Case]: ...
-
-
-class Run(_Decided):
+class Run(Decided):
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
     def __init__(
@@ -180,13 +122,20 @@ class Run(_Decided):
         path = Path(path).expanduser()
         if path.exists():
             raise InputError(f"{path} exists already.")
-        return Run(shutil.copytree(self._folder.path, path))
+        shutil.copytree(self._folder.path, path)
+        if baseline := self._baseline:
+            replace_file(path / MANIFEST, self._folder.manifest.gated(baseline, path).as_text())
+        return Run(path)
+
+    @property
+    def _baseline(self) -> Path | None:
+        given = self._design.baseline
+        return (self._folder.path.resolve() / given).resolve() if given else None
 
     @cached_property
     def _gated(self) -> "Comparison | None":
-        if not self._design.baseline:
+        if not (path := self._baseline):
             return None
-        path = (self._folder.path.resolve() / self._design.baseline).resolve()
         baseline = Run(path if self.path.is_absolute() else os.path.relpath(path))
         asked = self._design.model_dump(include={"compare_on", "tolerance"})
         return compare(baseline, self, fail_if_worse=self._design.tolerance, **asked)
@@ -292,7 +241,7 @@ class Run(_Decided):
         )
 
 
-class Comparison(_Decided):
+class Comparison(Decided):
     """Variants or runs against the first of them, paired by trial."""
 
     report: analysis.ComparisonReport
@@ -362,7 +311,7 @@ class Comparison(_Decided):
         return figures_html(self.report)
 
 
-class Optimisation(_Shown):
+class Optimisation(Shown):
     """A search for a better summary prompt, and the final test of its winner."""
 
     def __init__(self, path: Path, report: SearchReport, test: Run | None) -> None:

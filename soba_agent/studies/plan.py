@@ -237,11 +237,10 @@ def _variant(name: str, expanded: Expanded, study: Study, experiment: Experiment
     if settings.intervention and not settings.agent:
         protocols = protocols[-1:]  # of both, the one that has notes
     quartets = Quartets(experiment, TrialSettings(**shape))
-    if (
-        study.compare_on
-        and not quartets.test_of(experiment.declaration.by_name[study.compare_on]).share
-    ):
-        raise InputError(f"compare_on: no trial with these settings counts in {study.compare_on}.")
+    for figure in (declared := experiment.declaration).named(study.compare_on or ""):
+        for each in declared.named(figure.name, figure.mirror):
+            if not quartets.test_of(each).share:
+                raise InputError(f"compare_on: no trial with these settings counts in {each.name}.")
     store = _store(settings, wording)  # checked even if unused, so that a typo never passes
     used = "memory" in protocols and not settings.agent
     is_screened = is_auto and bool(shape.get("difficulty")) and settings.weights == "equal"

@@ -150,6 +150,7 @@ def test_a_comparison_names_every_setting_that_differs():
         ({"compare_on": "acuracy"}, "Did you mean 'accuracy'"),
         ({"compare_on": "asymmetry", "sources": "self"}, "no trial with these settings counts"),
         ({"compare_on": "self_weight", "experiment": "graded"}, "cannot decide"),
+        ({"compare_on": "per", "only": "revise"}, "no trial with these settings counts in frr"),
         ({"tolerance": 0}, "tolerance"),
         ({"fail_if_worse": 5}, "needs a baseline"),
         ({"probes": False}, "not a setting of the canonical"),

@@ -1,5 +1,6 @@
 """Runs that stop once they are decided, and runs that are gated against a baseline."""
 
+import gc
 import shlex
 import shutil
 
@@ -30,6 +31,7 @@ def test_ideal_against_stubborn_is_decided_within_40_of_400_quartets(more):
     done = run(**TWO | more)
     report = done.report
     assert (report.decision.outcome, report.decision.firm, done.stopped) == ("worse", True, None)
+    assert "**Decision:** sim:stubborn is worse than sim:ideal: its" in done.to_markdown()
     assert report.size <= 40 and report.planned_size == 400
     assert sizes(done) == dict.fromkeys(TWO["models"], report.size)
     assert figures(done, "dialogue").counts.missing == 0
@@ -192,6 +194,14 @@ def test_a_run_that_could_never_pass_is_refused_before_any_call(settings, said, 
     with pytest.raises(InputError, match=said):
         run(**{"model": "sim:ideal", "baseline": baseline, "out": tmp_path} | QUICK | settings)
     assert not (tmp_path / "calls.jsonl").exists()
+
+
+def test_a_gate_outlasts_a_temporary_baseline_and_a_copy_of_its_run(baseline, tmp_path):
+    settings = {"model": "sim:ideal", "size": 4, "fail_if_worse": 99} | QUICK
+    done = run(**settings, baseline=run(model="sim:ideal", size=4, **QUICK))
+    gc.collect()
+    done.assert_passed()
+    assert run(**settings | {"size": 120}, baseline=baseline).save(tmp_path / "a/b").report.gate
 
 
 def test_fresh_never_moves_the_baseline_itself_aside(baseline):

@@ -37,7 +37,7 @@ def sentence(report: Report | ComparisonReport) -> str:
     text = _of_arms(found, experiment) if found.question == "arms" else _of_sides(found, experiment)
     if found.protocol and len({side.protocol for side in sides(report)}) > 1:
         return f"{WHERE[found.protocol].capitalize()}, {text}"
-    return text if text.startswith(found.best) else text[0].upper() + text[1:]
+    return f"T{text[1:]}" if text.startswith("the ") else text  # a name stays as it is
 
 
 def of_pair(pair: SideOutcome, found: Decision, experiment: Declaration) -> str:

@@ -26,7 +26,7 @@ ARMS_KEY = " One arm of a scenario passes unless it has lost as much as the marg
 def decision(report: Report | ComparisonReport) -> str:
     """For the gravest outcome."""
     if not report.gate:
-        return "Gate failed: the run cannot be set against its baseline, as a warning explains."
+        return "None, since the run cannot be set against its baseline. A warning says why."
     worst = min(report.gate.sides, key=lambda side: [*GATE_OUTCOMES].index(side.outcome))
     text = reason(worst, report).partition(". ")[0].rstrip(".")
     if report.gate.passed and len({side.label for side in report.gate.sides}) > 1:

@@ -55,7 +55,8 @@ def next_step(report: Report | ComparisonReport) -> NextStep:
         step = _joined(purpose, [_run(each, each.missing) for each in unfinished])
         return step._replace(is_bound=report.sequential)
     if found.outcome in ("invalid", "not_run") or not (found.firm or own.can_go_on):
-        return _joined("Put any cause right, and start again", [_run(own, own.trials, fresh=True)])
+        again = _run(own, own.trials + own.missing, fresh=True)
+        return _joined("Put any cause right, and start again", [again])
     if not found.firm:
         return _going_on(report)
     if found.question == "comparison" and isinstance(report, Report):
@@ -126,7 +127,8 @@ def _free(purpose: str, *arguments: str) -> NextStep:
 def _run(run: Origin, trials: int, **changes: Any) -> tuple[str, Usage | None]:
     """Its own command with these changes, and what so many trials like its own take."""
     changes = {"out": _folder(run), **changes}
-    usage = run.spent * (trials / run.trials) if run.spent.calls and run.trials else None
+    is_known = run.spent.calls and run.trials and run.can_go_on
+    usage = run.spent * (trials / run.trials) if is_known else None
     if run.command == {}:
         keywords = (f"{key}={value!r}" for key, value in changes.items() if value is not None)
         return f"soba_agent.run({UNKNOWN_ARGUMENTS}, {', '.join(keywords)})", usage

@@ -1,6 +1,7 @@
 """run.json: what a run set out to do, and all that identifies it."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -47,6 +48,11 @@ class Manifest(Record):
 
     def as_text(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
+
+    def gated(self, baseline: Path, folder: Path) -> Self:
+        """For a run in this folder. The two may then be moved together."""
+        seen = {"baseline": os.path.relpath(baseline.resolve(), folder.resolve())}
+        return self.model_copy(update={"design": self.design.model_copy(update=seen)})
 
     def with_checks(self, checks: Mapping[str, PluginCheck | None]) -> Self:
         """By variant."""

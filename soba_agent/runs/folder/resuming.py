@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
@@ -76,9 +75,7 @@ def _plain(value: Any) -> Any:
 
 def continued(folder: Folder, new: Manifest) -> Manifest:
     """The manifest with which a run goes on in a folder. It may grow, but never lose results."""
-    if baseline := new.design.baseline:  # the two folders may then be moved together
-        seen = {"baseline": os.path.relpath(Path(baseline).resolve(), folder.path.resolve())}
-        new = new.model_copy(update={"design": new.design.model_copy(update=seen)})
+    new = new.gated(Path(new.design.baseline), folder.path) if new.design.baseline else new
     used = [n for n in (RESULTS, TRACES, JOURNAL) if (folder.path / n).exists()]
     if not (folder.path / MANIFEST).exists():
         if used:
