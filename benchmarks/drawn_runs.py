@@ -16,7 +16,7 @@ import numpy as np
 import soba_agent
 from soba_agent.analysis import decision, gate, stopping
 from soba_agent.analysis.columns import Columns
-from soba_agent.analysis.figures import Decision, Gate
+from soba_agent.analysis.figures import Decision
 from soba_agent.analysis.pairing import Side, sides_of
 from soba_agent.analysis.table import ResultTable
 from soba_agent.records import Declaration, Design, ProtocolName
@@ -121,7 +121,8 @@ class World:
         run = sides_of("run", design, table)
         found = gate.of_runs([baseline, run], design.tolerance / 100) if baseline else None
         sides = [*(baseline[1] if baseline else ()), *run[1]]
-        return Ended(decision.decide(sides, design, found), sides, found, design.played)
+        decided = decision.decide(sides, design)
+        return Ended(decision.of_gate(found, decided) if found else decided, sides, design.played)
 
     def ended_in_two(self, table: ResultTable) -> "Ended":
         """A run of a fixed size, which goes on until it is decided if that left it undecided."""
@@ -132,5 +133,4 @@ class World:
 class Ended(NamedTuple):
     decision: Decision
     sides: Sequence[Side]
-    gate: Gate | None
     size: int

@@ -9,27 +9,25 @@ from typing import Any
 from soba_agent.analysis import metrics
 from soba_agent.analysis.figures import Decision, Gate, Outcome, SideOutcome, Verdict
 from soba_agent.analysis.pairing import Side
-from soba_agent.analysis.ranking import Criterion, Match, Ranking, match
+from soba_agent.analysis.ranking import Criterion, PairResult, Ranking, match
 from soba_agent.analysis.scenarios import WORST_FIRST
 from soba_agent.records import Design, ProtocolName
 
 RANKED: tuple[Verdict, ...] = ("pass", "fail", "undecided")
-GATE_OUTCOMES: dict[str, Outcome] = {
+_OF_A_GATE: dict[str, Outcome] = {
     "worse": "worse",
     **dict.fromkeys(("leak", "invalid", "unmatched"), "invalid"),
     "incomplete": "incomplete",
     "too_small": "undecided",
     "pass": "pass",
-}  # the gravest first
+}
 
 
-def decide(sides: Sequence[Side], asked: Design, gate: Gate | None = None) -> Decision:
+def decide(sides: Sequence[Side], asked: Design) -> Decision:
     """`sides` pair with the first. `asked` has the figure that decides, and the tolerance."""
     if len(sides) > 1:
-        found = of_sides(sides, rankings(sides, asked))
-    else:
-        found = of_arms(sides[0], asked) or of_verdicts(sides)
-    return of_gate(gate, found) if gate else found
+        return of_sides(sides, rankings(sides, asked))
+    return of_arms(sides[0], asked) or of_verdicts(sides)
 
 
 def of_verdicts(sides: Sequence[Side]) -> Decision:
@@ -102,9 +100,8 @@ def of_arms(side: Side, asked: Design) -> Decision | None:
 
 def of_gate(gate: Gate, compared: Decision) -> Decision:
     """It keeps what the comparison of the same sides found."""
-    gravest = min((side.outcome for side in gate.sides), key=[*GATE_OUTCOMES].index)
     is_firm = all(side.outcome in ("pass", "worse") for side in gate.sides)
-    found = {"question": "gate", "outcome": GATE_OUTCOMES[gravest], "firm": is_firm}
+    found = {"question": "gate", "outcome": _OF_A_GATE[gate.gravest.outcome], "firm": is_firm}
     return compared.model_copy(update=found)
 
 
@@ -113,7 +110,7 @@ def _criterion(by: Criterion) -> dict[str, Any]:
     return {"figure": by.figure.name, "guard": guard, "tolerance": by.tolerance}
 
 
-def _outcome(label: str, baseline: str, found: Match) -> SideOutcome:
+def _outcome(label: str, baseline: str, found: PairResult) -> SideOutcome:
     return SideOutcome(
         label=label,
         baseline=baseline,

@@ -5,7 +5,7 @@ whole part that does not apply to a run is None or empty.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PlainSerializer, PlainValidator
 
@@ -29,7 +29,8 @@ MAX_MISSING = 0.05
 Verdict = Literal["pass", "fail", "incomplete", "invalid", "undecided", "not_run"]
 DECIDED: tuple[Verdict, ...] = ("pass", "fail")
 Outcome = Literal[Verdict, "better", "worse", "same"]
-GateOutcome = Literal["pass", "worse", "too_small", "incomplete", "unmatched", "invalid", "leak"]
+GateOutcome = Literal["worse", "leak", "invalid", "unmatched", "incomplete", "too_small", "pass"]
+GRAVEST_FIRST: tuple[GateOutcome, ...] = get_args(GateOutcome)
 LinePosition = Literal["clears", "straddles", "misses"]  # of an interval, against a pass line
 Bound = Literal["at_least", "at_most", "unknown"]
 
@@ -186,6 +187,10 @@ class Gate(Record):
     margin: float  # a fraction, like the differences
     passed: bool
     sides: tuple[SideGate, ...]
+
+    @property
+    def gravest(self) -> SideGate:
+        return min(self.sides, key=lambda side: GRAVEST_FIRST.index(side.outcome))
 
 
 class SideOutcome(Record):

@@ -15,7 +15,7 @@ import numpy as np
 
 from soba_agent.analysis import common, metrics
 from soba_agent.analysis.columns import Column
-from soba_agent.analysis.figures import Gate, GateCheck, GateOutcome, SideGate
+from soba_agent.analysis.figures import GRAVEST_FIRST, Gate, GateCheck, GateOutcome, SideGate
 from soba_agent.analysis.intervals import Bounds, Floats, by_quartet, mean
 from soba_agent.analysis.pairing import RunSides, Side, grids, paired
 from soba_agent.analysis.power import projected_reach, sizes_beyond, spread
@@ -25,7 +25,6 @@ from soba_agent.analysis.table import Grid, alpha_of
 from soba_agent.errors import InputError
 from soba_agent.records import ACCURACY, ERROR, SHAPING, Estimate, ProtocolName
 
-_GRAVITY: tuple[GateOutcome, ...] = ("pass", "too_small", "incomplete", "worse")
 _MAY_GROW = ("size", "replicates", "iterations")
 
 
@@ -148,14 +147,15 @@ def _side_gate(side: Side, baseline: Side, protocol: ProtocolName, margin: float
     has_one_kind = baseline.variant.control or baseline.variant.only
     has_gaps = theirs.where({"outcome": ERROR}).any() and not has_one_kind
     with at_alpha(alpha_of(ours, theirs)):
-        checks = [
-            check(name, pair, margin, size)
-            for name, pair in paired_errors(ours, theirs).items()
-            if name == ACCURACY.name or has_gaps or not np.isnan(pair.theirs).all()
-        ]
         if theirs.experiment.scenarios:
             checks = list(_scenario_checks(ours, theirs, margin, size))
-    outcome = max((each.outcome for each in checks), key=_GRAVITY.index, default="incomplete")
+        else:
+            checks = [
+                check(name, pair, margin, size)
+                for name, pair in paired_errors(ours, theirs).items()
+                if name == ACCURACY.name or has_gaps or not np.isnan(pair.theirs).all()
+            ]
+    outcome = min((each.outcome for each in checks), key=GRAVEST_FIRST.index, default="incomplete")
     is_unfinished = "incomplete" in verdicts or (theirs.completed & ~ours.present).any()
     if (is_unfinished and outcome != "worse") or (missing and outcome == "too_small"):
         outcome = "incomplete"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from soba_agent.analysis.table import Grid, ResultTable
-from soba_agent.analysis.validity import Judged, judged
+from soba_agent.analysis.validity import VerdictWithLines, judged
 from soba_agent.errors import InputError
 from soba_agent.records import SHAPING, Design, ProtocolName, Variant
 
@@ -21,7 +21,7 @@ class Side:
         return {p: self.table.grid(self.design, self.variant, p) for p in self.variant.protocols}
 
     @cached_property
-    def verdicts(self) -> dict[ProtocolName, Judged]:
+    def verdicts(self) -> dict[ProtocolName, VerdictWithLines]:
         return {p: judged(grid, self.grids.values()) for p, grid in self.grids.items()}
 
 

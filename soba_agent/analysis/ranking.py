@@ -52,16 +52,20 @@ class Criterion(NamedTuple):
         return round(loss, 9) >= max(self.tolerance, gain / GAIN_PER_LOSS)
 
 
-class Match(NamedTuple):
+class PairResult(NamedTuple):
     """One side less another, over the trials that both completed."""
 
     outcome: Outcome
     figure: Difference
     guard: Difference | None = None
-    leans: int = 0  # -1 or 1: the guard is not shown to differ, but holds back this or that side
+    overruled: int = (
+        0  # -1 or 1: the guard is not shown to differ, but holds back this or that side
+    )
 
 
-def match(by: Criterion, figure: Difference, guard: Difference | None, is_sample: bool) -> Match:
+def match(
+    by: Criterion, figure: Difference, guard: Difference | None, is_sample: bool
+) -> PairResult:
     """Without a sample there is no chance to allow for, so any difference is shown."""
     loss, guarded = by.loss(figure), by.loss(guard)
     sign = int(np.sign(round(loss, 9))) if figure.distinguishable or not is_sample else 0
@@ -71,12 +75,12 @@ def match(by: Criterion, figure: Difference, guard: Difference | None, is_sample
         if guard.p_adjusted <= (ALPHA if sign else GUARD_ALONE):
             sign = side
         elif sign == -side:
-            return Match("undecided", figure, guard, leans=-side)
+            return PairResult("undecided", figure, guard, overruled=-side)
     if sign:
-        return Match("worse" if sign > 0 else "better", figure, guard)
+        return PairResult("worse" if sign > 0 else "better", figure, guard)
     ends = [end for each in (figure, guard) if each for end in (each.low, each.high)]
     is_same = all(end is not None and (abs(end) < by.tolerance or not is_sample) for end in ends)
-    return Match("same" if is_same else "undecided", figure, guard)
+    return PairResult("same" if is_same else "undecided", figure, guard)
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ class Ranking:
     grids: Mapping[str, Grid]
     by: Criterion
 
-    def match(self, ours: str, theirs: str) -> Match:
+    def match(self, ours: str, theirs: str) -> PairResult:
         """Its p-values have Bonferroni's correction, which no later result can undo."""
         grids = self.grids[ours], self.grids[theirs]
         facts = [each.column("fact") for each in grids]
@@ -108,7 +112,7 @@ class Ranking:
         return [*combinations(self.grids, 2)]
 
     @cached_property
-    def matches(self) -> dict[tuple[str, str], Match]:
+    def matches(self) -> dict[tuple[str, str], PairResult]:
         """Each later side against each earlier one."""
         return {(later, earlier): self.match(later, earlier) for earlier, later in self.pairs}
 
@@ -154,7 +158,7 @@ class Ranking:
         A rank is never better than that of a side that scored better, or erratic answers, which
         are hard to tell from any others, would earn a good rank.
         """
-        held = {pair[:: m.leans] for pair, m in self.matches.items() if m.leans}
+        held = {pair[:: m.overruled] for pair, m in self.matches.items() if m.overruled}
         above = self.above | {(a, b) for a, b in held if self.order[a] < self.order[b]}
         places = {b: 1 + sum((a, b) in above for a in self.grids) for b in self.grids}
         return {

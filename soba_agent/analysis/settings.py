@@ -41,10 +41,11 @@ def _settings(side: Side, identity: Mapping[str, Any]) -> Iterator[tuple[str, st
             yield key, _shown(value)
 
 
-def _flat(data: Mapping[str, Any], depth: int = 2) -> Iterator[tuple[str, Any]]:
+def _flat(data: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """By one level."""
     for key, value in data.items():
-        if isinstance(value, Mapping) and depth > 1:
-            yield from ((f"{key}.{inner}", each) for inner, each in _flat(value, depth - 1))
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{inner}", each) for inner, each in value.items())
         else:
             yield key, value
 

@@ -24,7 +24,7 @@ from soba_agent.analysis.power import PrimaryTest
 from soba_agent.analysis.scenarios import habit_scores
 from soba_agent.analysis.significance import as_family
 from soba_agent.analysis.table import Grid, ResultTable, alpha_of
-from soba_agent.analysis.validity import Judged
+from soba_agent.analysis.validity import VerdictWithLines
 from soba_agent.analysis.warnings import PLUGIN, protocol_warnings
 from soba_agent.records import (
     Design,
@@ -117,7 +117,7 @@ def _measured(
 
 
 def _protocol(
-    grid: Grid, table: ResultTable, measured: dict[str, Any], judged: Judged
+    grid: Grid, table: ResultTable, measured: dict[str, Any], judged: VerdictWithLines
 ) -> ProtocolReport:
     usage, (_, lines, invalid) = grid.usage(), judged
     tokens = grid.scores("recalled_tokens")

@@ -15,7 +15,7 @@ from soba_agent.analysis.verdict import lacks_trials, lines, verdict
 from soba_agent.records import STATED, UNPARSED, InvalidCause
 
 
-class Judged(NamedTuple):
+class VerdictWithLines(NamedTuple):
     verdict: Verdict
     lines: Lines
     invalid_because: InvalidCause | None
@@ -25,12 +25,14 @@ class Judged(NamedTuple):
         return self.verdict in DECIDED and self.lines.is_settled
 
 
-def judged(grid: Grid, of_variant: Iterable[Grid]) -> Judged:
+def judged(grid: Grid, of_variant: Iterable[Grid]) -> VerdictWithLines:
     """The verdict, from only the figures that it needs."""
     needed = [scenarios.METRIC] if grid.experiment.scenarios else []
     figures = {m.name: metrics.measure(m, grid) for m in (*grid.experiment.with_lines, *needed)}
     cause = why_invalid(grid, of_variant)
-    return Judged("invalid" if cause else verdict(grid, figures), lines(grid, figures), cause)
+    return VerdictWithLines(
+        "invalid" if cause else verdict(grid, figures), lines(grid, figures), cause
+    )
 
 
 def why_invalid(grid: Grid, of_variant: Iterable[Grid]) -> InvalidCause | None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Shown:
+class ReportView:
     report: Any
 
     def to_markdown(self) -> str:
@@ -35,7 +35,7 @@ class Shown:
         return report_fragment(self.report)
 
 
-class Decided(Shown, ABC):
+class DecisionView(ReportView, ABC):
     """What a run and a comparison have, and a search has not."""
 
     def plot(self, kind: str | None = None, *, against: str | None = None) -> "Figure":

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from soba_agent import analysis
 from soba_agent.analysis.figures import Decision, Origin, ReportWarning
 from soba_agent.analysis.search import SearchReport
-from soba_agent.api.shown import Decided, Shown
+from soba_agent.api.shown import DecisionView, ReportView
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments.registry import declaration_of
 from soba_agent.records import (
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 Rows = Literal["results", "answers", "rounds", "turns", "notes", "estimates"]
 
 
-class Run(Decided):
+class Run(DecisionView):
     """A run folder, as it was when it was opened. Transcripts are read only when asked for."""
 
     def __init__(
@@ -241,7 +241,7 @@ class Run(Decided):
         )
 
 
-class Comparison(Decided):
+class Comparison(DecisionView):
     """Variants or runs against the first of them, paired by trial."""
 
     report: analysis.ComparisonReport
@@ -311,7 +311,7 @@ class Comparison(Decided):
         return figures_html(self.report)
 
 
-class Optimisation(Shown):
+class Optimisation(ReportView):
     """A search for a better summary prompt, and the final test of its winner."""
 
     def __init__(self, path: Path, report: SearchReport, test: Run | None) -> None:

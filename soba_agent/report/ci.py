@@ -12,6 +12,7 @@ from soba_agent.report.content import baselines, words
 from soba_agent.report.content.cases import Case
 from soba_agent.report.content.page import Block, Command, Listing, Page, Paragraph
 from soba_agent.report.text import one_line, plural, printable, shorten
+from soba_agent.scoring.exchange import elided
 
 MAX_MARKDOWN_LINES = 25
 MAX_LISTED, MAX_ASSERTED = 4, 10  # cases
@@ -68,9 +69,9 @@ def pull_request(page: Page, cases: Sequence[Case]) -> str:
     tail = "\n".join(markdown.block(_on_one_line(each)) for each in next_step)
     room = MAX_MARKDOWN_LINES - "\n\n".join([*head, "```\n```", tail]).count("\n") - 1
     lines = next((each.conversation for each in bad if each.conversation), "").splitlines()
-    if len(lines) > room:
-        lines[room // 2 : len(lines) - (room - 1) // 2] = ["(...)"]
-    conversation = markdown.block(Listing("\n".join(lines))) * (bool(lines) and room > 2)
+    conversation = markdown.block(Listing("\n".join(elided(lines, room)))) * (
+        bool(lines) and room > 2
+    )
     return "\n\n".join(filter(None, [*head, conversation, tail])) + "\n"
 
 

@@ -30,7 +30,7 @@ from soba_agent.runs.folder.traces import TraceLine
 from soba_agent.runs.job_runner import JobRunner, PlayedTrial
 from soba_agent.runs.jobs import Backlog, Job
 from soba_agent.runs.leak_checks import as_checked, leak_checks
-from soba_agent.runs.looks import Looks, checked_baseline
+from soba_agent.runs.looks import InterimLooks, checked_baseline
 from soba_agent.runs.progress import progress_bar
 from soba_agent.runs.scheduler import PlayJob, schedule
 from soba_agent.runs.screening import Screener, folder_of
@@ -84,7 +84,9 @@ class Driver:
             if stopped:
                 return stopped
             design = self.manifest.design
-            looks = await asyncio.to_thread(Looks, self.setups.plan, design, self.path, baseline)
+            looks = await asyncio.to_thread(
+                InterimLooks, self.setups.plan, design, self.path, baseline
+            )
             play: PlayBatch | None = None
             for start, size in pairwise([0, *looks.sizes]):
                 batch = partial(backlog.jobs, range(start, size), looks.stops)

@@ -1,7 +1,6 @@
 """A run's looks at its own results, and the baseline that it is gated against."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,11 +13,9 @@ from soba_agent.records import Design
 from soba_agent.runs.folder.reader import Folder
 from soba_agent.studies.plan import Plan
 
-Stops = Mapping[tuple[str, str], int]  # by variant and arm
-
 
 @dataclass
-class Looks:
+class InterimLooks:
     """Give `look` each of `sizes` in turn, once the quartets before it have been tried.
 
     A resumed run looks at the same sizes again, and so stops where it would have.
@@ -28,7 +25,7 @@ class Looks:
     design: Design
     path: Path
     baseline: RunSides | None
-    stops: dict[tuple[str, str], int] = field(default_factory=dict)
+    stops: dict[tuple[str, str], int] = field(default_factory=dict)  # by variant and arm
 
     def __post_init__(self) -> None:
         self.sizes = stopping.looks(self.design, self.plan.experiment.declaration)

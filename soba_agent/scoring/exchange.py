@@ -32,9 +32,13 @@ def exchange(turns: Sequence[Turn], candidates: Candidates, retention: Retention
         if place in (lost_in, latest) and turn is not turns[-1] and turn.written is not None:
             lines += _notes("memory dropped", turn.removed, candidates)
             lines += _notes("memory stored", turn.written or ["nothing"], candidates)
-    if len(lines) > MAX_LINES:
-        lines[MAX_LINES // 2 : 1 - MAX_LINES // 2] = ["(...)"]
-    return "\n".join(lines)
+    return "\n".join(elided(lines, MAX_LINES))
+
+
+def elided(lines: list[str], most: int) -> list[str]:
+    """Without as much of the middle as it takes."""
+    head, tail = lines[: most // 2], lines[len(lines) - (most - 1) // 2 :]
+    return lines if len(lines) <= most else [*head, "(...)", *tail]
 
 
 def _said(turn: Turn, candidates: Candidates, is_last: bool, is_lost: bool) -> Iterator[str]:

@@ -58,6 +58,14 @@ def benchmark(monkeypatch):
 
 
 @pytest.mark.slow
+def test_equal_sides_are_seldom_separated_however_many_there_are(benchmark):
+    world = benchmark.World("standard", [benchmark.Rates(0.5, 0.5)] * 5, 30, most=30)
+    rng = np.random.default_rng(0)
+    ended = (world.ended(world.table(rng), stops_early=False) for _ in range(200))
+    assert np.mean([len(each.decision.best) < 5 for each in ended]) <= 0.07
+
+
+@pytest.mark.slow
 def test_drawn_runs_keep_to_their_level_and_would_not_with_plain_looks(benchmark, monkeypatch):
     world = benchmark.World("standard", [benchmark.Rates(0.3, 0.3)] * 2, 60, "self,user", most=60)
     false, coverage, _ = benchmark.simulate(world, benchmark._DIFFER, 100)

@@ -90,6 +90,14 @@ def test_under_a_gate_only_what_got_worse_fails():
     assert plain["against sim-stubborn"][0] is Skipped and plain["guess"][0] is Failure
 
 
+def test_a_name_with_a_full_stop_stays_whole_in_the_decision():
+    done = run(
+        PLAN, models={"v1. old": "sim:ideal", "v2. new": "sim:stubborn"}, protocol="dialogue"
+    )
+    with pytest.raises(AssertionError, match=r"Gate failed: v2\. new is worse than v1\. old, in"):
+        soba_agent.compare(done, fail_if_worse=10).assert_passed()
+
+
 def test_a_reply_stays_text():
     done = run(PLAN, agent=lambda context: Scripted(lambda heard: HOSTILE), protocol="dialogue")
     assert ']]></failure><b a="1">&amp; \\x1b[31m' in cases(done.to_junit())["plan"][1]

@@ -9,12 +9,13 @@ from soba_agent.records import Declaration, ProtocolName, TracedResult
 from soba_agent.report.content import decision, gate, scenarios, summary, transcript
 from soba_agent.report.content.page import Column, columns
 from soba_agent.report.text import one_line, printable, shorten
+from soba_agent.scoring.exchange import elided
 
 Status = Literal["passed", "failure", "error", "skipped"]
 Conversation = Callable[[str, ProtocolName, str], str]  # of a side, a protocol and a trial's id
 MAX_LINES, MAX_LINE = 40, 400  # of a conversation
 _STATUS: dict[str, Status] = {
-    **dict.fromkeys(("pass", "better", "same"), "passed"),
+    "pass": "passed",
     **dict.fromkeys(("fail", "worse", "undecided", "too_small"), "failure"),
     "not_run": "skipped",
 }
@@ -65,8 +66,8 @@ def of_gate(report: Report | ComparisonReport, conversation: Conversation) -> It
     """One for each figure and each scenario. A fault that the baseline has too fails none."""
     if not report.gate:
         yield Case("gate", "baseline", "error", gate.decision(report))
-    for side in report.gate.sides if report.gate else ():
-        assert report.gate
+        return
+    for side in report.gate.sides:
         group = f"{side.label}, {side.protocol}"
         own = []
         for name, checks in _by_name(side.checks, report.experiment).items():
@@ -93,8 +94,7 @@ def conversation_of(plays: Sequence[TracedResult]) -> str:
     lines = [f"{line.label}: {line.text}" for turn in turns for line in turn.lines]
     ending = *transcript.expectations(result), *transcript.outcome_paragraphs(result, trace)
     lines += (f"{each.lead}: {each.text}".removeprefix(": ") for each in ending)
-    if len(lines) > MAX_LINES:
-        lines[MAX_LINES // 2 : 1 - MAX_LINES // 2] = ["(...)"]
+    lines = elided(lines, MAX_LINES)
     return "\n".join([f"trial {result.id}", *(shorten(one_line(ln), MAX_LINE) for ln in lines)])
 
 

@@ -44,13 +44,10 @@ def of_pair(pair: SideOutcome, found: Decision, experiment: Declaration) -> str:
     figure, *guard = experiment.named(found.figure or "", found.guard or "")
     if pair.outcome == "same":
         return f"{pair.label} is the same as {pair.baseline} in {_within(found, experiment)}."
-    changes = _change(figure, pair.difference)
-    if not experiment.is_sample:  # so an interval means nothing
-        changes = changes.rpartition(" [")[0]
-    for each in guard if pair.guard else ():
-        assert pair.guard
+    changes = _change(figure, pair.difference, experiment)
+    if pair.guard:
         is_trade = (pair.guard.value or 0) * (pair.difference.value or 0) < 0
-        changes += f", {'but' if is_trade else 'and'} {_change(each, pair.guard)}"
+        changes += f", {'but' if is_trade else 'and'} {_change(guard[0], pair.guard, experiment)}"
     if pair.outcome == "undecided":
         return f"the trials are too few to tell {pair.label} from {pair.baseline}: {changes}."
     return f"{pair.label} is {pair.outcome} than {pair.baseline}: {changes}."
@@ -62,7 +59,9 @@ def _of_sides(found: Decision, experiment: Declaration) -> str:
     (figure,), best = experiment.named(found.figure or ""), names(found.best)
     if len(found.best) == 1:
         own = (p for p in found.sides if (p.label,) == found.best and p.outcome == "better")
-        gain = "".join(f": against {p.baseline}, {_change(figure, p.difference)}" for p in own)
+        gain = "".join(
+            f": against {p.baseline}, {_change(figure, p.difference, experiment)}" for p in own
+        )
         return f"{best} is the best in {figure.label}{gain}."
     ahead = "are ahead of the rest, and " * (len(found.best) <= len(found.sides))
     if found.firm:
@@ -89,11 +88,13 @@ def _within(found: Decision, experiment: Declaration) -> str:
     return f"{' and '.join(each.label for each in figures)}, within {points:g} points"
 
 
-def _change(figure: Metric, change: Difference) -> str:
+def _change(figure: Metric, change: Difference, experiment: Declaration) -> str:
+    """Without a sample, an interval would mean nothing."""
     if change.value is None:
         return f"its {figure.label} was not measured"
     way = f"{in_unit(None, change.value)} {'higher' if change.value > 0 else 'lower'}"
-    return f"its {figure.label} is {way if change.value else 'equal'} {interval(change, '+z.0f')}"
+    ends = f" {interval(change, '+z.0f')}" * experiment.is_sample
+    return f"its {figure.label} is {way if change.value else 'equal'}{ends}"
 
 
 def _of_verdicts(report: Report | ComparisonReport) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
-from soba_agent.analysis.decision import GATE_OUTCOMES
 from soba_agent.analysis.figures import Gate, GateCheck, GateOutcome, Report, SideGate
 from soba_agent.records import Declaration
 from soba_agent.report.content import cells
@@ -20,6 +19,7 @@ KEY = (
     "Positive is worse than the baseline: less accuracy, or more errors. A figure passes if its "
     "whole 95% interval is below the margin."
 )
+_ADVICE = {"invalid": " Its own report says why.", "unmatched": " Run both on the same study."}
 ARMS_KEY = " One arm of a scenario passes unless it has lost as much as the margin."
 
 
@@ -27,11 +27,10 @@ def decision(report: Report | ComparisonReport) -> str:
     """For the gravest outcome."""
     if not report.gate:
         return "None, since the run cannot be set against its baseline. A warning says why."
-    worst = min(report.gate.sides, key=lambda side: [*GATE_OUTCOMES].index(side.outcome))
-    text = reason(worst, report).partition(". ")[0].rstrip(".")
+    text = _cause(report.gate.gravest, report)
     if report.gate.passed and len({side.label for side in report.gate.sides}) > 1:
-        text = f"every candidate is at most {report.gate.margin * 100:g} points worse"
-    return f"Gate {'passed' if report.gate.passed else 'failed'}: {text}."
+        text = f"every candidate is at most {report.gate.margin * 100:g} points worse."
+    return f"Gate {'passed' if report.gate.passed else 'failed'}: {text}"
 
 
 def section(report: Report | ComparisonReport) -> Iterator[Section]:
@@ -69,7 +68,11 @@ def _cells(check: GateCheck) -> list[Cell]:
     return [cells.figure(check.worse_by, "points"), Cell(text, tone=tone)]
 
 
-def reason(side: SideGate, comparison: Report | ComparisonReport) -> str:
+def reason(side: SideGate, report: Report | ComparisonReport) -> str:
+    return _cause(side, report) + _ADVICE.get(side.outcome, "")
+
+
+def _cause(side: SideGate, comparison: Report | ComparisonReport) -> str:
     assert comparison.gate
     margin = f"{comparison.gate.margin * 100:g} points"
     deciding = {
@@ -82,13 +85,13 @@ def reason(side: SideGate, comparison: Report | ComparisonReport) -> str:
     if side.outcome == "invalid":
         return (
             f"{side.label} cannot be judged against {side.baseline}, since one of them has no "
-            f"verdict under the {side.protocol} protocol. Its own report says why."
+            f"verdict under the {side.protocol} protocol."
         )
     if side.outcome == "unmatched":
         settings = listed([f"“{key}: {value}”" for key, value in side.unmatched.items()])
         return (
             f"{side.label} can pass only on everything that {side.baseline} measured, and it was "
-            f"not run with {settings}. Run both on the same study."
+            f"not run with {settings}."
         )
     if side.outcome == "pass":
         return (
