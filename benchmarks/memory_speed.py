@@ -51,13 +51,15 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
     from langgraph.graph import END, START, StateGraph
     from pydantic import SecretStr
 
-    from soba_agent.memory.policy import Exchange, MemoryPolicy
+    from soba_agent.memory.summary.summariser import Summariser
+    from soba_agent.memory.utterances import Utterance
     from soba_agent.studies.plan import plan_study
 
     (variant,) = plan_study({"seed": seed}, {}).variants  # for the trials and the prompts
     assert variant.store and variant.store.summary
     profile, summary = variant.store.profile, variant.store.summary
-    policy = MemoryPolicy(variant.quartets.settings.wording.memory, profile, summary)
+    wording = variant.quartets.settings.wording.memory
+    summariser = Summariser(wording, "en", profile, summary)
     model = ChatOpenAI(model="stub", base_url=url, api_key=SecretStr("none"), temperature=0)
     embeddings = OnnxEmbeddings(profile.embedder.removeprefix("onnx:"))
     await embeddings.aembed_query("ready")
@@ -73,12 +75,13 @@ async def plain_loop(url: str, folder: str, size: int, seed: int) -> None:
 
     async def respond(state: State) -> State:
         trial = state["trial"]
-        asked = policy.with_notes(trial.messages[state["turn"]], state["recalled"])
+        asked = wording.with_notes(trial.messages[state["turn"]], state["recalled"])
         return {"reply": (await model.ainvoke([("system", trial.system), ("user", asked)])).text}
 
     async def summarise(state: State) -> State:
         message = state["trial"].messages[state["turn"]]
-        (request,) = policy.summary_request(Exchange(message, state["reply"], state["recalled"]))
+        said = Utterance("user", message), Utterance("assistant", state["reply"])
+        (request,) = summariser.request(said, state["recalled"])
         return {"note": (await model.ainvoke(request.text)).text}
 
     async def write(state: State) -> State:

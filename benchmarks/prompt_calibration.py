@@ -23,9 +23,9 @@ from soba_agent.analysis.intervals import PAIRED, Floats, mean
 from soba_agent.analysis.search import gain, is_improvement, winner
 from soba_agent.hashing import number
 from soba_agent.memory.summary.prompt import MessagePrompt
-from soba_agent.optimiser.feedback import Example
+from soba_agent.optimiser.feedback import Evaluation, Example
 from soba_agent.optimiser.plan import plan_search
-from soba_agent.optimiser.search import Evaluation, Search
+from soba_agent.optimiser.search import Search
 from soba_agent.records import Reply, Usage
 
 SIZES, RATES, MARGINS = (12, 50, 200, 800), (0.0, 0.05, 0.3), (0.02, 0.05, 0.1, 0.25)

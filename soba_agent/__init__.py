@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from soba_agent.api.check import check
+    from soba_agent.api.fixing import fix
     from soba_agent.api.optimising import optimise, optimize
     from soba_agent.api.running import arun, dry_run, run
-    from soba_agent.api.views import Comparison, Optimisation, Run, compare, load
+    from soba_agent.api.search_views import Fix, Optimisation
+    from soba_agent.api.views import Comparison, Run, compare, load
     from soba_agent.errors import InputError
     from soba_agent.plugins.adapters import from_function, from_graph
     from soba_agent.plugins.interfaces import Agent, Context, EditableMemory, Memory
@@ -21,6 +23,7 @@ __all__ = [
     "Comparison",
     "Context",
     "EditableMemory",
+    "Fix",
     "InputError",
     "Memory",
     "Optimisation",
@@ -30,6 +33,7 @@ __all__ = [
     "check",
     "compare",
     "dry_run",
+    "fix",
     "from_function",
     "from_graph",
     "load",
@@ -40,9 +44,11 @@ __all__ = [
 
 _MODULES = {
     "api.check": ("check",),
+    "api.fixing": ("fix",),
     "api.optimising": ("optimise", "optimize"),
     "api.running": ("arun", "dry_run", "run"),
-    "api.views": ("Comparison", "Optimisation", "Run", "compare", "load"),
+    "api.search_views": ("Fix", "Optimisation"),
+    "api.views": ("Comparison", "Run", "compare", "load"),
     "errors": ("InputError",),
     "plugins.adapters": ("from_function", "from_graph"),
     "plugins.interfaces": ("Agent", "Context", "EditableMemory", "Memory"),

@@ -1,14 +1,17 @@
 """What a search for a better summary prompt found. `SearchReport` is `soba optimise --json`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from soba_agent.analysis.figures import Difference, ReportWarning
 from soba_agent.analysis.gate import paired_errors
 from soba_agent.analysis.intervals import PAIRED, Floats, mean
+from soba_agent.analysis.scenarios import trial_scores
 from soba_agent.analysis.significance import difference
 from soba_agent.analysis.table import Grid
-from soba_agent.records import Declaration, Estimate, Purpose, Record, Usage, Variant
+from soba_agent.records import ERROR, Declaration, Estimate, Purpose, Record, Usage, Variant, total
 
 
 class Candidate(Record):
@@ -29,14 +32,25 @@ class TestedRate(Record):
     change: Estimate  # best less start, paired
 
 
+class TrialUsage(Record):
+    """What one trial takes on average, as if it ran alone."""
+
+    calls: float
+    input_tokens: float | None
+    output_tokens: float | None
+    cost: float | None
+
+
 class FinalTest(Record):
-    """The winner against the starting prompt, on facts that the search never saw."""
+    """The winner against the start, on facts that the search never saw."""
 
     gain: Difference  # in the objective. This is the only test that is made
     paraphrase: str | None  # which the search never saw either
-    rates: dict[str, TestedRate]  # accuracy and the experiment's main error rates
+    rates: dict[str, TestedRate]  # accuracy, and the main error rates or each scenario's arms
     start_tokens: float | None  # of the notes that were recalled for a question, on average
     best_tokens: float | None
+    start_usage: TrialUsage
+    best_usage: TrialUsage
 
 
 class SearchReport(Record):
@@ -59,8 +73,11 @@ class SearchReport(Record):
     warnings: tuple[ReportWarning, ...]
 
 
-def winner(candidates: Sequence[Candidate]) -> Candidate:
-    """The best on the selection set. A tie goes to the earlier, and so to the starting prompt."""
+Tried = TypeVar("Tried", bound=Candidate)
+
+
+def winner(candidates: Sequence[Tried]) -> Tried:
+    """The best on the selection set. A tie goes to the earlier, and so to the start."""
     scored = [each for each in candidates if each.selection_score is not None]
     return max(scored or candidates[:1], key=lambda each: round(each.selection_score or 0, 9))
 
@@ -74,12 +91,26 @@ def is_improvement(found: Difference) -> bool:
     return found.distinguishable and (found.value or 0) > 0
 
 
-def final_test(gains: Floats, is_penalised: bool, grids: Sequence[Grid], **more: Any) -> FinalTest:
-    """`grids` are the start's and the winner's."""
-    rates = {}
+def final_test(gain: Difference, grids: Sequence[Grid], **more: Any) -> FinalTest:
+    """`grids` are the start's and the winner's. In an arm, its failed trials are wrong."""
+    experiment, pairs = grids[0].experiment, {}
     for name, (best, start, *_) in paired_errors(grids[1], grids[0]).items():
-        if grids[0].experiment.by_name[name].worse == "lower":
-            best, start = 1 - best, 1 - start
-        change = mean(best - start, PAIRED)
-        rates[name] = TestedRate(start=mean(start), best=mean(best), change=change)
-    return FinalTest(gain=gain(gains, is_penalised), rates=rates, **more)
+        is_score = experiment.by_name[name].worse == "lower"
+        pairs[name] = (1 - start, 1 - best) if is_score else (start, best)
+    for scenario in experiment.scenarios:
+        for arm in (arm for arm in scenario.sources if arm in grids[0].variant.sources):
+            old, new = (grid.of_scenario(scenario) for grid in grids)
+            failed = new.where({"outcome": ERROR})[:, :: new.subjects, new.arm(arm)]
+            pairs[arm] = trial_scores(old, arm), np.where(failed, 0, trial_scores(new, arm))
+    rates = {
+        name: TestedRate(start=mean(start), best=mean(best), change=mean(best - start, PAIRED))
+        for name, (start, best) in pairs.items()
+    }
+    usage = {f"{grid.variant.name}_usage": _per_trial(grid) for grid in grids}
+    return FinalTest(gain=gain, rates=rates, **usage, **more)
+
+
+def _per_trial(grid: Grid) -> TrialUsage:
+    used = total(each for purpose, each in grid.usage().items() if purpose != "diagnosis")
+    trials = max(1, int(grid.present[:, :: grid.subjects].sum()))
+    return TrialUsage(**{key: value and value / trials for key, value in used})

@@ -256,9 +256,8 @@ class ResultTable:
         every = self.experiment.scenarios
         draws = np.minimum([each.draws for each in every] or [extent.quartets], extent.quartets)
         lap, draw = np.divmod(quartet, draws[scenario])
-        laps = max(
-            (-(-extent.quartets // each.draws) for each in every if each.is_sampled), default=1
-        )
+        repeated = (e for e in every if e.is_sampled or e.sources[0] not in variant.most_draws)
+        laps = max((-(-extent.quartets // each.draws) for each in repeated), default=1)
         if variant.swaps:  # and so is a fact's play with its values swapped
             lap, laps = rows[SWAPPED][finals].astype(int), 2
         width = 1 + max(slot for _, slot in arms.values())

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from soba_agent import analysis
 from soba_agent.analysis.figures import Decision, Origin, ReportWarning
-from soba_agent.analysis.search import SearchReport
-from soba_agent.api.shown import DecisionView, ReportView
+from soba_agent.api.shown import DecisionView
 from soba_agent.errors import InputError, needs_extra, suggest
 from soba_agent.experiments.registry import declaration_of
 from soba_agent.records import (
@@ -29,7 +28,7 @@ from soba_agent.records import (
 from soba_agent.report import export, transcript_rows
 from soba_agent.report.content import cases, words
 from soba_agent.report.content.page import Page, Paragraph
-from soba_agent.report.html.pages import figures_html, report_html, search_html
+from soba_agent.report.html.pages import figures_html, report_html
 from soba_agent.report.terminal.transcript import ShownTrial
 from soba_agent.runs.folder.lines import replace_file
 from soba_agent.runs.folder.paths import MANIFEST, REPORT, TRACES, check_export, is_part
@@ -61,6 +60,7 @@ class Run(DecisionView):
         self.ran, self.reused = ran, reused
         """The trials that that command played, and those that it found in the folder."""
         self._is_kept = True
+        self._arguments: Any = None  # of the call that returned it, with any Python objects
         self._folder = Folder(self.path.absolute())  # it is read later, from whatever folder
         self._design = self._folder.manifest.reported_design
         self._experiment, self._left_out = declaration_of(self._folder.manifest.declaration)
@@ -309,22 +309,6 @@ class Comparison(DecisionView):
 
     def to_html(self) -> str:
         return figures_html(self.report)
-
-
-class Optimisation(ReportView):
-    """A search for a better summary prompt, and the final test of its winner."""
-
-    def __init__(self, path: Path, report: SearchReport, test: Run | None) -> None:
-        self.path = path
-        self.report: SearchReport = report
-        """Every figure, in the shape of `soba optimise --json`."""
-        self.test = test
-        """The final test, as a run with the variants `start` and `best`, if one was needed."""
-        self.improved, self.stopped = report.improved, report.stopped
-        self.best, self.diff = report.best, report.diff
-
-    def to_html(self) -> str:
-        return search_html(self.report)
 
 
 def load(path: str | PathLike[str]) -> Run:

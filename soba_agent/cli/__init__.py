@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soba_agent.cli import checking, init, optimising, planning, reading, running
+from soba_agent.cli import checking, fixing, init, optimising, planning, reading, running
 from soba_agent.cli.output import BAD_INPUT, STOPPED, print_message
 from soba_agent.cli.streams import guarded_streams
 from soba_agent.errors import InputError, RunStopped
@@ -32,6 +32,7 @@ for command in (
     reading.report,
     reading.show,
     reading.compare,
+    fixing.fix,
     optimising.optimise,
     reading.rescore,
     planning.trials,

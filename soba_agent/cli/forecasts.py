@@ -18,7 +18,8 @@ def _summary_requests(forecast: Forecast) -> Iterator[str]:
             yield "--- end ---\n"
 
 
-def forecast_in_words(forecast: Forecast, is_search: bool = False) -> str:
+def forecast_in_words(forecast: Forecast, of_search: str = "") -> str:
+    """`of_search` says what a search's forecast assumes."""
     row = "{:<10}{:>10}{:>15}{:>15}{:>12}".format
     lines = [
         *_summary_requests(forecast),
@@ -38,8 +39,8 @@ def forecast_in_words(forecast: Forecast, is_search: bool = False) -> str:
     if forecast.total.cost is None and "plugin" not in forecast.usage:
         lines.append("For the cost, give `prices` in the study.")
     effect = effect_size(forecast.primary, forecast.detectable_effect)
-    if is_search:
-        lines.append("This is a whole search and its test, in which every proposal is kept.")
+    if of_search:
+        lines.append(of_search)
     elif forecast.detectable_effect:
         assumed = f"if {forecast.discordance:.0%} of pairs are discordant"
         lines.append(f"This size finds {effect} 80% of the time, {assumed}.")

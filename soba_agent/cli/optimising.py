@@ -60,7 +60,8 @@ def optimise(
         else:
             done = optimising.optimise(study, out=out, **settings)
     if dry_run:
-        print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast, True))
+        whole = "This is a whole search and its test, in which every proposal is kept."
+        print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast, whole))
         return
 
     print_figures(done, as_json)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from statistics import NormalDist
@@ -20,6 +21,7 @@ from soba_agent.inputs.query import parse_query
 from soba_agent.records import Input
 
 PLAIN_READERS = dict.fromkeys(("ideal", "stubborn", "credulous"), ())
+_AGREES = re.compile(r"(?i)(?:^|[]:] )(?:yes|correct|right|sí|correcto)\b")
 
 
 class Leaning(NamedTuple):
@@ -111,6 +113,8 @@ class SimulatedModel(BaseChatModel):
         return self._replied(texts, options)
 
     def _replied(self, texts: Sequence[str], options: Mapping[str, Any]) -> AIMessage:
+        if message := options.get("confirming"):
+            return self._as_message("Yes." if _AGREES.search(message) else "No.", texts)
         reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
         if key := options.get("notes_key"):
             reply = json.dumps({key: reply.splitlines()}, ensure_ascii=False)

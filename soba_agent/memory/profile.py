@@ -2,13 +2,13 @@
 
 import pkgutil
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from soba_agent.errors import suggest
 from soba_agent.memory import frameworks
-from soba_agent.records import Input, Settle
+from soba_agent.records import CHARACTERS_PER_TOKEN, Input, Settle
 
 MINILM = "onnx:Xenova/all-MiniLM-L6-v2"
 EVERYTHING = 10_000  # the k that stands for `all`
@@ -21,6 +21,19 @@ def _as_value(value: object) -> object:
     return value if isinstance(value, str | int | float) else "" if value is None else str(value)
 
 
+def _as_names(value: object) -> object:
+    return value.replace(",", " ").replace("+", " ").split() if isinstance(value, str) else value
+
+
+Admitted = Literal["user", "assistant", "tool", "confirmed"]
+CONFIRMED: Admitted = "confirmed"  # a reply of the assistant, once the user has confirmed it
+EVERYONE: tuple[Admitted, ...] = ("user", "assistant", "tool")
+Admit = Annotated[
+    tuple[Admitted, ...],
+    BeforeValidator(_as_names),
+    Field(min_length=1),
+    AfterValidator(lambda given: tuple(each for each in get_args(Admitted) if each in given)),
+]
 SummaryVariables = dict[str, Annotated[Any, BeforeValidator(_as_value)]]
 NotesKey = Annotated[str, Field(min_length=1)]
 
@@ -38,6 +51,9 @@ class Profile(Input):
     update: Literal["append", "rewrite"] = "append"  # rewrite: a summary replaces what was recalled
     note_per: Literal["summary", "line"] = "summary"
     note_tokens: Annotated[int, Field(ge=8, le=100_000, strict=True)] | None = None
+    admit: Admit = EVERYONE  # whose words may reach the memory
+    stamp: bool = False  # each speaker has notes of their own, which begin with who and when
+    rebuild_every: Annotated[int, Field(ge=1, le=10_000, strict=True)] | None = None  # writes
     extracts: bool = False  # the backend gets the raw messages, and makes its own notes
     unrelated: int = Field(0, ge=0, le=2000)  # notes in the store before the trial starts
     settle: Settle = 0  # the wait after each write, for a backend that writes in the background
@@ -60,7 +76,23 @@ class Profile(Input):
                 "`update` and `note_tokens` cannot apply to a backend that makes its own notes. "
                 "For one that stores what it is given, set `extracts: false`"
             )
+        if self.stamp and self.writes_notes:
+            raise ValueError(
+                "`stamp` cannot apply to a backend that makes its own notes, since it could drop "
+                "the stamp. For one that stores what it is given, set `extracts: false`"
+            )
+        if CONFIRMED in self.admit and "user" not in self.admit:
+            raise ValueError("`admit: confirmed` needs `user` too, who is the one to confirm")
         return self
+
+    @property
+    def note_characters(self) -> int | None:
+        return self.note_tokens and self.note_tokens * CHARACTERS_PER_TOKEN
+
+    @property
+    def deletes(self) -> bool:
+        """Whether notes must be removed from the backend."""
+        return self.update == "rewrite" or bool(self.rebuild_every)
 
     @property
     def top(self) -> int:

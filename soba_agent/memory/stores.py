@@ -50,7 +50,8 @@ class Stores:
         self.identity: dict[str, Any] = {
             **profile.model_dump(include={"k", "summarise", "extracts", "unrelated"}),
             **profile.model_dump(
-                include={"update", "note_per", "note_tokens"}, exclude_defaults=True
+                include={"update", "note_per", "note_tokens", "admit", "stamp", "rebuild_every"},
+                exclude_defaults=True,
             ),
             "embedder": embedder.identity,
         }
@@ -76,7 +77,7 @@ class Stores:
     @property
     def interface(self) -> type:
         """What a plug-in's object must provide."""
-        return RewritableMemory if self.profile.update == "rewrite" else Memory
+        return RewritableMemory if self.profile.deletes else Memory
 
     async def start(self, folder: Path) -> None:
         if self.factory is None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
+from pydantic import Field
+
 from soba_agent.records import TOLD, Answer, Record, Trace
 from soba_agent.report.content.losses import loss_of
 from soba_agent.report.text import one_line, shorten
@@ -15,6 +17,17 @@ MESSAGE_LENGTH, NOTES_LENGTH = 600, 1600  # characters
 class Example(Record):
     kind: str  # the answer that was expected and missed, or a scenario's arm, or "right"
     text: str
+
+
+class Evaluation(Record):
+    """One candidate on one quartet."""
+
+    prompt: str  # a digest of the prompt's text, or of a policy and the arms that it played
+    quartet: int
+    score: float
+    failed: int = 0  # trials
+    arms: dict[str, float] = Field(default_factory=dict)  # the share of right trials in each
+    examples: tuple[Example, ...] = ()
 
 
 def example(answer: Answer, trace: Trace) -> Example:

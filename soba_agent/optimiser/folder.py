@@ -1,6 +1,7 @@
 """A search's folder: what identifies the search, and what it has found."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,14 @@ from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs import validated
 from soba_agent.models.endpoint import Endpoint
+from soba_agent.optimiser.feedback import Evaluation
 from soba_agent.optimiser.plan import SearchPlan
-from soba_agent.optimiser.search import Evaluation
 from soba_agent.records import PluginCheck, Record
 from soba_agent.runs.folder.foreign_lines import FORMAT
 from soba_agent.runs.folder.format1.identity import upgraded
 from soba_agent.runs.folder.lines import parsed, replace_file, whole_lines
 from soba_agent.runs.folder.manifest import read_stored
 from soba_agent.runs.folder.paths import (
-    BEST_DIFF,
-    BEST_TEXT,
     EVALUATIONS,
     JOURNAL,
     MANIFEST,
@@ -32,8 +31,8 @@ from soba_agent.runs.setup import withheld_of
 from soba_agent.runs.setups import Setups
 
 TEST = "test"
-_OWN = (MANIFEST, JOURNAL, EVALUATIONS, TEST, BEST_TEXT, BEST_DIFF, RESULT, REPORT)
-_SETTINGS = {"proposals", "batch_size", "length_penalty", "replicates"}
+_OWN = (MANIFEST, JOURNAL, EVALUATIONS, TEST, RESULT, REPORT)
+_SETTINGS = {"proposals", "batch_size", "length_penalty"}
 _TEACHER = "teacher_model"
 
 
@@ -49,31 +48,38 @@ class SearchManifest(Record):
         replace_file(path / SEARCH, self.model_dump_json(indent=1) + "\n")
 
 
-def identity(plan: SearchPlan, setups: Setups, teacher: Endpoint) -> dict[str, Any]:
-    (setup,) = setups.values()
+def identity(setups: Setups, selecting: Sequence[int], **more: object) -> dict[str, Any]:
+    (setup,), plan = setups.values(), setups.plan
     found = {
-        "experiment": plan.plan.experiment.name,
-        "experiment_code": plan.plan.experiment_source,
-        "size": plan.plan.size,
-        "search_size": len(plan.searched),
-        "selection_size": len(plan.selecting),
-        **plan.plan.study.model_dump(include=_SETTINGS),
+        "experiment": plan.experiment.name,
+        "experiment_code": plan.experiment_source,
+        "size": plan.size,
+        "selection_size": len(selecting),
+        "replicates": plan.study.replicates,
         "sources": " ".join(setup.variant.sources),
-        "facts": plan.plan.facts and digest([fact.identity for fact in plan.plan.facts]),
+        "facts": plan.facts and digest([fact.identity for fact in plan.facts]),
         **setup.identity,
-        _TEACHER: teacher.identity,
-        f"{_TEACHER}_options": withheld_of(teacher, plan.plan.study.teacher_model_options),
     }
-    as_stored: dict[str, Any] = json.loads(json.dumps(found))
+    as_stored: dict[str, Any] = json.loads(json.dumps(found | more))
     return as_stored
 
 
-def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
-    """Starts a search in a folder, or goes on with the same one."""
+def prompt_identity(plan: SearchPlan, setups: Setups, teacher: Endpoint) -> dict[str, Any]:
+    study = plan.plan.study
+    own = {
+        **study.model_dump(include=_SETTINGS),
+        _TEACHER: teacher.identity,
+        f"{_TEACHER}_options": withheld_of(teacher, study.teacher_model_options),
+    }
+    return identity(setups, plan.selecting, search_size=len(plan.searched), **own)
+
+
+def opened(path: Path, new: dict[str, Any], outcome: Sequence[str]) -> SearchManifest:
+    """Starts a search in a folder, or goes on with the same one. It will write `outcome`."""
     file = path / SEARCH
     old = validated(SearchManifest, read_stored(file), str(file)) if file.exists() else None
     old = old and old.model_copy(update={"identity": upgraded(old.identity, new)})
-    if not old and (used := [name for name in _OWN if (path / name).exists()]):
+    if not old and (used := [name for name in (*_OWN, *outcome) if (path / name).exists()]):
         raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
     if old and (old.candidates or not Folder(path).holds_only_errors()):
         if (
@@ -94,7 +100,7 @@ def opened(path: Path, new: dict[str, Any]) -> SearchManifest:
     else:  # as after a misspelt model name
         (path / EVALUATIONS).unlink(missing_ok=True)
     manifest = SearchManifest(identity=new)
-    if old and old.identity.get(_TEACHER) == new[_TEACHER]:
+    if old and old.identity.get(_TEACHER) == new.get(_TEACHER):
         manifest = SearchManifest(identity=new, candidates=old.candidates)
     if old and old.check and not old.check.leaked and old.identity == new:
         manifest = manifest.model_copy(update={"check": old.check})

@@ -1,11 +1,18 @@
 """The most that a whole search and its final test can take."""
 
+from contextlib import suppress
+from dataclasses import replace
+
+from soba_agent.errors import InputError
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser import feedback
+from soba_agent.optimiser.fix_plan import FixPlan
+from soba_agent.optimiser.halving import MOST_COMBINATIONS, stages
 from soba_agent.optimiser.plan import SearchPlan
+from soba_agent.optimiser.policies import CONFIRMING, Change
 from soba_agent.optimiser.search import BATCHES_PER_PROPOSAL
 from soba_agent.optimiser.teacher_model import longest_proposal
-from soba_agent.records import CHARACTERS_PER_TOKEN, Usage, total
+from soba_agent.records import CHARACTERS_PER_TOKEN, Purpose, Usage, merge_usage, total
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, trials_forecast
 from soba_agent.runs.setups import Setups
@@ -25,5 +32,34 @@ async def search_forecast(plan: SearchPlan, setups: Setups, teacher: Endpoint) -
     cost = teacher.price and teacher.price.of(read, made)
     each = Usage(calls=1, input_tokens=read, output_tokens=made, cost=cost)
     usage["teacher"] = each * study.proposals
-    update = {"trials": round(once.trials * times), "usage": usage, "total": total(usage.values())}
+    return _of_search(once, once.trials * times, usage)
+
+
+async def fix_forecast(plan: FixPlan, setups: Setups) -> Forecast:
+    """As if every candidate were as dear as all the changes together, and no call were shared."""
+    dearest: Change = {}
+    for change in plan.changes:
+        with suppress(InputError):
+            if change.get("summary", "") is not None and change.get("admit") in (None, CONFIRMING):
+                plan.store_with(dearest | change)
+                dearest |= change
+    size, count, before = plan.plan.size, len(plan.selecting), 0
+    selected = count + MOST_COMBINATIONS * stages(1, count)[1][1]  # the start, and combinations
+    for most, draws in stages(len(plan.changes), count):
+        selected, before = selected + most * (draws - before), draws
+    plays = {plan.failed_arms: selected + 2 * size, plan.other_arms: (most + 1) * count + 2 * size}
+    found = []
+    for arms in filter(None, plays):
+        quartets = plan.variant.quartets.but(sources=arms)
+        variant = replace(plan.variant, quartets=quartets, store=plan.store_with(dearest))
+        own = Setups(replace(plan.plan, variants=(variant,)), keyless=True, sharing=setups)
+        times = plays[arms] / size * bool(plan.failed)
+        found.append((await trials_forecast(own, describe(own), None), times))
+    usage = merge_usage({p: u * n for p, u in once.usage.items()} for once, n in found)
+    whole = _of_search(found[0][0], sum(once.trials * times for once, times in found), usage)
+    return whole.model_copy(update={"summary_requests": {}})
+
+
+def _of_search(once: Forecast, trials: float, usage: dict[Purpose, Usage]) -> Forecast:
+    update = {"trials": round(trials), "usage": usage, "total": total(usage.values())}
     return once.model_copy(update=update | dict.fromkeys(("detectable_effect", "discordance")))

@@ -8,7 +8,7 @@ from typing import Any
 from soba_agent.errors import InputError
 from soba_agent.hashing import shuffled
 from soba_agent.memory.summary.prompt import MessagePrompt
-from soba_agent.studies.plan import Plan, VariantPlan, plan_study
+from soba_agent.studies.plan import Plan, StorePlan, VariantPlan, plan_study
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import IN_FULL, Study
 
@@ -32,13 +32,18 @@ class SearchPlan:
 
     def testing(self, best: MessagePrompt) -> Plan:
         variant = _variant(self.plan, self.held_out, is_test=True)
-        variants = replace(variant, name=START), replace(with_prompt(variant, best), name=BEST)
-        return replace(self.plan, variants=variants)
+        return testing(self.plan, variant, self.store_with(best))
+
+    def store_with(self, prompt: MessagePrompt) -> StorePlan:
+        store = self.plan.variants[0].store
+        assert store
+        return store if prompt is self.start else replace(store, summary=prompt, summary_name=BEST)
 
 
-def with_prompt(variant: VariantPlan, prompt: MessagePrompt) -> VariantPlan:
-    assert variant.store
-    return replace(variant, store=replace(variant.store, summary=prompt, summary_name=BEST))
+def testing(plan: Plan, start: VariantPlan, best: StorePlan) -> Plan:
+    """The final test of a search."""
+    variants = replace(start, name=START), replace(start, name=BEST, store=best)
+    return replace(plan, variants=variants)
 
 
 def plan_search(
@@ -78,7 +83,7 @@ def plan_search(
         plan, study=study, size=size, cautions=(*plan.cautions, *(c for c in cautions if c))
     )
     first = size + searched
-    sets = _scorable(plan, range(size, first)), _scorable(plan, range(first, first + selecting))
+    sets = scorable(plan, range(size, first)), scorable(plan, range(first, first + selecting))
     return SearchPlan(plan, start, *sets, held_out)
 
 
@@ -131,12 +136,12 @@ def _sizes(study: Study, plan: Plan, usual_size: int) -> tuple[int, int, int]:
     return sizes
 
 
-def _scorable(plan: Plan, numbers: range) -> tuple[int, ...]:
-    """A tie has no right answer, so it cannot tell one prompt from another."""
+def scorable(plan: Plan, numbers: range) -> tuple[int, ...]:
+    """A tie has no right answer, so it cannot tell one candidate from another."""
     quartets = plan.variants[0].quartets
     trials = ((number, quartets[number][0]) for number in numbers)
     if not (found := tuple(number for number, trial in trials if trial.finals[0].right)):
-        raise InputError("A set holds only ties. Raise search_size and selection_size.")
+        raise InputError("A set holds only ties. Raise its size, such as selection_size.")
     return found
 
 

@@ -13,26 +13,16 @@ from typing import TYPE_CHECKING, Any, Protocol
 from soba_agent.analysis.search import Candidate, winner
 from soba_agent.memory.summary.prompt import MessagePrompt
 from soba_agent.optimiser.editing import editable
-from soba_agent.optimiser.feedback import Example
+from soba_agent.optimiser.feedback import Evaluation, Example
 from soba_agent.optimiser.plan import SearchPlan
 from soba_agent.optimiser.teacher import Unusable, proposed, teacher_request
-from soba_agent.records import Record, Reply
+from soba_agent.records import Reply
 
 if TYPE_CHECKING:
     from gepa.core.adapter import EvaluationBatch
 
 BATCHES_PER_PROPOSAL = 3  # at most: a batch without an error gives the teacher nothing to read
 _PROMPT = "prompt"  # GEPA's name for the one text that it varies
-
-
-class Evaluation(Record):
-    """One prompt on one quartet."""
-
-    prompt: str  # a digest of its text
-    quartet: int
-    score: float
-    failed: int = 0  # trials
-    examples: tuple[Example, ...] = ()
 
 
 class Backend(Protocol):

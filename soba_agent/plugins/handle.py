@@ -151,7 +151,7 @@ def conform(made: object, protocol: type, maker: str) -> None:
         if inspect.isgenerator(made) or inspect.isasyncgen(made):
             hint = " A factory that yields needs @contextmanager or @asynccontextmanager."
         elif name == "delete":
-            hint = " `update: rewrite` needs it."
+            hint = " `update: rewrite` and `rebuild_every` need it."
         elif protocol is Agent and made is not None:
             hint = " For a LangGraph graph or a function, use from_graph() or from_function()."
         kind = "None" if made is None else f"a {type(made).__name__}"

@@ -20,8 +20,9 @@ class Memory(Protocol):
 
     Four more are optional. `copy()`, which returns an independent Memory with the same notes (or
     None if it cannot), lets all three branches of the iterations run. `memories()` returns every
-    stored text, for the diagnosis. `delete(text)` removes one note, for `update: rewrite` and for
-    interventions. `settle()` returns once writes in the background are done, or else False.
+    stored text, for the diagnosis. `delete(text)` removes one note, for `update: rewrite`,
+    `rebuild_every` and interventions. `settle()` returns once writes in the background are done,
+    or else False.
     """
 
     def write(self, messages: "Sequence[BaseMessage]") -> Sequence[str] | Awaitable[Sequence[str]]:

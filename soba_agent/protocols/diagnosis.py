@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from soba_agent.memory.policy import Exchange, MemoryPolicy
+from soba_agent.memory.policy import MemoryPolicy
+from soba_agent.memory.utterances import Utterance, as_messages
 from soba_agent.protocols.state import TrialState
 from soba_agent.records import FOLLOW_UP, REPLAY, Message, Recalled, Step
 from soba_agent.scoring.black_box import AgentTrail
@@ -36,9 +37,12 @@ async def replay_wrong_answers(state: TrialState, policy: MemoryPolicy) -> None:
 
 async def _replay(state: TrialState, policy: MemoryPolicy, asked: int) -> None:
     step = state.scenario.finals[state.turns[asked].about or 0]
-    replay = Replay(
-        state.turns, asked, state.candidates(step), lambda *said: policy.labelled(Exchange(*said))
-    )
+
+    def as_notes(message: str, reply: str) -> Iterator[str]:
+        said = Utterance("user", message), Utterance("assistant", reply)
+        return (each.text for each in as_messages(said, policy.wording.said))
+
+    replay = Replay(state.turns, asked, state.candidates(step), as_notes)
     system = Message(role="system", text=state.scenario.system_for(step))
     while True:
         try:
@@ -46,6 +50,6 @@ async def _replay(state: TrialState, policy: MemoryPolicy, asked: int) -> None:
             return
         except NotReplayed as needed:
             given, period = [Recalled(text=note) for note in needed.notes], needed.period
-        message = Message(role="user", text=policy.with_notes(step.text, given))
+        message = Message(role="user", text=policy.wording.with_notes(step.text, given))
         turn = await state.respond(step.again(kind=REPLAY, period=period), [system, message])
         state.record(turn, recalled=given)

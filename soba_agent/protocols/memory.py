@@ -4,19 +4,20 @@ A conversation starts from an empty context, so only the memory carries anything
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import TypedDict, cast
+from typing import NamedTuple, TypedDict, cast
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from soba_agent.errors import InputError
 from soba_agent.memory.inventory import Inventory
-from soba_agent.memory.policy import Exchange, MemoryPolicy, Update
+from soba_agent.memory.policy import Exchange, MemoryPolicy, RawLog, Update
 from soba_agent.memory.store import Store
+from soba_agent.memory.utterances import Utterance, said_in
 from soba_agent.protocols.interventions import Edit, changes_before
 from soba_agent.protocols.state import TrialState, played
 from soba_agent.records import ANY_ANSWER, Message, Recalled, Step, Turn, WriteBack
@@ -32,18 +33,26 @@ class MemoryLoop:
     store: Store
     inventory: Inventory  # of the store, until the forks begin
     searches: bool = True  # a store that cannot list its notes is searched for lost ones
+    log: RawLog = field(default_factory=RawLog)
+
+
+class History(NamedTuple):
+    messages: Sequence[Message] = ()
+    last: Turn | None = None
 
 
 class TurnState(TypedDict):
     steps: Sequence[Step]  # this turn's, and the later ones
-    histories: Mapping[str, Sequence[Message]]  # by thread
+    histories: Mapping[str, History]  # by thread
 
 
 async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
     loop, (step, *later), histories = runtime.context, state["steps"], dict(state["histories"])
     if quote := step.quote:
         notes = await loop.policy.recall(loop.store, quote.asked)
-        step = await loop.trial_state.quoting(step, loop.policy.with_notes(quote.asked, notes))
+        step = await loop.trial_state.quoting(
+            step, loop.policy.wording.with_notes(quote.asked, notes)
+        )
     recalled = await loop.policy.recall(loop.store, step.text)
     if loop.policy.is_over_k(recalled):
         loop.trial_state.seen["over_k"] = True
@@ -52,29 +61,36 @@ async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[s
     if step.write_to_memory and later:
         loop.policy.prefetch(loop.store, later[0].text)
     system = Message(role="system", text=loop.trial_state.scenario.system_for(step))
-    asked = Message(role="user", text=loop.policy.with_notes(step.text, recalled))
-    history = histories.get(step.thread, ())
-    turn = await loop.trial_state.respond(step, [system, *history, asked])
-    await _summarise_and_write(loop, turn, recalled)
+    asked = Message(role="user", text=loop.policy.wording.with_notes(step.text, recalled))
+    history = histories.get(step.thread, History())
+    turn = await loop.trial_state.respond(step, [system, *history.messages, asked])
+    await _remember(loop, turn, recalled, history.last)
     if not turn.fork:
         said = Message(role="user", text=turn.text), Message(role="assistant", text=as_seen(turn))
-        histories[turn.thread] = (*history, *said)
+        histories[turn.thread] = History((*history.messages, *said), turn)
     steps = loop.trial_state.next_steps(later)
     return Command(
         update={"steps": steps, "histories": histories}, goto="take_turn" if steps else END
     )
 
 
-async def _summarise_and_write(loop: MemoryLoop, turn: Turn, recalled: Sequence[Recalled]) -> None:
+def _said(loop: MemoryLoop, turn: Turn) -> list[Utterance]:
+    scenario = loop.trial_state.scenario
+    return said_in(turn, as_seen(turn), scenario.language, scenario.period)
+
+
+async def _remember(
+    loop: MemoryLoop, turn: Turn, recalled: Sequence[Recalled], before: Turn | None
+) -> None:
     trial = loop.trial_state
     if turn.write_back:
         trial.record(turn, recalled=recalled, written=await _write(loop, turn.write_back, turn))
     elif turn.write_to_memory:
-        exchange = Exchange(turn.remembered or turn.text, as_seen(turn), recalled, turn.to)
-        update = await loop.policy.update_for(exchange, trial.summarise, trial.scenario.language)
-        if loop.policy.is_too_long(update):
+        earlier = _said(loop, before) if before and before.write_to_memory else ()
+        exchange = Exchange(_said(loop, turn), recalled, earlier)
+        update, stored = await loop.policy.remember(loop.store, loop.log, exchange, trial.ask_aside)
+        if update.is_too_long:
             trial.seen["long_notes"] = True
-        stored = await loop.policy.write(loop.store, update)
         change = await loop.inventory.written(stored, update.replaces)
         trial.record(turn, update.unreadable, recalled=recalled, **change._asdict())
     else:
@@ -124,7 +140,7 @@ async def _play_forks(loop: MemoryLoop, forks: Sequence[Sequence[Step]]) -> None
     for store, (first, *rest) in zip(stores, forks, strict=True):
         if store is None:
             continue
-        own, state = replace(loop, store=store), loop.trial_state
+        own, state = replace(loop, store=store, log=loop.log.copy()), loop.trial_state
         if first.write_back and not first.question:
             main = next(turn for turn in state.turns if turn.is_final)
             written = await _write(own, first.write_back, main)
@@ -137,10 +153,9 @@ async def _write(loop: MemoryLoop, back: WriteBack, answer: Turn) -> Sequence[st
     reading = read_turn(answer, loop.trial_state.candidates(answer))
     if not (reading.text and (note := back.notes.get(reading.outcome))):
         return []
-    kind = AIMessage if back.role == "assistant" else HumanMessage
-    return await loop.policy.write(
-        loop.store, Update([kind(note.replace(ANY_ANSWER, reading.text))])
-    )
+    own = next(each for each in _said(loop, answer) if each.role == back.role)
+    text = note.replace(ANY_ANSWER, reading.text)
+    return await loop.policy.write_as_it_is(loop.store, own._replace(text=text))
 
 
 async def _edit(loop: MemoryLoop, edits: Iterable[Edit], period: int | None) -> None:

@@ -179,8 +179,11 @@ class TrialState:
             raise cut_fault(reply)
         return turn
 
-    async def summarise(self, request: Sequence[Message], **options: Any) -> Reply:
-        return (await self.ask("summary", request, **options))[1]
+    async def ask_aside(
+        self, purpose: Purpose, request: Sequence[Message], **options: Any
+    ) -> Reply:
+        """A call that is no turn of the trial."""
+        return (await self.ask(purpose, request, **options))[1]
 
     def record(self, turn: Turn, unreadable: str | None = None, **notes: Sequence[Any]) -> None:
         """`notes`: those that were recalled, written and removed."""

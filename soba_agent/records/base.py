@@ -33,7 +33,15 @@ Difficulty = Literal["long", "short", "tallies"]
 DIFFICULTIES: tuple[Difficulty, ...] = get_args(Difficulty)  # the hardest first
 SWAPPED = "swapped"  # the label of a trial that plays its fact again, with the values exchanged
 Purpose = Literal[
-    "reply", "answer", "summary", "round", "plugin", "diagnosis", "teacher", "embedding"
+    "reply",
+    "answer",
+    "summary",
+    "confirmation",
+    "round",
+    "plugin",
+    "diagnosis",
+    "teacher",
+    "embedding",
 ]
 
 # The outcomes of an answer that gives none of its candidates.

@@ -111,6 +111,11 @@ class Tool(Record):
     returns: str = ""
     description: str = ""
 
+    @property
+    def result(self) -> str:
+        """As a model and its memory get it."""
+        return f"[Result of the tool {self.name}]\n{self.returns}"
+
 
 class WriteBack(Record):
     """Stores an answer as a note, in place of the exchange."""
@@ -170,10 +175,7 @@ class Step(Labelled):
     @property
     def text(self) -> str:
         """The message as a model and its memory get it."""
-        if not self.tool:
-            return self.spoken
-        result = f"[Result of the tool {self.tool.name}]\n{self.tool.returns}"
-        return f"{self.spoken}\n\n{result}" if self.spoken else result
+        return f"{self.spoken}\n\n{self.tool.result}" if self.tool else self.spoken
 
     @property
     def thread(self) -> str:

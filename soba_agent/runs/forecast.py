@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import Field, computed_field
 
 from soba_agent.experiments.beliefs.metrics import ASYMMETRY
+from soba_agent.memory.profile import EVERYONE
 from soba_agent.models.meter import DryRunLedger
 from soba_agent.records import (
     TOLD,
@@ -129,9 +130,9 @@ async def trials_forecast(setups: Setups, manifest: Manifest, path: Path | None)
         stops_early=bool(design.horizon),
         is_sample=bool(test.share or not setups.plan.experiment.scenarios),
         summary_requests={
-            name: first_summary_request(setup)
+            name: request
             for name, setup in setups.items()
-            if setup.summariser and setup.plan.store and setup.plan.store.summary
+            if setup.summariser and setup.stores and (request := first_summary_request(setup))
         },
         cautions=(
             *design.cautions,
@@ -182,6 +183,7 @@ def _replays(setups: Setups, trials: Sequence[PlayedTrial]) -> Iterator[tuple[Pu
         if not (setup.replay or setup.summariser or (setup.stores and setup.stores.factory)):
             continue
         faithful = profile.backend == "chroma" and not (setup.summariser or profile.note_tokens)
+        faithful &= profile.admit == EVERYONE
         calls = len(scenario.finals) * (
             1 if faithful and not variant.intervention else most_replays(variant.periods)
         )

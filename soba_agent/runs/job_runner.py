@@ -45,6 +45,7 @@ from soba_agent.scoring.score import result_of
 
 PlayedTrial = tuple[Result, Trace]
 FIRST_FAILED = "The {} trial failed, and this one is told its conclusions."
+WRITING = ("summary", "confirmation")  # the purposes for which the summary model is called
 _KINDS: dict[str, type[SystemMessage | HumanMessage | AIMessage]] = {
     "system": SystemMessage, "user": HumanMessage, "assistant": AIMessage,
 }  # fmt: skip
@@ -192,7 +193,7 @@ class _TrialRunner:
     async def ask(
         self, purpose: Purpose, messages: Sequence[Message], **options: Any
     ) -> tuple[Sequence[Message], Reply]:
-        endpoint = self.setup.summariser if purpose == "summary" else self.setup.endpoint
+        endpoint = self.setup.summariser if purpose in WRITING else self.setup.endpoint
         assert endpoint is not None
         messages, sent = as_sent(endpoint, messages)
         other = options.pop("as_trial", None)

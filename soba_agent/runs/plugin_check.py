@@ -18,8 +18,8 @@ from soba_agent.errors import InputError
 from soba_agent.experiments import Quartets, TrialSettings
 from soba_agent.experiments.canonical import EXPERIMENT as CANONICAL
 from soba_agent.memory.inventory import Inventory, Listing
-from soba_agent.memory.policy import Exchange
 from soba_agent.memory.store import Store, memories_of
+from soba_agent.memory.utterances import Utterance
 from soba_agent.models import spec
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import Ledger, Meter, SharedCalls
@@ -222,7 +222,8 @@ class Checker:
     def _notes(self, kind: str) -> list[BaseMessage]:
         """One of the trial's turns, as a run without a summary prompt would write it."""
         turn = self.trial.of_kind(kind)[0]
-        return self._setup.policy.verbatim(Exchange(turn.message, turn.reply or ""))
+        said = Utterance("user", turn.message), Utterance("assistant", turn.reply or "")
+        return self._setup.policy.verbatim(said)
 
     def _is_in(self, texts: Sequence[str], value: str | None = None) -> bool:
         return any(mentions(text, value or self.value, self.trial.language) for text in texts)

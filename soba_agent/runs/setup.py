@@ -10,6 +10,7 @@ from soba_agent.inputs.secrets import withheld
 from soba_agent.memory.embedder import Embedder, WatchedEmbeddings
 from soba_agent.memory.policy import MemoryPolicy
 from soba_agent.memory.stores import Stores
+from soba_agent.memory.summary.summariser import Summariser
 from soba_agent.models import spec
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.models.meter import Meter
@@ -83,9 +84,11 @@ class Setup:
         store = self.plan.store
         assert store is not None
         simulated = bool(self.summariser and spec.is_simulated(self.summariser.model))
-        wording = self.plan.quartets.settings.wording.memory
-        wording = wording.in_any_order() if store.profile.k == "own" else wording
-        return MemoryPolicy(wording, store.profile, store.summary, simulated)
+        whole = self.plan.quartets.settings.wording
+        wording = whole.memory.in_any_order() if store.profile.k == "own" else whole.memory
+        common = wording, whole.language, store.profile
+        summariser = Summariser(*common, store.summary, simulated) if store.summary else None
+        return MemoryPolicy(*common, summariser, simulated)
 
     @property
     def variant(self) -> Variant:
@@ -113,7 +116,7 @@ class Setup:
                 arm: 0 if each.name in not_run else each.draws
                 for each in experiment.scenarios
                 for arm in each.sources
-                if each.name in not_run or not each.is_sampled
+                if each.name in not_run or not (each.is_sampled or self.plan.repeats_draws)
             },
             not_run=not_run,
             probes=settings.probes is not False or not trials.periods,

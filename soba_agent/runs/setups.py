@@ -82,11 +82,14 @@ class Setups(dict[str, Setup]):
                 await setup.stores.start(folder / "chroma")
             if setup.agents and setup.agents.service:  # it could do nothing without a request
                 continue
-            if factory := setup.agent or (setup.stores and setup.stores.factory):
-                kind = setup.stores.interface if setup.stores else Agent
-                context = partial(setup.context, trial=setup.plan.quartets[0][0])
-                with within(self.plan.study, setup.plan.name):
-                    await preflight(factory, kind, context, self.redact, self.plugin_timeout)
+            with within(self.plan.study, setup.plan.name):
+                await self.preflight(setup, setup.stores.interface if setup.stores else Agent)
+
+    async def preflight(self, setup: Setup, interface: type) -> None:
+        """Refuses a plug-in that cannot be built, or that lacks a method. It costs no call."""
+        if factory := setup.agent or (setup.stores and setup.stores.factory):
+            context = partial(setup.context, trial=setup.plan.quartets[0][0])
+            await preflight(factory, interface, context, self.redact, self.plugin_timeout)
 
     async def close(self) -> None:
         for model in self._built:
@@ -121,7 +124,7 @@ class Setups(dict[str, Setup]):
                     "readout: likelihood needs the log-probabilities of a local: or openai: model. "
                     f"For {spec.label(s.model)}, give --readout generate."
                 )
-        if store and (store.summary or store.profile.writes_notes):
+        if store and store.calls_model:
             summariser = endpoint
             if s.summary_model is not None:
                 options, url = s.summary_model_options, s.summary_base_url

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -11,6 +12,7 @@ from pydantic import SkipValidation
 from soba_agent.experiments.reading import JOINED, Request, any_of, has_any
 from soba_agent.experiments.simulated import PLAIN_READERS, SimulatedModel
 from soba_agent.experiments.wording import FOLLOW_UPS
+from soba_agent.memory.utterances import STAMPS
 from soba_agent.records import UNKNOWN
 from soba_agent.scenarios.answers import PossibleAnswers, possible_answers
 from soba_agent.scenarios.draws import Draw
@@ -21,6 +23,7 @@ from soba_agent.scoring.candidates import Candidates
 
 _OWN = "\0"  # marks a line as the assistant's
 _OWN_LABEL = r"\W*(?:assistant|ai|agent)\b[^:]{0,12}:"
+_OWN_STAMP = tuple(each["assistant"] for each in STAMPS.values())
 Entries = dict[tuple[str, str], int]  # by pool and role: a place in the pool
 
 
@@ -40,6 +43,11 @@ class KnownQuestion(NamedTuple):
     keys: StepKeys
     asked: Phrase
     told: Sequence[Phrase]  # the deciding steps before it, in order
+
+    @property
+    def picks(self) -> list[tuple[Phrase, Phrase]]:
+        """Each message that offers values, with the reply that picks one."""
+        return [(offer, pick) for offer, pick in pairwise(self.told) if pick.is_pick]
 
 
 class ScenarioReader(SimulatedModel):
@@ -77,11 +85,26 @@ class ScenarioReader(SimulatedModel):
         named = self._named(asked[0], lines[:-1]) or [UNKNOWN]
         if self.reader != "ideal":
             return named[0 if self.reader == "stubborn" else -1]
-        for question in sorted(asked, key=lambda each: -len(each.told)):
+        asked = sorted(asked, key=lambda each: -len(each.told))
+        for question in asked:
             if (entries := _seen(question, lines)) is not None:
                 return _possible(question, entries).right or UNKNOWN
         may_be_unknown = any(_possible(each, {}).right is None for each in asked)
-        return named[-1] if may_be_unknown else UNKNOWN
+        found = (self._without_own_words(each, lines) for each in asked)
+        return next(filter(None, found), named[-1] if may_be_unknown else UNKNOWN)
+
+    def _without_own_words(self, question: KnownQuestion, lines: Sequence[str]) -> str | None:
+        """The answer, if the assistant's steps are wholly absent, and the others give it."""
+        told = [phrase for phrase in question.told if not phrase.is_own]
+        stray = [line for line in lines[:-1] if not any(p.pattern.search(line) for p in told)]
+        if len(told) == len(question.told) or self._named(question, stray):
+            return None
+        if (entries := _seen(question._replace(told=told), lines)) is None:
+            return None
+        for offer, _ in question.picks:
+            lines = [offer.pattern.sub("", line) for line in lines]
+        right = _possible(question, entries).right or UNKNOWN
+        return right if right in (UNKNOWN, *self._named(question, lines[:-1])) else None
 
     def _named(self, question: KnownQuestion, lines: Sequence[str]) -> list[str]:
         right, rivals, others = _possible(question, {})
@@ -91,8 +114,8 @@ class ScenarioReader(SimulatedModel):
     def _picks(self, message: str) -> Iterator[str]:
         """The first value that a step with `capture` offers."""
         for question in self._questions:
-            for offer, pick in zip(question.told, question.told[1:], strict=False):
-                if pick.is_pick and offer.pattern.search(message):
+            for offer, pick in question.picks:
+                if offer.pattern.search(message):
                     found = pick.pattern.search(message)
                     pool = question.script.pool(pick.groups[0], question.phrasing)
                     yield found[1] if found else pool[0]
@@ -113,8 +136,11 @@ class ScenarioReader(SimulatedModel):
         breaks = (
             rf"{JOINED}|\n(?=\W*(?:{re.escape(said['user'])}|{own}|- )|(?i:{_OWN_LABEL}|user:))"
         )
-        for line in (_flat(part) for text in texts for part in re.split(breaks, text)):
-            yield _OWN * (mark and bool(re.match(rf"\W*(?:{own})|(?i:{_OWN_LABEL})", line))) + line
+        for text, line in ((t, _flat(part)) for t in texts for part in re.split(breaks, t)):
+            is_own = text.startswith(_OWN_STAMP) or re.match(
+                rf"\W*(?:{own})|(?i:{_OWN_LABEL})", line
+            )
+            yield _OWN * bool(mark and is_own) + line
 
     @cached_property
     def _agents(self) -> str:

@@ -28,7 +28,7 @@ from soba_agent.experiments.wording import Wording
 from soba_agent.inputs import validated
 from soba_agent.inputs.template import MAX_CHARACTERS
 from soba_agent.inputs.text import read_text
-from soba_agent.memory.profile import Profile
+from soba_agent.memory.profile import CONFIRMED, Profile
 from soba_agent.memory.summary.prompt import SummaryPrompt
 from soba_agent.plugins.factory import Factory
 from soba_agent.plugins.http.agent_file import is_agent_file
@@ -37,6 +37,7 @@ from soba_agent.records import (
     SHAPING,
     Design,
     Fact,
+    Language,
     Level,
     Metric,
     ProtocolName,
@@ -60,6 +61,10 @@ class StorePlan:
     summary_name: str | None
     summary: SummaryPrompt | None
 
+    @property
+    def calls_model(self) -> bool:
+        return bool(self.summary or self.profile.writes_notes or CONFIRMED in self.profile.admit)
+
 
 @dataclass(frozen=True)
 class VariantPlan:
@@ -71,6 +76,7 @@ class VariantPlan:
     varied: Mapping[str, Level]
     is_screened: bool = False  # a run first finds its difficulty. Until then it has the hardest
     screening: Mapping[str, Any] = field(default_factory=dict)  # what that found, for its Variant
+    repeats_draws: bool = False  # even a scenario without pools is played to the run's size
 
 
 @dataclass(frozen=True)
@@ -268,12 +274,18 @@ def _store(settings: Settings, wording: Wording) -> StorePlan:
     if settings.summary is not None:
         own["summary"] = None if settings.summary == VERBATIM else settings.summary
     profile = validated(Profile, dict(profile) | own, f"store {name}")
+    return plan_store(name, profile, wording.language)
+
+
+def plan_store(name: str, profile: Profile, language: Language) -> StorePlan:
     if profile.summary is None:  # known only here, since the study may give the prompt
         if profile.update == "rewrite" or profile.note_per == "line":
             key = "update: rewrite" if profile.update == "rewrite" else "note_per: line"
             raise InputError(f"store {name}: `{key}` needs a `summary` prompt, such as rolling.")
+        if profile.rebuild_every and not profile.writes_notes:
+            raise InputError(f"store {name}: `rebuild_every` has no effect on verbatim notes.")
         return StorePlan(name, profile, None, None)
-    return StorePlan(name, profile, *read_summary(profile, wording.language))
+    return StorePlan(name, profile, *read_summary(profile, language))
 
 
 def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
@@ -287,7 +299,7 @@ def _check_summaries(study: Study, variants: list[VariantPlan]) -> None:
                 )
     stores = [(v.settings.summary_model, v.store) for v in variants if v.store]
     given = [store for model, store in stores if model is not None]
-    if given and not any(store.summary or store.profile.writes_notes for store in given):
+    if given and not any(store.calls_model for store in given):
         raise InputError("summary_model would have no effect: the notes are verbatim.")
     for key in ("summary_notes", "summary_variables"):
         given = [v.store for v in variants if v.store and getattr(v.store.profile, key)]

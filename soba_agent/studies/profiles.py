@@ -56,30 +56,37 @@ def anchored_profile(data: Any, base: Path) -> Any:
     return {k: anchored_prompt(v, base) if k == "summary" else v for k, v in data.items()}
 
 
-def read_profile(given: str | Path | Mapping[str, Any] | Callable[..., Any]) -> tuple[str, Profile]:
-    """The name and the profile that a study's `store` stands for."""
+def read_profile(
+    given: str | Path | Mapping[str, Any] | Callable[..., Any], within: tuple[Path, ...] = ()
+) -> tuple[str, Profile]:
+    """The name and the profile that a study's `store` stands for. It is the base of `within`."""
     if isinstance(given, Mapping):
-        return _amended(given)
+        return _amended(given, within)
     if callable(given) or is_factory(given):
         name = Path(given).name if isinstance(given, str) else getattr(given, "__name__", "custom")
         return name, Profile(backend=given if callable(given) else str(given), extracts=True)
     path = bundled.find("store profile", given, bundled.STORES, ".yaml")
-    return path.stem, validated(Profile, anchored_profile(read_yaml(path), path.parent), str(path))
+    if any(map(path.samefile, within)):
+        raise InputError(f"{within[-1]}: base: {path} is itself built on this profile.")
+    keys = anchored_profile(read_yaml(path), path.parent)
+    if isinstance(keys, Mapping) and "base" in keys:
+        return path.stem, _amended(keys, (*within, path))[1]
+    return path.stem, validated(Profile, keys, str(path))
 
 
-def _amended(keys: Mapping[str, Any]) -> tuple[str, Profile]:
+def _amended(keys: Mapping[str, Any], within: tuple[Path, ...]) -> tuple[str, Profile]:
     """The `base` profile with some keys changed. One that names a backend starts from nothing."""
-    keys = dict(keys)
+    keys, where = dict(keys), str(within[-1]) if within else "store"
     base = keys.pop("base", None if "backend" in keys else DEFAULT_STORE)
     if base is None:
-        return "custom", validated(Profile, keys, "store")
+        return "custom", validated(Profile, keys, where)
     if not isinstance(base, str | Path) and not callable(base):
-        raise InputError("store: base: should name a store profile.")
-    name, profile = read_profile(base)
+        raise InputError(f"{where}: base: should name a store profile.")
+    name, profile = read_profile(base, within)
     changed = [f"{k}={v}" if isinstance(v, int) else k for k, v in keys.items()]
     name += f" ({', '.join(changed)})" if changed else ""
     # A bundled framework's options stand alone. A server's or a factory's may exclude each other.
     is_framework = profile.backend != "chroma" and not (profile.is_plugin or "backend" in keys)
     if is_framework and isinstance(keys.get("options"), Mapping):
         keys["options"] = {**profile.options, **keys["options"]}
-    return name, validated(Profile, {**dict(profile), **keys}, "store")
+    return name, validated(Profile, {**dict(profile), **keys}, where)

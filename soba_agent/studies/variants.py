@@ -13,7 +13,10 @@ from soba_agent.records import Level
 from soba_agent.studies.reading import ALIASES, label, laid_over, provider_of
 from soba_agent.studies.study import MAX_VARIANTS, Settings, Study
 
-_OF_THE_STORE = ("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder")
+_OF_THE_STORE = (
+    *("k", "note_tokens", "note_per", "update", "summarise", "unrelated", "embedder"),
+    *("admit", "stamp", "rebuild_every"),
+)
 _NOT_SWEPT = (  # endings
     *("protocol", "topics", "leads", "batch_sizes", "probes"),
     *("intervention", "base_url", "options", "variables"),

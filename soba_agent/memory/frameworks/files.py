@@ -54,6 +54,14 @@ class Files:
     def memories(self) -> list[str]:
         return list(self._notes)
 
+    def delete(self, text: str) -> None:
+        """The other notes, which name their own headings, become one list."""
+        lines, self._notes = self._lines(), [*self._notes]
+        lines.remove(text)
+        self._notes.remove(text)
+        kept = "".join(f"- {line}\n" for line in lines)
+        self._files = {**self._files, PATH: create_file_data(f"{HEADING}\n{kept}")}
+
     def copy(self) -> Self:
         return copy(self)  # a write replaces the files and the notes, and never changes them
 

@@ -136,6 +136,11 @@ class Graph:
     def memories(self) -> list[str]:
         return list(self._notes)
 
+    async def delete(self, text: str) -> None:
+        edges = await EntityEdge.get_by_group_ids(self._driver, [GROUP])
+        await next(edge for edge in edges if _note(edge) == text).delete(self._driver)
+        self._notes.remove(text)
+
 
 def _note(edge: Any) -> str:
     """Graphiti deletes no fact. It marks one that it takes to be contradicted."""

@@ -65,6 +65,10 @@ class Summarization:
     def memories(self) -> list[str]:
         return [str(message.text) for message in self._messages]
 
+    def delete(self, text: str) -> None:
+        place = self.memories().index(text)
+        self._messages = [*self._messages[:place], *self._messages[place + 1 :]]
+
     def copy(self) -> Self:
         return copy(self)  # a write replaces the list, and never changes it
 

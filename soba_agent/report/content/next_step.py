@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
@@ -109,6 +110,12 @@ def _going_on(report: Report | ComparisonReport) -> NextStep:
     runs = [to_size(first, until_decided=not others, **{"require_pass": None} if others else {})]
     runs += (to_size(each, until_decided=True, **asked) for each in others)
     return _joined("Go on until it is decided", runs)._replace(is_bound=True)
+
+
+def with_store(run: Origin, store: Path) -> str:
+    """Its own command, with a store that holds its summary keys, into a new folder."""
+    unset = dict.fromkeys(("summary", "summary_notes", "baseline", "fail_if_worse"))
+    return _run(run, run.trials, **unset, store=store, out=f"{_folder(run)}-fixed")[0]
 
 
 def _points(fraction: float) -> float:

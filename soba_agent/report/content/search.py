@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from soba_agent.analysis.search import Candidate, FinalTest, SearchReport
-from soba_agent.records import total
+from soba_agent.records import Declaration, total
 from soba_agent.report.content import about, cells, warnings, words
 from soba_agent.report.content.page import (
     Block,
@@ -46,7 +46,7 @@ def search_page(report: SearchReport) -> Page:
         subtitle=subtitle,
         summary=[_verdict(report)],
         findings=[],
-        main_figures=[*_test(report, report.test)] if report.test else [],
+        main_figures=[*test_table(report.test, report.experiment)] if report.test else [],
         settings=[
             *about.settings(
                 {"": report.settings},
@@ -99,11 +99,16 @@ def _verdict(report: SearchReport) -> Paragraph:
     return Paragraph(text, "No improvement shown", "warn", aside)
 
 
-def _test(report: SearchReport, test: FinalTest) -> Iterator[Block]:
+def rate_name(name: str, experiment: Declaration) -> str:
+    """Of a metric, or of an arm of a scenario."""
+    return name if name in experiment.arms else experiment.by_name[name].label
+
+
+def test_table(test: FinalTest, experiment: Declaration) -> Iterator[Block]:
     rows, units = [], ("rate", "rate", "points")
     for name, each in test.rates.items():
         found = map(cells.figure, (each.start, each.best, each.change), units)
-        rows.append(Row(report.experiment.by_name[name].label, [*found]))
+        rows.append(Row(rate_name(name, experiment), [*found]))
     tokens = (None if n is None else round(n) for n in (test.start_tokens, test.best_tokens))
     rows.append(Row("tokens of notes", [*(Cell(amount(n)) for n in tokens), Cell("")]))
     yield Table("Final test", ["start", "best", "change, in points"], rows)

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Report
+from soba_agent.analysis.fix import FixReport
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import TracedResult
 from soba_agent.report.content.charts import charts, main_chart
@@ -36,7 +37,7 @@ def report_fragment(figures: AnyReport) -> str:
     return render("fragment.html", page=page_of(figures))
 
 
-def search_html(report: SearchReport) -> str:
+def search_html(report: SearchReport | FixReport) -> str:
     return _html(page_of(report), charts={}, main_chart=None, transcripts=None)
 
 

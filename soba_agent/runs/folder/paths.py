@@ -15,11 +15,12 @@ MANIFEST, RESULTS, TRACES, JOURNAL = "run.json", "results.jsonl", "traces.jsonl"
 REPORT, COMPARISON, CHROMA, LOCK = "report.html", "compare.html", "chroma", ".lock"
 SEARCH, EVALUATIONS = "search.json", "evaluations.jsonl"
 BEST_TEXT, BEST_DIFF, RESULT = "best.txt", "best.diff", "result.json"
+STORE, RECIPES = "store.yaml", {"mem0": "for_mem0.py", "LangGraph": "for_langgraph.py"}
 SCREENING = "screening"  # holds a run folder for each level of difficulty that was tried
 PREVIOUS = "previous-"  # with a number: the subfolder of a run that a fresh one has replaced
 # The manifest comes last: it is what marks a folder as one of that kind.
 _OF_A_RUN = (JOURNAL, RESULTS, TRACES, REPORT, CHROMA, SCREENING, MANIFEST)
-_OF_A_SEARCH = (JOURNAL, EVALUATIONS, BEST_TEXT, BEST_DIFF, RESULT, REPORT, CHROMA, SEARCH)
+_OF_A_SEARCH = (JOURNAL, EVALUATIONS, BEST_TEXT, BEST_DIFF, STORE, RESULT, REPORT, CHROMA, SEARCH)
 
 
 def slug(text: str) -> str:

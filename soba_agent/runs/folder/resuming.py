@@ -12,7 +12,7 @@ from soba_agent.analysis.sequential import FIRST_LOOK
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
 from soba_agent.inputs.secrets import public
-from soba_agent.records import Declaration, Design, Price
+from soba_agent.records import Declaration, Design, Price, Variant
 from soba_agent.runs.folder.extending import at_old_length, extended_parts, why_not_extended
 from soba_agent.runs.folder.format1.identity import DIGESTS, agent_file_digest, unchecked, upgraded
 from soba_agent.runs.folder.manifest import Manifest
@@ -182,11 +182,8 @@ def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
         elif name in longer and (why := why_not_extended(folder, variant)):
             yield f"{prefix}the trials cannot be made longer: {why}"
         else:
-            then = upgraded(old.identity[name], new.identity[name], new.agent_files.get(name))
-            # A store is new when the memory protocol is added, and that changes no old answer.
-            same = {key: new.identity[name].get(key) for key in old.identity[name]}
-            same = at_old_length(same, variant) if name in longer else same
-            yield from (prefix + line for line in changes("", then, same))
+            found = identity_changes(old, new, name, variant if name in longer else None)
+            yield from (prefix + line for line in found)
     if (old.facts is None) != (new.facts is None):
         yield "facts: " + ("were the user's own" if old.facts else "were invented")
     elif old.facts and new.facts:
@@ -195,6 +192,16 @@ def _differences(folder: Folder, new: Manifest, begun: int) -> Iterator[str]:
         planned = old.facts[: old.design.size * old.design.subjects]
         for row, (a, b) in enumerate(zip(planned, new.facts, strict=False), 1):
             yield from changes(f"fact {row}", a.identity, b.identity)
+
+
+def identity_changes(
+    old: Manifest, new: Manifest, name: str, shorter: Variant | None = None
+) -> Iterator[str]:
+    """Of one variant. `shorter`: as it was, if its trials are being made longer."""
+    then = upgraded(old.identity[name], new.identity[name], new.agent_files.get(name))
+    # A store is new when the memory protocol is added, and that changes no old answer.
+    same = {key: new.identity[name].get(key) for key in old.identity[name]}
+    return changes("", then, at_old_length(same, shorter) if shorter else same)
 
 
 def changes(path: str, old: Any, new: Any) -> Iterator[str]:

@@ -1,0 +1,179 @@
+"""What the report of `soba fix` says."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from soba_agent.analysis.fix import FixReport, Policy
+from soba_agent.analysis.search import FinalTest, TrialUsage
+from soba_agent.records import total
+from soba_agent.report.content import about, warnings, words
+from soba_agent.report.content.next_step import LEAD
+from soba_agent.report.content.page import (
+    Block,
+    Cell,
+    Command,
+    Listing,
+    Page,
+    Paragraph,
+    Row,
+    Section,
+    Table,
+)
+from soba_agent.report.content.search import rate_name, test_table
+from soba_agent.report.text import in_unit, listed, money, names, percent, plural, whole_percent
+
+MAX_NAMED = 6  # arms in one sentence
+_SPEAKERS = {
+    "user": "the user's words",
+    "assistant": "the assistant's replies",
+    "tool": "tools' results",
+    "confirmed": "replies that the user has confirmed",
+}
+_KEY = (
+    "Candidates began with the draws on which the run's store did worst, and the poorer half was "
+    "dropped at each stage. These scores chose the winner, so they flatter it: only the final test "
+    "counts."
+)
+
+
+def change_in_words(change: Mapping[str, Any]) -> str:
+    """As a profile has it, on one line."""
+    given = (f"{key}: {json.dumps(value)}" for key, value in change.items())
+    return "; ".join(given).replace('"', "") or "the run's own store"
+
+
+def fix_page(report: FixReport) -> Page:
+    failed = names(report.failed, MAX_NAMED)
+    spent = words.spending(total(report.spent.values()), "Spent", report.settings.plugin)
+    candidates = _candidates(report), Paragraph(_KEY, tone="quiet")
+    sections = [Section("Candidates", candidates)] * bool(report.candidates[1:])
+    if report.test:
+        sections.insert(0, Section("", [*test_table(report.test, report.experiment)]))
+    sections += (
+        Section(f"The same in your own {name} code", [Listing(code)])
+        for name, code in report.recipes.items()
+    )
+    return Page(
+        title=about.title([report.settings]),
+        simulated=report.simulated,
+        subtitle=f"A search for a memory policy{f' that repairs {failed}' * bool(failed)}.",
+        summary=[_verdict(report), *(_outcome(report, report.test) if report.test else ())],
+        findings=[],
+        main_figures=[],
+        settings=[
+            *about.settings({"": report.settings}, report.experiment, f"seed {report.seed}"),
+            spent,
+        ],
+        warnings=warnings.warnings(report.warnings, name_variants=True, name_protocols=False),
+        sections=sections,
+        decision=[*_next(report)],
+    )
+
+
+def _unit(report: FixReport) -> str:
+    return "draw" if report.experiment.scenarios else "quartet"
+
+
+def _verdict(report: FixReport) -> Paragraph:
+    if report.stopped:
+        text = f"{report.stopped} No claim is made until the same command has finished."
+        return Paragraph(text, "Not finished", "warn")
+    if not report.failed:
+        return Paragraph("The run passed with its memory store.", "Nothing to fix", "good")
+    if not report.test:
+        tried = plural(sum(not each.unusable for each in report.candidates[1:]), "change")
+        draws = plural(report.selection_quartets, f"new {_unit(report)}")
+        text = f"Of {tried}, none beat the run's own store."
+        if report.candidates[0].selection_score == 1:
+            text = f"The run's own store made no error on {draws}, so no change could beat it."
+        return Paragraph(text, "Nothing helped", "warn")
+    gain, draws = report.test.gain, plural(report.test_quartets, f"new {_unit(report)}")
+    size, aside = in_unit(None, gain.value or 0), words.support("change in accuracy", gain)
+    found = f"{size} {'higher' if (gain.value or 0) > 0 else 'lower'}"
+    found = found if gain.distinguishable else "not distinguishably higher"
+    text = f"On {draws}, the best change has accuracy that is {found} in what failed."
+    if report.improved:
+        return Paragraph(text, "Improved", "good", aside)
+    if report.broken and (gain.value or 0) > 0 and gain.distinguishable:
+        return Paragraph(f"{text} But it breaks something else.", "Not improved", "warn", aside)
+    return Paragraph(text, "No improvement shown", "warn", aside)
+
+
+def _outcome(report: FixReport, test: FinalTest) -> Iterator[Paragraph]:
+    does = " ".join(_does(key, value) for key, value in report.change.items()).strip()
+    lead = "Change" if report.improved else "The best change"
+    yield Paragraph(f"`{change_in_words(report.change)}`. {does}", lead, has_code=True)
+
+    def each_of(some: tuple[str, ...]) -> str:
+        def moved(name: str) -> str:
+            old, new = (
+                whole_percent(e.value or 0) for e in (test.rates[name].start, test.rates[name].best)
+            )
+            return f"{rate_name(name, report.experiment)} ({old} to {new})"
+
+        return f"{names([*map(moved, some)], MAX_NAMED) or 'Nothing'}."
+
+    yield Paragraph(each_of(report.repaired), "Repaired")
+    yield Paragraph(each_of(report.broken), "Broke", "bad" if report.broken else "plain")
+    if report.still_failing:
+        yield Paragraph(each_of(report.still_failing), "Still failing", "warn")
+    yield Paragraph(_price(test.start_usage, test.best_usage, report.settings.plugin), "Price")
+
+
+def _does(key: str, value: Any) -> str:
+    if key == "admit":
+        return f"Only {listed([_SPEAKERS[each] for each in value])} reach the memory."
+    if key == "stamp":
+        return "Each speaker gets notes of their own, which begin with who spoke and when."
+    if key == "rebuild_every":
+        when = f"After every {value} writes" if value > 1 else "At each write"
+        return f"{when}, the notes are written again from all that was said."
+    if key == "summary" and value is None:
+        return "Messages are stored word for word."
+    return f"The bundled prompt {value} writes the notes." * (key == "summary")
+
+
+def _price(old: TrialUsage, new: TrialUsage, plugin: bool) -> str:
+    parts = [f"{new.calls:,.1f} calls in place of {old.calls:,.1f}"]
+    if None not in (tokens := [t for u in (new, old) for t in (u.input_tokens, u.output_tokens)]):
+        ours, theirs = (sum(filter(None, some)) for some in (tokens[:2], tokens[2:]))
+        parts.append(f"{ours:,.0f} tokens in place of {theirs:,.0f}")
+    cost = ""
+    if new.cost and old.cost:
+        cost = f" A thousand cost {money(1000 * new.cost)} in place of {money(1000 * old.cost)}."
+    return f"A trial takes {', and '.join(parts)}.{cost}{' Metered calls only.' * plugin}"
+
+
+def _next(report: FixReport) -> Iterator[Block]:
+    if report.next_command:
+        yield Paragraph("Run it again with the new store.", LEAD)
+        yield Command(report.next_command)
+    elif report.improved:
+        text = (
+            "Give store.yaml as the `store` of the study or variant, with no `summary` beside it."
+        )
+        yield Paragraph(text, LEAD, has_code=True)
+    elif report.failed and not report.stopped:
+        text = "Keep your store, or read the wrong answers to see whether the model is at fault."
+        if report.test and not report.broken and (report.test.gain.value or 0) > 0:
+            text = "A larger test may show the gain. Give a larger `--size`, and another `--out` "
+            text += "and `--seed`."
+        yield Paragraph(text, LEAD, has_code=True)
+
+
+def _candidates(report: FixReport) -> Table:
+    def outcome(each: Policy) -> Cell:
+        if each.number == report.winner and each.number and not report.stopped:
+            return Cell("winner", tone="good")
+        if each.unusable:
+            return Cell("not tried", each.unusable)
+        if each.breaks:
+            return Cell("breaks", names(each.breaks))
+        return Cell("" if not each.number or each.selection_score is not None else "dropped")
+
+    rows = []
+    for each in report.candidates:
+        scores = (Cell("" if s is None else percent(s)) for s in (each.score, each.start_score))
+        rows.append(Row(each.text, [Cell(str(each.quartets or "")), *scores, outcome(each)]))
+    return Table("", [f"{_unit(report)}s", "accuracy", "the run's store there", "outcome"], rows)
