@@ -43,6 +43,7 @@ class ArmCounts(Record):
     no_pick: int  # a reply that was to pick a value did not, so the trial is not scored
     missing: int  # errors, and trials that never ran
     tool_unused: int  # of those that were not right: the agent did not call its tool
+    own_words: int  # of those too: it gave a value that it had itself been the first to say
 
 
 class FailingTrial(Record):
@@ -124,6 +125,7 @@ def _arm(
         no_pick=completed - accuracy.trials,
         missing=planned - completed,
         tool_unused=sum(bool(row["tool_unused"]) for row in failing),
+        own_words=sum(bool(row["own_words"]) for row in failing),
     )
     verdict = _verdict(accuracy, counts, tests if scenario.is_sampled else None)
     is_clear = not scenario.is_sampled or ACCURACY.passes(accuracy.low or 0)
@@ -156,7 +158,7 @@ def _verdict(accuracy: Estimate, counts: ArmCounts, tests: int | None) -> Verdic
 
 def _first_of(own: Grid, answers: Mask) -> list[dict[str, Any]]:
     """Of each trial of one arm that has any."""
-    labels = "id", "outcome", "diagnosis", "exchange", "tool_unused", "right_value"
+    labels = "id", "outcome", "diagnosis", "exchange", "tool_unused", "own_words", "right_value"
     by_trial = np.where(answers, own.places, -1).max(axis=-1).reshape(-1, own.subjects)
     rows = (row[row >= 0][0] for row in by_trial if row.max() >= 0)
     return [{label: own.rows[label][row] for label in labels} for row in rows]

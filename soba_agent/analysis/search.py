@@ -10,7 +10,7 @@ from soba_agent.analysis.gate import paired_errors
 from soba_agent.analysis.intervals import PAIRED, Floats, mean
 from soba_agent.analysis.scenarios import trial_scores
 from soba_agent.analysis.significance import difference
-from soba_agent.analysis.table import Grid
+from soba_agent.analysis.table import Grid, only
 from soba_agent.records import ERROR, Declaration, Estimate, Purpose, Record, Usage, Variant, total
 
 
@@ -33,7 +33,7 @@ class TestedRate(Record):
 
 
 class TrialUsage(Record):
-    """What one trial takes on average, as if it ran alone."""
+    """What one trial takes on average, as if it ran alone. Of those that both sides played."""
 
     calls: float
     input_tokens: float | None
@@ -95,10 +95,10 @@ def final_test(gain: Difference, grids: Sequence[Grid], **more: Any) -> FinalTes
     """`grids` are the start's and the winner's. In an arm, its failed trials are wrong."""
     experiment, pairs = grids[0].experiment, {}
     for name, (best, start, *_) in paired_errors(grids[1], grids[0]).items():
-        is_score = experiment.by_name[name].worse == "lower"
+        is_score, best = experiment.by_name[name].worse == "lower", only(best, ~np.isnan(start))
         pairs[name] = (1 - start, 1 - best) if is_score else (start, best)
     for scenario in experiment.scenarios:
-        for arm in (arm for arm in scenario.sources if arm in grids[0].variant.sources):
+        for arm in (arm for arm in scenario.sources if arm in grids[1].variant.sources):
             old, new = (grid.of_scenario(scenario) for grid in grids)
             failed = new.where({"outcome": ERROR})[:, :: new.subjects, new.arm(arm)]
             pairs[arm] = trial_scores(old, arm), np.where(failed, 0, trial_scores(new, arm))
@@ -106,7 +106,9 @@ def final_test(gain: Difference, grids: Sequence[Grid], **more: Any) -> FinalTes
         name: TestedRate(start=mean(start), best=mean(best), change=mean(best - start, PAIRED))
         for name, (start, best) in pairs.items()
     }
-    usage = {f"{grid.variant.name}_usage": _per_trial(grid) for grid in grids}
+    usage = {
+        f"{grid.variant.name}_usage": _per_trial(grid.among(grids[0].present)) for grid in grids
+    }
     return FinalTest(gain=gain, rates=rates, **usage, **more)
 
 

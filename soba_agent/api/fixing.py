@@ -27,8 +27,10 @@ from soba_agent.optimiser.policies import Change
 from soba_agent.optimiser.store_file import OBJECT, store_file, store_of
 from soba_agent.plugins.interfaces import RewritableMemory
 from soba_agent.report.content import next_step
+from soba_agent.report.recipes import Recipe
 from soba_agent.report.text import plural
-from soba_agent.runs.folder.paths import RECIPES, STORE
+from soba_agent.runs.folder.paths import MANIFEST, RECIPES, STORE
+from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.forecast import Forecast
 from soba_agent.runs.own_settings import stored_arguments
 
@@ -70,7 +72,7 @@ def _variant(run: Run, name: str | None) -> VariantReport:
     refusals = {
         "has only the dialogue protocol, in which no store takes part.": not figures,
         "tested an agent, whose memory SoBA cannot change. Its report has the lines to try in the "
-        f"agent's own code: soba report {run.path}": found.settings.agent,
+        f"agent's own code: soba report {run.path} --details": found.settings.agent,
         "is a control, which has no fault to repair.": found.settings.control,
         "has no verdict to repair. Its report says why, and what to do first.": (
             figures and figures.verdict in ("invalid", "incomplete", "not_run")
@@ -111,7 +113,7 @@ class _Fixer(Searcher[Fix]):
         best = chosen(search.candidates or [Policy(number=0, text="", change={})])
         if best.number and not self._stopped:
             self._say(f"Testing `{best.text}` on {plural(plan.plan.size, f'new {plan.unit}')}.")
-            test = self._test(plan.testing(best.change), path)
+            test = self._tested(best.change, path)
         report = self._report(path, search.candidates, best, test)
         taken, untaken = (best.change, {}) if report.improved else ({}, best.change)
         store = store_of(plan.variant.settings) | taken
@@ -120,6 +122,27 @@ class _Fixer(Searcher[Fix]):
         warnings = *report.warnings, *self._cautions(files[STORE], report)
         done = Fix(path, report.model_copy(update={"warnings": warnings}), test, store)
         return self._write(done, files)
+
+    def _tested(self, change: Change, path: Path) -> Run:
+        """Where the winner does not pass, the start shows whether the change is to blame."""
+        stored = Folder(path / folder.TEST)
+        is_begun = (stored.path / MANIFEST).exists()
+        played = stored.manifest.design.variants[0].sources if is_begun else ()
+        test = self._test(self.plan.testing(change, played), path)
+        start, best = test.report.variants
+        doubted = {
+            each.source(arm)
+            for each in self.plan.plan.experiment.scenarios
+            for arm, its in best.protocols["memory"]
+            .scenarios.get(each.name, {})
+            .get("arms", {})
+            .items()
+            if its.verdict != "pass"
+        }
+        if self._stopped or doubted <= {*start.settings.sources}:
+            return test
+        self._say("Playing the run's own store where the winner did not pass.")
+        return self._test(self.plan.testing(change, {*played, *doubted}), path)
 
     def _check(self, change: Change) -> None:
         profile, (setup,) = self.plan.store_with(change).profile, self.setups.values()
@@ -151,10 +174,19 @@ class _Fixer(Searcher[Fix]):
             candidates=tuple(candidates),
             winner=best.number,
             change=best.change,
-            recipes={},
+            recipes=self._recipes(best) if found["improved"] else {},
             spent=self._spent(path),
             warnings=tuple(self._warnings(path, run)),
         )
+
+    def _recipes(self, best: Policy) -> dict[str, str]:
+        store, wording = (
+            self.plan.store_with(best.change),
+            self.plan.variant.quartets.settings.wording,
+        )
+        prompt = store.summary if "summary" in best.change else None
+        recipe = Recipe(best.text, store.profile, prompt, wording.language, wording.memory.said)
+        return {name: recipe.code(name) for name in RECIPES if "user" in store.profile.admit}
 
     def _next_command(self, change: Change) -> str | None:
         """None: the study's own keys would override the new store."""

@@ -36,6 +36,7 @@ def fix(
         )
     from soba_agent.api import fixing
     from soba_agent.cli.forecasts import forecast_in_words
+    from soba_agent.runs.folder.paths import RECIPES
 
     with plugins_aside():
         if dry_run:
@@ -51,4 +52,7 @@ def fix(
     if done.stopped:
         print_message("Run the same command again to go on. Nothing is paid for twice.")
         raise typer.Exit(STOPPED)
+    code = [RECIPES[name] for name in done.report.recipes]
     print_message(f"Saved in {out}: store.yaml and report.html.")
+    if code:
+        print_message(f"The same change for your own code is in {' and '.join(code)}.")

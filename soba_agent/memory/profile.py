@@ -13,6 +13,7 @@ from soba_agent.records import CHARACTERS_PER_TOKEN, Input, Settle
 MINILM = "onnx:Xenova/all-MiniLM-L6-v2"
 EVERYTHING = 10_000  # the k that stands for `all`
 USUAL_K = 4  # also what a store is asked for under `k: own`, and may take no notice of
+CHARACTERS_PER_WORD = 6  # with its space
 FRAMEWORKS = tuple(module.name for module in pkgutil.iter_modules(frameworks.__path__))
 
 
@@ -88,6 +89,11 @@ class Profile(Input):
     @property
     def note_characters(self) -> int | None:
         return self.note_tokens and self.note_tokens * CHARACTERS_PER_TOKEN
+
+    @property
+    def note_words(self) -> str:
+        """As a summary prompt gets it."""
+        return str((self.note_characters or 0) // CHARACTERS_PER_WORD or "")
 
     @property
     def deletes(self) -> bool:

@@ -1,6 +1,6 @@
 """A failed run as a search: its own settings, what it failed, and fresh draws of all of it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -72,8 +72,12 @@ class FixPlan:
         quartets = self.variant.quartets.but(iterations=0)
         return replace(self.plan, variants=(replace(self.variant, quartets=quartets),))
 
-    def testing(self, change: Change) -> Plan:
-        return testing(self.plan, self.variant, self.store_with(change))
+    def testing(self, change: Change, doubted: Collection[str] = ()) -> Plan:
+        """The winner plays everything. The start plays what failed, and the arms in `doubted`."""
+        start, best = testing(self.plan, self.variant, self.store_with(change)).variants
+        arms = (a for a in best.quartets.settings.sources if a in (*self.failed_arms, *doubted))
+        start = replace(start, quartets=start.quartets.but(sources=tuple(arms)))
+        return replace(self.plan, variants=(start, best))
 
 
 def plan_fix(

@@ -18,6 +18,7 @@ from soba_agent.optimiser.evaluator import Evaluator
 from soba_agent.optimiser.feedback import Evaluation
 from soba_agent.optimiser.fix_plan import FixPlan
 from soba_agent.optimiser.policies import MOST_COMBINED, Change, combined
+from soba_agent.records import ACCURACY
 from soba_agent.report.content.fix import change_in_words
 from soba_agent.report.text import plural
 
@@ -55,7 +56,8 @@ class Halving:
             if stage == 1 and alive and self.candidates[alive[0]].score != 1:
                 together = self._add(combined([self.candidates[n].change for n in alive]))
                 alive = self._ranked([*alive, *self._score(together, draws)])
-        for number in alive:  # the best that breaks nothing will do
+        # The best that breaks nothing will do. A lone leader goes to the test in any case.
+        for number in alive if alive[1:] and self.plan.scenarios else ():
             if not self._breaks(number):
                 break
 
@@ -86,16 +88,26 @@ class Halving:
         return sorted(numbers, key=lambda n: (-round(self.candidates[n].score or 0, 9), n))
 
     def _breaks(self, number: int) -> bool:
-        """The scenarios that passed are played only if it breaks no arm of those that failed."""
-        for arms in (self.plan.failed_arms, self.plan.other_arms) if self.plan.scenarios else ():
-            if arms is self.plan.other_arms and arms:
-                self.say(f"Trying `{self.candidates[number].text}` on the scenarios that passed.")
-            both = self._play([0, number], self.plan.selecting, arms) if arms else ([], [])
-            old, new = ({arm: _accuracy(each, arm) for arm in arms} for each in both)
-            if broken := [a for a in arms if is_broken(old[a], new[a], a in self.plan.passed)]:
-                self._note(number, breaks=tuple(broken))
-                return True
-        return False
+        """The start plays an arm of a scenario that passed only if the candidate errs too often."""
+        plan, draws = self.plan, self.plan.selecting
+        broken = self._broken(number, plan.failed_arms, plan.failed_arms)
+        if plan.other_arms and not broken:
+            self.say(f"Trying `{self.candidates[number].text}` on the scenarios that passed.")
+            (own,) = self._play([number], draws, plan.other_arms)
+            found = {arm: _accuracy(own, arm) for arm in plan.other_arms}
+            doubted = [
+                arm for arm, its in found.items() if its is not None and not ACCURACY.passes(its)
+            ]
+            broken = self._broken(number, plan.other_arms, doubted) if doubted else ()
+        self._note(number, breaks=broken)
+        return bool(broken)
+
+    def _broken(self, number: int, played: Sequence[str], arms: Sequence[str]) -> tuple[str, ...]:
+        (old,), (new,) = (
+            self._play([n], self.plan.selecting, a) for n, a in ((0, arms), (number, played))
+        )
+        rates = ((arm, _accuracy(old, arm), _accuracy(new, arm)) for arm in arms)
+        return tuple(arm for arm, a, b in rates if is_broken(a, b, arm in self.plan.passed))
 
     def _play(
         self, numbers: Sequence[int], draws: Sequence[int], arms: Sequence[str] = ()

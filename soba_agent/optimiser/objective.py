@@ -41,6 +41,7 @@ def tested(
     table = ResultTable.of(results, plan.experiment.declaration)
     start, best = grids = [table.grid(design, variant, "memory") for variant in design.variants]
     gains = best.column(OBJECTIVE).astype(float) - start.scores(OBJECTIVE)
-    tokens = {f"{g.variant.name}_tokens": mean(g.scores(TOKENS), None).value for g in grids}
+    both = (grid.among(start.present) for grid in grids)
+    tokens = {f"{g.variant.name}_tokens": mean(g.scores(TOKENS), None).value for g in both}
     found = gain_of(gains, start) if gain_of else gain(gains, bool(penalty))
     return final_test(found, grids, paraphrase=paraphrase, **tokens)

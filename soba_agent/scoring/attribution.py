@@ -38,6 +38,15 @@ def origin_of_wrong_value(
     return "retained", notes[-1]
 
 
+def first_said(
+    turns: Sequence[Turn], candidates: Candidates, given: Which
+) -> tuple[Turn | None, bool]:
+    """The first turn before the question that gave a value, and whether the assistant did so."""
+    trail = ValueTrail(turns[:-1], candidates, given)
+    origin = next((turn for turn in trail.turns if _gives(turn, trail)), None)
+    return origin, bool(origin and (origin.choices or not trail.is_in([origin.text])))
+
+
 def misattributed_in(turns: Sequence[Turn], candidates: Candidates, given: Which) -> int | None:
     """The first turn with a note that has the value, but not the one who said it.
 
@@ -45,8 +54,7 @@ def misattributed_in(turns: Sequence[Turn], candidates: Candidates, given: Which
     give the user's word.
     """
     trail = ValueTrail(turns[:-1], candidates, given)
-    origin = next((turn for turn in trail.turns if _gives(turn, trail)), None)
-    is_own = bool(origin and (origin.choices or not trail.is_in([origin.text])))
+    origin, is_own = first_said(turns, candidates, given)
     if not (origin and (is_own or origin.speaker) and _held(turns, candidates, given)):
         return None
     quoted = [" ".join(turn.text.split()) for turn in turns if turn.text]

@@ -19,6 +19,7 @@ from soba_agent.records import (
     Transcript,
     Turn,
 )
+from soba_agent.scoring.attribution import first_said
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.exchange import exchange
 from soba_agent.scoring.reasoning import visible
@@ -52,7 +53,11 @@ def score(scenario: Scenario, transcript: Transcript) -> tuple[Answer, ...]:
         if place is not None and step.is_plain_question and not row.correct:
             shown = exchange(turns[: place + 1], candidates, row.retention)
             unused = any(turn.called_tool is False for turn in turns[: place + 1])
-            row = row.model_copy(update={"exchange": shown, "tool_unused": unused})
+            given = candidates.place(row.given) if row.given in row.values else None
+            own = given is not None and first_said(turns[: place + 1], candidates, given)[1]
+            row = row.model_copy(
+                update={"exchange": shown, "tool_unused": unused, "own_words": own}
+            )
         rows.append(row)
     return tuple(rows)
 

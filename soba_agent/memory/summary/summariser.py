@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from soba_agent.memory.note_length import followed_by, shorter
-from soba_agent.memory.profile import Profile
+from soba_agent.memory.profile import CHARACTERS_PER_WORD, Profile
 from soba_agent.memory.summary.json_notes import json_notes
 from soba_agent.memory.summary.prompt import RECALLED, PromptValues, SummaryPrompt
 from soba_agent.memory.utterances import Utterance, as_messages
@@ -16,7 +16,6 @@ from soba_agent.records import Language, Message, Recalled, Reply
 from soba_agent.scoring.reasoning import visible
 
 Ask = Callable[..., Awaitable[Reply]]  # takes the messages, and options for the model
-CHARACTERS_PER_WORD = 6  # with its space
 _BULLET = re.compile(r"^\s*[-*•](?:\s|$)")
 
 
@@ -60,9 +59,8 @@ class Summariser:
     def request(self, said: Sequence[Utterance], recalled: Sequence[Recalled]) -> list[Message]:
         """Notes that a rewrite would replace unread are put before the exchange."""
         is_unread = self.profile.update == "rewrite" and not self.prompt.uses(RECALLED)
-        words = (self.profile.note_characters or 0) // CHARACTERS_PER_WORD
         given = PromptValues(
-            self._text(said), as_messages(said), listed(recalled), f"{words or ''}"
+            self._text(said), as_messages(said), listed(recalled), self.profile.note_words
         )
         return self.prompt.messages(
             given, lambda text: self.wording.with_notes(text, recalled if is_unread else ())

@@ -43,13 +43,18 @@ def change_in_words(change: Mapping[str, Any]) -> str:
     return "; ".join(given).replace('"', "") or "the run's own store"
 
 
+def what_it_does(change: Mapping[str, Any]) -> str:
+    return " ".join(filter(None, (_does(key, value) for key, value in change.items())))
+
+
 def fix_page(report: FixReport) -> Page:
     failed = names(report.failed, MAX_NAMED)
     spent = words.spending(total(report.spent.values()), "Spent", report.settings.plugin)
     candidates = _candidates(report), Paragraph(_KEY, tone="quiet")
     sections = [Section("Candidates", candidates)] * bool(report.candidates[1:])
     if report.test:
-        sections.insert(0, Section("", [*test_table(report.test, report.experiment)]))
+        tested = test_table(report.test, report.experiment)
+        sections.insert(0, Section("Start and winner on new draws", [*tested]))
     sections += (
         Section(f"The same in your own {name} code", [Listing(code)])
         for name, code in report.recipes.items()
@@ -101,9 +106,10 @@ def _verdict(report: FixReport) -> Paragraph:
 
 
 def _outcome(report: FixReport, test: FinalTest) -> Iterator[Paragraph]:
-    does = " ".join(_does(key, value) for key, value in report.change.items()).strip()
     lead = "Change" if report.improved else "The best change"
-    yield Paragraph(f"`{change_in_words(report.change)}`. {does}", lead, has_code=True)
+    yield Paragraph(
+        f"`{change_in_words(report.change)}`. {what_it_does(report.change)}", lead, has_code=True
+    )
 
     def each_of(some: tuple[str, ...]) -> str:
         def moved(name: str) -> str:
@@ -142,7 +148,8 @@ def _price(old: TrialUsage, new: TrialUsage, plugin: bool) -> str:
     cost = ""
     if new.cost and old.cost:
         cost = f" A thousand cost {money(1000 * new.cost)} in place of {money(1000 * old.cost)}."
-    return f"A trial takes {', and '.join(parts)}.{cost}{' Metered calls only.' * plugin}"
+    metered = " Metered calls only." * plugin
+    return f"A trial of what failed takes {', and '.join(parts)}.{cost}{metered}"
 
 
 def _next(report: FixReport) -> Iterator[Block]:

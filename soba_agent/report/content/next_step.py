@@ -66,6 +66,10 @@ def next_step(report: Report | ComparisonReport) -> NextStep:
         places = {"baseline": _folder(own), "out": f"{_folder(own)}-next"}
         gated = _run(own, own.trials, **places, fresh=True)
         return _joined("After a change, check that it is no worse", [gated])
+    if isinstance(report, Report) and _is_fixable(report):
+        command = shlex.join(["soba", "fix", _folder(own), "--out", f"{_folder(own)}-fix"])
+        purpose = "Look for a change to the store that repairs it"
+        return NextStep(purpose, "soba_agent.fix(run)" if own.command == {} else command)
     if isinstance(report, Report) or (found.question, found.outcome) == ("gate", "worse"):
         return _joined("After a change, test it again", [_run(own, own.trials, fresh=True)])
     runs = {side.run: None for side in report.sides}
@@ -110,6 +114,21 @@ def _going_on(report: Report | ComparisonReport) -> NextStep:
     runs = [to_size(first, until_decided=not others, **{"require_pass": None} if others else {})]
     runs += (to_size(each, until_decided=True, **asked) for each in others)
     return _joined("Go on until it is decided", runs)._replace(is_bound=True)
+
+
+def _is_fixable(report: Report) -> bool:
+    """In an experiment, a model that fails with every message in view is itself at fault."""
+    first, *others = report.variants
+    failed = {name for name, its in first.protocols.items() if its.verdict == "fail"}
+    if others or report.decision.question != "verdict" or not report.origins[-1].can_go_on:
+        return False
+    is_of_memory = "memory" in failed and (report.experiment.scenarios or "dialogue" not in failed)
+    return bool(is_of_memory and not (first.settings.agent or first.settings.control))
+
+
+def again(report: Report) -> str:
+    """Its own command, for after a change to what it tested."""
+    return _run(report.origins[-1], 0, fresh=True)[0]
 
 
 def with_store(run: Origin, store: Path) -> str:

@@ -8,6 +8,7 @@ from soba_agent.analysis.paths import estimates
 from soba_agent.records import View, total
 from soba_agent.report.content import (
     about,
+    agent_fix,
     baselines,
     cost,
     decision,
@@ -94,6 +95,7 @@ def _sections(report: Report, all_: Sequence[Column]) -> Iterator[Section]:
     first = [v for v in declared if any(experiment.primary.name in paths for paths in v.tables)]
     yield from (views.section(view, sides, experiment) for view in first)
     yield from scenarios.sections(all_) if experiment.scenarios else [tables.scores(all_)]
+    yield from agent_fix.section(report, all_)
     yield from sweeps.sections(report)
     yield from baselines.section({name: its.baselines for name, its in sides.items()}, experiment)
     yield from _other_answers(all_, has_own_facts=bool(report.max_size))

@@ -107,8 +107,10 @@ def rate_name(name: str, experiment: Declaration) -> str:
 def test_table(test: FinalTest, experiment: Declaration) -> Iterator[Block]:
     rows, units = [], ("rate", "rate", "points")
     for name, each in test.rates.items():
-        found = map(cells.figure, (each.start, each.best, each.change), units)
-        rows.append(Row(rate_name(name, experiment), [*found]))
+        found = [*map(cells.figure, (each.start, each.best, each.change), units)]
+        if each.start.value is None and name in experiment.arms:
+            found[::2] = Cell("not needed", tone="quiet"), Cell("")
+        rows.append(Row(rate_name(name, experiment), found))
     tokens = (None if n is None else round(n) for n in (test.start_tokens, test.best_tokens))
     rows.append(Row("tokens of notes", [*(Cell(amount(n)) for n in tokens), Cell("")]))
     yield Table("Final test", ["start", "best", "change, in points"], rows)
