@@ -19,7 +19,7 @@ from soba_agent.errors import InputError, suggest
 from soba_agent.inputs.key_scan import HIDDEN
 from soba_agent.optimiser import folder
 from soba_agent.optimiser.evaluator import Evaluator
-from soba_agent.optimiser.fix_plan import plan_fix
+from soba_agent.optimiser.fix_plan import arms_in, plan_fix
 from soba_agent.optimiser.forecast import fix_forecast
 from soba_agent.optimiser.halving import Halving, chosen
 from soba_agent.optimiser.objective import tested
@@ -130,15 +130,7 @@ class _Fixer(Searcher[Fix]):
         played = stored.manifest.design.variants[0].sources if is_begun else ()
         test = self._test(self.plan.testing(change, played), path)
         start, best = test.report.variants
-        doubted = {
-            each.source(arm)
-            for each in self.plan.plan.experiment.scenarios
-            for arm, its in best.protocols["memory"]
-            .scenarios.get(each.name, {})
-            .get("arms", {})
-            .items()
-            if its.verdict != "pass"
-        }
+        doubted = {arm for arm, passes in arms_in(best, self.plan.plan).items() if not passes}
         if self._stopped or doubted <= {*start.settings.sources}:
             return test
         self._say("Playing the run's own store where the winner did not pass.")
@@ -180,10 +172,8 @@ class _Fixer(Searcher[Fix]):
         )
 
     def _recipes(self, best: Policy) -> dict[str, str]:
-        store, wording = (
-            self.plan.store_with(best.change),
-            self.plan.variant.quartets.settings.wording,
-        )
+        store = self.plan.store_with(best.change)
+        wording = self.plan.variant.quartets.settings.wording
         prompt = store.summary if "summary" in best.change else None
         recipe = Recipe(best.text, store.profile, prompt, wording.language, wording.memory.said)
         return {name: recipe.code(name) for name in RECIPES if "user" in store.profile.admit}

@@ -120,12 +120,21 @@ def plan_fix(
     )
     lined = ((m, figures.labels[m.name].value) for m in declared.with_lines if not scenarios)
     passed = {metric.name for metric, value in lined if value is not None and metric.passes(value)}
-    for each in scenarios:
-        arms = figures.scenarios[each.name].arms
-        passed |= {each.source(arm) for arm, its in arms.items() if its.verdict == "pass"}
+    passed |= {arm for arm, passes in arms_in(found, plan).items() if passes}
     verdicts = figures.scenarios if scenarios else {declared.name: figures}
     failed = tuple(name for name, its in verdicts.items() if its.verdict != "pass")
     return FixPlan(plan, scorable(plan, range(size, size + selecting)), failed, frozenset(passed))
+
+
+def arms_in(found: VariantReport, plan: Plan) -> dict[str, bool]:
+    """Each arm of a scenario that it played through its memory, and whether that passed."""
+    figures = found.protocols["memory"]
+    return {
+        each.source(arm): its.verdict == "pass"
+        for each in plan.experiment.scenarios
+        if each.name in figures.scenarios
+        for arm, its in figures.scenarios[each.name].arms.items()
+    }
 
 
 def _sizes(plan: Plan, size: int | None, selecting: int | None, played: int) -> tuple[int, int]:
