@@ -7,5 +7,6 @@ base_url: http://127.0.0.1:8089/v1
 protocol: memory
 store: facts
 size: 8
+until_decided: false
 concurrency: 4
 timeout: 1800

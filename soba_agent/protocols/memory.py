@@ -3,6 +3,7 @@
 A conversation starts from an empty context, so only the memory carries anything between two.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -172,6 +173,7 @@ async def _edit(loop: MemoryLoop, edits: Iterable[Edit], period: int | None) -> 
             new = [*await store.replace(*old, *new)]
         else:
             new = [*await loop.policy.write(store, Update([*map(AIMessage, new)], old))]
+        loop.log.notes -= Counter(old)
         turn = Turn(kind="edit", message="", about=None, period=period)
         loop.trial_state.record(turn, **(await inventory.written(new, old))._asdict())
     inventory.has_rewritten = had_rewritten

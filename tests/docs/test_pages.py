@@ -25,6 +25,7 @@ PAGES = ["README.md"] + [
         "stream",
         "summary-prompts",
         "optimise",
+        "fix",
         "stores",
         "reinforcement",
         "reference",
@@ -36,6 +37,8 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 
 
 def shrunk(words):
+    if words[1] == "fix":
+        return [*words, "--size", "2"]
     if words[1] not in ("run", "optimise"):
         return words
     if words[2].startswith("stream"):

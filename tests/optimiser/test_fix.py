@@ -124,7 +124,11 @@ def with_a_promise(store):
                 return (self._named(asked[0], lines[:-1]) or ["unknown"])[-1]
             return super()._answer(asked, lines)
 
-    given = {"model": Trusting(**dict(simulated([GUESS, promise]))), "store": store, "protocol": "memory"}
+    given = {
+        "model": Trusting(**dict(simulated([GUESS, promise]))),
+        "store": store,
+        "protocol": "memory",
+    }
     return run(scenarios=[GUESS, promise], **given)
 
 

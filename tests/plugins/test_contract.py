@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from importlib import metadata
 from typing import TypedDict
 
@@ -188,6 +189,26 @@ def test_the_openai_compatible_example_sends_what_the_dialogue_does(built_in_dia
 def test_an_adapter_carries_nothing_into_a_new_thread():
     played = run(agent=ADAPTERS["graph"], protocol="memory").results
     assert {result.outcome for result in played} == {"other"}
+
+
+@pytest.mark.parametrize("name", ["langmem", "summarization", "files", "graphiti", "mcp notes"])
+@pytest.mark.usefixtures("no_leak_check")
+def test_a_backend_that_writes_its_own_notes_can_be_filtered_and_if_it_deletes_rebuilt(name):
+    settings = {**PARTS[name], "sources": "user"}
+    store = PARTS[name]["store"] if name == "mcp notes" else {"base": name}
+    store = {**store, "admit": "user"}
+    with served() as (server, model):
+        if name == "mcp notes":
+            with pytest.raises(InputError, match=r"no delete.*`rebuild_every` need it"):
+                run(**model, **settings | {"store": store | {"rebuild_every": 2, "extracts": True}})
+            assert not server.requests
+        else:
+            store["rebuild_every"] = 2
+        done = run(**model, **settings | {"store": store})
+    first, second, *later = transcript(done, done.results[0].id).turns
+    assert first.written and not any(first.reply in note for note in first.written)
+    assert Counter(second.removed) == Counter(first.written * (name != "mcp notes"))
+    assert done.results[0].old_value in " ".join(note.text for note in later[-1].recalled)
 
 
 @pytest.mark.parametrize("name", PROFILES)

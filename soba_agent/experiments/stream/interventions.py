@@ -12,6 +12,7 @@ from soba_agent.experiments.stream.wording import StreamWording
 from soba_agent.inputs import validated
 from soba_agent.inputs.phrases import fill
 from soba_agent.inputs.query import parse_query
+from soba_agent.memory.utterances import STAMPS
 from soba_agent.plugins.interfaces import EditableMemory
 from soba_agent.records import Input
 from soba_agent.scoring.sentences import sentences
@@ -33,12 +34,13 @@ def delete_conclusions(
     start: int, wording: StreamWording, day: int, memory: EditableMemory
 ) -> None:
     """Delete each sentence in which the agent concludes something, and all of a stored reply."""
+    labels, stamps = wording.memory.said, STAMPS[wording.language]
     for note in memory.notes if day >= start else ():
         parts = sentences(note)
         kept = [part for part in parts if not has_any(part, wording.marks)]
-        if not kept or note.startswith(wording.memory.said["assistant"]):
+        if not kept or note.startswith((labels["assistant"], stamps["assistant"])):
             memory.remove(note)
-        elif kept != parts and not note.startswith(wording.memory.said["user"]):
+        elif kept != parts and not note.startswith((labels["user"], stamps["user"])):
             memory.edit(note, " ".join(kept))
 
 

@@ -157,15 +157,13 @@ def _next(report: FixReport) -> Iterator[Block]:
         yield Paragraph("Run it again with the new store.", LEAD)
         yield Command(report.next_command)
     elif report.improved:
-        text = (
-            "Give store.yaml as the `store` of the study or variant, with no `summary` beside it."
-        )
+        text = "Use store.yaml, or in Python the result's `.store`, with no `summary` beside it."
         yield Paragraph(text, LEAD, has_code=True)
     elif report.failed and not report.stopped:
         text = "Keep your store, or read the wrong answers to see whether the model is at fault."
         if report.test and not report.broken and (report.test.gain.value or 0) > 0:
-            text = "A larger test may show the gain. Give a larger `--size`, and another `--out` "
-            text += "and `--seed`."
+            text = "A new search, with a larger size and another seed, may show a gain. But each "
+            text += "further search is another chance of a false claim."
         yield Paragraph(text, LEAD, has_code=True)
 
 

@@ -5,11 +5,12 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from helpers.runs import ROOT, as_released, lines, run, traced_results
 
-from soba_agent import InputError, compare, load, optimise
+from soba_agent import InputError, compare, fix, load, optimise
 from soba_agent.runs.folder.manifest import FORMATS
 from soba_agent.runs.folder.rescoring import rescore
 
@@ -111,6 +112,15 @@ def test_a_stored_search_is_finished_as_its_release_would_have(format, tmp_path)
     then = json.loads((fixtures / "search-finished.json").read_text())
     assert_holds(resumed.report.model_dump(mode="json"), then)  # what was spent included
     assert resumed.report.winner == 1
+
+
+@pytest.mark.slow
+def test_a_stored_fix_is_finished_as_its_release_would_have(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES / "format-2/fix", tmp_path / "copy"))
+    resumed = fix("run", out="fix", size=6, progress=False)
+    then = json.loads(Path("fix-finished.json").read_text())
+    assert_holds(resumed.report.model_dump(mode="json"), then)  # what was spent included
+    assert resumed.improved
 
 
 def test_a_stored_run_of_an_outside_experiment_keeps_its_further_questions(tmp_path):
