@@ -7,7 +7,7 @@ import numpy as np
 
 from soba_agent.analysis.figures import Difference, ReportWarning
 from soba_agent.analysis.intervals import Floats
-from soba_agent.analysis.search import Candidate, FinalTest, TestedRate, gain
+from soba_agent.analysis.search import Candidate, FinalTest, TestedRate, gain, is_improvement
 from soba_agent.analysis.table import Grid
 from soba_agent.records import (
     ACCURACY,
@@ -68,13 +68,17 @@ def is_broken(
 def standings(
     test: FinalTest, experiment: Declaration, passed: Collection[str]
 ) -> dict[str, tuple[str, ...]]:
-    """The fields of a FixReport that sort the arms of scenarios, or an experiment's metrics."""
+    """The fields of a FixReport that sort the arms of scenarios, or an experiment's metrics.
+
+    Unless the gain is shown, nothing is said to be repaired.
+    """
     found: dict[str, list[str]] = {"repaired": [], "broken": [], "still_failing": []}
     for name, rate in test.rates.items():
         if not experiment.scenarios or name in experiment.arms:
             metric = ACCURACY if experiment.scenarios else experiment.by_name[name]
             if standing := _standing(rate, metric, name in passed):
                 found[standing].append(name)
+    found["repaired"] *= is_improvement(test.gain)
     return {key: tuple(names) for key, names in found.items()}
 
 

@@ -66,7 +66,9 @@ def test_luck_on_the_selection_set_is_no_improvement(calibration):
     reports = [calibration.search(calibration.NO_FAULT.settings(n, slip=0.3)) for n in range(3)]
     assert any(each.test for each in reports) and not any(each.improved for each in reports)
     lucky = next(each for each in reports if each.test)
-    assert "No improvement shown" in said(lucky) and not lucky.report.recipes
+    assert "No improvement shown" in said(lucky) and not (
+        lucky.report.recipes or lucky.report.repaired
+    )
     text = (lucky.path / "store.yaml").read_text()
     assert not lucky.report.change.keys() & yaml.safe_load(text).keys()
     assert "did not pass the final test" in text

@@ -1,11 +1,11 @@
 """What the report of `soba fix` says."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from soba_agent.analysis.fix import FixReport, Policy
-from soba_agent.analysis.search import FinalTest, TrialUsage
+from soba_agent.analysis.search import FinalTest, TrialUsage, is_improvement
 from soba_agent.records import total
 from soba_agent.report.content import about, warnings, words
 from soba_agent.report.content.next_step import LEAD
@@ -100,7 +100,7 @@ def _verdict(report: FixReport) -> Paragraph:
     text = f"On {draws}, the best change has accuracy that is {found} in what failed."
     if report.improved:
         return Paragraph(text, "Improved", "good", aside)
-    if report.broken and (gain.value or 0) > 0 and gain.distinguishable:
+    if is_improvement(gain):
         return Paragraph(f"{text} But it breaks something else.", "Not improved", "warn", aside)
     return Paragraph(text, "No improvement shown", "warn", aside)
 
@@ -111,7 +111,7 @@ def _outcome(report: FixReport, test: FinalTest) -> Iterator[Paragraph]:
         f"`{change_in_words(report.change)}`. {what_it_does(report.change)}", lead, has_code=True
     )
 
-    def each_of(some: tuple[str, ...]) -> str:
+    def each_of(some: Sequence[str]) -> str:
         def moved(name: str) -> str:
             old, new = (
                 whole_percent(e.value or 0) for e in (test.rates[name].start, test.rates[name].best)
@@ -120,9 +120,15 @@ def _outcome(report: FixReport, test: FinalTest) -> Iterator[Paragraph]:
 
         return f"{names([*map(moved, some)], MAX_NAMED) or 'Nothing'}."
 
-    yield Paragraph(each_of(report.repaired), "Repaired")
+    if is_improvement(test.gain):
+        yield Paragraph(each_of(report.repaired), "Repaired")
+    else:
+        failed = [
+            a for s in report.experiment.scenarios if s.name in report.failed for a in s.sources
+        ]
+        yield Paragraph(each_of(failed or [*test.rates]), "In the test")
     yield Paragraph(each_of(report.broken), "Broke", "bad" if report.broken else "plain")
-    if report.still_failing:
+    if report.still_failing and is_improvement(test.gain):
         yield Paragraph(each_of(report.still_failing), "Still failing", "warn")
     yield Paragraph(_price(test.start_usage, test.best_usage, report.settings.plugin), "Price")
 
