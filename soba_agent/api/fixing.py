@@ -16,7 +16,7 @@ from soba_agent.api.searching import Searcher
 from soba_agent.api.views import Run
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, suggest
-from soba_agent.inputs.key_scan import HIDDEN
+from soba_agent.inputs.key_scan import MASK
 from soba_agent.optimiser import folder
 from soba_agent.optimiser.evaluator import Evaluator
 from soba_agent.optimiser.fix_plan import arms_in, plan_fix
@@ -192,7 +192,7 @@ class _Fixer(Searcher[Fix]):
         cautions = {
             f"{STORE} cannot hold a Python object. Replace {OBJECT} in it by a file.py:name, or in "
             "Python use the result's `.store`.": OBJECT in store,
-            f"{STORE} holds no key. Replace {HIDDEN} in it by yours.": HIDDEN in store,
+            f"{STORE} holds no key. Put yours where it has the word hidden.": MASK.search(store),
             "The run did not pass its dialogue either, which no change to a store can repair.": (
                 dialogue and dialogue.verdict != "pass"
             ),

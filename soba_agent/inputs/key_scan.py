@@ -22,7 +22,7 @@ from soba_agent.inputs.key_signs import (
 )
 
 HIDDEN = "[hidden]"
-_MASK = re.compile(r"hidden-[0-9a-f]{6,8}|\[hidden\]")
+MASK = re.compile(r"hidden-[0-9a-f]{6,8}|\[hidden\]")
 _KEY_LIKE = re.compile(r"sk-.{8,}|(?=.*\d)(?=.*[A-Za-z])[\w-]{20,}")  # in an address
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SCHEME = r"(?i:bearer|basic|token|apikey) +"
@@ -213,7 +213,7 @@ class Scan:
                     parts.append(base64.b64decode(basic[1]).decode().partition(":")[2])
             whole = re.sub(f"^{_SCHEME}", "", whole)
         for each in (whole, *parts):
-            if each and not re.search(r"\$\{|\{\{", each) and not _MASK.fullmatch(each):
+            if each and not re.search(r"\$\{|\{\{", each) and not MASK.fullmatch(each):
                 self.found[each] = max(kind, self.found.get(each, kind))
         return HIDDEN if kind is Kind.KEY else _masked(text)
 
@@ -258,7 +258,7 @@ def _is_generated(text: str) -> bool:
 
 
 def _masked(text: str) -> str:
-    return text if _MASK.fullmatch(text) else f"hidden-{digest(text, length=8)}"
+    return text if MASK.fullmatch(text) else f"hidden-{digest(text, length=8)}"
 
 
 def _joined(path: str, step: object) -> str:

@@ -41,7 +41,7 @@ def store_file(store: Mapping[str, Any], untaken: Change, folder: Path) -> str:
 def _block(keys: Mapping[str, Any], folder: Path) -> str:
     """For a file in this folder. It holds no key."""
     plain = _plain(keys, folder)
-    plain |= public({key: plain[key] for key in plain if key.endswith("options")})
+    plain |= public({key: plain[key] for key in plain if key.endswith(("options", "variables"))})
     return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True).rstrip()
 
 

@@ -246,12 +246,12 @@ def test_a_stopped_search_resumes_and_pays_for_nothing_twice(tmp_path):
     assert not [p for p in tmp_path.rglob("*") if p.is_file() and key.encode() in p.read_bytes()]
 
 
-def test_store_yaml_points_to_the_users_own_files_and_holds_no_key(tmp_path, monkeypatch):
+def test_store_yaml_points_to_the_users_own_files_which_must_not_have_changed(
+    tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(OWN_STORE)
-    (tmp_path / "mine.yaml").write_text(
-        "backend: mine.py:make\nextracts: true\noptions: {api_key: sk-0123456789abcdefghijkl}\n"
-    )
+    (tmp_path / "mine.yaml").write_text("backend: mine.py:make\nextracts: true\n")
     run("everyday", **OWN_GUESS | {"store": "mine.yaml"}, out="run")
     found = fix("run", out="out/fix", size=8)
     store = yaml.safe_load((tmp_path / "out/fix/store.yaml").read_text())
@@ -266,6 +266,15 @@ def test_store_yaml_points_to_the_users_own_files_and_holds_no_key(tmp_path, mon
     monkeypatch.chdir(tmp_path / "out")
     with pytest.raises(InputError, match="folder in which the run was started"):
         fix("../run")
+
+
+def test_a_key_in_a_stores_options_stays_out_of_the_folder(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_STORE)
+    key = "sk-0123456789abcdefghijkl"
+    store = {"base": f"{tmp_path}/mine.py:make", "options": {"api_key": key}}
+    found = fix(run("everyday", **OWN_GUESS | {"store": store}), out=tmp_path / "fix", size=2)
+    assert "store.yaml holds no key" in said(found) and found.store["options"] == store["options"]
+    assert not [p for p in found.path.rglob("*") if p.is_file() and key.encode() in p.read_bytes()]
 
 
 def test_a_python_object_cannot_slip_out_of_store_yaml_unnoticed(calibration):
