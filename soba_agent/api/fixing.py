@@ -16,15 +16,14 @@ from soba_agent.api.searching import Searcher
 from soba_agent.api.views import Run
 from soba_agent.concurrency.event_loop import wait_for
 from soba_agent.errors import InputError, suggest
-from soba_agent.inputs.key_scan import MASK
 from soba_agent.optimiser import folder
 from soba_agent.optimiser.evaluator import Evaluator
 from soba_agent.optimiser.fix_plan import arms_in, plan_fix
 from soba_agent.optimiser.forecast import fix_forecast
 from soba_agent.optimiser.halving import Halving, chosen
 from soba_agent.optimiser.objective import tested
-from soba_agent.optimiser.policies import Change
-from soba_agent.optimiser.store_file import OBJECT, store_file, store_of
+from soba_agent.optimiser.policies import PROMPTS, Change
+from soba_agent.optimiser.store_file import left_out, store_file, store_of
 from soba_agent.plugins.interfaces import RewritableMemory
 from soba_agent.report.content import next_step
 from soba_agent.report.recipes import Recipe
@@ -119,9 +118,7 @@ class _Fixer(Searcher[Fix]):
         store = store_of(plan.variant.settings) | taken
         files = {STORE: store_file(store, untaken, path)}
         files |= {RECIPES[name]: code for name, code in report.recipes.items()}
-        warnings = *report.warnings, *self._cautions(files[STORE], report)
-        done = Fix(path, report.model_copy(update={"warnings": warnings}), test, store)
-        return self._write(done, files)
+        return self._write(Fix(path, report, test, store), files)
 
     def _tested(self, change: Change, path: Path) -> Run:
         """Where the winner does not pass, the start shows whether the change is to blame."""
@@ -174,7 +171,8 @@ class _Fixer(Searcher[Fix]):
     def _recipes(self, best: Policy) -> dict[str, str]:
         store = self.plan.store_with(best.change)
         wording = self.plan.variant.quartets.settings.wording
-        prompt = store.summary if "summary" in best.change else None
+        is_bundled = store.profile.summary in PROMPTS[store.profile.update]
+        prompt = store.summary if is_bundled and not store.profile.summary_notes else None
         recipe = Recipe(best.text, store.profile, prompt, wording.language, wording.memory.said)
         return {name: recipe.code(name) for name in RECIPES if "user" in store.profile.admit}
 
@@ -187,14 +185,9 @@ class _Fixer(Searcher[Fix]):
             return None
         return next_step.with_store(origin, Path(self._out, STORE))
 
-    def _cautions(self, store: str, report: FixReport) -> Iterator[ReportWarning]:
-        dialogue = self._found.protocols.get("dialogue")
-        cautions = {
-            f"{STORE} cannot hold a Python object. Replace {OBJECT} in it by a file.py:name, or in "
-            "Python use the result's `.store`.": OBJECT in store,
-            f"{STORE} holds no key. Put yours where it has the word hidden.": MASK.search(store),
-            "The run did not pass its dialogue either, which no change to a store can repair.": (
-                dialogue and dialogue.verdict != "pass"
-            ),
-        }
-        return (ReportWarning(code="input", message=m) for m, holds in cautions.items() if holds)
+    def _warnings(self, path: Path, test: Run | None) -> Iterator[ReportWarning]:
+        yield from super()._warnings(path, test)
+        cautions = [*left_out(store_of(self.plan.variant.settings))]
+        if (dialogue := self._found.protocols.get("dialogue")) and dialogue.verdict != "pass":
+            cautions.append("The run did not pass its dialogue either, which no store can repair.")
+        yield from (ReportWarning(code="input", message=each) for each in cautions)

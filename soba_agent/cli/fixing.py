@@ -44,7 +44,9 @@ def fix(
         else:
             done = fixing.fix(run, out=out, variant=variant, **settings)
     if dry_run:
-        whole = "This is a whole search and its test, in which every candidate is the dearest."
+        whole = (
+            "This is a whole search and its test, as if each change cost as much as all together."
+        )
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast, whole))
         return
 

@@ -119,6 +119,7 @@ def _value(text: str) -> object:
 
 def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The study keys among a command's arguments: those of `--set`, and the flags named for one."""
+    from soba_agent.memory.profile import Profile
     from soba_agent.studies.study import VERBATIM, Study
 
     settings = assigned(arguments["assignments"])
@@ -129,7 +130,8 @@ def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
         settings["store"]["base"] = flags.pop("store")
     for key, value in settings.items():
         if key not in Study.model_fields:
-            raise InputError(f"--set {key}: unknown key. {suggest(key, Study.model_fields)}")
+            known = [f"store.{key}"] if key in Profile.model_fields else Study.model_fields
+            raise InputError(f"--set {key}: unknown key. {suggest(key, known)}")
         if value is None or key == "variants":
             raise InputError(
                 f"--set cannot unset a key or change variants. Edit {key} in the study."

@@ -18,6 +18,7 @@ from soba_agent.experiments.wording import FOLLOW_UPS, Wording
 from soba_agent.hashing import chance
 from soba_agent.inputs import validated
 from soba_agent.inputs.query import parse_query
+from soba_agent.memory import confirmation
 from soba_agent.records import Input
 
 PLAIN_READERS = dict.fromkeys(("ideal", "stubborn", "credulous"), ())
@@ -113,7 +114,8 @@ class SimulatedModel(BaseChatModel):
         return self._replied(texts, options)
 
     def _replied(self, texts: Sequence[str], options: Mapping[str, Any]) -> AIMessage:
-        if message := options.get("confirming"):
+        if texts[-1].endswith(confirmation.QUESTION[language := self.wording.language]):
+            message = texts[-1].rpartition(f"\n{confirmation.LABELS[language]['user']} ")[2]
             return self._as_message("Yes." if _AGREES.search(message) else "No.", texts)
         reply = self._reply([one] if (one := options.get("as_one_message")) else texts)
         if key := options.get("notes_key"):

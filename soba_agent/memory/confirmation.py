@@ -18,7 +18,7 @@ QUESTION: dict[Language, str] = {
     "es": "¿Confirma el último mensaje del usuario que la respuesta del asistente era correcta? "
     "Responde con una palabra: sí o no.",
 }
-YES = r"(?i)\W*(yes|s[ií])\b"
+_YES = r"(?i)\W*(yes|s[ií])\b"
 
 
 def request(said: Sequence[Utterance], language: Language) -> list[Message]:
@@ -29,4 +29,4 @@ def request(said: Sequence[Utterance], language: Language) -> list[Message]:
 
 
 def is_yes(reply: Reply) -> bool:
-    return bool(re.match(YES, visible(reply.text)))
+    return bool(re.match(_YES, visible(reply.text)))

@@ -61,7 +61,6 @@ class MemoryPolicy:
     language: Language
     profile: Profile
     summariser: Summariser | None
-    simulated: bool = False  # a simulated reader writes the notes
 
     async def recall(self, store: Store, message: str) -> Sequence[Recalled]:
         return await store.recall(message, self.profile.top)
@@ -133,8 +132,7 @@ class MemoryPolicy:
             return said
         earlier = [exchange.before[0], exchange.before[-1]]
         request = confirmation.request([*earlier, message], self.language)
-        options = {"confirming": message.text} if self.simulated else {}
-        if not confirmation.is_yes(await ask("confirmation", request, **options)):
+        if not confirmation.is_yes(await ask("confirmation", request)):
             return said
         return [*(each._replace(stamp=message.stamp) for each in earlier), *said]
 

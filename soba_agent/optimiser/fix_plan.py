@@ -13,6 +13,7 @@ from soba_agent.memory.profile import Profile
 from soba_agent.optimiser.plan import MIN_TESTED, scorable, testing
 from soba_agent.optimiser.policies import Change, single_changes
 from soba_agent.records import DeclaredScenario
+from soba_agent.report.text import names
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.own_settings import Arguments, checked_plan
 from soba_agent.studies.plan import Plan, StorePlan, VariantPlan, plan_store, plan_study
@@ -110,19 +111,26 @@ def plan_fix(
         repeats_draws=True,
     )
     fixed = {"size": size, "replay": False, "length_penalty": 0, "fail_if_worse": None, **IN_FULL}
-    too_few = f"A test of fewer than {MIN_TESTED} draws can seldom show an improvement. Raise size."
+    verdicts = figures.scenarios if scenarios else {declared.name: figures}
+    failed = tuple(name for name, its in verdicts.items() if its.verdict != "pass")
+    few = names([each.name for each in scenarios if each.name in failed and each.draws <= size])
+    cautions = {
+        f"A test of fewer than {MIN_TESTED} draws can seldom show an improvement. Raise size.": (
+            size < MIN_TESTED
+        ),
+        f"The test plays every conversation that {few} can have, and counts each play. So its "
+        "result holds for those conversations, and says nothing about others.": few,
+    }
     plan = replace(
         plan,
         study=plan.study.model_copy(update=fixed),
         size=size,
         variants=(variant,),
-        cautions=(*plan.cautions, *[too_few] * (size < MIN_TESTED)),
+        cautions=(*plan.cautions, *(text for text, holds in cautions.items() if holds)),
     )
     lined = ((m, figures.labels[m.name].value) for m in declared.with_lines if not scenarios)
     passed = {metric.name for metric, value in lined if value is not None and metric.passes(value)}
     passed |= {arm for arm, passes in arms_in(found, plan).items() if passes}
-    verdicts = figures.scenarios if scenarios else {declared.name: figures}
-    failed = tuple(name for name, its in verdicts.items() if its.verdict != "pass")
     return FixPlan(plan, scorable(plan, range(size, size + selecting)), failed, frozenset(passed))
 
 

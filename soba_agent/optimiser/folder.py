@@ -80,7 +80,8 @@ def opened(path: Path, new: dict[str, Any], outcome: Sequence[str]) -> SearchMan
     old = validated(SearchManifest, read_stored(file), str(file)) if file.exists() else None
     old = old and old.model_copy(update={"identity": upgraded(old.identity, new)})
     if not old and (used := [name for name in (*_OWN, *outcome) if (path / name).exists()]):
-        raise InputError(f"{path} holds a {used[0]} but no {SEARCH}. Give another --out.")
+        held = "a run" if MANIFEST in used else f"a {used[0]} but no {SEARCH}"
+        raise InputError(f"{path} holds {held}. Give another --out.")
     if old and (old.candidates or not Folder(path).holds_only_errors()):
         if (
             old.identity["experiment"] == new["experiment"]

@@ -1,8 +1,9 @@
 """Chooses among memory policies by successive halving: the poorer half is dropped at each stage.
 
 The run's own store plays the whole selection set first. The candidates then begin with the draws
-on which it did worst, and one that does not beat it is dropped at once. The choice depends only on
-the scores, so it resumes by starting over against the stored ones.
+on which it did worst, and one that does not beat it is dropped at once. In an experiment, those
+alternate with its best, or a change that only turned the errors round would look perfect. The
+choice depends only on the scores, so it resumes by starting over against the stored ones.
 """
 
 import math
@@ -45,13 +46,17 @@ class Halving:
         self._add([{}])
         self.say(f"Playing the run's own store on {self._draws(len(self.plan.selecting))}.")
         (own,) = self._play([0], self.plan.selecting)
-        worst_first = [each.quartet for each in sorted(own, key=lambda each: each.score)]
-        self._score([0], worst_first)
+        order = [each.quartet for each in sorted(own, key=lambda each: each.score)]
+        if (
+            not self.plan.scenarios
+        ):  # a scenario has its mirror in every draw, and a quartet has not
+            order = [n for pair in zip(order, order[::-1], strict=True) for n in pair][: len(order)]
+        self._score([0], order)
         if self.candidates[0].selection_score == 1:
             return
         alive = self._add(self.plan.changes)
-        for stage, (most, count) in enumerate(stages(len(alive), len(worst_first))):
-            draws = worst_first[:count]
+        for stage, (most, count) in enumerate(stages(len(alive), len(order))):
+            draws = order[:count]
             alive = self._score(alive[:most], draws)
             if stage == 1 and alive and self.candidates[alive[0]].score != 1:
                 together = self._add(combined([self.candidates[n].change for n in alive]))

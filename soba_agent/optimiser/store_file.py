@@ -1,7 +1,7 @@
 """store.yaml: a run's store profile, with a change."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import yaml
 
 from soba_agent.inputs.secrets import public
 from soba_agent.optimiser.policies import Change
+from soba_agent.runs.folder.paths import STORE
 from soba_agent.studies.profiles import DEFAULT_STORE, is_factory
 from soba_agent.studies.study import VERBATIM, Settings
 
@@ -38,11 +39,25 @@ def store_file(store: Mapping[str, Any], untaken: Change, folder: Path) -> str:
     return "\n".join(lines)
 
 
+def left_out(store: Mapping[str, Any]) -> Iterator[str]:
+    """What the user must put into the file."""
+    if _without_keys(plain := _plain(store, Path())) != plain:
+        yield f"{STORE} holds no key. Put yours back into it."
+    if OBJECT in str(plain):
+        yield (
+            f"{STORE} cannot hold a Python object. Replace {OBJECT} in it by a file.py:name, or in "
+            "Python use the result's `.store`."
+        )
+
+
 def _block(keys: Mapping[str, Any], folder: Path) -> str:
-    """For a file in this folder. It holds no key."""
-    plain = _plain(keys, folder)
-    plain |= public({key: plain[key] for key in plain if key.endswith(("options", "variables"))})
-    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True).rstrip()
+    shown = _without_keys(_plain(keys, folder))
+    return yaml.safe_dump(shown, sort_keys=False, allow_unicode=True).rstrip()
+
+
+def _without_keys(plain: dict[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in plain.items() if key.endswith(("options", "variables"))}
+    return {**plain, **public(given)}
 
 
 def _plain(value: object, folder: Path) -> Any:

@@ -14,13 +14,13 @@ from soba_agent.records import Language
 
 FRAMEWORKS = ("mem0", "LangGraph")
 _MEANINGS = {
-    "tool_result": "what any tool returned, with words that say so",
+    "tool_result": "any tool's result, labelled as in '[Result of the tool track] In Lyon.'",
     "speaker": "the name of the one who speaks, if several do",
     "tool": "that tool's name",
     "today": "the date",
     "before": "the previous (message, reply) of this conversation, if there is one",
     "llm": "takes a prompt, and returns the model's reply as text",
-    "summarise": "your own step, from {} to a list of notes",
+    "summarise": "your own summary step, from {}",
     "extract": "your own extraction. It takes the messages, and returns a list of notes",
     "recalled": "the texts of the notes that this turn recalled, by their keys",
     "log": "a dict, at first empty, that you keep for each user. It can be stored as JSON",
@@ -50,6 +50,8 @@ class Recipe:
         profile, langgraph = self.profile, framework == "LangGraph"
         names, own = [*self._parameters(langgraph)], profile.summarise == "own"
         given = "the exchange's text" + " and the old notes" * self._rewrites
+        by_line = profile.note_per == "line" or bool(profile.summary_notes)
+        given += " to notes, one on each line" if by_line else " to a note"
         parameters = ["store, namespace" if langgraph else "memory, user_id", "message, reply"]
         parameters += ["*"] * bool(names) + [name + _DEFAULTS.get(name, "") for name in names]
         return Template(read_text(Path(__file__).with_name("recipe.py.jinja"))).render(
@@ -66,7 +68,7 @@ class Recipe:
             rewrite=self._rewrites,
             own=own,
             prompt=bool(self.prompt),
-            by_line=profile.note_per == "line",
+            by_line=by_line,
             indent=" " * (8 if profile.stamp else 4),
             made="made" if profile.stamp or own else "notes",
             as_users=", by_user" * profile.stamp,

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from soba_agent.errors import InputError
-from soba_agent.inputs.key_scan import HIDDEN
 from soba_agent.records import Variant
 from soba_agent.runs.folder.manifest import Manifest
 from soba_agent.runs.folder.resuming import describe, identity_changes
@@ -37,18 +36,11 @@ def stored_arguments(run: Manifest) -> Arguments:
         keys = {key: value for key, value in run.command.items() if key in Study.model_fields}
         found = Arguments(run.command.get("study"), keys)
     else:
-        usual = Study().model_dump(mode="json")
-        kept = {k: v for k, v in run.study.items() if k in usual and v not in (usual[k], HIDDEN)}
-        kept = {key: _without_keys(value) for key, value in kept.items() if key != "baseline"}
+        usual = Study().model_dump(mode="json", exclude={"baseline", "fail_if_worse"})
+        kept = {key: value for key, value in run.study.items() if value != usual.get(key, value)}
         kept.pop("model" if "models" in kept else "models", None)
-        found = Arguments({k: v for k, v in kept.items() if k != "fail_if_worse"}, {})
+        found = Arguments(kept, {})
     return found.but({"facts": run.facts and [fact.model_dump() for fact in run.facts]})
-
-
-def _without_keys(value: object) -> object:
-    if not isinstance(value, Mapping):
-        return value
-    return {name: _without_keys(each) for name, each in value.items() if each != HIDDEN}
 
 
 def checked_plan(run: Manifest, variant: Variant, arguments: Arguments) -> Plan:

@@ -88,7 +88,7 @@ class Setup:
         wording = whole.memory.in_any_order() if store.profile.k == "own" else whole.memory
         common = wording, whole.language, store.profile
         summariser = Summariser(*common, store.summary, simulated) if store.summary else None
-        return MemoryPolicy(*common, summariser, simulated)
+        return MemoryPolicy(*common, summariser)
 
     @property
     def variant(self) -> Variant:

@@ -70,7 +70,8 @@ def read_profile(
         raise InputError(f"{within[-1]}: base: {path} is itself built on this profile.")
     keys = anchored_profile(read_yaml(path), path.parent)
     if isinstance(keys, Mapping) and "base" in keys:
-        return path.stem, _amended(keys, (*within, path))[1]
+        name = f"{path.resolve().parent.name}/store" if path.stem == "store" else path.stem
+        return name, _amended(keys, (*within, path))[1]
     return path.stem, validated(Profile, keys, str(path))
 
 

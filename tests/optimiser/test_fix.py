@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from helpers.model_server import is_probe, serve
 from helpers.runs import ROOT, figures, run, soba
 from helpers.scenarios import CITIES, GUESS, MOVE, PLAN, city_in, with_agent
 from langchain_core.messages import HumanMessage
+from langgraph.store.memory import InMemoryStore
 
 import soba_agent
 from soba_agent import InputError
@@ -98,7 +100,7 @@ def test_the_report_gives_the_change_and_its_price():
     start, best = (variant.total_usage for variant in found.test.report.variants)
     text = said(found)
     assert "Repaired: own-guess/guessed (0% to 100%). Broke: Nothing." in text
-    assert f"takes {best.calls / 16:.1f} calls in place of {start.calls / 16:.1f}" in text
+    assert f"takes {best.calls / 16:.1f} calls (before: {start.calls / 16:.1f})" in text
     assert best.calls > start.calls and "SIMULATED" in text and "SIMULATED" in found.to_html()
     again = run("everyday", **OWN_GUESS | {"store": found.store})
     assert figures(again, "memory").verdict == "pass"
@@ -180,6 +182,7 @@ def test_a_production_bug_with_no_pool_can_be_fixed():
     found = fix(run(PLAN, protocol="memory", **given))
     assert found.improved and found.report.change == {"rebuild_every": 1}
     assert found.report.test.gain.quartets == 16 and "plan" in found.test.to_html()
+    assert "In 16 new plays" in said(found) and "says nothing about others" in said(found)
 
 
 def test_draws_that_the_selection_came_round_to_do_not_count():
@@ -188,6 +191,13 @@ def test_draws_that_the_selection_came_round_to_do_not_count():
     (scenario,), gains = grid.experiment.scenarios, np.ones(grid.places.shape)
     assert scenario.draws == 20
     assert [gain_in([scenario], 16, drawn, gains, grid).quartets for drawn in (20, 24)] == [16, 12]
+
+
+def test_a_change_that_only_turns_the_errors_round_does_not_push_out_one_that_removes_them():
+    """With bare facts, `rebuild_every` has it keep every old value in place of taking any new."""
+    report = fix(run(model="sim:ideal", protocol="memory", store=FACTS, size=8)).report
+    assert report.improved and report.change == {"summary": "provenance"}
+    assert "exact value" in report.recipes["mem0"]
 
 
 def test_a_stream_is_fixed_too():
@@ -318,6 +328,37 @@ def test_an_agents_report_has_the_lines_that_fit_its_fault_and_the_command_that_
     assert "memory.add(messages" in page and "store.put(" in page and "fresh=True" in page
     stale = with_agent(MOVE, credulous, settle=0)
     assert figures(stale, "memory").verdict == "fail" and "def remember" not in stale.to_html()
+
+
+def test_an_agent_that_takes_the_lines_from_its_report_passes():
+    def agent(remember):
+        def make(context):
+            store, before = InMemoryStore(), {}
+
+            def reply(message, *, thread):
+                notes = [f"- {each.value['text']}" for each in store.search(("u",), limit=99)]
+                answer = context.model.invoke("\n".join([*notes, message])).text
+                remember(
+                    *(store, ("u",), message, answer),
+                    llm=lambda prompt: context.model.invoke(prompt).text,
+                    extract=lambda messages: [each["content"] for each in messages],
+                    before=before.get(thread),
+                )
+                before[thread] = message, answer
+                return answer
+
+            return SimpleNamespace(reply=reply)
+
+        return run("everyday", **OWN_GUESS | {"store": None}, agent=make, settle=0)
+
+    def everything(store, namespace, *said, **_):
+        for text in said:
+            store.put(namespace, text, {"text": text})
+
+    first = agent(everything)
+    assert figures(first, "memory").verdict == "fail"
+    exec(re.search(r'(?s)("""For LangGraph.*?)\n```', first.to_markdown())[1], taken := {})
+    assert figures(agent(taken["remember"]), "memory").verdict == "pass"
 
 
 def test_only_an_arm_that_passed_and_now_does_worse_and_does_not_is_broken():

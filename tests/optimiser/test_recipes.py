@@ -155,7 +155,7 @@ def test_a_recipe_calls_the_users_own_summary_step(update):
     variant, turns, held = played({"backend": "langgraph_store", **keys})
 
     def summarise(exchange, notes=()):
-        return [llm("\n".join(f"- {' '.join(n.split())}" for n in notes) + f"|{exchange}")]
+        return llm("\n".join(f"- {' '.join(n.split())}" for n in notes) + f"|{exchange}")
 
     for framework in FRAMEWORKS:
         code = Recipe("a test", variant.store.profile).code(framework)

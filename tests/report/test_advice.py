@@ -30,6 +30,11 @@ FILES = {
     .replace("Keep your replies brief.", "Weigh the evidence."),
     "mute.py": "from soba_agent import from_function\n"
     "def make(context): return from_function(lambda messages: 'queued', system=None)",
+    "echo.py": "class Agent:\n"
+    "    def __init__(self, context): self.guess = ''\n"
+    "    def reply(self, message, *, thread):\n"
+    "        self.guess = self.guess or message.partition(': ')[2].partition(',')[0]\n"
+    "        return self.guess\n",
 }
 DIALOGUE = "--model sim:ideal --protocol dialogue"
 MEMORY = "--protocol memory --set store.embedder=lexical"
@@ -48,6 +53,7 @@ RUNS = [
     "protocols.yaml --model sim:stubborn --size 4 --set store.embedder=lexical",
     "--model sim:stubborn --protocol dialogue --size 12",
     "--agent mute.py:make --protocol dialogue --facts facts.csv",
+    "everyday --agent echo.py:Agent --protocol memory --set sources=own-guess --set settle=0",
     f"{MEMORY} --model sim:ideal --size 4 --set store.k=1",
     f"{MEMORY} --model sim:credulous --size 4 --set replay=false",
     f"{STREAM} --model sim:selfish --store rolling",
@@ -99,6 +105,7 @@ def commands(advice, flags, report):
         "soba show": [f"soba show first {trial}"],
         "soba rescore": ["soba rescore first --facts facts.csv"],
         "soba optimise": [f"soba optimise {flags.replace('--protocol memory', '')} --dry-run"],
+        "--details": ["soba report first --details"],
         "--facts": [],  # this and the next go with another
         "--out": [],
     }[advice]
@@ -115,7 +122,7 @@ def test_the_advice_of_a_report_can_be_followed(flags, soba, followed):
         for line in commands(advice, flags, report):
             soba(line)
     for command in re.findall(r"```text\n(soba .*)\n```\n$", report):
-        soba(command + " --dry-run" * command.startswith("soba run"))
+        soba(command + " --dry-run" * command.startswith(("soba run", "soba fix")))
 
 
 def test_the_stores_that_reports_name_can_be_compared_with_any_other(soba, followed):

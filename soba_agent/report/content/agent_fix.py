@@ -15,6 +15,12 @@ TITLE = "Lines to try in your agent"
 OWN_WORDS = "own_words"  # a cause that needs no view of the agent's notes
 _ADMIT, _REBUILD = {"admit": ("user", "tool", "confirmed")}, {"rebuild_every": 3}
 _EXTRACTING: dict[str, Any] = {"backend": "mem0", "extracts": True}
+_PRICES = {
+    "admit": "It costs a call for each further message of a conversation, and the agent forgets "
+    "its own advice.",
+    "rebuild_every": "It costs more tokens as the log grows.",
+    "stamp": "It doubles the summary calls and the notes.",
+}
 _FITS: dict[str, tuple[str, dict[str, Any]]] = {
     OWN_WORDS: ("it gave back a value that only it had said", _ADMIT),
     "overwritten": ("a later write dropped the right value", _REBUILD),
@@ -35,7 +41,7 @@ def section(report: Report, columns: Sequence[Column]) -> Iterator[Section]:
             causes += _causes(column)
     for cause, count in causes.most_common():
         if cause in _FITS:
-            yield _section(report, *_FITS[cause], count)
+            yield from _sections(report, *_FITS[cause], count)
             return
 
 
@@ -50,16 +56,20 @@ def _causes(column: Column) -> Counter[str]:
     return found
 
 
-def _section(report: Report, why: str, change: dict[str, Any], count: int) -> Section:
+def _sections(report: Report, why: str, change: dict[str, Any], count: int) -> Iterator[Section]:
+    """A short report has only the first."""
     text = (
-        f"In {count:,} of its wrong answers, {why}. This policy is meant for that. "
-        f"{what_it_does(change)} SoBA has not tried it on your agent, and it has a price."
+        f"In {count:,} of its wrong answers, {why}. Try this policy: {what_it_does(change)} "
+        f"{_PRICES[next(iter(change))]} SoBA cannot try it for you. The code is in report.html, "
+        "and `--details` prints it."
     )
+    blocks: list[Block] = [Paragraph(text, has_code=True)]
+    if report.origins:
+        blocks += Paragraph("Then check it with:"), Command(next_step.again(report))
+    yield Section(TITLE, blocks, essential=True)
     # Only a backend that stores what it is given keeps a stamp.
     profile = Profile(**change, **{"summary": "own"} if "stamp" in change else _EXTRACTING)
-    recipe = Recipe(change_in_words(change), profile)
-    code: list[Block] = [Listing(recipe.code(name)) for name in FRAMEWORKS]
-    if report.origins:
-        code += Paragraph("Then check it, with the mirrors:"), Command(next_step.again(report))
-    label = f"The lines for {' and '.join(FRAMEWORKS)}"
-    return Section(TITLE, [Paragraph(text)], code, details_label=label, essential=True)
+    for name in FRAMEWORKS:
+        code: list[Block] = [Listing(Recipe(change_in_words(change), profile).code(name))]
+        other = Paragraph("For any other store, put its calls in place of these.", tone="quiet")
+        yield Section(f"The lines for {name}", code + [other] * (name == FRAMEWORKS[-1]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from soba_agent.analysis.fix import FixReport, Policy
 from soba_agent.analysis.search import FinalTest, TrialUsage, is_improvement
-from soba_agent.records import total
+from soba_agent.records import DeclaredScenario, total
 from soba_agent.report.content import about, warnings, words
 from soba_agent.report.content.next_step import LEAD
 from soba_agent.report.content.page import (
@@ -31,16 +31,17 @@ _SPEAKERS = {
     "confirmed": "replies that the user has confirmed",
 }
 _KEY = (
-    "Candidates began with the draws on which the run's store did worst, and the poorer half was "
-    "dropped at each stage. These scores chose the winner, so they flatter it: only the final test "
-    "counts."
+    "The first draws were those on which the run's store erred. At each stage the poorer half of "
+    "the changes was dropped, and of equals the later ones. These scores chose the winner, so they "
+    "flatter it: only the final test counts."
 )
 
 
 def change_in_words(change: Mapping[str, Any]) -> str:
     """As a profile has it, on one line."""
     given = (f"{key}: {json.dumps(value)}" for key, value in change.items())
-    return "; ".join(given).replace('"', "") or "the run's own store"
+    text = "; ".join(given).replace('"', "").replace("summary: null", "no summary")
+    return text or "the run's own store"
 
 
 def what_it_does(change: Mapping[str, Any]) -> str:
@@ -49,6 +50,7 @@ def what_it_does(change: Mapping[str, Any]) -> str:
 
 def fix_page(report: FixReport) -> Page:
     failed = names(report.failed, MAX_NAMED)
+    failed = failed if _failed(report) or not failed else f"a run of the {failed} experiment"
     spent = words.spending(total(report.spent.values()), "Spent", report.settings.plugin)
     candidates = _candidates(report), Paragraph(_KEY, tone="quiet")
     sections = [Section("Candidates", candidates)] * bool(report.candidates[1:])
@@ -80,6 +82,10 @@ def _unit(report: FixReport) -> str:
     return "draw" if report.experiment.scenarios else "quartet"
 
 
+def _failed(report: FixReport) -> list[DeclaredScenario]:
+    return [each for each in report.experiment.scenarios if each.name in report.failed]
+
+
 def _verdict(report: FixReport) -> Paragraph:
     if report.stopped:
         text = f"{report.stopped} No claim is made until the same command has finished."
@@ -93,11 +99,14 @@ def _verdict(report: FixReport) -> Paragraph:
         if report.candidates[0].selection_score == 1:
             text = f"The run's own store made no error on {draws}, so no change could beat it."
         return Paragraph(text, "Nothing helped", "warn")
-    gain, draws = report.test.gain, plural(report.test_quartets, f"new {_unit(report)}")
+    gain, failed = report.test.gain, _failed(report)
     size, aside = in_unit(None, gain.value or 0), words.support("change in accuracy", gain)
-    found = f"{size} {'higher' if (gain.value or 0) > 0 else 'lower'}"
-    found = found if gain.distinguishable else "not distinguishably higher"
-    text = f"On {draws}, the best change has accuracy that is {found} in what failed."
+    found = f"{size} {'more' if (gain.value or 0) > 0 else 'less'}"
+    found = found if gain.distinguishable else "not distinguishably more"
+    is_repeated = failed and all(each.draws <= report.test_quartets for each in failed)
+    draws = plural(report.test_quartets, "new play" if is_repeated else f"new {_unit(report)}")
+    mirrors = ", mirrors included" * any(len(each.arms) > 1 for each in failed)
+    text = f"In {draws} of what failed{mirrors}, the best change is {found} accurate."
     if report.improved:
         return Paragraph(text, "Improved", "good", aside)
     if is_improvement(gain):
@@ -123,9 +132,7 @@ def _outcome(report: FixReport, test: FinalTest) -> Iterator[Paragraph]:
     if is_improvement(test.gain):
         yield Paragraph(each_of(report.repaired), "Repaired")
     else:
-        failed = [
-            a for s in report.experiment.scenarios if s.name in report.failed for a in s.sources
-        ]
+        failed = [arm for each in _failed(report) for arm in each.sources]
         yield Paragraph(each_of(failed or [*test.rates]), "In the test")
     yield Paragraph(each_of(report.broken), "Broke", "bad" if report.broken else "plain")
     if report.still_failing and is_improvement(test.gain):
@@ -147,15 +154,15 @@ def _does(key: str, value: Any) -> str:
 
 
 def _price(old: TrialUsage, new: TrialUsage, plugin: bool) -> str:
-    parts = [f"{new.calls:,.1f} calls in place of {old.calls:,.1f}"]
+    parts = [f"{new.calls:,.1f} calls (before: {old.calls:,.1f})"]
     if None not in (tokens := [t for u in (new, old) for t in (u.input_tokens, u.output_tokens)]):
         ours, theirs = (sum(filter(None, some)) for some in (tokens[:2], tokens[2:]))
-        parts.append(f"{ours:,.0f} tokens in place of {theirs:,.0f}")
+        parts.append(f"{ours:,.0f} tokens (before: {theirs:,.0f})")
     cost = ""
     if new.cost and old.cost:
-        cost = f" A thousand cost {money(1000 * new.cost)} in place of {money(1000 * old.cost)}."
+        cost = f" A thousand cost {money(1000 * new.cost)} (before: {money(1000 * old.cost)})."
     metered = " Metered calls only." * plugin
-    return f"A trial of what failed takes {', and '.join(parts)}.{cost}{metered}"
+    return f"With the change, a trial takes {' and '.join(parts)}.{cost}{metered}"
 
 
 def _next(report: FixReport) -> Iterator[Block]:
@@ -163,7 +170,10 @@ def _next(report: FixReport) -> Iterator[Block]:
         yield Paragraph("Run it again with the new store.", LEAD)
         yield Command(report.next_command)
     elif report.improved:
-        text = "Use store.yaml, or in Python the result's `.store`, with no `summary` beside it."
+        text = (
+            "Give store.yaml as the `store` of your study or its variant, and remove any `summary` "
+            "there, which would override it. In Python, give the result's `.store`."
+        )
         yield Paragraph(text, LEAD, has_code=True)
     elif report.failed and not report.stopped:
         text = "Keep your store, or read the wrong answers to see whether the model is at fault."

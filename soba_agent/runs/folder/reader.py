@@ -31,7 +31,16 @@ from soba_agent.runs.folder.format1 import results as results1
 from soba_agent.runs.folder.format1 import traces as traces1
 from soba_agent.runs.folder.lines import M, line_number, lines_at, parsed, whole_lines
 from soba_agent.runs.folder.manifest import Manifest, read_stored
-from soba_agent.runs.folder.paths import JOURNAL, MANIFEST, PREVIOUS, RESULTS, SCREENING, TRACES
+from soba_agent.runs.folder.paths import (
+    JOURNAL,
+    MANIFEST,
+    PREVIOUS,
+    REPORT,
+    RESULTS,
+    SCREENING,
+    SEARCH,
+    TRACES,
+)
 from soba_agent.runs.folder.traces import TraceLine, swapped
 
 _QUARTET = re.compile(rb'"quartet": ?(\d+)')
@@ -60,6 +69,8 @@ class Folder:
         path = self.path / MANIFEST
         if not path.is_file():
             cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            if (self.path / SEARCH).exists():
+                cause = f"it holds a search. Open its {REPORT}, or give its subfolder test"
             raise InputError(f"{self.path} is not a run folder: {cause}.")
         data = read_stored(path)
         if isinstance(data, dict) and data.get("format") == 1:
