@@ -1,4 +1,4 @@
-# The first six everyday scenarios, as in everyday-granite.yaml, with the policy that `soba fix` chose.
+# The first six everyday scenarios, with the best policy of policies-granite.yaml.
 # The model is ibm-granite/granite-3.3-2b-instruct at 4 bits (Q4_0), on `llama-server --jinja`.
 scenarios: everyday
 sources: [update, own-guess, corrected, repeated, tool, echo]
