@@ -4,6 +4,7 @@ The question is asked again with other notes: the raw reports, every note on the
 memory of an earlier period with the raw reports since.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +13,26 @@ from typing import Any
 from soba_agent.records import REPLAY, TOLD, Turn
 from soba_agent.scoring.candidates import Candidates
 from soba_agent.scoring.notes import NoteHistory, changed_sentences, note_histories
+from soba_agent.scoring.sentences import sentences
 from soba_agent.scoring.turns import as_seen, is_right
+
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")  # as in notes that are kept as JSON
 
 
 def most_replays(periods: int) -> int:
     """For one wrong answer."""
     return 2 + (max(periods, 1) - 1).bit_length()
+
+
+def _hold_every_word(notes: Sequence[str], said: Sequence[str]) -> bool:
+    """Whether each sentence is in the notes, however they are split, spaced or punctuated."""
+    held = _words(" ".join(notes))
+    return all(_words(sentence) in held for text in said for sentence in sentences(text))
+
+
+def _words(text: str) -> str:
+    plain = _ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), text)
+    return " ".join(["", *re.findall(r"\w+", plain.casefold()), ""])
 
 
 @dataclass
@@ -39,11 +54,10 @@ class Replay:
         """What changes in the diagnosis `ignored`. Raises NotReplayed."""
         now = self._question.period
         held = self._memory(now)
-        reports = self._raw(0, lambda *exchange: exchange)
-        is_faithful = all(any(report in note for note in held) for report in reports)
+        recalled = [note.text for note in self._question.recalled or ()]
+        is_faithful = _hold_every_word([*held, *recalled], self._raw(0, lambda *said: said))
         if not is_faithful and not self._is_right(self._raw(0, self.as_notes), 0):
             return {"replayed": True}
-        recalled = [note.text for note in self._question.recalled or ()]
         left_out = any(all(note not in text for text in recalled) for note in held)
         if left_out and self._is_right(held, now):
             return {"replayed": True, "diagnosis": "not_recalled"}

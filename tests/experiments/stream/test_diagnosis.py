@@ -1,6 +1,8 @@
 """Each way to lose a value is planted on a known day."""
 
+import json
 import re
+import textwrap
 
 import pytest
 from helpers.runs import EVERYTHING, FunctionModel, figures, run, traced_results
@@ -135,3 +137,33 @@ def test_each_line_of_a_summary_can_be_a_note():
     summariser = FunctionModel(function=lambda texts: "- One.\n\n * Two - more.\n-\n-3 degrees")
     done = stream(store=ROLLING | {"note_per": "line"}, summary_model=summariser, size=1, **SELF)
     assert list(done.to_frame("notes")["text"]) == ["One.", "Two - more.", "-3 degrees"] * 6
+
+
+LAYOUTS = {
+    "a note for each line": str.splitlines,
+    "on one line": lambda text: [" ".join(text.split())],
+    "as JSON": lambda text: [json.dumps({"text": text})],
+    "in chunks": lambda text: textwrap.wrap(text, 40, break_on_hyphens=False),
+    "less a line": lambda text: text.splitlines()[1:] or [text],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_one_right_replay_does_not_blame_notes_that_hold_every_word(layout, fact):
+    class Store(list):
+        def write(self, messages):
+            self.extend(notes := [note for m in messages for note in LAYOUTS[layout](m.text)])
+            return notes
+
+        def recall(self, query, k):
+            return self
+
+    def erratic(texts):
+        """It happens to be right from the raw reports, among which is no reply of its own."""
+        is_replay = "answer" not in texts[-1].rpartition("On the whole")[0]
+        return json.dumps({"answer": fact.new_value if is_replay else fact.old_value})
+
+    store = EVERYTHING | {"backend": lambda context: Store()}
+    done = stream(model=FunctionModel(function=erratic), store=store, **SELF)
+    blamed = "distorted" if layout == "less a line" else "ignored"
+    assert misled(done)[1].retention.diagnosis == blamed
