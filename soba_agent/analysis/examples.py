@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from soba_agent.records import OTHER, Answer
 MAX_LISTED = 10
 
 
-def examples(grid: Grid) -> dict[str, str]:
-    """The first trial with each kind of error and each diagnosis, from the first arm with one."""
+def examples(grid: Grid, column: str) -> dict[str, Any]:
+    """Of the first trial with each kind of error and diagnosis, from the first arm with one."""
     errors = (m for m in grid.experiment.named(*grid.experiment.rates) if m.worse == "higher")
     kinds: dict[str, Mask] = {
         **{m.name: np.asarray(metrics.scores(m, grid)) == 1 for m in errors},
@@ -24,7 +25,7 @@ def examples(grid: Grid) -> dict[str, str]:
         **{name: grid.where({"diagnosis": name}) for name in DIAGNOSES},
     }
     return {
-        kind: grid.column("id")[cluster, place, arm]
+        kind: grid.column(column)[cluster, place, arm]
         for kind, answers in kinds.items()
         for arm, cluster, place in np.argwhere(answers.transpose(2, 0, 1))[:1]
     }

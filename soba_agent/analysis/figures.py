@@ -140,6 +140,7 @@ class ProtocolReport(SideFigures):
     invalid_because: InvalidCause | None
     quartets_needed: int | None  # to settle the verdict; None: it is settled, or too near a line
     examples: dict[str, str]  # a trial's id for each error rate, "unreadable" and each diagnosis
+    example_replicates: dict[str, int] = Field(default_factory=dict)  # of those trials
     other_answers: tuple[OtherAnswer, ...]  # the most frequent first
     detectable_effect: float | None  # of the main contrast of arms; None: too few pairs
     worst_arm: str | None  # the one that has the most of the first error that rates are given for

@@ -48,6 +48,7 @@ class ArmCounts(Record):
 
 class FailingTrial(Record):
     id: str
+    replicate: int = 0
     expected: str
     outcome: str
     diagnosis: str | None
@@ -158,10 +159,10 @@ def _verdict(accuracy: Estimate, counts: ArmCounts, tests: int | None) -> Verdic
 
 def _first_of(own: Grid, answers: Mask) -> list[dict[str, Any]]:
     """Of each trial of one arm that has any."""
-    labels = "id", "outcome", "diagnosis", "exchange", "tool_unused", "own_words", "right_value"
+    labels = "id replicate outcome diagnosis exchange tool_unused own_words right_value"
     by_trial = np.where(answers, own.places, -1).max(axis=-1).reshape(-1, own.subjects)
     rows = (row[row >= 0][0] for row in by_trial if row.max() >= 0)
-    return [{label: own.rows[label][row] for label in labels} for row in rows]
+    return [{label: own.rows[label][row] for label in labels.split()} for row in rows]
 
 
 def _shortest(failing: list[dict[str, Any]], diagnoses: Counter[str]) -> FailingTrial | None:

@@ -102,9 +102,12 @@ class Run(DecisionView):
         """A row for each result, scored question, round of a branch, turn, note or estimate."""
         return _frame(self._rows(rows))
 
-    def show(self, id: str, *, prompts: bool = False) -> ShownTrial:
-        """The transcript of a trial such as "q0003-self". `prompts` adds the messages as sent."""
-        return ShownTrial(self._trial(id), self._variants, self._experiment.factors, prompts)
+    def show(self, id: str, *, prompts: bool = False, full: bool = False) -> ShownTrial:
+        """The transcript of a trial such as "q0003-self". `prompts` adds the messages as sent.
+
+        A long trial is folded, except for the step that went wrong. `full` unfolds every step.
+        """
+        return ShownTrial(self._trial(id), self._variants, self._experiment.factors, prompts, full)
 
     def to_html(self) -> str:
         """The whole of report.html."""
@@ -294,7 +297,7 @@ class Comparison(DecisionView):
         variants = {side.label: side.settings for side in self.report.sides}
         return _frame(export.with_settings(export.estimate_rows(self.report), variants))
 
-    def show(self, id: str, *, prompts: bool = False) -> ShownTrial:
+    def show(self, id: str, *, prompts: bool = False, full: bool = False) -> ShownTrial:
         """One trial's transcript on every side."""
         traced = []
         variants: dict[str, Variant] = {}
@@ -305,7 +308,7 @@ class Comparison(DecisionView):
                 traced.append(
                     (result.model_copy(update={"variant": prefix + result.variant}), trace)
                 )
-        return ShownTrial(traced, variants, run._experiment.factors, prompts)
+        return ShownTrial(traced, variants, run._experiment.factors, prompts, full)
 
     def to_html(self) -> str:
         return figures_html(self.report)

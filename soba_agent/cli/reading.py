@@ -51,11 +51,12 @@ def show(
     folder: options.Folder,
     trial: Annotated[str, argument("Such as q0003-self.", "TRIAL")],
     prompts: Annotated[bool, switch("--prompts", "Add the messages as they were sent.")] = False,
+    full: Annotated[bool, switch("--full", "Print the folded steps too.")] = False,
 ) -> None:
-    """Print one trial's transcript: each turn, and what was recalled and written."""
+    """Print one trial's transcript. A long one is folded, but for the step that went wrong."""
     from soba_agent.api.views import load
 
-    console().print(load(folder).show(trial, prompts=prompts))
+    console().print(load(folder).show(trial, prompts=prompts, full=full))
 
 
 def compare(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from soba_agent.records import Diagnosis
 from soba_agent.report.content import words
-from soba_agent.report.content.page import Column
+from soba_agent.report.content.page import Column, TrialAddress
 
 LEAST_SHARE = 0.25  # of the wrong answers, for any cause but the commonest to be named
 LOPSIDED = 3  # how many times as common one error must be as the other, to be called its habit
@@ -15,7 +15,7 @@ _LIST_MEMORIES = "To see which, give it a `memories()` method, or a `memories` r
 class Cause(NamedTuple):
     why: str
     advice: str
-    example: str = ""  # a trial's id
+    example: TrialAddress | None = None
 
 
 class _DiagnosisText(NamedTuple):
@@ -104,7 +104,7 @@ def causes(column: Column, of_variant: Sequence[Column]) -> list[Cause]:
     """The commonest first. `of_variant` is the same variant under each of its protocols."""
     figures = column.figures
     aliases = f" {words.ALIASES}" * bool(column.max_size)
-    example = figures.examples.get("unreadable", "")
+    example = column.example("unreadable")
     if figures.invalid_because:
         why = "Most of its replies name no value, so nothing shows what it believes."
         advice = "Read them with `soba show`."
@@ -161,7 +161,7 @@ def _diagnosed(column: Column) -> list[Cause]:
             f"In {memory.diagnosis[cause]:,} of {memory.wrong:,} diagnosed errors, "
             f"{DIAGNOSES[cause].why}.",
             advice_for(cause, column),
-            column.figures.examples.get(cause, ""),
+            column.example(cause),
         )
         for cause in _commonest(column)
     ]
@@ -205,7 +205,7 @@ def _unexplained(column: Column, failed_dialogue: Column | None) -> Cause:
     """If it fails with every message in view, no memory is needed to explain its errors."""
     habit, example = _habit(column)
     why = "All the evidence was in the conversation, so no memory is to blame."
-    advice = f"Read {example} with `soba show`." if example else ""
+    advice = f"Read {example.trial} with `soba show`." if example else ""
     if failed_dialogue:
         advice = (
             "Try other models, with one `--model` for each. Or tell this one how to weigh "
@@ -218,15 +218,15 @@ def _unexplained(column: Column, failed_dialogue: Column | None) -> Cause:
     return Cause(f"{why} {habit}".strip(), advice, example)
 
 
-def _habit(column: Column) -> tuple[str, str]:
+def _habit(column: Column) -> tuple[str, TrialAddress | None]:
     """Which way it errs, and a trial that shows its commoner error."""
     figures = column.figures
     errors = [each for each in column.experiment.metrics if each.habit]
     if not errors:
-        return "", next(iter(figures.examples.values()), "")
+        return "", column.example(next(iter(figures.examples), ""))
     rates = [(figures.labels[each.name].value, each) for each in errors]
     *rest, (most, commonest) = sorted(rates, key=lambda each: each[0] or 0)
-    example = figures.examples.get(commonest.name, "")
+    example = column.example(commonest.name)
     if any(rate is None for rate, _ in rates) or _explanations(column):
         return "", example
     if not figures.lines.is_settled:

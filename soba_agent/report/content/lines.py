@@ -26,7 +26,8 @@ class Line(NamedTuple):
 class TranscriptTurn(NamedTuple):
     title: str
     lines: tuple[Line, ...]
-    iteration: bool = False
+    folded: bool = False  # it is shown only on request
+    unabridged: tuple[Line, ...] = ()  # the texts that the lines so far shorten or leave out
 
 
 class NoteNumbers(dict[str, int]):
@@ -70,6 +71,15 @@ def turn_lines(
         yield Line("asked", "answer", _answer(answer, turn) + (used and f" From {used}."))
     if turn.written is not None:
         yield from _diff(turn, notes)
+
+
+def texts_of(turn: Turn) -> Iterator[Line]:
+    """All that was said, recalled and written, in full."""
+    yield Line("user", "user", printable(turn.spoken))
+    yield from (Line("recalled", "recalled", printable(note.text)) for note in turn.recalled or ())
+    yield from (Line("model", "model", printable(t)) for t in (turn.reply, turn.clarified or ""))
+    yield from (Line("removed", "replaced", printable(note)) for note in turn.removed)
+    yield from (Line("added", "wrote", printable(note)) for note in turn.written or ())
 
 
 def _recalled(turn: Turn, notes: NoteNumbers) -> Iterator[Line]:

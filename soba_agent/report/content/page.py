@@ -2,13 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+from urllib.parse import urlencode
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import ProtocolReport, Report, SideFigures, VariantReport
 from soba_agent.records import Declaration, ProtocolName, Variant
+from soba_agent.report.text import printable
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "alarm"]
+
+
+class TrialAddress(NamedTuple):
+    """One play of one trial. The transcript browser has a filter for each field."""
+
+    trial: str  # its id
+    protocol: ProtocolName
+    variant: str
+    replicate: int
+
+    @property
+    def fragment(self) -> str:
+        return "#" + urlencode({k: printable(str(v)) for k, v in self._asdict().items()}, safe="/:")
 
 
 @dataclass(frozen=True)
@@ -19,7 +34,7 @@ class Paragraph:
     lead: str = ""
     tone: Tone = "plain"
     aside: str = ""  # set lighter: the statistics behind the words
-    example: str = ""  # the id of a trial that shows it
+    example: TrialAddress | None = None  # a trial that shows it
     minor: bool = False  # a short report may leave it out
     has_code: bool = False  # its text is all ours, with commands and keys between backticks
 
@@ -31,7 +46,7 @@ class Paragraph:
 
     @property
     def with_example(self) -> str:
-        return f"{self.text} See {self.example}." if self.example else self.text
+        return f"{self.text} See {self.example.trial}." if self.example else self.text
 
 
 @dataclass(frozen=True)
@@ -124,6 +139,15 @@ class Column(Side):
     figures: ProtocolReport
     experiment: Declaration
     max_size: int | None  # the quartets that the user's facts fill; None: facts are invented
+
+    def address(self, trial: str, replicate: int) -> TrialAddress:
+        return TrialAddress(trial, self.protocol, self.variant, replicate)
+
+    def example(self, kind: str) -> TrialAddress | None:
+        """Of an error or a diagnosis."""
+        if kind not in self.figures.examples:
+            return None
+        return self.address(self.figures.examples[kind], self.figures.example_replicates[kind])
 
 
 def sides(report: Report | ComparisonReport) -> list[Side]:

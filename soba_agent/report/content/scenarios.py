@@ -229,9 +229,8 @@ def _explanation(
     ]
     aside = [scenario.about] * bool(scenario.about and not should)
     aside += [f"So too in {listed(also)}."] * bool(also)
-    yield Paragraph(
-        text, lead, VERDICTS[arm.verdict], " ".join(aside), example.id if example else ""
-    )
+    address = example and column.address(example.id, example.replicate)
+    yield Paragraph(text, lead, VERDICTS[arm.verdict], " ".join(aside), address)
     if example:
         yield Listing(exchange, indent=4)
     commonest = max(outcomes, key=outcomes.__getitem__, default="")

@@ -1,6 +1,6 @@
 """One result and its trace, put into words once for the terminal, the notebook and the browser."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from soba_agent.records import (
@@ -25,12 +25,15 @@ from soba_agent.report.content.lines import (
     TranscriptTurn,
     confidence,
     correctness,
+    texts_of,
     turn_lines,
 )
 from soba_agent.report.content.losses import loss_of
 from soba_agent.report.content.page import Paragraph
-from soba_agent.report.text import printable
+from soba_agent.report.text import one_line, printable
+from soba_agent.scoring.notes import last_streak
 
+MAX_UNFOLDED = 10  # turns of a trial that is shown whole
 NO_VALUE = {
     OTHER: "gave no value, or several",
     UNPARSED: "gave an empty or unfinished reply",
@@ -134,23 +137,54 @@ def _path(answers: Iterable[str]) -> str:
 
 
 def turns(result: Result, trace: Trace | None, prompts: bool = False) -> Iterator[TranscriptTurn]:
-    """The turns of one period stand under one title."""
+    """The turns of one period stand under one title. A long trial unfolds where it went wrong."""
     if trace is None:
         return
-    losses, notes = list(filter(None, map(loss_of, result.finals))), NoteNumbers()
+    played, notes, seen = trace.transcript.turns, NoteNumbers(), {""}
     rows = {_place(row): row for row in result.answers if not result.error}
-    played = enumerate(trace.transcript.turns)
+    faults = [*filter(None, (_fault(final, result, played) for final in result.finals))]
+    unfolded = _unfolded(played, {place for place, _ in faults})
     for title, alike in groupby(
-        played, lambda each: _title(each[0], each[1], trace.scenario, rows)
+        enumerate(played), lambda each: _title(each[0], each[1], trace.scenario, rows)
     ):
         lines: list[Line] = []
+        unabridged, is_folded = [], True
         for index, turn in alike:
             answer = rows.get(_place(turn)) if turn.has_row and turn.period else None
-            lines += turn_lines(turn, answer, notes, prompts)
-            lines += (Line("lost", "lost here", loss.text) for loss in losses if loss.turn == index)
-        yield TranscriptTurn(title, tuple(lines), bool(turn.fork))
+            lines += (own := [*turn_lines(turn, answer, notes, prompts)])
+            lines += (line for place, line in faults if place == index and line)
+            for whole in texts_of(turn):
+                if whole.text not in seen and all(whole.text not in line.text for line in own):
+                    unabridged.append(whole)
+                seen.add(whole.text)
+            is_folded &= index not in unfolded
+        yield TranscriptTurn(title, tuple(lines), is_folded, tuple(unabridged))
     if traceback := trace.transcript.traceback:
         yield TranscriptTurn("Traceback", (Line("traceback", "", printable(traceback.rstrip())),))
+
+
+def _fault(final: Answer, result: Result, played: Sequence[Turn]) -> tuple[int, Line | None] | None:
+    """Where the memory lost the right value, or else where the answers went wrong for good."""
+    if (loss := loss_of(final)) and loss.turn is not None:
+        return loss.turn, Line("lost", "lost here", loss.text)
+    if final.correct is not False:
+        return None
+    asked = [row for row in result.answers if row.period and row.about == final.about]
+    wrong = last_streak([row for row in asked if row.outcome], lambda row: row.correct is False)
+    first = min(wrong, key=lambda row: row.period or 0, default=final)
+    places = [n for n, turn in enumerate(played) if turn.has_row and _place(turn) == _place(first)]
+    text = f"From here on, every answer on {one_line(final.entity)} goes against the reports."
+    return (places[-1], Line("lost", "wrong here", text) if wrong[1:] else None) if places else None
+
+
+def _unfolded(played: Sequence[Turn], faults: set[int]) -> set[int]:
+    """The last question too, unless it would bring a whole period with it. Never a branch."""
+    trunk = {n for n, turn in enumerate(played) if not turn.fork}
+    told = [n for n in trunk if played[n].kind not in (REPLAY, FOLLOW_UP)]
+    if len(told) <= MAX_UNFOLDED:
+        return trunk
+    finals = {n for n in told if played[n].is_final and not played[n].period}
+    return faults | finals or {max(told)}
 
 
 def _title(index: int, turn: Turn, scenario: Scenario, rows: Mapping[Hashable, Answer]) -> str:

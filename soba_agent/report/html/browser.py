@@ -1,21 +1,22 @@
 """The transcript browser, with the data for assets/browser.js packed to fit a budget."""
 
 import json
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from markupsafe import Markup
 
 from soba_agent.analysis.figures import Report
-from soba_agent.records import SWAPPED, TracedResult, trial_names
-from soba_agent.report.content import transcript
-from soba_agent.report.content.lines import TranscriptTurn
+from soba_agent.records import SWAPPED, Answer, TracedResult, trial_names
+from soba_agent.report.content import diagnosis, transcript
+from soba_agent.report.content.lines import Line, TranscriptTurn
 from soba_agent.report.content.page import arms, columns
 from soba_agent.report.html.templates import render
 from soba_agent.report.text import plural, printable, shorten
 
-MAX_TEXT = 6000
 MAX_LABEL = 300
 MAX_RESULTS = 4000  # each takes most of a millisecond to read and to put into words
+_AFTER_A_SENTENCE = re.compile(r"(?<=[.!?] )|(?<=\n)")
 
 
 def browser_html(
@@ -24,7 +25,7 @@ def browser_html(
     """Take whole quartets, in order, until the next would pass `budget` bytes or MAX_RESULTS."""
     pool = _Pool()
     chunks: list[str] = []
-    results = bare = cut = 0
+    results = bare = 0
     full = False
     for quartet in quartets:
         rows = list(_rows(report, quartet, pool))
@@ -37,18 +38,16 @@ def browser_html(
         chunks.append(chunk)
         pool.fresh = []
         bare += sum(trace is None for _, trace in quartet)
-        cut = pool.cut
     left_out = []
     if len(chunks) < total:
         reason = "to keep this file small" if full else "since the rest have no results"
         left_out.append(f"This shows {len(chunks):,} of {plural(total, 'quartet')}, {reason}.")
-    if cut:
-        left_out.append(f"Texts over {MAX_TEXT:,} characters are cut short ({cut:,} of them).")
-    if cut or full:
+    if full:
         left_out.append("The command “soba show” gives any trial in full.")
     if bare:
         left_out.append(f"The run holds no transcript for {plural(bare, 'result')}.")
-    return render("browser.html", data=Markup(",".join(chunks)), left_out=left_out)
+    arm = "arm" if report.experiment.scenarios else "source"
+    return render("browser.html", data=Markup(",".join(chunks)), left_out=left_out, arm=arm)
 
 
 class _Pool:
@@ -57,7 +56,6 @@ class _Pool:
     def __init__(self) -> None:
         self.numbers: dict[Hashable, int] = {}
         self.fresh: list[Hashable] = []
-        self.cut = 0
 
     def add(self, item: Hashable) -> int:
         if item not in self.numbers:
@@ -66,12 +64,17 @@ class _Pool:
         return self.numbers[item]
 
     def line(self, kind: str, label: str, text: str) -> int:
-        line = kind, label, self.add(shorten(text, MAX_TEXT))
-        self.cut += len(text) > MAX_TEXT and line not in self.numbers
-        return self.add(line)
+        return self.add((kind, label, self.add(text)))
+
+    def in_sentences(self, line: Line) -> int:
+        """Most sentences of a rewritten note, or of padding, are in the pool already."""
+        parts = tuple(map(self.add, _AFTER_A_SENTENCE.split(line.text)))
+        return self.add((line.kind, line.label, self.add(parts)))
 
     def turn(self, turn: TranscriptTurn) -> int:
-        return self.add((turn.title, turn.iteration, *(self.line(*line) for line in turn.lines)))
+        lines = tuple(self.line(*line) for line in turn.lines)
+        unabridged = tuple(map(self.in_sentences, turn.unabridged))
+        return self.add((turn.title, turn.folded, lines, unabridged))
 
 
 def _rows(
@@ -111,6 +114,7 @@ def _rows(
         menus = {
             "protocol": first.protocol,
             "variant": first.variant,
+            "replicate": str(first.replicate),
             **({"expected": expected} if expected else {}),
             **{
                 name: f"no {name}" if level is None else str(level)
@@ -123,25 +127,34 @@ def _rows(
             "values": pool.add(
                 tuple(tuple((n, _label(v)) for n, v in f.values.items()) for f in facts)
             ),
-            "pair": pool.add(trial_names(pair, bool(first.labels.get(SWAPPED)))[-2:]),
-            "sources": pool.add(run),
-            "menus": pool.add(tuple((name, _label(level)) for name, level in menus.items())),
-            "arms": [by_arm.get(source) for source in run],
+            "pair": pool.add(pair),
+            "names": pool.add(run),
+            "menus": pool.add(tuple((name, printable(level)) for name, level in menus.items())),
+            "arms": [by_arm.get(name) for name in run],
         }
 
 
 def _arm(traced: TracedResult, pool: _Pool) -> list[object]:
     result, ending = traced[0], transcript.outcome_paragraphs(*traced)
     return [
+        pool.add(result.source),
         ", ".join(str(answer.outcome) for answer in result.finals),
         transcript.judgement(result),
-        [f.retention.diagnosis for f in result.finals if f.retention and f.retention.diagnosis],
+        pool.add(tuple(each for final in result.finals for each in _outcomes(final))),
         [
             pool.line(paragraph.tone, paragraph.lead, printable(paragraph.text))
             for paragraph in ending
         ],
         [pool.turn(turn) for turn in transcript.turns(*traced)],
     ]
+
+
+def _outcomes(final: Answer) -> Iterator[str]:
+    """What the outcome filter offers, beside right and wrong."""
+    if final.outcome in transcript.NO_VALUE or (final.given and not transcript.is_of_a_file(final)):
+        yield f"answer: {final.outcome}"
+    if final.retention and (cause := final.retention.diagnosis):
+        yield f"value {diagnosis.name(cause)}"
 
 
 def _label(text: str) -> str:

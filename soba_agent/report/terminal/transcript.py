@@ -1,6 +1,7 @@
 """One trial's transcript, under every protocol, variant and replicate that ran it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -30,6 +31,7 @@ STYLES: dict[LineKind, tuple[str, str]] = {  # of the label, and of the text
     "traceback": ("", "dim"),
 }
 LABEL_WIDTH = 14
+UNFOLD = "To see the folded steps, give `--full`, or in Python `full=True`."
 
 
 class TranscriptSection(NamedTuple):
@@ -41,7 +43,8 @@ class TranscriptSection(NamedTuple):
 class ShownTrial:
     """Shows itself in a Rich console, through `print`, and in a notebook.
 
-    With `prompts`, it also shows the messages that the model was really sent.
+    With `prompts`, it also shows the messages that the model was really sent. With `full`, it
+    folds nothing.
     """
 
     def __init__(
@@ -50,6 +53,7 @@ class ShownTrial:
         variants: Mapping[str, Variant],
         factors: Sequence[Factor],
         prompts: bool = False,
+        full: bool = False,
     ) -> None:
         first = trials[0][0]
         several = len({result.variant for result, _ in trials}) > 1
@@ -68,7 +72,10 @@ class ShownTrial:
             TranscriptSection(
                 transcript.run_label(result, several, replicates)
                 + (f" ({words.SIMULATED})" if variants[result.variant].simulated else ""),
-                list(transcript.turns(result, trace, prompts)),
+                [
+                    turn._replace(folded=turn.folded and not full)
+                    for turn in transcript.turns(result, trace, prompts)
+                ],
                 list(transcript.outcome_paragraphs(result, trace)),
             )
             for result, trace in trials
@@ -80,10 +87,15 @@ class ShownTrial:
         for section in self._sections:
             yield Text()
             yield Rule(Text(one_line(section.title), "bold cyan"), align="left", style="dim")
-            for turn in section.turns:
-                yield Text(turn.title, "bold")
-                yield Padding(_lines(turn), (0, 0, 1, 2))
+            for is_folded, alike in groupby(section.turns, lambda turn: turn.folded):
+                if is_folded:
+                    yield Padding(Text(f"Folded: {_span([*alike])}.", "dim"), (0, 0, 1, 0))
+                for turn in () if is_folded else alike:
+                    yield Text(turn.title, "bold")
+                    yield Padding(_lines(turn), (0, 0, 1, 2))
             yield from map(paragraph_text, section.ending)
+        if any(turn.folded for section in self._sections for turn in section.turns):
+            yield Padding(Text(UNFOLD, "dim"), (1, 0, 0, 0))
 
     def __repr__(self) -> str:
         console = Console(width=100, force_jupyter=False)
@@ -96,6 +108,13 @@ class ShownTrial:
         return render(
             "transcript.html", title=self._title, about=self._about, sections=self._sections
         )
+
+
+def _span(turns: Sequence[TranscriptTurn]) -> str:
+    """As in "Day 4 to Day 12; Diagnosis"."""
+    names = dict.fromkeys(turn.title.partition(":")[0] for turn in turns)
+    kinds = ([*alike] for _, alike in groupby(names, lambda name: name.partition(" ")[0]))
+    return "; ".join(" to ".join([first, *rest[-1:]]) for first, *rest in kinds)
 
 
 def _lines(turn: TranscriptTurn) -> Table:
