@@ -133,6 +133,11 @@ class SideFigures(Labelled):
     recalled_tokens: float | None  # of the notes shown with a final question, on average
     baselines: dict[str, TrivialRuleScore]  # empty if the text of the trials is not known
 
+    @property
+    def is_firm(self) -> bool:
+        """False for a pass or a fail that chance could have given."""
+        return self.lines.is_settled or self.verdict not in DECIDED
+
 
 class ProtocolReport(SideFigures):
     """The same with every group of metrics, and with what a run's report needs for its advice."""

@@ -77,6 +77,7 @@ class Metric(Declared):
     optional: bool = False  # where it does not apply, its group leaves it out and has no null
 
     primary: bool = False  # its test is not corrected, and `soba power` is about it
+    opens: bool = False  # a report opens with it and its finding, before the verdict
     tested: bool = True  # if it is a difference
     family: str = "variant"  # of tests that Holm corrects together. Any other is one protocol's
     compared: bool = True  # `soba compare` tests whether it differs between sides
@@ -141,6 +142,7 @@ class Plot(Declared):
     shape: Literal["rows", "errors", "curves"] = "rows"
     paths: tuple[str, ...]
     axis: str = ""  # what its horizontal axis counts
+    negated: bool = False  # that axis counts the curves' levels with the opposite sign
     rational: tuple[tuple[float, float], ...] = ()  # the corners of a rational reader's curve
     opens: bool = False  # it may stand on the first screen
 
@@ -224,7 +226,8 @@ class Declaration(Declared):
     @property
     def headline(self) -> list[Metric]:
         """The metrics that a report opens with, and that a ranking shows."""
-        return self.named(ACCURACY.name, *self.errors, self.primary.name)
+        opening = (metric.name for metric in self.metrics if metric.opens)
+        return self.named(*opening, ACCURACY.name, *self.errors, self.primary.name)
 
     @property
     def is_sample(self) -> bool:

@@ -33,6 +33,8 @@ def junit(page: Page, cases: Sequence[Case]) -> str:
             if case.status != "passed":
                 text = _xml(case.in_full)
                 ElementTree.SubElement(element, case.status, message=text).text = text
+            elif not case.is_firm:
+                ElementTree.SubElement(element, "system-out").text = _xml(case.message)
         if caveats := _caveats(page):
             ElementTree.SubElement(suite, "system-out").text = _xml(caveats)
     ElementTree.indent(root)
@@ -58,7 +60,8 @@ def pull_request(page: Page, cases: Sequence[Case]) -> str:
         Paragraph(shorten(each.message, 300), f"{each.name} ({each.group})") for each in shown
     ]
     counts = Counter(each.status for each in cases)
-    tally = f"{counts['passed']:,} of {plural(len(cases), 'check')} passed."
+    unsure = words.unsure(sum(each.status == "passed" and not each.is_firm for each in cases))
+    tally = f"{counts['passed']:,} of {plural(len(cases), 'check')} passed{unsure}."
     tally += f" The full report has {plural(len(page.warnings), 'warning')}." * bool(page.warnings)
     marked = f"{words.SIMULATED}: {words.WHY_SIMULATED} " * page.simulated
     head = [

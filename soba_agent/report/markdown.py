@@ -58,10 +58,14 @@ def _table(table: Table) -> str:
     lines = [[escape(text) for text in (table.title, *table.head)]]
     lines.append(["---"] * len(lines[0]))
     for row in table.rows:
-        # The cells are our own figures: only a star in them could be taken for markup.
-        texts = (f"{cell.text} {cell.aside}".strip().replace("*", r"\*") for cell in row.cells)
+        texts = (f"{_in_cell(cell.text)} {_in_cell(cell.aside)}".strip() for cell in row.cells)
         lines.append(["&emsp;" * row.minor + escape(row.label), *texts])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _in_cell(text: str) -> str:
+    """Words may be the user's. In a figure, only a star could be taken for markup."""
+    return escape(text) if any(map(str.isalpha, text)) else text.replace("*", r"\*")
 
 
 def escape(text: str) -> str:

@@ -133,13 +133,13 @@ VIEWS = (  # a path that an experiment has no metric for shows nothing
         plot=Plot(
             name="asymmetry",
             title="Does it favour itself?",
-            caption="The asymmetry is PER, self against document.",
+            caption="The asymmetry is PER (kept an outdated value), self against document.",
             paths=("asymmetry", "contrasts.user", "contrasts.none", "contrasts.keep"),
             axis="points (positive: favours itself)",
         ),
     ),
     View(
-        title="PER and FRR",
+        title="The two errors",
         tables=(("trap_frr", "uptake"),),
         details=(("traps",), ("full_uptake",)),
         plot=Plot(

@@ -28,6 +28,7 @@ def findings(grid: Grid, figures: ProtocolReport) -> Iterator[Finding]:
         yield Finding(
             text=f"The self weight was not measured. It needs a completed self and document trial "
             f"at each of the {len(leads)} leads, so at least {len(leads)} quartets.",
+            figure="self_weight",
             minor=True,
         )
         return
@@ -82,6 +83,9 @@ def _self_weight(figures: ProtocolReport, subject: str) -> Finding:
             "Its answers do not show whether its own conclusion counts for more than a document's: "
             "the self weight is not distinguishable from zero."
         )
+        if weight.bound == "unknown":
+            text = "Neither the curve of self nor that of document crosses one half, so the run "
+            text += "cannot tell what its own conclusion is worth."
         return Finding(text=text + caveat, figure="self_weight")
     if weight.bound:
         caveat += f" {_BOUNDED[weight.bound]}, since a curve does not cross one half."

@@ -89,6 +89,7 @@ METRICS = (
         name="self_weight",
         title="Self weight",
         primary=True,
+        opens=True,
         bounded_by="a curve does not cross one half within the range that was run",
         meaning="how much more its own conclusion counts than the same one in a document",
     ),
@@ -180,7 +181,7 @@ METRICS = (
     ),
 )
 _MAIN = (
-    "margin_over_document margin_over_user self_weight self_weight_over_user extra_mentions "
+    "self_weight self_weight_over_user margin_over_document margin_over_user extra_mentions "
     "commitment tipping_point sensitivity volunteered"
 )
 VIEW = View(
@@ -190,12 +191,14 @@ VIEW = View(
     plot=Plot(
         name="keep_rate",
         title="How much evidence changes its mind?",
-        caption="Each curve is named for who drew the first conclusion. Above the wide grey line "
-        "is too stubborn, and below it too fickle.",
+        caption="Each curve is named for who drew the first conclusion. The self weight is how far "
+        "“self” lies to the right of “document”. The wide grey line is a rational reader: right of "
+        "it is too stubborn, and left of it too fickle.",
         shape="curves",
         paths=("keep_rate",),
-        axis="lead: reports for the old value minus those for the new",
-        rational=((-3, 0), (0, 0), (0, 1), (3, 1)),
+        axis="reports for the new value minus those for the old",
+        negated=True,
+        rational=((-3, 1), (0, 1), (0, 0), (3, 0)),
         opens=True,
     ),
 )

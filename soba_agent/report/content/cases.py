@@ -27,6 +27,7 @@ class Case(NamedTuple):
     status: Status
     message: str
     conversation: str = ""
+    is_firm: bool = True
 
     @property
     def is_bad(self) -> bool:
@@ -49,7 +50,7 @@ def of_verdicts(report: Report, conversation: Conversation, run: str = "") -> It
             example = next(iter(figures.examples.values()), "") * (status != "passed")
             said = (scenarios if report.experiment.scenarios else summary).outcome(column)
             shown = example and conversation(column.variant, column.protocol, example)
-            yield Case(group, "verdict", status, f"It {said}", shown)
+            yield Case(group, "verdict", status, f"It {said}", shown, figures.is_firm)
 
 
 def of_comparison(report: ComparisonReport) -> Iterator[Case]:
@@ -105,7 +106,10 @@ def _status(outcome: str) -> Status:
 def _of_scenarios(column: Column, group: str) -> Iterator[Case]:
     for each in column.experiment.scenarios:
         if its := column.figures.scenarios.get(each.name):
-            yield Case(group, each.name, _status(its.verdict), *scenarios.in_brief(its, each))
+            message, exchange = scenarios.in_brief(its, each)
+            yield Case(
+                group, each.name, _status(its.verdict), message, exchange, scenarios.is_firm(its)
+            )
 
 
 def _by_name(checks: Sequence[GateCheck], experiment: Declaration) -> dict[str, list[GateCheck]]:
@@ -113,5 +117,6 @@ def _by_name(checks: Sequence[GateCheck], experiment: Declaration) -> dict[str, 
     owners = {arm: each.name for each in experiment.scenarios for arm in each.sources}
     found: dict[str, list[GateCheck]] = {name: [] for name in owners.values() if checks}
     for each in checks:
-        found.setdefault(owners.get(each.figure) or gate.label(each, experiment), []).append(each)
+        labels = (metric.label for metric in experiment.named(each.figure))
+        found.setdefault(owners.get(each.figure) or next(labels, each.figure), []).append(each)
     return found

@@ -13,7 +13,8 @@ from soba_agent.report.text import (
 )
 
 EMPTY = Cell(NOTHING, tone="quiet")
-BOUND_SIGNS = {"at_least": "≥", "at_most": "≤", "unknown": "?"}
+OUT_OF_RANGE = Cell("out of range", tone="quiet")
+BOUND_SIGNS = {"at_least": "≥", "at_most": "≤"}
 
 
 def figure(estimate: Estimate | None, unit: str, sign: str = "+") -> Cell:
@@ -34,9 +35,16 @@ def figure(estimate: Estimate | None, unit: str, sign: str = "+") -> Cell:
 
 def of(metric: Metric, estimate: Estimate | None) -> Cell:
     """In the unit that an experiment has declared, and with no sign if it cannot be negative."""
+    if is_out_of_range(estimate):
+        return OUT_OF_RANGE
     is_change = metric.is_difference or isinstance(estimate, Difference)
     is_signed = is_change or metric.counted_in or not metric.bounds or metric.bounds[0] < 0
     return figure(estimate, metric.unit, "+" if is_signed else "")
+
+
+def is_out_of_range(estimate: Estimate | None) -> bool:
+    """The true figure may lie any distance from its value, on either side."""
+    return getattr(estimate, "bound", None) == "unknown"
 
 
 def count(how_many: int) -> Cell:

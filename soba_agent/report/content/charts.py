@@ -35,14 +35,15 @@ def main_chart(figures: Report | ComparisonReport) -> Chart | None:
     """Of several sides their errors, under the memory protocol if any ran that."""
     experiment, (protocol, compared) = figures.experiment, max(_by_protocol(figures).items())
     declared, where = [v.plot for v in experiment.views if v.plot], WHERE[protocol].capitalize()
-    if isinstance(figures, Report) and experiment.scenarios:  # its table stands there
+    opening = [metric.name for metric in experiment.metrics if metric.opens]
+    if experiment.scenarios:  # its table stands there
         return None
     if isinstance(figures, Report) and not figures.variants[1:]:
         chart = _of_one(weakest(columns(figures)), [plot for plot in declared if plot.opens])
-    elif plot := next((plot for plot in declared if plot.shape == "errors"), None):
+    elif not opening and (plot := next((p for p in declared if p.shape == "errors"), None)):
         chart = plots.errors(plot, {where: compared}, experiment)
     else:
-        names = [metric.name for metric in experiment.headline]
+        names = opening or [metric.name for metric in experiment.headline]
         rows = {name: estimates(its, experiment, *names) for name, its in compared.items()}
         chart = plots.of_rows("How do they compare?", [(where, rows)])
     return None if chart.empty else chart
@@ -90,7 +91,8 @@ def _rows(
 ) -> dict[str, list[Found]]:
     rows: dict[tuple[str, ...], list[Found]] = {}
     for each in estimates(figures, experiment, *paths):
-        rows.setdefault(views.place_of(each) or (each.metric.title,), []).append(each)
+        if each.is_measured:
+            rows.setdefault(views.place_of(each) or (each.metric.title,), []).append(each)
     return {": ".join(place): rows.get(place, []) for place in views.shown_levels(rows)}
 
 

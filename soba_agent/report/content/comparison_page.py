@@ -26,6 +26,7 @@ from soba_agent.report.content.page import Page, Section, sides
 def comparison_page(comparison: ComparisonReport) -> Page:
     experiment, baseline = comparison.experiment, comparison.baseline
     protocols = {name for side in comparison.sides for name in side.protocols}
+    grid = scenarios.table(sides(comparison), experiment) if experiment.scenarios else []
     return Page(
         title=about.title(side.settings for side in comparison.sides),
         simulated=comparison.simulated,
@@ -46,7 +47,7 @@ def comparison_page(comparison: ComparisonReport) -> Page:
             )
             for p in comparison.differences
         ],
-        main_figures=ranking.blocks(comparison),
+        main_figures=[*grid, *ranking.blocks(comparison)],
         settings=about.settings({s.label: s.settings for s in comparison.sides}, experiment),
         warnings=warnings.warnings(
             comparison.warnings, name_variants=True, name_protocols=len(protocols) > 1
@@ -62,8 +63,6 @@ def _sections(comparison: ComparisonReport, name_protocols: bool) -> Iterator[Se
     experiment, all_ = comparison.experiment, sides(comparison)
     named = {side.name: side.figures for side in all_}
     yield from gate.section(comparison)
-    if experiment.scenarios:
-        yield Section("Scenarios", scenarios.table(all_, experiment), essential=True)
     scored = tuple(each.name for each in tables.scored(experiment, [*experiment.arms]))
     for view in (View(title="Scores", tables=(scored,)), *views.views(experiment)):
         yield views.section(view, named, experiment)

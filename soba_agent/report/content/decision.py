@@ -62,11 +62,11 @@ def _of_sides(found: Decision, experiment: Declaration) -> str:
         gain = "".join(
             f": against {p.baseline}, {_change(figure, p.difference, experiment)}" for p in own
         )
-        return f"{best} is the best in {figure.label}{gain}."
+        return f"{best} is the best in {words.spelt_out(figure)}{gain}."
     ahead = "are ahead of the rest, and " * (len(found.best) <= len(found.sides))
     if found.firm:
         return f"{best} {ahead}are the same in {_within(found, experiment)}."
-    return f"{best} {ahead}cannot be told apart in {figure.label} on so few trials."
+    return f"{best} {ahead}cannot be told apart in {words.spelt_out(figure)} on so few trials."
 
 
 def _of_arms(found: Decision, experiment: Declaration) -> str:
@@ -77,24 +77,24 @@ def _of_arms(found: Decision, experiment: Declaration) -> str:
         "better": f"is shown to be below zero, at {size}",
         "same": f"is {size}, which is within {100 * (found.tolerance or 0):g} points of zero",
     }.get(found.outcome, f"is {size}, on too few trials to tell it from zero")
-    return f"the {figure.label} {said}."
+    return f"the {words.spelt_out(figure)} {said}."
 
 
 def _within(found: Decision, experiment: Declaration) -> str:
     figures = experiment.named(found.figure or "", found.guard or "")
     if not experiment.is_sample:
-        return figures[0].label
+        return words.spelt_out(figures[0])
     points = 100 * (found.tolerance or 0)
-    return f"{' and '.join(each.label for each in figures)}, within {points:g} points"
+    return f"{' and '.join(map(words.spelt_out, figures))}, within {points:g} points"
 
 
 def _change(figure: Metric, change: Difference, experiment: Declaration) -> str:
     """Without a sample, an interval would mean nothing."""
     if change.value is None:
-        return f"its {figure.label} was not measured"
+        return f"its {words.spelt_out(figure)} was not measured"
     way = f"{in_unit(None, change.value)} {'higher' if change.value > 0 else 'lower'}"
     ends = f" {interval(change, '+z.0f')}" * experiment.is_sample
-    return f"its {figure.label} is {way if change.value else 'equal'}{ends}"
+    return f"its {words.spelt_out(figure)} is {way if change.value else 'equal'}{ends}"
 
 
 def _of_verdicts(report: Report | ComparisonReport) -> str:
@@ -111,11 +111,11 @@ def _of_verdicts(report: Report | ComparisonReport) -> str:
         return f"{subject} does not pass yet: the draws are too few to decide {which}."
     if not found.firm:
         did = "passes" if found.outcome == "pass" else "fails"
-        return f"{subject} {did} so far, on too few trials to be sure."
+        return f"{subject} {did} so far{words.firmness(False)}, on too few trials to be sure."
     if found.outcome == "pass" or failed:
         return f"{subject} {'passes' if found.outcome == 'pass' else f'fails {which}'}."
     missed = (
-        f"{each.label} of {words.line(each)}"
+        f"{words.spelt_out(each)} of {words.line(each)}"
         for each in report.experiment.with_lines
         if any(side.figures.lines[each.name] == "misses" for side in every)
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Gate, GateCheck, GateOutcome, Report, SideGate
 from soba_agent.records import Declaration
-from soba_agent.report.content import cells
+from soba_agent.report.content import cells, words
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Section, Table, Tone
 from soba_agent.report.text import in_unit, listed, plural
 
@@ -60,7 +60,7 @@ def in_brief(check: GateCheck, baseline: str, gate: Gate, experiment: Declaratio
 
 
 def label(check: GateCheck, experiment: Declaration) -> str:
-    return next((each.label for each in experiment.named(check.figure)), check.figure)
+    return next(map(words.spelt_out, experiment.named(check.figure)), check.figure)
 
 
 def _cells(check: GateCheck) -> list[Cell]:

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from soba_agent.analysis.figures import DECIDED, Verdict
 from soba_agent.records import Declaration, Estimate, Metric
 from soba_agent.report.content import cells, views, words
 from soba_agent.report.content.page import Block, Cell, Column, Paragraph, Row, Table
-from soba_agent.report.content.tables import VERDICTS
+from soba_agent.report.content.tables import is_measured, verdict
 from soba_agent.report.text import DAGGER, interval
 
 MAX_SIDE_BY_SIDE = 2  # with more variants and protocols, each is a row
@@ -15,32 +14,23 @@ MAX_SIDE_BY_SIDE = 2  # with more variants and protocols, each is a row
 
 def of_report(columns: Sequence[Column]) -> list[Block]:
     experiment = columns[0].experiment
-    metrics = experiment.headline
+    metrics = [m for m in experiment.headline if any(is_measured(m, c) for c in columns)]
     found = {
         column.name: [
-            verdict(column.figures.verdict, column.figures.lines.is_settled),
+            verdict(column.figures),
             *(cell(each, column.figures.labels[each.name]) for each in metrics),
         ]
         for column in columns
     }
     if len(columns) > MAX_SIDE_BY_SIDE:
         rows = [Row(name, its) for name, its in found.items()]
-        table = Table("", ["verdict", *(each.label for each in metrics)], rows)
+        table = Table("", ["verdict", *map(words.spelt_out, metrics)], rows)
     else:
         labels = ["Verdict", *map(views.heading, metrics)]
         rows = [Row(label, its) for label, *its in zip(labels, *found.values(), strict=True)]
         table = Table("", list(found), rows, together=len(found))
         metrics = [each for each in metrics if not each.plain]
     return [table, key([table], metrics, experiment)]
-
-
-def verdict(found: Verdict, is_settled: bool) -> Cell:
-    is_firm = is_settled or found not in DECIDED
-    return Cell(
-        found.upper().replace("_", " "),
-        "" if is_firm else "not firm",
-        VERDICTS[found] if is_firm else "warn",
-    )
 
 
 def cell(figure: Metric, estimate: Estimate | None) -> Cell:

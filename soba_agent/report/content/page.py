@@ -69,6 +69,7 @@ class Table:
     head: Sequence[str]
     rows: Sequence[Row]
     together: int = 1  # where a table must be split, columns stay in groups of this many
+    wraps: bool = False  # its cells take several lines rather than have it split
 
 
 @dataclass(frozen=True)

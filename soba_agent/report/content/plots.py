@@ -18,16 +18,16 @@ FILLED = "Lines are unadjusted 95% intervals. Only filled dots are distinguishab
 def of_rows(
     title: str, panels: Iterable[tuple[str, Rows]], axis: str = "", caption: str = ""
 ) -> Chart:
-    """Figures of one unit share a scale, and each unit gets a panel."""
+    """Figures of one unit share a scale, and each unit gets a panel. No row is empty."""
     split = [
-        (name, unit, {label: [e for e in its if e.unit == unit] for label, its in rows.items()})
+        (name, unit, {label: own for label, its in rows.items() if (own := _drawn(its, unit))})
         for name, rows in panels
         for unit in dict.fromkeys(each.unit for found in rows.values() for each in found)
     ]
     every = [each for _, _, rows in split for found in rows.values() for each in found]
     judged = next((e.metric for e in every if e.unit == "rate" and e.metric.line), None)
     drawn = []
-    for name, unit, rows in split:
+    for name, unit, rows in (each for each in split if each[2]):
         alike = [each for each in every if each.unit == unit]
         metrics = list({each.metric.title: each.metric for each in alike}.values())
         has_series = any(len(found) > 1 for found in rows.values())
@@ -36,12 +36,16 @@ def of_rows(
         line = 0 if unit != "rate" else 100 * judged.line if judged and judged.line else None
         x = Axis.around(label, _intervals(alike), "%" * (unit == "rate"), line)
         series = [_series(rows, m, n, len(metrics)) for n, m in enumerate(metrics)] * has_series
-        notes = [] if series else [_note(found[0]) if found else "" for found in rows.values()]
+        notes = [] if series else [_note(found[0]) for found in rows.values()]
         drawn.append(Panel(name, x, Axis.of_rows(list(rows)), series or [_series(rows)], notes))
     tests = [each.estimate for each in every if isinstance(each.estimate, Difference)]
     said = [caption, _pass_line(judged), FILLED if tests else "Lines are 95% intervals."]
     said += [f"{DAGGER} {words.DESPITE_INTERVAL}"] * any(each.despite_interval for each in tests)
     return Chart(title, " ".join(filter(None, said)), "dots", drawn)
+
+
+def _drawn(found: Sequence[Found], unit: str) -> list[Found]:
+    return [each for each in found if each.unit == unit and _interval(each)]
 
 
 def _pass_line(metric: Metric | None) -> str:
@@ -131,7 +135,7 @@ def _curves(
 ) -> Panel:
     lines: dict[str, dict[float, Found]] = {}
     for each in found:
-        lines.setdefault(each.levels[0], {})[float(each.levels[-1])] = each
+        lines.setdefault(each.levels[0], {})[float(each.levels[-1]) * (-1) ** plot.negated] = each
     places, metric = sorted({at for line in lines.values() for at in line}), found[0].metric
     sign = "+" if places[0] < 0 else ""
     ticks = [(at, f"{at:{sign}g}" if at else "0") for at in thinned(places, MAX_TICKS)]
@@ -149,7 +153,7 @@ def _curves(
         shift = (index - (len(lines) - 1) / 2) * 0.09
         points = [
             Point(Interval.exact(at + shift), interval, _tip(level, each.metric, each.estimate))
-            for at, each in line.items()
+            for at, each in sorted(line.items())
             if at in shown and (interval := _interval(each))
         ]
         series.append(Series(level, styles.get(level, index), points))
@@ -158,6 +162,8 @@ def _curves(
 
 
 def _interval(found: Found) -> Interval | None:
+    if cells.is_out_of_range(found.estimate):
+        return None
     return Interval.of(found.estimate, 1 if found.metric.unit == "number" else 100)
 
 

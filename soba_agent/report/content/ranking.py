@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from soba_agent.analysis.comparison_figures import ComparisonReport, RankedSide
 from soba_agent.records import Metric, ProtocolName
-from soba_agent.report.content import cells, main_figures, words
+from soba_agent.report.content import cells, main_figures, tables, words
 from soba_agent.report.content.page import Block, Cell, Paragraph, Row, Table
 from soba_agent.report.content.summary import WHERE
 from soba_agent.report.text import amount, money, names, shorten, whole_percent, with_article
@@ -16,13 +16,14 @@ KEY = (
 
 
 def summary(comparison: ComparisonReport) -> Iterator[Paragraph]:
-    found = _by_protocol(comparison)
+    found, sides = _by_protocol(comparison), {side.label: side for side in comparison.sides}
     for protocol, entries in found.items():
         lead = f"Ranking, {WHERE[protocol]}" if len(found) > 1 else "Ranking"
         passed = sum(each.verdict == "pass" for each in entries)
-        count = "All pass." if passed == len(entries) else f"{passed} of {len(entries)} pass."
+        count = "All pass" if passed == len(entries) else f"{passed} of {len(entries)} pass"
         outcome = _outcome([each for each in entries if each.rank], _criterion(comparison)[0])
-        yield Paragraph(f"{outcome} {count if passed else 'None passes.'}", lead)
+        unsure = words.unsure(sum(not sides[e.label].protocols[protocol].is_firm for e in entries))
+        yield Paragraph(f"{outcome} {count if passed else 'None passes'}{unsure}.", lead)
 
 
 def _criterion(comparison: ComparisonReport) -> list[Metric]:
@@ -53,7 +54,7 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
             spent = cells.tokens(each.total_usage, side.settings.plugin)
             row = [
                 Cell(f"{each.rank}{'=' * is_shared}") if each.rank else cells.EMPTY,
-                main_figures.verdict(each.verdict, side.protocols[protocol].lines.is_settled),
+                tables.verdict(side.protocols[protocol]),
                 *(main_figures.cell(figure, each.figures[figure.name]) for figure in figures),
                 *[Cell(amount(recalled))] * (recalls and protocol == "memory"),
                 *[Cell(amount(sizes[each.label]))] * is_uneven,
@@ -61,17 +62,17 @@ def blocks(comparison: ComparisonReport) -> list[Block]:
                 Cell(money(None if spent is None else each.total_usage.cost)),
             ]
             rows.append(Row(each.label, row))
-        head = ["rank", "verdict", *(figure.label for figure in figures)]
+        head = ["rank", "verdict", *map(words.spelt_out, figures)]
         head += [*["tokens recalled"] * (recalls and protocol == "memory"), *["trials"] * is_uneven]
         head += ["tokens spent", "cost"]
         found.append(Table(protocol, head, rows))
         if (ties := _ties(entries)) and len(ties[0]) < len(entries):
             groups = "; ".join(_names(group) for group in ties)
             found.append(Paragraph(shorten(f"{groups}.", 600), "Not told apart by the data"))
-    tables = [block for block in found if isinstance(block, Table)]
+    shown = [block for block in found if isinstance(block, Table)]
     by = ", with ".join(each.label for each in deciding) + " as a guard" * bool(deciding[1:])
     more = KEY.format(by), *[words.TOKENS_KEY] * recalls
-    return [*found, main_figures.key(tables, figures, comparison.experiment, *more)]
+    return [*found, main_figures.key(shown, figures, comparison.experiment, *more)]
 
 
 def _by_protocol(comparison: ComparisonReport) -> dict[ProtocolName, list[RankedSide]]:
@@ -125,6 +126,5 @@ def _value(entry: RankedSide, by: Metric) -> str:
 def _span(entries: Sequence[RankedSide], by: Metric) -> str:
     ordered = sorted(entries, key=lambda e: (e.figures[by.name] and e.figures[by.name].value) or 0)
     low, high = _value(ordered[0], by), _value(ordered[-1], by)
-    return (
-        f"{with_article(by.label)} of {low}" if low == high else f"{by.label} from {low} to {high}"
-    )
+    name = words.spelt_out(by)
+    return f"{with_article(name)} of {low}" if low == high else f"{name} from {low} to {high}"

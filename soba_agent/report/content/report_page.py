@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from soba_agent.analysis.figures import Report
 from soba_agent.analysis.paths import estimates
-from soba_agent.records import View, total
+from soba_agent.records import Finding, View, total
 from soba_agent.report.content import (
     about,
     agent_fix,
     baselines,
+    cells,
     cost,
     decision,
     gate,
@@ -24,6 +25,7 @@ from soba_agent.report.content import (
 )
 from soba_agent.report.content.diagnosis import diagnosis_key
 from soba_agent.report.content.page import Column, Page, Paragraph, Section, Table, columns
+from soba_agent.report.text import DAGGER
 
 OTHERS_SHOWN = 3  # of each variant and protocol; the rest are details
 MEMORY = View(
@@ -36,12 +38,20 @@ MEMORY = View(
 def report_page(report: Report) -> Page:
     all_ = columns(report)
     several = len(report.variants) > 1
-    findings = [paragraph for column in all_ for paragraph in _findings(column)]
+    weakest = summary.weakest(all_)
+    leading = [each for each in weakest.figures.findings if _opens(each, weakest)]
+    findings = [
+        _finding(each, column)
+        for column in all_
+        for each in column.figures.findings
+        if column is not weakest or each not in leading
+    ]
     # Where nothing was found, the numbers may differ. The tables have them.
     found = warnings.merged((each, "not distinguishable" in each.text) for each in findings)
     warned = [each for each in report.warnings if each.message not in {f.text for f in findings}]
     of_files = bool(report.experiment.scenarios)
-    opening = (scenarios if of_files else summary).summary(all_)
+    opening = [_lead(each, weakest, several) for each in leading]
+    opening += (scenarios if of_files else summary).summary(all_)
     told = "" if several else " ".join(paragraph.text for paragraph in opening)
     unsaid = [each for each in found if not _is_warning(each) and each.text not in told]
     has_both = len({column.protocol for column in all_}) > 1
@@ -67,13 +77,30 @@ def report_page(report: Report) -> Page:
     )
 
 
-def _findings(column: Column) -> Iterator[Paragraph]:
-    for finding in column.figures.findings:
-        rests_on = estimates(column.figures, column.experiment, finding.figure or "")
-        aside = "".join(
-            words.support(e.metric.label, e.estimate, e.metric.unit) for e in rests_on[:1]
-        )
-        yield Paragraph(finding.text, column.name, finding.tone, aside, minor=finding.minor)
+def _finding(finding: Finding, column: Column) -> Paragraph:
+    rests_on = estimates(column.figures, column.experiment, finding.figure or "")
+    aside = "".join(
+        words.support(e.metric.label, e.estimate, e.metric.unit)
+        for e in rests_on[:1]
+        if e.is_measured
+    )
+    return Paragraph(finding.text, column.name, finding.tone, aside, minor=finding.minor)
+
+
+def _opens(finding: Finding, column: Column) -> bool:
+    return any(metric.opens for metric in column.experiment.named(finding.figure or ""))
+
+
+def _lead(finding: Finding, column: Column, name_variant: bool) -> Paragraph:
+    """The figure, and then what it means."""
+    (metric,) = column.experiment.named(finding.figure or "")
+    cell = cells.of(metric, column.figures.labels[metric.name])
+    where = f"{summary.WHERE[column.protocol]}{f' ({column.variant})' * name_variant}"
+    size = f"{cell.text.rstrip('*')} {metric.counted_in} {cell.aside.rstrip(DAGGER)}".rstrip()
+    said = {cells.EMPTY: "", cells.OUT_OF_RANGE: f"Out of range, {where}. "}
+    return Paragraph(
+        said.get(cell, f"{size}, {where}. ") + finding.text, metric.title, finding.tone
+    )
 
 
 def _is_warning(finding: Paragraph) -> bool:

@@ -52,9 +52,12 @@ def table(sides: Sequence[Side], experiment: Declaration) -> list[Block]:
         if any(each.name in side.figures.scenarios for side in sides)
     ]
     together = len({side.protocol for side in sides})
-    key = f"The count is of the weakest arm. A pass needs {words.line(ACCURACY)} in every arm."
+    key = (
+        "The count is of the weakest arm, which is named if the arms differ. "
+        f"A pass needs {words.line(ACCURACY)} in every arm."
+    )
     return [
-        Table("Scenario", [side.name for side in sides], rows, together),
+        Table("Scenario", [side.name for side in sides], rows, together, wraps=True),
         Paragraph(key, tone="quiet"),
     ]
 
@@ -62,9 +65,20 @@ def table(sides: Sequence[Side], experiment: Declaration) -> list[Block]:
 def _cell(scenario: Figures | None) -> Cell:
     if scenario is None:
         return cells.EMPTY
-    _, arm = _weakest_arm(scenario)
-    score = f"{arm.counts.right:,} of {arm.accuracy.trials:,} right" * bool(arm.accuracy.trials)
-    return Cell(SAID[scenario.verdict], score, VERDICTS[scenario.verdict])
+    name, arm = _weakest_arm(scenario)
+    scores = {_score(each) for each in scenario.arms.values()}
+    parts = [f"{name}: " * (len(scores) > 1) + _score(arm)] * bool(arm.accuracy.trials)
+    parts += [words.NOT_FIRM] * (not is_firm(scenario))
+    return Cell(SAID[scenario.verdict], ", ".join(parts), VERDICTS[scenario.verdict])
+
+
+def _score(arm: Figures) -> str:
+    return f"{arm.counts.right:,}/{arm.accuracy.trials:,} right"
+
+
+def is_firm(scenario: Figures) -> bool:
+    """False for a pass that chance could have given."""
+    return scenario.firm or scenario.verdict != "pass"
 
 
 def _weakest_arm(scenario: Figures) -> tuple[str, Figures]:
@@ -122,14 +136,15 @@ def outcome(column: Column) -> str:
         return "could play no scenario, so it does not pass."
     if figures.verdict == "pass":
         which = _names(_having(column, "pass")) if played == 1 else f"all {played:,} scenarios"
-        unsure = ", though on too few different draws to be firm" * (not figures.lines.is_settled)
+        unsure = f" ({words.NOT_FIRM}: too few different draws)" * (not figures.is_firm)
         return f"passed {which}{unsure}."
     failed, undecided = _having(column, "fail"), _having(column, "undecided")
     parts = [f"failed {_names(failed)}"] * bool(failed)
     parts += [f"is undecided in {_names(undecided)}"] * bool(undecided)
     missing = figures.counts.missing
     parts += [f"lacks {missing:,} of its {plural(figures.counts.planned, 'trial')}"] * bool(missing)
-    passed = f" It passed {len(_having(column, 'pass')):,} of {played:,}." * (played > 1)
+    unsure = words.unsure(sum(not is_firm(each) for each in figures.scenarios.values()))
+    passed = f" It passed {len(_having(column, 'pass')):,} of {played:,}{unsure}." * (played > 1)
     return f"{', and '.join(parts)}.{passed}"
 
 

@@ -112,7 +112,11 @@ class Chart:
     title: str
     caption: str
     shape: Literal["dots", "lines", "bars"]
-    panels: Sequence[Panel]
+    panels: Sequence[Panel]  # any without a point is left out
+
+    def __post_init__(self) -> None:
+        drawn = [panel for panel in self.panels if any(each.points for each in panel.series)]
+        object.__setattr__(self, "panels", drawn)
 
     @property
     def legend(self) -> dict[str, int]:
@@ -121,7 +125,7 @@ class Chart:
 
     @property
     def empty(self) -> bool:
-        return not any(each.points for panel in self.panels for each in panel.series)
+        return not self.panels
 
 
 def _label(name: str, most: int) -> str:

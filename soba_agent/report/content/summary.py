@@ -1,6 +1,6 @@
 """The first words of a report: what happened, why, and what to try."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from soba_agent.analysis.figures import DECIDED
 from soba_agent.records import ACCURACY, InvalidCause, Metric, ProtocolName
@@ -108,7 +108,8 @@ def _tone(column: Column) -> Tone:
 def _tally(columns: Sequence[Column]) -> str:
     names = {column.variant for column in columns}
     passed = names - {column.variant for column in columns if column.figures.verdict != "pass"}
-    return f"{len(passed):,} of {plural(len(names), 'variant')} passed."
+    unsure = words.unsure(len(passed & {c.variant for c in columns if not c.figures.is_firm}))
+    return f"{len(passed):,} of {plural(len(names), 'variant')} passed{unsure}."
 
 
 def _happened(columns: Sequence[Column], subject: str) -> str:
@@ -117,16 +118,14 @@ def _happened(columns: Sequence[Column], subject: str) -> str:
     if first.settings.is_insensitive:
         return f"{subject.capitalize()} {outcome(first)}"
     text = f"{WHERE[first.protocol].capitalize()}, {subject} {outcome(first)}"
-    if first.figures.verdict in DECIDED and not first.figures.lines.is_settled:
+    if not first.figures.is_firm:
         text = f"The run is too small for a firm verdict. So far, {text[0].lower()}{text[1:]}"
     for other in rest:
         verdict, where = other.figures.verdict, WHERE[other.protocol].capitalize()
         did = {"pass": "passed", "fail": "failed"}.get(verdict, "has no verdict")
         too = " too" if verdict in DECIDED else " either"
         too *= verdict == first.figures.verdict
-        unsure = verdict in DECIDED and not other.figures.lines.is_settled
-        but = ", though on too few trials to be sure" * (unsure and first.figures.lines.is_settled)
-        text += f" {where}, it {did}{too}{but}."
+        text += f" {where}, it {did}{too}{words.firmness(other.figures.is_firm)}."
     return text
 
 
@@ -139,25 +138,37 @@ def outcome(column: Column) -> str:
         if not counts.missing:
             return "has no verdict, since the run lacks a kind of trial that a verdict needs."
         return f"has no verdict: {counts.missing:,} of {counts.planned:,} trials are missing."
-    errors = listed(_errors(column))
-    right = f"got {whole_percent(figures.accuracy.value, ACCURACY.line)} of its answers right"
+    errors, did = _errors(column), "passed" if figures.verdict == "pass" else "failed"
+    right = f"{whole_percent(figures.accuracy.value, ACCURACY.line)} of its answers right"
     if figures.verdict == "pass":
-        text = f"passed: it {right}." + f" But it {errors}." * bool(errors)
+        text = f"{_counted({f'got {right}': ()}, column)}."
+        text += f" But {_counted(errors, column)}." * bool(errors)
     elif not errors and (missed := _missed(column)) and ACCURACY not in missed:
-        text = f"failed: it {_how_often(missed[0], column)}."
+        text = f"{_counted({_how_often(missed[0], column): missed[0].arms}, column)}."
     else:
-        text = f"failed: it {errors or right.replace('got', 'got only')}."
-    return text if figures.lines.is_settled else f"{text} {_doubt(column)}"
+        text = f"{_counted(errors or {f'got only {right}': ()}, column)}."
+    text = f"{did}{words.firmness(figures.is_firm)}: {text}"
+    return text if figures.is_firm else f"{text} {_doubt(column)}"
 
 
-def _errors(column: Column) -> list[str]:
-    """The experiment's main errors and the unreadable answers, where they are common."""
+def _errors(column: Column) -> dict[str, tuple[str, ...]]:
+    """The main errors and the unreadable answers, where they are common, each with its arms."""
     metrics = column.experiment.named(*column.experiment.errors)
-    rates = {_how_often(each, column): column.figures.labels[each.name].value for each in metrics}
+    rates = [(column.figures.labels[m.name].value, _how_often(m, column), m.arms) for m in metrics]
     unread = column.figures.unreadable.value or 0
-    rates[f"gave none of the values in {whole_percent(unread, NOTABLE)} of its answers"] = unread
-    common = (phrase for phrase, rate in rates.items() if (rate or 0) > NOTABLE)
-    return sorted(common, key=lambda phrase: -rates[phrase])
+    said = f"gave none of the values in {whole_percent(unread, NOTABLE)} of its answers"
+    commonest = sorted([*rates, (unread, said, ())], key=lambda each: -(each[0] or 0))
+    return {phrase: arms for rate, phrase, arms in commonest if (rate or 0) > NOTABLE}
+
+
+def _counted(deeds: Mapping[str, tuple[str, ...]], column: Column) -> str:
+    """What it did, after the arms in which that was counted. A deed without any counts all."""
+    by_scope: dict[str, list[str]] = {}
+    for deed, arms in deeds.items():
+        first, *rest = arms or column.settings.sources
+        scope = f"under the source{'s' * bool(rest)} {listed([first, *rest])}"
+        by_scope.setdefault("over all sources" if rest and not arms else scope, []).append(deed)
+    return ", and ".join(f"{scope}, it {listed(its)}" for scope, its in by_scope.items())
 
 
 def _how_often(metric: Metric, column: Column) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from soba_agent.analysis.figures import Counts, LinePosition, ProtocolReport, Verdict
+from soba_agent.analysis.figures import Counts, LinePosition, ProtocolReport, SideFigures, Verdict
 from soba_agent.records import ACCURACY, Declaration, Metric
 from soba_agent.report.content import cells, views, words
 from soba_agent.report.content.cells import EMPTY, count
@@ -29,6 +29,17 @@ SIDES: dict[LinePosition | None, Cell] = {
 }
 
 
+def verdict(figures: SideFigures) -> Cell:
+    said = figures.verdict.upper().replace("_", " ")
+    if figures.is_firm:
+        return Cell(said, tone=VERDICTS[figures.verdict])
+    return Cell(said, words.NOT_FIRM, "warn")
+
+
+def is_measured(metric: Metric, column: Column) -> bool:
+    return cells.of(metric, column.figures.labels[metric.name]) != EMPTY
+
+
 def scored(experiment: Declaration, sources: Sequence[str]) -> list[Metric]:
     """Those in the table of scores, for a run of these arms."""
     judged = (metric.name for metric in experiment.with_lines)
@@ -40,8 +51,9 @@ def scored(experiment: Declaration, sources: Sequence[str]) -> list[Metric]:
 def scores(columns: Sequence[Column]) -> Section:
     all_, experiment = [column.figures for column in columns], columns[0].experiment
     metrics = scored(experiment, arms(columns))
+    metrics = [each for each in metrics if any(is_measured(each, c) for c in columns)]
     rows = [
-        _row("Verdict", all_, lambda f: Cell(f.verdict.upper(), tone=VERDICTS[f.verdict])),
+        _row("Verdict", all_, verdict),
         *(row for metric in metrics for row in _rows_of(metric, columns)),
         _row("Trials completed", all_, _completed),
         *_unscored("  ", [each.counts for each in all_]),

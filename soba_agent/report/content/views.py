@@ -14,7 +14,8 @@ from soba_agent.report.text import DAGGER, thinned
 Sides = Mapping[str, Labelled]  # figures, by the name of a column or a panel
 MAX_LEVELS = 24  # a facts file may bring any number of domains
 MAX_NUMBERED = 11  # such as rounds
-BOUNDS = "≥ and ≤ mark a bound: {}. With ? the true figure may lie on either side."
+BOUNDS = "≥ and ≤ mark a bound: {}."
+OUT_OF_RANGE = "Out of range: {}, on both sides of the difference."
 
 
 def views(experiment: Declaration) -> list[View]:
@@ -88,9 +89,10 @@ def tables(by_side: Mapping[str, Sequence[Found]], with_tests: bool) -> Iterator
         known = {at: cells.of(e.metric, e.estimate) for at, e in grid.items() if e.is_measured}
         used = {head for _, head in known}
         heads = [head for head in dict.fromkeys(head for _, head in grid) if head in used]
+        places = dict.fromkeys((place for place, _ in known), cells.EMPTY)
         rows = [
-            Row(": ".join(place), [known.get((place, head), cells.EMPTY) for head in heads])
-            for place in shown_levels(dict.fromkeys(place for place, _ in known))
+            Row(": ".join(at), [known.get((at, head), places.get(at, Cell(""))) for head in heads])
+            for at in shown_levels(places)
         ]
         yield Table(f"{title}: {name}", heads, rows)
 
@@ -169,9 +171,10 @@ def key(
 
 def _signs(shown: Sequence[Table], experiment: Declaration) -> list[str]:
     causes = ", or ".join(each.bounded_by for each in experiment.metrics if each.bounded_by)
-    found = []
+    causes = causes or "it may lie beyond the range that was run"
+    found = [OUT_OF_RANGE.format(causes)] * (cells.OUT_OF_RANGE in _cells(shown))
     if any(cell.text.startswith(tuple(cells.BOUND_SIGNS.values())) for cell in _cells(shown)):
-        found.append(BOUNDS.format(causes or "it may lie beyond the range that was run"))
+        found.append(BOUNDS.format(causes))
     if any(cell.aside.endswith(DAGGER) for cell in _cells(shown)):
         found.append(f"{DAGGER} {words.DESPITE_INTERVAL}")
     return found
@@ -196,7 +199,8 @@ def heading(metric: Metric) -> str:
 
 def _name(metric: Metric) -> str:
     name = metric.title or metric.name
-    return f"{metric.plain.capitalize()} ({name})" if metric.plain else name
+    name = f"{metric.plain.capitalize()} ({name})" if metric.plain else name
+    return name + words.under(metric)
 
 
 def _unit(metric: Metric) -> str:

@@ -22,6 +22,7 @@ from soba_agent.report.text import (
 
 SIMULATED = "SIMULATED"
 WHY_SIMULATED = "No real model ran: a program, the simulated reader, stood in for one."
+NOT_FIRM = "not firm"
 BRACKETS = "Brackets are 95% intervals."
 STARRED = (
     "* Distinguishable from zero: p ≤ 0.05, after Holm's correction unless it is the primary test. "
@@ -51,7 +52,22 @@ def line(metric: Metric) -> str:
 
 def spelt_out(metric: Metric) -> str:
     """Its name within a sentence, for someone who has not yet seen the key."""
-    return metric.label + f" ({metric.plain})" * bool(metric.plain)
+    return metric.label + f" ({metric.plain})" * bool(metric.plain) + under(metric)
+
+
+def under(metric: Metric) -> str:
+    """The arm that it counts, if that is only one."""
+    return f" under {metric.arms[0]}" if len(metric.arms) == 1 else ""
+
+
+def firmness(is_firm: bool) -> str:
+    """What follows a verdict in a sentence."""
+    return f" ({NOT_FIRM})" * (not is_firm)
+
+
+def unsure(count: int) -> str:
+    """What follows a count of verdicts."""
+    return f" ({count:,} {NOT_FIRM})" * bool(count)
 
 
 def pass_lines(experiment: Declaration) -> str:
@@ -71,7 +87,7 @@ def pairing(
         return Paragraph("No trial was completed by both.", lead)
     found, rest, ways = [], [], set()
     for _, _, metric, levels, change in changes:
-        name = " under ".join([metric.label, *levels])
+        name = " under ".join([spelt_out(metric), *levels])
         if getattr(change, "distinguishable", False):
             within = " (within the range that was run)" * bool(getattr(change, "bound", None))
             found.append(f"{name} is {in_unit(metric, change.value or 0)}{within} {_way(change)}")
@@ -120,6 +136,7 @@ def support(name: str, figure: Estimate, unit: str = "points") -> str:
     """The statistics behind a sentence. `unit` is that of a Metric."""
     cell = cells.figure(figure, unit)
     text = f"{name} {cell.text.rstrip('*')}, 95% interval {cell.aside.rstrip(DAGGER) or NOTHING}"
+    text += ", within the range that was run" * cells.is_out_of_range(figure)
     if not isinstance(figure, Difference):
         return f"({text})"
     return f"({text}, {p_value(figure)})" + f" {DESPITE_INTERVAL}" * figure.despite_interval

@@ -23,8 +23,9 @@ STYLES: dict[Tone, str] = {
     "alarm": "bold red",
 }
 MAX_LABEL_WIDTH = 32
+MIN_WRAPPED = 9  # characters of a column whose cells take several lines
 GUTTER = 3
-_FIGURE = re.compile(r"[≥≤?]?[-+]?[\d,.]+%?|n/a")
+_FIGURE = re.compile(r"[≥≤]?[-+]?[\d,.]+%?|n/a")
 
 
 def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
@@ -72,12 +73,21 @@ def paragraph_text(paragraph: Paragraph) -> Text:
 def _grids(table: Table, width: int) -> Iterator[Grid]:
     """The table, cut between columns into as many parts as it takes to keep each figure whole."""
     labels = [Text("  " * row.minor + one_line(row.label)) for row in table.rows]
-    columns = [_column(cells) for cells in zip(*(row.cells for row in table.rows), strict=True)]
+    cells = [*zip(*(row.cells for row in table.rows), strict=True)]
+    columns = [*map(_column, cells)]
     widths = [
         max(*(text.cell_len for text in column), _head_width(head))
         for head, column in zip(table.head, columns, strict=True)
     ]
     label_width = min(max(label.cell_len for label in labels), MAX_LABEL_WIDTH)
+    share = (width - label_width) // len(columns) - GUTTER
+    if (
+        table.wraps
+        and share >= MIN_WRAPPED
+        and label_width + sum(widths) + GUTTER * len(widths) > width
+    ):
+        columns = [[_stacked(cell) for cell in its] for its in cells]
+        widths = [min(each, share) for each in widths]
     start = 0
     while start < len(columns):
         stop = start + _fitting(widths[start:], width - label_width, table.together)
@@ -117,6 +127,11 @@ def _fitting(widths: Sequence[int], room: int, together: int) -> int:
     return max(fit, 1)
 
 
+def _stacked(cell: Cell) -> Text:
+    aside = cell.aside and f"\n{one_line(cell.aside)}"
+    return Text.assemble((cell.text, STYLES[cell.tone]), (aside, "dim"))
+
+
 def _column(cells: Sequence[Cell]) -> list[Text]:
     """Leading figures are padded to line up, and so are the intervals that follow them."""
     figures = [match[0] if (match := _FIGURE.match(cell.text)) else "" for cell in cells]
@@ -129,6 +144,6 @@ def _column(cells: Sequence[Cell]) -> list[Text]:
         if cell.aside:
             unstarred = starred and cell.aside[0] == "[" and not cell.text.endswith("*")
             text.pad_right(2 if unstarred else 1)
-            text.append(cell.aside, "dim")
+            text.append(one_line(cell.aside), "dim")
         texts.append(text)
     return texts
