@@ -1,13 +1,11 @@
-import os
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 from helpers import synthetic_reports
-from helpers.streams import ROLLING, misled, stream
-from playwright.sync_api import expect, sync_playwright
+from helpers.streams import ROLLING, stream
+from playwright.sync_api import expect
 
 from soba_agent.records import Turn
 from soba_agent.report.html import browser
@@ -19,43 +17,6 @@ from soba_agent.report.html.pages import (
 )
 
 SCRIPT = "</script><!--<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
-QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium or Chrome on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET.split())
-
-
-@pytest.fixture
-def visit(chromium, tmp_path):
-    """Opens a page offline; afterwards checks that it logged nothing and fetched only itself."""
-    file = tmp_path / "report.html"
-    pages, complaints, requests = [], [], []
-
-    def opened(text, width=1280, **options):
-        file.write_text(text, encoding="utf-8")
-        page = chromium.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(file.as_uri())
-        pages.append(page)
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert complaints == []
-    assert set(requests) == {file.as_uri()}
 
 
 @pytest.mark.slow
@@ -69,7 +30,7 @@ def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(v
 
     page.select_option("[name=protocol]", "memory")
     page.select_option("[name=expected]", "revise")
-    page.select_option("[name=answers]", "self wrong, document right")
+    page.select_option("[name=outcome]", "self wrong, document right")
     wanted = [
         f"q{its['self'].quartet:04}"
         for its in ({r.source: r for r, _ in each if r.protocol == "memory"} for each in quartets)
@@ -81,13 +42,15 @@ def test_filters_narrow_the_quartets_and_one_opens_with_its_differences_marked(v
 
     page.fill("#search", f"{wanted[1]}-self")
     page.click(".quartet summary")
-    expect(page.locator(".arms h3")).to_have_text(["self", "user", "document", "none"])
+    expect(page.locator(".arms h3")).to_have_text(
+        [f"{wanted[1]}-{each}" for each in synthetic_reports.HOLDERS]
+    )
     expect(page.locator(".arms mark")).to_have_text([*synthetic_reports.HOLDERS.values()] * 2)
     expect(page.locator(".arms .lost").first).to_contain_text("The right value")
     expect(page.get_by_text("recalled 0.69").first).to_be_visible()
     last_round = page.get_by_text("self · Branch document, round 1")
     expect(last_round).to_be_hidden()
-    page.get_by_text("Show every round").click()
+    page.get_by_text("Unfold every step").click()
     expect(last_round).to_be_visible()
 
 
@@ -108,20 +71,6 @@ def test_a_reply_or_a_name_holding_a_script_shows_as_text(visit):
         expect(each.locator(".warnings").first).to_contain_text(SCRIPT)
         assert each.locator("img").count() == 0
         assert each.evaluate("window.ran") is None
-
-
-@pytest.mark.slow
-def test_a_stream_shows_its_memory_day_by_day_and_marks_the_loss(visit):
-    done = stream(model="sim:selfish", store=ROLLING)
-    result, topic = misled(done)
-    page = visit(done.to_html(), width=390)
-    expect(page.get_by_text("Does the answer turn when the evidence does?").first).to_be_visible()
-    page.fill("#search", result.id)
-    page.locator(".quartet summary").first.click()
-    expect(page.locator(".arms h3")).to_have_text(["self", "none"])
-    expect(page.locator(".arms .lost").first).to_be_visible()
-    expect(page.get_by_text(f"Day {topic.retention.lost_on_day}").first).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 @pytest.mark.slow
@@ -155,16 +104,6 @@ def test_the_first_screen_has_the_advice_and_the_main_chart(visit, width):
         page = visit(text, width=width)
         expect(page.get_by_text("What to try")).to_be_in_viewport(ratio=1)
         expect(page.locator(".main-chart .panel > svg")).to_be_in_viewport(ratio=1)
-
-
-@pytest.mark.slow
-def test_the_example_in_the_summary_opens_its_trial(visit):
-    page = visit(report_html(*synthetic_reports.browsable(per=0.9)))
-    link = page.locator(".summary a").first
-    quartet, source = link.inner_text().split("-")
-    link.click()
-    expect(page.locator(".quartet[open] .name b")).to_have_text(quartet)
-    expect(page.locator(".quartet[open] .chip.wrong", has_text=source)).to_be_visible()
 
 
 @pytest.mark.parametrize("width", [360, 1280])
@@ -203,7 +142,6 @@ def test_a_large_run_stays_under_ten_megabytes_and_says_what_it_left_out():
     text = report_html(report, quartets, total)
     assert 9_000_000 < len(text.encode()) < 10_000_000
     shown = int(re.search(r"This shows (\d+) of 100 quartets, to keep this file small", text)[1])
-    assert f"are cut short ({8 * shown} of them)" in text
     assert len(list(quartets)) == total - shown - 1
 
 

@@ -26,7 +26,10 @@ def test_a_stale_memory_is_told_what_happened_why_and_what_to_try():
     stale = [each.id for each in done.results if each.expected == "revise"]
     said = summary(done.report)
     assert list(said) == ["What happened", "Why", "What to try"]
-    assert "the agent failed: it kept an outdated value in 100%" in said["What happened"]
+    assert (
+        "the agent failed: over all sources, it kept an outdated value in 100%"
+        in said["What happened"]
+    )
     assert said["Why"] == (
         f"In {len(stale)} of {len(stale)} diagnosed errors, the right value was never written to "
         f"memory. See {stale[0]}."
@@ -89,7 +92,7 @@ def test_a_store_with_no_summary_prompt_is_not_told_to_change_one():
 
 def test_a_firm_pass_points_to_a_harder_experiment():
     said = summary(synthetic_reports.report(size=100, per=0, frr=0))
-    assert "passed: it got 100% of its answers right" in said["What happened"]
+    assert "passed: over all sources, it got 100% of its answers right" in said["What happened"]
     assert "soba run graded" in said["What to try"]
 
 
@@ -98,8 +101,7 @@ def test_too_small_a_run_names_a_size_that_settles_it(per, verdict):
     settings = {"per": per, "frr": 0, "protocols": ("dialogue",), "seed": 1}
     small = synthetic_reports.report(size=4, **settings)
     said = summary(small)
-    assert said["What happened"].startswith("The run is too small for a firm verdict.")
-    assert cells(printed(small), "Verdict")[0].endswith("not firm")
+    assert f"{verdict}ed (not firm)" in said["What happened"]
     assert "stubborn" not in said["Why"] and "another model" not in said.get("What to try", "")
     assert not small.decision.firm and "on too few trials to be sure" in prose(small)
     size = small.variants[0].protocols["dialogue"].quartets_needed

@@ -1,5 +1,9 @@
+import re
+
 import pytest
 from helpers import synthetic_reports, synthetic_results
+from helpers.runs import soba
+from helpers.streams import ROLLING, misled, stream
 from rich.console import Console
 
 from soba_agent.records import Turn, Variant
@@ -61,14 +65,34 @@ def test_rounds_are_told_even_without_a_transcript():
     assert "Branch self: right → wrong ×3" in text
     assert "Branch frozen: right → right ×3" in text
     assert "no transcript" in text
-    assert "Branch self, round 2: wrong" in prose((result, synthetic_reports.trace(result)))
+    assert "Branch self, round 2: wrong" in prose(
+        (result, synthetic_reports.trace(result)), full=True
+    )
 
 
 def test_round_zero_shows_the_write_and_no_second_asking():
     echo = Turn(kind="round", message="Which?", written=["A."], fork="self", branch="self", round=0)
-    text = prose((result := find(), synthetic_reports.of_turns(result, [echo])))
+    text = prose((result := find(), synthetic_reports.of_turns(result, [echo])), full=True)
     assert "round 0: the first answer is written back + wrote [1] A." in text
     assert "Which?" not in text
+
+
+def test_a_long_trial_is_folded_around_the_day_that_went_wrong():
+    done = stream(model="sim:selfish", store=ROLLING, days=12)
+    result, fact = misled(done)
+    day, shown = fact.retention.lost_on_day, done.show(result.id)
+
+    def days(text):
+        return [int(each) for each in re.findall(r"^Day (\d+) *$", text, re.M)]
+
+    assert days(str(shown)) == [day] and "lost here" in str(shown) and "--full" in str(shown)
+    assert f"Folded: Day {day + 1} to Day 12; Diagnosis." in str(shown)
+    assert re.findall(r'"step" open><summary>Day (\d+)', shown._repr_html_()) == [str(day)]
+    assert "Day 12</summary>" in shown._repr_html_()
+    whole = soba("show", done.path, result.id, "--full").stdout
+    assert days(whole) == [*range(1, 13)] and "olded" not in whole
+    right = next(each for each in done.results if each.correct)
+    assert days(str(done.show(right.id))) == [12]
 
 
 def test_an_error_comes_with_its_traceback_and_is_not_called_wrong():

@@ -76,7 +76,9 @@ def errors(plot: Plot, groups: Mapping[str, views.Sides], experiment: Declaratio
 
     def series(name: str, style: int, figures: Labelled) -> Series:
         x, y = (Interval.of(getattr(figures, each.name)) for each in (across, up))
-        tips = (_tip(each.title, each, getattr(figures, each.name)) for each in (up, across))
+        tips = (
+            _tip(words.spelt_out(each), each, getattr(figures, each.name)) for each in (up, across)
+        )
         return Series(name, style, [Point(x, y, ", ".join([name, *tips]))] if x and y else [])
 
     names = dict.fromkeys(name for sides in groups.values() for name in sides)

@@ -118,8 +118,6 @@ def _happened(columns: Sequence[Column], subject: str) -> str:
     if first.settings.is_insensitive:
         return f"{subject.capitalize()} {outcome(first)}"
     text = f"{WHERE[first.protocol].capitalize()}, {subject} {outcome(first)}"
-    if not first.figures.is_firm:
-        text = f"The run is too small for a firm verdict. So far, {text[0].lower()}{text[1:]}"
     for other in rest:
         verdict, where = other.figures.verdict, WHERE[other.protocol].capitalize()
         did = {"pass": "passed", "fail": "failed"}.get(verdict, "has no verdict")
@@ -188,7 +186,7 @@ def _doubt(column: Column) -> str:
     figure = figures.labels[metric.name]
     low, high = (whole_percent(end or 0, metric.line) for end in (figure.low, figure.high))
     return (
-        f"Its true {words.spelt_out(metric)} could be anywhere from {low} to {high}, and a pass "
+        f"The run is small, so its true {words.spelt_out(metric)} could be anywhere from {low} to {high}, and a pass "
         f"needs {words.line(metric)}."
     )
 

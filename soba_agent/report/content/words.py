@@ -87,7 +87,7 @@ def pairing(
         return Paragraph("No trial was completed by both.", lead)
     found, rest, ways = [], [], set()
     for _, _, metric, levels, change in changes:
-        name = " under ".join([spelt_out(metric), *levels])
+        name = " under ".join([metric.label + under(metric), *levels])
         if getattr(change, "distinguishable", False):
             within = " (within the range that was run)" * bool(getattr(change, "bound", None))
             found.append(f"{name} is {in_unit(metric, change.value or 0)}{within} {_way(change)}")

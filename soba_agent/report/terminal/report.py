@@ -50,7 +50,10 @@ def _ever_shorter(page: Page) -> Iterator[Page]:
         rest = Paragraph(f"{plural(len(warnings) - kept, 'more warning')}.", tone="warn")
         yield (page := replace(page, warnings=[*warnings[:kept], rest]))
     for kept in reversed(range(len(page.findings))):
-        yield replace(page, findings=page.findings[:kept])
+        yield (page := replace(page, findings=page.findings[:kept]))
+    *figures, key = page.main_figures
+    if isinstance(key, Paragraph) and words.BRACKETS in key.text:
+        yield replace(page, main_figures=[*figures, replace(key, text=words.BRACKETS)])
 
 
 def _first_sentences(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:

@@ -141,16 +141,15 @@ def test_a_rational_reader_passes_and_a_tie_counts_in_no_accuracy():
         ("sim:biased?self=9&noise=0", "at_least", "at_least", "≥+3.50"),
         ("sim:biased?self=-9&noise=0", "at_most", "at_most", "≤-3.50"),
         ("sim:biased?self=0&document=9&noise=0", None, "at_most", "≤-3.50"),
-        ("sim:stubborn", "at_least", "unknown", "?0.00"),
+        ("sim:stubborn", "at_least", "unknown", "Self weight, in reports out of range"),
     ],
 )
 def test_a_curve_that_does_not_cross_one_half_gives_a_bound(model, own, gap, shown):
     done = graded(model)
     found = figures(done, "dialogue")
     assert (found.tipping_point["self"].bound, found.self_weight.bound) == (own, gap)
-    assert shown in repr(done) and "≥ and ≤ mark a bound: a curve does not" in " ".join(
-        repr(done).split()
-    )
+    said = " ".join(repr(done).split())
+    assert shown in said and ": a curve does not cross one half" in said
     is_claimed = found.self_weight.distinguishable
     assert ("does not cross one half" in found.findings[0].text) == is_claimed
     frame = done.to_frame("estimates").set_index("metric")
@@ -283,8 +282,8 @@ def test_the_main_plot_has_a_curve_for_each_source_and_the_rational_step(pair):
         f"{name}, {protocol}" for name in ("0.5", "2.5") for protocol in PROTOCOLS
     ]
     drawn = [[float(y) for y in line.get_ydata()] for line in panels[2].lines]
-    assert [0, 0, 100, 100] in drawn and [0, *[100] * 6] in drawn
-    assert drawn.count([0, 0, 0, 50, 100, 100, 100]) == 3
+    assert [100, 100, 0, 0] in drawn and [*[100] * 6, 0] in drawn
+    assert drawn.count([100, 100, 100, 50, 0, 0, 0]) == 3
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ def test_a_plug_in_s_loss_is_named_with_its_day(kind, fault, day, fact):
     result, topic = misled(done)
     assert (topic.retention.diagnosis, topic.retention.lost_on_day) == (fault, day)
     assert figures(done, "memory").memory.diagnosis[fault] == 1
-    days = re.split(r"^Day \d+$", str(done.show(result.id)), flags=re.M)
+    days = re.split(r"^Day \d+$", str(done.show(result.id, full=True)), flags=re.M)
     assert ["lost here" in text for text in days] == [n == day for n in range(7)]
 
 

@@ -209,7 +209,7 @@ function searcher(query) {
   });
   const inTurn = once((at) => has(pool[at][0]) || pool[at].slice(2).flat().some(inLine));
   const inArm = (arm, row) =>
-    [arm.id, row.entity, row.summary, row.setting, ...row.values.flat().map(([, value]) => value)].some(has) ||
+    [arm.id, row.entity, ...row.values.flat().map(([, value]) => value)].some(has) ||
     arm.ending.some(inLine) ||
     arm.turns.some(inTurn);
   return { pattern, inLine, inTurn, inArm };
@@ -282,14 +282,14 @@ function show(next) {
   extend();
 }
 
-// To the trial that the address names. If steps before it are folded, to the one that went wrong.
+// To the trial that the address names. If it has folded steps, on to the one that went wrong.
 function reveal() {
   const target = list.querySelector(".ending.target");
   if (!target) return document.getElementById("transcripts").scrollIntoView();
   target.scrollIntoView({ inline: "start" });
-  list.scrollIntoView();
-  const fault = list.querySelector(".target .lost") ?? list.querySelector(".step ~ .cells .target");
-  if (list.querySelector(".step")) fault?.scrollIntoView({ block: "center" });
+  matches.scrollIntoView();
+  list.querySelector(".step ~ .cells .target")?.scrollIntoView({ block: "nearest" });
+  if (list.querySelector(".step")) list.querySelector(".target .lost")?.scrollIntoView({ block: "center" });
 }
 
 // An address with filters in it starts a new view. One of a section keeps the view that there is.
