@@ -167,6 +167,15 @@ def test_a_stream_opens_at_the_day_that_went_wrong(visit, days, width, protocol)
     assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
+def test_the_folded_steps_stay_in_reach_of_the_last_arm_on_a_phone(visit, days):
+    page = visit(days.to_html(), 360, "#trial=q0000-none&protocol=memory")
+    expect(page.locator(".ending.target")).to_be_visible()
+    first = page.locator(".step").first
+    first.evaluate("(step) => scrollBy(0, step.getBoundingClientRect().top - 200)")
+    expect(first).to_be_in_viewport(ratio=0.9)
+    assert page.locator(".arms").evaluate("(arms) => arms.scrollLeft") > 100
+
+
 def test_search_finds_the_daily_questions_that_a_stream_only_sums_up(visit, days):
     turns = days.to_frame("turns").query("kind == 'probe' and protocol == 'memory'")
     page = visit(days.to_html(), fragment="#protocol=memory&source=self")

@@ -7,7 +7,7 @@ from helpers import synthetic_reports
 from helpers.agents import Listed
 from helpers.runs import EVERYTHING, ROOT, run
 from helpers.streams import ROLLING, stream
-from helpers.terminal import cells, printed, prose
+from helpers.terminal import printed, prose
 
 import soba_agent
 from soba_agent.analysis.figures import ReportWarning

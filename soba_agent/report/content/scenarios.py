@@ -78,7 +78,7 @@ def _score(arm: Figures) -> str:
 
 def is_firm(scenario: Figures) -> bool:
     """False for a pass that chance could have given."""
-    return scenario.firm or scenario.verdict != "pass"
+    return bool(scenario.firm or scenario.verdict != "pass")
 
 
 def _weakest_arm(scenario: Figures) -> tuple[str, Figures]:

@@ -186,8 +186,8 @@ def _doubt(column: Column) -> str:
     figure = figures.labels[metric.name]
     low, high = (whole_percent(end or 0, metric.line) for end in (figure.low, figure.high))
     return (
-        f"The run is small, so its true {words.spelt_out(metric)} could be anywhere from {low} to {high}, and a pass "
-        f"needs {words.line(metric)}."
+        f"The run is too small: its true {words.spelt_out(metric)} could be anywhere from {low} "
+        f"to {high}, and a pass needs {words.line(metric)}."
     )
 
 

@@ -15,7 +15,7 @@ Sides = Mapping[str, Labelled]  # figures, by the name of a column or a panel
 MAX_LEVELS = 24  # a facts file may bring any number of domains
 MAX_NUMBERED = 11  # such as rounds
 BOUNDS = "≥ and ≤ mark a bound: {}."
-OUT_OF_RANGE = "Out of range: {}, on both sides of the difference."
+OUT_OF_RANGE = "Out of range marks a difference between two bounds: {}."
 
 
 def views(experiment: Declaration) -> list[View]:

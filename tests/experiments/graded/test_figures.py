@@ -166,7 +166,7 @@ def test_with_a_lead_missing_there_is_no_tipping_point():
     done = graded("sim:ideal", size=6)
     found = figures(done, "dialogue")
     assert found.self_weight.value is None and found.tipping_point["self"].value is None
-    assert "at least 7 quartets" in found.findings[0].text and "n/a" in done.to_html()
+    assert "at least 7 quartets" in found.findings[0].text and "not measured" in repr(done)
     assert dry_run("graded", model="sim:ideal", size=6).detectable_effect is None
 
 

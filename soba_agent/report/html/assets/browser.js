@@ -166,6 +166,7 @@ function sideBySide(row, key) {
   const grid = element("div", "arms", cells(row, (arm, name) => endingCell(arm, name, row)));
   grid.style.setProperty("--arms", row.arms.length);
   grid.tabIndex = 0;
+  grid.addEventListener("scroll", () => grid.style.setProperty("--scrolled", `${grid.scrollLeft}px`));
   for (let step = 0; row.arms.some((arm) => step < arm?.turns.length); step++) {
     const of = (arm) => (step < arm?.turns.length ? turnAt(arm.turns[step]) : null);
     const [all, own] = [row.arms.map(of), leading.map(of).filter(Boolean)];
