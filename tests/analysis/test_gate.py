@@ -54,7 +54,10 @@ def made_up(fails=lambda result: False, **settings):
 def test_a_worse_candidate_is_called_worse_in_the_error_that_it_makes(ideal, credulous):
     comparison = compare(ideal, credulous, fail_if_worse=15)
     assert outcomes(comparison.report.gate) == {"accuracy": "worse", "per": "pass", "frr": "worse"}
-    assert not comparison.report.gate.passed and "FRR by 100.0 points" in comparison.to_markdown()
+    assert (
+        not comparison.report.gate.passed
+        and "FRR (gave up a right value) by 100.0 points" in comparison.to_markdown()
+    )
 
 
 def test_a_better_candidate_passes(ideal, credulous):

@@ -456,7 +456,13 @@ def test_the_stream_study_gives_the_tokens_recalled_and_spent_beside_the_errors(
     compared = soba_agent.compare(done)
     table = compared.to_markdown().partition("\n## ")[0]
     rows = [line.strip("| ").split(" | ") for line in table.splitlines() if line.startswith("|")]
-    assert rows[0][4:] == ["lock-in", "false switch", "tokens recalled", "tokens spent", "cost"]
+    assert rows[0][4:] == [
+        "lock-in under self",
+        "false switch under self",
+        "tokens recalled",
+        "tokens spent",
+        "cost",
+    ]
     assert {row[0] for row in rows[2:]} == {result.variant for result in done.results}
     for name, *_, recalled, spent, _ in rows[2:]:
         its = [result for result in done.results if result.variant == name]

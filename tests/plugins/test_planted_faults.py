@@ -402,7 +402,7 @@ def test_an_agents_memories_are_shown_day_by_day(tmp_path):
     done = run(agent=lambda context: Listed(reader=reader), **settings)
     result, topic = misled(done)
     assert topic.retention.diagnosis == "ignored"
-    shown = str(done.show(result.id))
+    shown = str(done.show(result.id, full=True))
     assert shown.count("+ wrote") == shown.count("Entry of day") // 2 > 6 and "follow-up" in shown
     assert set(done.to_frame("notes")["day"]) == set(range(1, 7))
     assert rescore(tmp_path).results == 0

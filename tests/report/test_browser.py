@@ -26,7 +26,7 @@ def variants():
     """The page, and its results by address. Each reply says which play it belongs to."""
     settings = {"variants": {"a": {"per": 0.5}, ODD: {"per": 0.6}}, "replicates": 3, "size": 4}
     report, quartets, total = synthetic_reports.browsable(
-        lambda result: synthetic_reports.trace(result, str(result.key)), seed=5, **settings
+        lambda result: synthetic_reports.trace(result, str(result.key)), seed=3, **settings
     )
     quartets = list(quartets)
     results = {TrialAddress(*result.key): result for each in quartets for result, _ in each}
@@ -90,7 +90,7 @@ def test_back_restores_the_rows_and_those_that_were_open(visit, variants, width)
     page.select_option("[name=protocol]", "memory")
     page.locator("#search").press_sequentially("q0001")
     few = listed(page)
-    page.locator(".summary a").click()
+    page.locator(".summary a").first.click()
     page.get_by_role("link", name="Transcripts").click()
     assert (len(every), len(few), len(listed(page))) == (40, 6, 1)
     page.go_back()

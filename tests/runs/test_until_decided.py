@@ -253,7 +253,7 @@ def test_the_printed_commands_lead_from_too_small_a_run_to_a_decision(tmp_path):
     flags = "--protocol dialogue --stance scripted --set language=es --size 8 --out"
     for name, model in (("old run", "sim:stubborn"), ("new", "sim:ideal")):
         said = soba("run", "--model", model, *flags.split(), name, cwd=tmp_path)
-    assert "too few trials to be sure" in said.stdout
+    assert "passes so far (not firm)" in said.stdout
     said = soba("compare", "old run", "new", cwd=tmp_path)
     assert "too few to tell new from old run" in said.stdout
     follow(said, tmp_path)

@@ -295,7 +295,7 @@ def test_a_sweep_gives_frames_a_chart_and_a_ranking():
     assert done.plot("accuracy", against="k").axes and done.plot().axes
     comparison = soba_agent.compare(done)
     assert [each.label for each in comparison.report.ranking] == ["k=4", "k=0"]
-    assert "failed 0 of 8" in repr(comparison) and "failed" in comparison.to_html()
+    assert "failed told: 0/8 right" in repr(comparison) and "failed" in comparison.to_html()
 
 
 def test_the_summary_that_drops_speakers_is_blamed_and_a_search_mends_it():
