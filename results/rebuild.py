@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 import soba_agent
+from soba_agent.analysis.fix import FixReport
 from soba_agent.analysis.search import SearchReport
 from soba_agent.records import Estimate
 from soba_agent.report.content.cells import BOUND_SIGNS
@@ -58,6 +59,7 @@ def rebuild(docs: Path) -> None:
     }
     streams = [runs[name] for name in STREAMS]
     search = json.loads((HERE / "search/result.json").read_bytes())
+    everyday = runs["everyday-granite"], runs["everyday-confirmed"]
     memories = soba_agent.compare(*streams)
     page = environment.from_string((HERE / "results.md.jinja").read_text(encoding="utf-8")).render(
         reports={name: run.report for name, run in runs.items()},
@@ -68,6 +70,8 @@ def rebuild(docs: Path) -> None:
             path.name: soba_agent.load(path).report.variants[0].protocols["dialogue"].sensitivity
             for path in HERE.glob("graded-auto/screening/*")
         },
+        fix=FixReport.model_validate_json((HERE / "fix-granite/result.json").read_bytes()),
+        elsewhere=soba_agent.compare(*everyday).report.differences[0],
         precision=_precision(runs["demo"], runs["graded-planted"]),
         search=SearchReport.model_validate(search | {"experiment": streams[0].report.experiment}),
     )

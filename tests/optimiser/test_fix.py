@@ -92,7 +92,8 @@ def test_three_commands_lead_from_a_failed_run_to_a_passing_one(tmp_path):
     found = json.loads(soba("fix", "first", "--out", "first-fix", "--json", cwd=tmp_path).stdout)
     assert found["improved"] and found["repaired"] == ["own-guess/guessed"]
     assert (folder / "for_mem0.py").read_text().strip() == found["recipes"]["mem0"]
-    assert "for_langgraph.py" in {path.name for path in folder.iterdir()}
+    printed = soba("fix", "first", "--out", "first-fix", "--details", cwd=tmp_path).stdout
+    assert (folder / "for_langgraph.py").read_text() in printed  # so no line was wrapped
 
 
 def test_the_report_gives_the_change_and_its_price():

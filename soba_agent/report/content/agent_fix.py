@@ -8,7 +8,7 @@ from soba_agent.analysis.figures import Report
 from soba_agent.memory.profile import Profile
 from soba_agent.report.content import next_step
 from soba_agent.report.content.fix import change_in_words, what_it_does
-from soba_agent.report.content.page import Block, Column, Command, Listing, Paragraph, Section
+from soba_agent.report.content.page import Block, Code, Column, Command, Paragraph, Section
 from soba_agent.report.recipes import FRAMEWORKS, Recipe
 
 TITLE = "Lines to try in your agent"
@@ -70,6 +70,6 @@ def _sections(report: Report, why: str, change: dict[str, Any], count: int) -> I
     # Only a backend that stores what it is given keeps a stamp.
     profile = Profile(**change, **{"summary": "own"} if "stamp" in change else _EXTRACTING)
     for name in FRAMEWORKS:
-        code: list[Block] = [Listing(Recipe(change_in_words(change), profile).code(name))]
+        code: list[Block] = [Code(Recipe(change_in_words(change), profile).code(name))]
         other = Paragraph("For any other store, put its calls in place of these.", tone="quiet")
         yield Section(f"The lines for {name}", code + [other] * (name == FRAMEWORKS[-1]))

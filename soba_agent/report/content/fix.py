@@ -12,8 +12,8 @@ from soba_agent.report.content.next_step import LEAD
 from soba_agent.report.content.page import (
     Block,
     Cell,
+    Code,
     Command,
-    Listing,
     Page,
     Paragraph,
     Row,
@@ -58,7 +58,7 @@ def fix_page(report: FixReport) -> Page:
         tested = test_table(report.test, report.experiment)
         sections.insert(0, Section("Start and winner on new draws", [*tested]))
     sections += (
-        Section(f"The same in your own {name} code", [Listing(code)])
+        Section(f"The same in your own {name} code", [Code(code)])
         for name, code in report.recipes.items()
     )
     return Page(

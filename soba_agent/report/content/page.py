@@ -87,8 +87,13 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Command(Listing):
-    """One line to be copied, which nothing may wrap."""
+class Code(Listing):
+    """Lines to be copied, which nothing may wrap."""
+
+
+@dataclass(frozen=True)
+class Command(Code):
+    """One line for a shell."""
 
 
 Block = Paragraph | Table | Listing

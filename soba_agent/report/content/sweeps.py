@@ -38,7 +38,7 @@ def sweep_chart(figures: Report | ComparisonReport, name: str | None, setting: s
     shown = figures.experiment.named(*errors) if name in errors[:1] else [figure]
     varied = [side for side in sides(figures) if setting in side.settings.varied]
     levels = list(dict.fromkeys(side.settings.varied[setting] for side in varied))
-    levels.sort(key=lambda level: (1, 0) if isinstance(level, str) else (0, level))
+    levels.sort(key=lambda level: (0, level) if isinstance(level, int | float) else (1, 0))
     protocols = dict.fromkeys(side.protocol for side in varied)
     lines = list(dict.fromkeys(_line_of(side, setting) for side in varied))
     panels = [

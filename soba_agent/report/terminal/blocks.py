@@ -11,7 +11,16 @@ from rich.panel import Panel
 from rich.table import Table as Grid
 from rich.text import Text
 
-from soba_agent.report.content.page import Block, Cell, Listing, Paragraph, Table, Tone
+from soba_agent.report.content.page import (
+    Block,
+    Cell,
+    Code,
+    Command,
+    Listing,
+    Paragraph,
+    Table,
+    Tone,
+)
 from soba_agent.report.text import one_line, printable
 
 STYLES: dict[Tone, str] = {
@@ -28,12 +37,19 @@ GUTTER = 3
 _FIGURE = re.compile(r"[≥≤]?[-+]?[\d,.]+%?|n/a")
 
 
+class Unwrapped(Text):
+    """It is to be printed with `soft_wrap`."""
+
+
 def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
     for index, block in enumerate(blocks):
         if isinstance(block, Paragraph):
             is_heading = any(getattr(each, "indent", 0) for each in blocks[index + 1 : index + 2])
             yield from [Text()] * (is_heading and index > 0)
             yield bullet(Text(), block) if block.tone == "alarm" else paragraph_text(block)
+        elif isinstance(block, Code):
+            lead = "  " * isinstance(block, Command)
+            yield Unwrapped(lead + printable(block.text), "cyan" * bool(lead))
         elif isinstance(block, Listing):
             lines = (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
             yield from (

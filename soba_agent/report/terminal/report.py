@@ -9,9 +9,9 @@ from rich.text import Text
 from soba_agent.analysis.figures import Report
 from soba_agent.report.content import words
 from soba_agent.report.content.outline import AnyReport, page_of
-from soba_agent.report.content.page import Command, Page, Paragraph
-from soba_agent.report.terminal.blocks import bullet, rendered
-from soba_agent.report.text import one_line, plural, printable
+from soba_agent.report.content.page import Page, Paragraph
+from soba_agent.report.terminal.blocks import Unwrapped, bullet, rendered
+from soba_agent.report.text import one_line, plural
 
 MAX_WIDTH = 110  # longer lines of prose are hard to read
 MAX_LINES = 40  # of the opening of one variant's report
@@ -28,13 +28,12 @@ def print_report(
         options = console.options.update_width(width)
         for shorter in _ever_shorter(page):
             page = shorter
-            opening = Group(*_parts(replace(page, sections=[]), more, width))
+            parts = _parts(replace(page, sections=[]), more, width)
+            opening = Group(*(part for part in parts if not isinstance(part, Unwrapped)))
             if len(console.render_lines(opening, options)) < MAX_LINES:  # one is the command's
                 break
     for part in _parts(page, None if details else more, width):
-        console.print(part, width=width)
-    for command in (each for each in page.decision if isinstance(each, Command)):
-        console.print(Text(f"  {printable(command.text)}", "cyan"), soft_wrap=True)
+        console.print(part, width=width, soft_wrap=isinstance(part, Unwrapped))
 
 
 def _ever_shorter(page: Page) -> Iterator[Page]:
@@ -83,7 +82,7 @@ def _parts(page: Page, more: str | None, width: int) -> Iterator[RenderableType]
             groups.append([Text(one_line(section.title), "bold cyan"), *rendered(blocks, width)])
     last = [*page.settings, *([Paragraph(more)] if more else [])]
     groups.append(list(rendered([replace(each, tone="quiet") for each in last], width)))
-    groups.append(list(rendered([b for b in page.decision if not isinstance(b, Command)], width)))
+    groups.append(list(rendered(page.decision, width)))
     for group in filter(None, groups):
         yield Text()
         yield from group
