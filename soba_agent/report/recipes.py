@@ -14,7 +14,7 @@ from soba_agent.records import Language
 
 FRAMEWORKS = ("mem0", "LangGraph")
 _MEANINGS = {
-    "tool_result": "any tool's result, labelled as in '[Result of the tool track] In Lyon.'",
+    "tool_result": "any tool's result, with a label such as '[Result of the tool track]'",
     "speaker": "the name of the one who speaks, if several do",
     "tool": "that tool's name",
     "today": "the date",

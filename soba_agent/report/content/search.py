@@ -116,6 +116,10 @@ def test_table(test: FinalTest, experiment: Declaration) -> Iterator[Block]:
     yield Table("Final test", ["start", "best", "change, in points"], rows)
     worded = f", in the paraphrase “{test.paraphrase}”, which the search never saw either"
     text = f"New facts{worded * bool(test.paraphrase)}. {words.BRACKETS}"
+    if any(
+        each.start.value is None for name, each in test.rates.items() if name in experiment.arms
+    ):
+        text += " Accuracy and tokens count only the trials that both played."
     yield Paragraph(f"{text} The transcripts are in test/report.html.", tone="quiet")
 
 
