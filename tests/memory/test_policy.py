@@ -149,7 +149,7 @@ def test_the_keys_can_be_swept_in_every_experiment(study):
     assert {*frame["admit"]} == {"user+tool"} and not any(r.error for r in done.results)
     stamp = "From the user (day " if study == "stream" else "From the user: "
     assert [*frame["text"].str.startswith(stamp)] == [*frame["stamp"]]
-    assert "By rebuild_every" in done.to_html()
+    assert study == "graded" or "By rebuild_every" in done.to_html()  # too few for a self weight
     plain = figures(done, "memory")
     assert plain.accuracy.value == 1
     most = soba_agent.dry_run(study, replay=False, **given).total.calls

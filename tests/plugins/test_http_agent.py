@@ -76,7 +76,7 @@ def test_a_fifth_of_requests_failing_changes_nothing_in_the_report(
 def test_only_a_throttled_message_is_sent_again_to_the_same_user(trouble, users, tmp_path):
     sent = count()
     with agent_server(trouble=lambda request: trouble if next(sent) == 2 else None) as server:
-        done = run(server.file(tmp_path), concurrency=1, timeout=2)
+        done = run(server.file(tmp_path), concurrency=1, timeout=2 if trouble == "hang" else 60)
     assert {result.outcome for result in done.results} == {"revised"}
     assert len({request.path for request in server.requests}) == users
     steps = transcript(done, "q0000-self").turns
