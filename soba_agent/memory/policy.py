@@ -146,7 +146,7 @@ class MemoryPolicy:
             summarised = self.summarised(group)
             notes = self.verbatim([each for each in group if each not in summarised], stamp)
             if self.summariser and summarised:
-                own = [note for note in recalled if note.text.startswith(stamp)]
+                own = [note for note in recalled if stamp in note.text]  # a store may wrap it
                 texts, unread = await self.summariser.summary(summarised, own, summarise)
                 notes += (AIMessage(stamp + text.removeprefix(stamp)) for text in texts)
                 update.unreadable = update.unreadable if unread is None else unread

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from soba_agent.memory.profile import CONFIRMED
+from soba_agent.memory.profile import CONFIRMED, EVERYONE
 from soba_agent.records import Scenario
 from soba_agent.studies.plan import VariantPlan
 
@@ -28,7 +28,7 @@ def single_changes(variant: VariantPlan, trials: Sequence[Scenario]) -> Iterator
         changes.append({"admit": CONFIRMING})
     if any(step.tool for step in steps):
         changes.append({"admit": ("user", "assistant")})
-    changes += [{"stamp": True}, {"rebuild_every": USUAL_REBUILD}]
+    changes += [{"admit": EVERYONE}, {"stamp": True}, {"rebuild_every": USUAL_REBUILD}]
     if max(map(len, written)) <= 2 * USUAL_REBUILD:  # in a longer trial, it would cost too much
         changes.append({"rebuild_every": 1})
     if not profile.writes_notes:

@@ -201,6 +201,40 @@ def test_a_change_that_only_turns_the_errors_round_does_not_push_out_one_that_re
     assert "exact value" in report.recipes["mem0"]
 
 
+OWN_FACTS = [
+    {
+        "entity": f"Depot {c}",
+        "attribute": "keeper",
+        "old_value": f"Tarn{c}l",
+        "new_value": f"Quiv{c}",
+    }
+    for c in "abcdefghijkl"
+]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"facts": OWN_FACTS, "sources": "self"},
+        {
+            "language": "es",
+            "only": "revise",
+            "sources": "self",
+            "size": 4,
+            "store": FACTS | {"k": 1},
+        },
+        {"iterations": 2, "evidence": "every_round", "sources": "user", "size": 4},
+    ],
+    ids=["own facts", "one kind of trial", "iterations"],
+)
+def test_a_run_with_other_settings_is_fixed_from_its_folder(settings, tmp_path):
+    run(out=tmp_path, **{"model": "sim:ideal", "protocol": "memory", "store": FACTS} | settings)
+    found = fix(tmp_path, size=6)
+    assert found.test and {each.expected for each in found.test.results} == {"keep", "revise"}
+    assert found.report.test.gain.quartets == 6 and not found.stopped
+    assert total(found.report.spent.values()).calls <= fixing.dry_run(tmp_path, size=6).total.calls
+
+
 def test_a_stream_is_fixed_too():
     given = {"days": 6, "topics": 1, "sources": "self", "size": 12, "model": "sim:selfish?self=3"}
     done = run(
