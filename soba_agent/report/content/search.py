@@ -101,7 +101,7 @@ def _verdict(report: SearchReport) -> Paragraph:
 
 def rate_name(name: str, experiment: Declaration) -> str:
     """Of a metric, or of an arm of a scenario."""
-    return name if name in experiment.arms else experiment.by_name[name].label
+    return name if name in experiment.arms else words.spelt_out(experiment.by_name[name])
 
 
 def test_table(test: FinalTest, experiment: Declaration) -> Iterator[Block]:
