@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from soba_agent.cli import options
 from soba_agent.cli.options import argument, flag
-from soba_agent.cli.output import STOPPED, plugins_aside, print_figures, print_message
+from soba_agent.cli.output import plugins_aside, print_message, print_search
 from soba_agent.errors import InputError
 
 
@@ -50,10 +48,7 @@ def fix(
         print(forecast.model_dump_json(indent=2) if as_json else forecast_in_words(forecast, whole))
         return
 
-    print_figures(done, as_json, details=details)
-    if done.stopped:
-        print_message("Run the same command again to go on. Nothing is paid for twice.")
-        raise typer.Exit(STOPPED)
+    print_search(done, as_json, details=details)
     code = [RECIPES[name] for name in done.report.recipes]
     print_message(f"Saved in {out}: store.yaml and report.html.")
     if code:

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import typer
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -38,6 +40,14 @@ def print_figures(
         print(shown.to_markdown(**{"brief": False} if details else brief), end="")
     else:
         print_report(shown.report, console(), details)
+
+
+def print_search(done: Any, as_json: bool, details: bool = False) -> None:
+    """Exits if it is not finished."""
+    print_figures(done, as_json, details=details)
+    if done.stopped:
+        print_message("Run the same command again to go on. Nothing is paid for twice.")
+        raise typer.Exit(STOPPED)
 
 
 def plugins_aside() -> AbstractContextManager[object]:
