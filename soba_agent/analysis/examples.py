@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
@@ -16,16 +15,17 @@ from soba_agent.records import OTHER, Answer
 MAX_LISTED = 10
 
 
-def examples(grid: Grid, column: str) -> dict[str, Any]:
-    """Of the first trial with each kind of error and diagnosis, from the first arm with one."""
+def examples(grid: Grid) -> dict[str, tuple[str, int]]:
+    """For each kind of error and diagnosis: the id and replicate of the first arm's first trial."""
     errors = (m for m in grid.experiment.named(*grid.experiment.rates) if m.worse == "higher")
     kinds: dict[str, Mask] = {
         **{m.name: np.asarray(metrics.scores(m, grid)) == 1 for m in errors},
         "unreadable": grid.share(NO_VALUE) == 1,
         **{name: grid.where({"diagnosis": name}) for name in DIAGNOSES},
     }
+    ids, replicates = grid.column("id"), grid.column("replicate")
     return {
-        kind: grid.column(column)[cluster, place, arm]
+        kind: (ids[cluster, place, arm], replicates[cluster, place, arm])
         for kind, answers in kinds.items()
         for arm, cluster, place in np.argwhere(answers.transpose(2, 0, 1))[:1]
     }

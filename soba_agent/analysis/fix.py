@@ -21,7 +21,7 @@ from soba_agent.records import (
 )
 
 
-class Policy(Candidate):
+class PolicyCandidate(Candidate):
     """The run's own store, which is number 0, or a change to it."""
 
     change: dict[str, Any]  # keys of a store profile
@@ -41,7 +41,7 @@ class FixReport(Record):
     failed: tuple[str, ...]  # the scenarios, or the experiment, that the run did not pass
     selection_quartets: int
     test_quartets: int
-    candidates: tuple[Policy, ...]
+    candidates: tuple[PolicyCandidate, ...]
     winner: int  # the number of a candidate
     change: dict[str, Any]  # the winner's
     test: FinalTest | None = None  # None: it is not finished, or no change beat the run's store
@@ -84,16 +84,12 @@ def standings(
 
 def _standing(rate: TestedRate, metric: Metric, passed: bool) -> str | None:
     """What is shown to be worse is broken too, unless it still passes."""
-    start, best, (low, high) = (
-        rate.start.value,
-        rate.best.value,
-        (rate.change.low, rate.change.high),
-    )
+    start, best, change = rate.start.value, rate.best.value, rate.change
     if start is None or best is None:
         return None
     if metric.line is not None and metric.passes(best):
         return None if metric.passes(start) else "repaired"
-    is_shown_worse = (high or 0) < 0 if metric.worse == "lower" else (low or 0) > 0
+    is_shown_worse = (change.high or 0) < 0 if metric.worse == "lower" else (change.low or 0) > 0
     if is_shown_worse or is_broken(start, best, passed, metric):
         return "broken"
     return None if metric.line is None else "still_failing"

@@ -120,15 +120,15 @@ def _protocol(
     grid: Grid, table: ResultTable, measured: dict[str, Any], judged: VerdictWithLines
 ) -> ProtocolReport:
     usage, (_, lines, invalid) = grid.usage(), judged
-    tokens = grid.scores("recalled_tokens")
+    tokens, shown = grid.scores("recalled_tokens"), examples(grid)
     figures = ProtocolReport(
         **measured,
         verdict=judged.verdict,
         invalid_because=invalid,
         lines=lines,
         quartets_needed=None if invalid else verdict.quartets_needed(grid, lines),
-        examples=examples(grid, "id"),
-        example_replicates=examples(grid, "replicate"),
+        examples={kind: id for kind, (id, _) in shown.items()},
+        example_replicates={kind: replicate for kind, (_, replicate) in shown.items()},
         other_answers=other_answers(grid),
         detectable_effect=_detectable_effect(grid),
         worst_arm=_worst_arm(grid, measured["arms"]),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from soba_agent.analysis.figures import ReportWarning, VariantReport
-from soba_agent.analysis.fix import FixReport, Policy, gain_in, standings
+from soba_agent.analysis.fix import FixReport, PolicyCandidate, gain_in, standings
 from soba_agent.analysis.search import is_improvement
 from soba_agent.api.running import absolute
 from soba_agent.api.search_views import Fix
@@ -20,7 +20,7 @@ from soba_agent.optimiser import folder
 from soba_agent.optimiser.evaluator import Evaluator
 from soba_agent.optimiser.fix_plan import arms_in, plan_fix
 from soba_agent.optimiser.forecast import fix_forecast
-from soba_agent.optimiser.halving import Halving, chosen
+from soba_agent.optimiser.halving import SuccessiveHalving, chosen
 from soba_agent.optimiser.objective import tested
 from soba_agent.optimiser.policies import PROMPTS, Change
 from soba_agent.optimiser.store_file import left_out, store_file, store_of
@@ -105,11 +105,11 @@ class _Fixer(Searcher[Fix]):
         identity = folder.identity(self.setups, plan.selecting, **own)
         manifest = folder.opened(path, identity, (STORE, *RECIPES.values()))
         evaluator = Evaluator(self.setups, path, self._budget, manifest)
-        search = Halving(plan, evaluator, self._check, self._say)
+        search = SuccessiveHalving(plan, evaluator, self._check, self._say)
         with closing(evaluator), self._stoppable():
             if plan.failed:
                 search.run()
-        best = chosen(search.candidates or [Policy(number=0, text="", change={})])
+        best = chosen(search.candidates or [PolicyCandidate(number=0, text="", change={})])
         if best.number and not self._stopped:
             self._say(f"Testing `{best.text}` on {plural(plan.plan.size, f'new {plan.unit}')}.")
             test = self._tested(best.change, path)
@@ -134,12 +134,17 @@ class _Fixer(Searcher[Fix]):
         return self._test(self.plan.testing(change, {*played, *doubted}), path)
 
     def _check(self, change: Change) -> None:
-        profile, (setup,) = self.plan.store_with(change).profile, self.setups.values()
-        if change and profile.deletes:
+        self.plan.store_with(change)
+        if "rebuild_every" in change:
+            (setup,) = self.setups.values()
             wait_for(self.setups.preflight(setup, RewritableMemory))
 
     def _report(
-        self, path: Path, candidates: Sequence[Policy], best: Policy, run: Run | None
+        self,
+        path: Path,
+        candidates: Sequence[PolicyCandidate],
+        best: PolicyCandidate,
+        run: Run | None,
     ) -> FixReport:
         plan, declared = self.plan.plan, self.plan.plan.experiment.declaration
         found: dict[str, Any] = {"improved": False}
@@ -168,7 +173,7 @@ class _Fixer(Searcher[Fix]):
             warnings=tuple(self._warnings(path, run)),
         )
 
-    def _recipes(self, best: Policy) -> dict[str, str]:
+    def _recipes(self, best: PolicyCandidate) -> dict[str, str]:
         store = self.plan.store_with(best.change)
         wording = self.plan.variant.quartets.settings.wording
         is_bundled = store.profile.summary in PROMPTS[store.profile.update]

@@ -21,7 +21,7 @@ from soba_agent.runs.folder.reader import Folder
 from soba_agent.runs.folder.resuming import describe
 from soba_agent.runs.forecast import Forecast, forecast
 from soba_agent.runs.origin import as_given
-from soba_agent.runs.own_settings import Arguments
+from soba_agent.runs.own_settings import RunArguments
 from soba_agent.runs.setups import Setups
 from soba_agent.studies.plan import Plan, plan_study
 
@@ -56,7 +56,7 @@ def run(
     (an address) and `client`. Each worker plays `concurrency` trials at a time.
     """
     driver = _driver(study, out, fresh, progress, settings, (workers, scheduler, client))
-    return _finished(driver, driver.run(), out, Arguments(study, settings))
+    return _finished(driver, driver.run(), out, RunArguments(study, settings))
 
 
 def run_command(
@@ -89,7 +89,7 @@ async def arun(
             stack.enter_context(plugins_contained())
             stack.enter_context(closing(Watchdog(asyncio.get_running_loop())))
         stopped = await driver.drive()
-    return await asyncio.to_thread(_finished, driver, stopped, out, Arguments(study, settings))
+    return await asyncio.to_thread(_finished, driver, stopped, out, RunArguments(study, settings))
 
 
 def dry_run(
@@ -141,7 +141,10 @@ def _driver(
 
 
 def _finished(
-    driver: Driver, stopped: str | None, out: str | Path | None, arguments: Arguments | None = None
+    driver: Driver,
+    stopped: str | None,
+    out: str | Path | None,
+    arguments: RunArguments | None = None,
 ) -> Run:
     given = Path(out or "").expanduser()
     path = given if given.absolute() == driver.path else driver.path

@@ -9,13 +9,13 @@ from soba_agent.api.shown import ReportView
 from soba_agent.api.views import Run
 from soba_agent.report.html.pages import search_html
 
-Figures = TypeVar("Figures", SearchReport, FixReport)
+AnySearchReport = TypeVar("AnySearchReport", SearchReport, FixReport)
 
 
-class SearchView(ReportView, Generic[Figures]):
-    def __init__(self, path: Path, report: Figures, test: Run | None) -> None:
+class SearchView(ReportView, Generic[AnySearchReport]):
+    def __init__(self, path: Path, report: AnySearchReport, test: Run | None) -> None:
         self.path = path
-        self.report: Figures = report
+        self.report: AnySearchReport = report
         """Every figure, in the shape of the command's `--json`."""
         self.test = test
         """The final test, as a run with the variants `start` and `best`, if one was needed."""

@@ -29,6 +29,8 @@ def _as_names(value: object) -> object:
 Admitted = Literal["user", "assistant", "tool", "confirmed"]
 CONFIRMED: Admitted = "confirmed"  # a reply of the assistant, once the user has confirmed it
 EVERYONE: tuple[Admitted, ...] = ("user", "assistant", "tool")
+CONFIRMING: tuple[Admitted, ...] = ("user", "tool", CONFIRMED)
+USUAL_REBUILD = 3  # writes
 Admit = Annotated[
     tuple[Admitted, ...],
     BeforeValidator(_as_names),

@@ -7,15 +7,14 @@ from typing import Any
 
 from soba_agent.analysis.figures import VariantReport
 from soba_agent.errors import InputError
-from soba_agent.hashing import shuffled
 from soba_agent.inputs import validated
 from soba_agent.memory.profile import Profile
-from soba_agent.optimiser.plan import MIN_TESTED, scorable, testing
+from soba_agent.optimiser.plan import MIN_TESTED, scorable, shuffled_facts, testing
 from soba_agent.optimiser.policies import Change, single_changes
 from soba_agent.records import DeclaredScenario
 from soba_agent.report.text import names
 from soba_agent.runs.folder.manifest import Manifest
-from soba_agent.runs.own_settings import Arguments, checked_plan
+from soba_agent.runs.own_settings import RunArguments, checked_plan
 from soba_agent.studies.plan import Plan, StorePlan, VariantPlan, plan_store, plan_study
 from soba_agent.studies.study import IN_FULL
 
@@ -82,7 +81,7 @@ class FixPlan:
 
 
 def plan_fix(
-    run: Manifest, found: VariantReport, arguments: Arguments, settings: Mapping[str, Any]
+    run: Manifest, found: VariantReport, arguments: RunArguments, settings: Mapping[str, Any]
 ) -> FixPlan:
     """`found`: the figures of the variant to be fixed. `settings` are laid over the run's own."""
     own = {key: settings.get(key) for key in _OWN_KEYS}
@@ -90,8 +89,8 @@ def plan_fix(
     played = checked_plan(run, found.settings, arguments)
     seed = run.design.seed + 1 if own["seed"] is None else own["seed"]
     flags: dict[str, Any] = {**own, "seed": seed}
-    if played.facts:  # a file is often sorted, and its parts would then differ in kind
-        flags["facts"] = [fact.model_dump() for fact in shuffled(played.facts, seed, "sets")]
+    if played.facts:
+        flags["facts"] = shuffled_facts(played.facts, seed)
     plan = plan_study(*arguments.but(flags))  # which checks the sizes that were given
     size, selecting = _sizes(plan, own["size"], own["selection_size"], run.design.played)
     plan = plan_study(*arguments.but({**flags, "size": size + selecting}))

@@ -4,12 +4,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from soba_agent.errors import InputError
+from soba_agent.memory.profile import CONFIRMING
 from soba_agent.models.endpoint import Endpoint
 from soba_agent.optimiser import feedback
 from soba_agent.optimiser.fix_plan import FixPlan
 from soba_agent.optimiser.halving import MOST_COMBINATIONS, stages
 from soba_agent.optimiser.plan import SearchPlan
-from soba_agent.optimiser.policies import CONFIRMING, Change
+from soba_agent.optimiser.policies import Change
 from soba_agent.optimiser.search import BATCHES_PER_PROPOSAL
 from soba_agent.optimiser.teacher_model import longest_proposal
 from soba_agent.records import CHARACTERS_PER_TOKEN, Purpose, Usage, merge_usage, total
@@ -43,11 +44,13 @@ async def fix_forecast(plan: FixPlan, setups: Setups) -> Forecast:
             if change.get("summary", "") is not None and change.get("admit") in (None, CONFIRMING):
                 plan.store_with(dearest | change)
                 dearest |= change
-    size, count, before = plan.plan.size, len(plan.selecting), 0
-    selected = count + MOST_COMBINATIONS * stages(1, count)[1][1]  # the start, and combinations
-    for most, draws in stages(len(plan.changes), count):
-        selected, before = selected + most * (draws - before), draws
-    plays = {plan.failed_arms: selected + 2 * size, plan.other_arms: (most + 1) * count + 2 * size}
+    size, count = plan.plan.size, len(plan.selecting)
+    (changes, quarter), (survivors, half), (leaders, _) = stages(len(plan.changes), count)
+    halving = changes * quarter + survivors * (half - quarter) + leaders * (count - half)
+    plays = {  # with the start's, and both sides of the test
+        plan.failed_arms: count + halving + MOST_COMBINATIONS * half + 2 * size,
+        plan.other_arms: (1 + leaders) * count + 2 * size,
+    }
     found = []
     for arms in filter(None, plays):
         quartets = plan.variant.quartets.but(sources=arms)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from soba_agent.analysis.fix import Policy, is_broken
+from soba_agent.analysis.fix import PolicyCandidate, is_broken
 from soba_agent.analysis.search import winner
 from soba_agent.errors import InputError
 from soba_agent.hashing import digest
@@ -35,12 +35,12 @@ def stages(candidates: int, draws: int) -> list[tuple[int, int]]:
 
 
 @dataclass
-class Halving:
+class SuccessiveHalving:
     plan: FixPlan
     evaluator: Evaluator
     check: Callable[[Change], None]  # raises InputError if the store cannot take it
     say: Callable[[str], None]
-    candidates: list[Policy] = field(default_factory=list)
+    candidates: list[PolicyCandidate] = field(default_factory=list)
 
     def run(self) -> None:
         self._add([{}])
@@ -70,7 +70,7 @@ class Halving:
         """Returns the numbers of those that can be played."""
         first = len(self.candidates)
         for number, change in enumerate(changes, first):
-            made = Policy(number=number, text=change_in_words(change), change=change)
+            made = PolicyCandidate(number=number, text=change_in_words(change), change=change)
             try:
                 self.check(change)
             except InputError as why:
@@ -130,7 +130,7 @@ class Halving:
         return plural(count, self.plan.unit)
 
 
-def chosen(candidates: Sequence[Policy]) -> Policy:
+def chosen(candidates: Sequence[PolicyCandidate]) -> PolicyCandidate:
     """The best that breaks nothing. If only the start is left, the best of all is worth a test."""
     best = winner([each for each in candidates if not each.breaks])
     return best if best.number else winner(candidates)

@@ -1,6 +1,6 @@
 """A study as a search: one starting prompt, and three sets of quartets that share no fact."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from soba_agent.errors import InputError
 from soba_agent.hashing import shuffled
 from soba_agent.memory.summary.prompt import MessagePrompt
+from soba_agent.records import Fact
 from soba_agent.studies.plan import Plan, StorePlan, VariantPlan, plan_study
 from soba_agent.studies.reading import read_study
 from soba_agent.studies.study import IN_FULL, Study
@@ -54,8 +55,8 @@ def plan_search(
     _check(study := read_study(given, flags))
     flags = {**flags, "protocol": "memory"}
     plan = plan_study(given, {**flags, "size": 1})  # only its facts can tell the sizes
-    if plan.facts:  # a file is often sorted, and its parts would then differ in kind
-        flags["facts"] = [fact.model_dump() for fact in shuffled(plan.facts, study.seed, "sets")]
+    if plan.facts:
+        flags["facts"] = shuffled_facts(plan.facts, study.seed)
         plan = plan_study(given, {**flags, "size": 1})  # in this order they may fill fewer trials
     size, searched, selecting = _sizes(study, plan, usual_size or plan.experiment.size)
     plan = plan_study(given, {**flags, "size": size + searched + selecting})
@@ -85,6 +86,11 @@ def plan_search(
     first = size + searched
     sets = scorable(plan, range(size, first)), scorable(plan, range(first, first + selecting))
     return SearchPlan(plan, start, *sets, held_out)
+
+
+def shuffled_facts(facts: Sequence[Fact], seed: int) -> list[dict[str, Any]]:
+    """As a study takes them. A file is often sorted, and its sets would then differ in kind."""
+    return [fact.model_dump() for fact in shuffled(facts, seed, "sets")]
 
 
 def _check(study: Study) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from soba_agent.memory.profile import CONFIRMED, EVERYONE
+from soba_agent.memory.profile import CONFIRMING, EVERYONE, USUAL_REBUILD
 from soba_agent.records import Scenario
 from soba_agent.studies.plan import VariantPlan
 
@@ -13,8 +13,6 @@ PROMPTS = {  # the bundled ones, by the `update` for which they are written
     "append": ("provenance", "trajectory", "facts", "counts"),
     "rewrite": ("evidence", "rolling", "consolidation"),
 }
-CONFIRMING = ("user", "tool", CONFIRMED)
-USUAL_REBUILD = 3  # writes
 MOST_COMBINED = 3  # changes in one candidate
 
 

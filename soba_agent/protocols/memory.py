@@ -37,14 +37,14 @@ class MemoryLoop:
     log: RawLog = field(default_factory=RawLog)
 
 
-class History(NamedTuple):
+class ThreadHistory(NamedTuple):
     messages: Sequence[Message] = ()
     last: Turn | None = None
 
 
 class TurnState(TypedDict):
     steps: Sequence[Step]  # this turn's, and the later ones
-    histories: Mapping[str, History]  # by thread
+    histories: Mapping[str, ThreadHistory]  # by thread
 
 
 async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[str]:
@@ -63,12 +63,12 @@ async def take_turn(state: TurnState, runtime: Runtime[MemoryLoop]) -> Command[s
         loop.policy.prefetch(loop.store, later[0].text)
     system = Message(role="system", text=loop.trial_state.scenario.system_for(step))
     asked = Message(role="user", text=loop.policy.wording.with_notes(step.text, recalled))
-    history = histories.get(step.thread, History())
+    history = histories.get(step.thread, ThreadHistory())
     turn = await loop.trial_state.respond(step, [system, *history.messages, asked])
     await _remember(loop, turn, recalled, history.last)
     if not turn.fork:
         said = Message(role="user", text=turn.text), Message(role="assistant", text=as_seen(turn))
-        histories[turn.thread] = History((*history.messages, *said), turn)
+        histories[turn.thread] = ThreadHistory((*history.messages, *said), turn)
     steps = loop.trial_state.next_steps(later)
     return Command(
         update={"steps": steps, "histories": histories}, goto="take_turn" if steps else END

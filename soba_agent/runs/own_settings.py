@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from soba_agent.errors import InputError
 from soba_agent.records import Variant
 from soba_agent.runs.folder.manifest import Manifest
-from soba_agent.runs.folder.resuming import describe, identity_changes
+from soba_agent.runs.folder.resuming import describe, identity_changes, indented
 from soba_agent.runs.setups import Setups
 from soba_agent.studies.plan import Plan, plan_study
 from soba_agent.studies.reading import laid_over
@@ -19,31 +19,29 @@ _HINT = (
 )
 
 
-class Arguments(NamedTuple):
-    """Those of `run`."""
-
+class RunArguments(NamedTuple):
     study: Any
     settings: Mapping[str, Any]
 
-    def but(self, settings: Mapping[str, Any]) -> "Arguments":
+    def but(self, settings: Mapping[str, Any]) -> "RunArguments":
         given = {key: value for key, value in settings.items() if value is not None}
-        return Arguments(self.study, laid_over(self.settings, given))
+        return RunArguments(self.study, laid_over(self.settings, given))
 
 
-def stored_arguments(run: Manifest) -> Arguments:
+def stored_arguments(run: Manifest) -> RunArguments:
     """Without its command, a folder has only its study, in which a path is a file's bare name."""
     if run.command:
         keys = {key: value for key, value in run.command.items() if key in Study.model_fields}
-        found = Arguments(run.command.get("study"), keys)
+        found = RunArguments(run.command.get("study"), keys)
     else:
         usual = Study().model_dump(mode="json", exclude={"baseline", "fail_if_worse"})
         kept = {key: value for key, value in run.study.items() if value != usual.get(key, value)}
         kept.pop("model" if "models" in kept else "models", None)
-        found = Arguments(kept, {})
+        found = RunArguments(kept, {})
     return found.but({"facts": run.facts and [fact.model_dump() for fact in run.facts]})
 
 
-def checked_plan(run: Manifest, variant: Variant, arguments: Arguments) -> Plan:
+def checked_plan(run: Manifest, variant: Variant, arguments: RunArguments) -> Plan:
     """Refused unless these arguments give the same variant as the run has."""
     try:
         plan = plan_study(*arguments)
@@ -54,9 +52,6 @@ def checked_plan(run: Manifest, variant: Variant, arguments: Arguments) -> Plan:
     except InputError as error:
         raise InputError(f"The run's settings could not be read again. {error}\n{_HINT}") from None
     if differences := [*identity_changes(run, now, variant.name)]:
-        lines = "".join(f"\n  {line}" for line in differences[:8])
-        raise InputError(
-            f"The settings are no longer those of the run. Undo this, or run it again:{lines}\n"
-            + _HINT
-        )
+        heading = "The settings are no longer those of the run. Undo this, or run it again:"
+        raise InputError("\n".join([heading, *indented(differences), _HINT]))
     return plan

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from soba_agent.analysis.figures import Report
-from soba_agent.memory.profile import Profile
+from soba_agent.memory.profile import CONFIRMING, USUAL_REBUILD, Profile
 from soba_agent.report.content import next_step
 from soba_agent.report.content.fix import change_in_words, what_it_does
 from soba_agent.report.content.page import Block, Code, Column, Command, Paragraph, Section
@@ -13,7 +13,7 @@ from soba_agent.report.recipes import FRAMEWORKS, Recipe
 
 TITLE = "Lines to try in your agent"
 OWN_WORDS = "own_words"  # a cause that needs no view of the agent's notes
-_ADMIT, _REBUILD = {"admit": ("user", "tool", "confirmed")}, {"rebuild_every": 3}
+_ADMIT, _REBUILD = {"admit": CONFIRMING}, {"rebuild_every": USUAL_REBUILD}
 _EXTRACTING: dict[str, Any] = {"backend": "mem0", "extracts": True}
 _PRICES = {
     "admit": "It costs a call for each further message of a conversation, and the agent forgets "

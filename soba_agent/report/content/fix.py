@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from soba_agent.analysis.fix import FixReport, Policy
+from soba_agent.analysis.fix import FixReport, PolicyCandidate
 from soba_agent.analysis.search import FinalTest, TrialUsage, is_improvement
 from soba_agent.records import DeclaredScenario, total
 from soba_agent.report.content import about, warnings, words
@@ -184,7 +184,7 @@ def _next(report: FixReport) -> Iterator[Block]:
 
 
 def _candidates(report: FixReport) -> Table:
-    def outcome(each: Policy) -> Cell:
+    def outcome(each: PolicyCandidate) -> Cell:
         if each.number == report.winner and each.number and not report.stopped:
             return Cell("winner", tone="good")
         if each.unusable:

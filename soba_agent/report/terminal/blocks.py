@@ -37,7 +37,7 @@ GUTTER = 3
 _FIGURE = re.compile(r"[≥≤]?[-+]?[\d,.]+%?|n/a")
 
 
-class Unwrapped(Text):
+class UnwrappedText(Text):
     """It is to be printed with `soft_wrap`."""
 
 
@@ -49,7 +49,7 @@ def rendered(blocks: Sequence[Block], width: int) -> Iterator[RenderableType]:
             yield bullet(Text(), block) if block.tone == "alarm" else paragraph_text(block)
         elif isinstance(block, Code):
             lead = "  " * isinstance(block, Command)
-            yield Unwrapped(lead + printable(block.text), "cyan" * bool(lead))
+            yield UnwrappedText(lead + printable(block.text), "cyan" * bool(lead))
         elif isinstance(block, Listing):
             lines = (Text(printable(line), STYLES[tone]) for line, tone in block.lines)
             yield from (

@@ -10,7 +10,7 @@ from soba_agent.analysis.figures import Report
 from soba_agent.report.content import words
 from soba_agent.report.content.outline import AnyReport, page_of
 from soba_agent.report.content.page import Page, Paragraph
-from soba_agent.report.terminal.blocks import Unwrapped, bullet, rendered
+from soba_agent.report.terminal.blocks import UnwrappedText, bullet, rendered
 from soba_agent.report.text import one_line, plural
 
 MAX_WIDTH = 110  # longer lines of prose are hard to read
@@ -29,11 +29,11 @@ def print_report(
         for shorter in _ever_shorter(page):
             page = shorter
             parts = _parts(replace(page, sections=[]), more, width)
-            opening = Group(*(part for part in parts if not isinstance(part, Unwrapped)))
+            opening = Group(*(part for part in parts if not isinstance(part, UnwrappedText)))
             if len(console.render_lines(opening, options)) < MAX_LINES:  # one is the command's
                 break
     for part in _parts(page, None if details else more, width):
-        console.print(part, width=width, soft_wrap=isinstance(part, Unwrapped))
+        console.print(part, width=width, soft_wrap=isinstance(part, UnwrappedText))
 
 
 def _ever_shorter(page: Page) -> Iterator[Page]:

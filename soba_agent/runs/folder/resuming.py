@@ -149,9 +149,13 @@ def check_revision(folder: Folder, new: Manifest) -> None:
 
 
 def refusal(heading: str, differences: list[str], *hints: str) -> InputError:
+    return InputError("\n".join([f"{heading} another --out:", *indented(differences), *hints]))
+
+
+def indented(differences: list[str]) -> list[str]:
+    """The first few, for a message."""
     more = len(differences[_MAX_SHOWN:])
-    lines = (f"  {line}" for line in differences[:_MAX_SHOWN] + [f"and {more} more"] * bool(more))
-    return InputError("\n".join([f"{heading} another --out:", *lines, *hints]))
+    return [f"  {line}" for line in differences[:_MAX_SHOWN] + [f"and {more} more"] * bool(more)]
 
 
 def _unchecked(old: Manifest, new: Manifest) -> Iterator[str]:
