@@ -149,7 +149,8 @@ def test_a_fix_that_breaks_a_scenario_which_passed_is_not_improved(tmp_path):
 
 
 def test_a_leader_that_breaks_something_gives_way_to_one_that_does_not():
-    report = fix(with_a_promise(FACTS), size=8).report
+    report = (found := fix(with_a_promise(FACTS), size=8)).report
+    assert "This leaves out the scenarios that still pass" in said(found)
     assert report.candidates[1].breaks == ("promise",)
     assert report.improved and report.change == {"stamp": True}
     assert report.test.rates["promise"].start.value is None  # the start had no need to play it

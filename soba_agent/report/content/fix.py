@@ -137,7 +137,12 @@ def _outcome(report: FixReport, test: FinalTest) -> Iterator[Paragraph]:
     yield Paragraph(each_of(report.broken), "Broke", "bad" if report.broken else "plain")
     if report.still_failing and is_improvement(test.gain):
         yield Paragraph(each_of(report.still_failing), "Still failing", "warn")
-    yield Paragraph(_price(test.start_usage, test.best_usage, report.settings.plugin), "Price")
+    price = _price(test.start_usage, test.best_usage, report.settings.plugin)
+    if any(
+        test.rates[arm].start.value is None for arm in test.rates.keys() & report.experiment.arms
+    ):
+        price += " This leaves out the scenarios that still pass, where it may cost more."
+    yield Paragraph(price, "Price")
 
 
 def _does(key: str, value: Any) -> str:
