@@ -8,8 +8,8 @@ from torch import Tensor, nn
 _INT8_MAX = 127
 # Inputs get seven bits: without VNNI instructions, sums of eight-bit products saturate.
 _INT7_MAX = 63
-_UPCAST_FROM = 32  # tokens; with fewer, converting the weights costs more than it saves
-_UPCAST_ROWS = 1024  # of the weights at a time, so that the copy stays in the cache
+_UPCAST_FROM = 5  # tokens; with fewer, converting the weights costs more than it saves
+_UPCAST_WEIGHTS = 2**21  # at a time, so that the copy stays in the cache
 
 
 class PrepackedLinear(nn.Module):
@@ -24,10 +24,7 @@ class PrepackedLinear(nn.Module):
         self.bias = layer.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs, self.packed, self.bias, "none", [], ""
-        )
-        return outputs
+        return _onednn_linear(inputs, self.packed, self.bias)
 
 
 class Int8Linear(nn.Module):
@@ -72,8 +69,8 @@ class UpcastLinear(nn.Module):
         weight, bias = self.layer.weight, self.layer.bias
         if inputs.shape[:-1].numel() < _UPCAST_FROM:
             return self.layer.forward(inputs)
-        wide = inputs.float()
-        outputs = torch.cat([wide @ rows.float().T for rows in weight.split(_UPCAST_ROWS)], -1)  # type: ignore[no-untyped-call]
+        wide, parts = inputs.float(), weight.split(_UPCAST_WEIGHTS // weight.shape[1])  # type: ignore[no-untyped-call]
+        outputs = torch.cat([_onednn_linear(wide, rows.float()) for rows in parts], -1)
         return (outputs if bias is None else outputs + bias).to(inputs.dtype)
 
 
@@ -95,6 +92,12 @@ def _linears(network: nn.Module) -> Iterator[tuple[nn.Module, str]]:
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         path, _, leaf = name.rpartition(".")
         yield network.get_submodule(path), leaf
+
+
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Torch's default float32 product is MKL's, which is much slower on AMD's CPUs."""
+    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return outputs
 
 
 def _round_rows(values: Tensor, limit: int) -> tuple[Tensor, Tensor]:
