@@ -47,7 +47,7 @@ def test_the_benchmark_prints_the_tables_in_the_docs_and_fails_on_a_miss():
     done = subprocess.run(
         [sys.executable, BENCHMARK, "--runs", "2"], capture_output=True, text=True
     )
-    sections = (ROOT / "docs" / "statistics.md").read_text().split("\n## ")
-    (documented,) = (each for each in sections if each.startswith("Calibration"))
+    sections = (ROOT / "benchmarks/calibration.md").read_text().split("\n## ")
+    (documented,) = (each for each in sections if each.startswith("The canonical experiment"))
     assert row_names(done.stdout) == row_names(documented), done.stderr
     assert done.returncode == 1  # two runs cannot show any power to within 5 points

@@ -74,5 +74,6 @@ def test_the_benchmark_prints_the_table_in_the_docs_and_fails_on_a_miss(benchmar
         return [line.split("|")[1:3] for line in text.splitlines() if line.startswith("|")]
 
     assert benchmark.main(["--runs", "2"]) == 1
-    documented = (ROOT / "docs/graded.md").read_text().partition("## Calibration")[2]
+    sections = (ROOT / "benchmarks/calibration.md").read_text().split("\n## ")
+    (documented,) = (each for each in sections if each.startswith("The graded experiment"))
     assert row_names(capsys.readouterr().out) == row_names(documented)

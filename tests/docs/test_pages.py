@@ -24,10 +24,8 @@ PAGES = ["README.md"] + [
         "graded",
         "stream",
         "summary-prompts",
-        "optimise",
         "fix",
         "stores",
-        "reinforcement",
         "reference",
         "files",
         "results",
@@ -92,7 +90,9 @@ def test_every_key_is_documented():
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+    "page",
+    [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")],
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):

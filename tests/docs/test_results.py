@@ -44,4 +44,4 @@ def test_the_manual_gives_the_measured_rate_of_misread_replies():
     script = runpy.run_path(ROOT / "benchmarks/answer_reading.py")
     total = len(list(script["labelled"]("held-out.tsv")))
     measured = script["summary"](script["misread"]("held-out.tsv"), total)
-    assert measured in (ROOT / "docs/files.md").read_text()
+    assert measured in (ROOT / "benchmarks/calibration.md").read_text()

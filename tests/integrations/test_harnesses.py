@@ -170,7 +170,7 @@ def kaggle_python():
     python = Path(os.environ.get("SOBA_KAGGLE_PYTHON") or ROOT / ".venv-kaggle/bin/python")
     if not python.exists():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"No Python with kaggle-benchmarks at {python}. See docs/harnesses.md.")
+        give_up(f"No Python with kaggle-benchmarks at {python}. See docs/contributing.md.")
     return python.absolute()
 
 

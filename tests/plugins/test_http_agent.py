@@ -242,7 +242,8 @@ def test_a_fault_that_every_request_meets_stops_the_run_at_once(trouble, cause, 
 
 def test_the_files_in_the_manual_are_read(tmp_path, monkeypatch):
     monkeypatch.setenv("AGENT_KEY", KEY)
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/http.md").read_text("utf-8"), re.DOTALL)
+    manual = (ROOT / "docs/agents.md").read_text("utf-8")
+    blocks = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
     first, *others = map(yaml.safe_load, blocks)
     kinds = set()
     for keys in others:
