@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers.plugins import EXAMPLES
 from helpers.runs import ROOT
 
 from soba_agent.cli import main
@@ -63,6 +64,8 @@ def test_the_commands_and_code_of_a_page_work(page, tmp_path, monkeypatch):
         log = logging.getLogger("soba_agent")
         monkeypatch.setattr(log, setting, getattr(log, setting))
     shutil.copytree(ROOT / "results", "results")
+    for file, text in EXAMPLES.items():
+        (tmp_path / file).write_text(text)
     names, ran = {}, 0
     for file, language, text in BLOCK.findall((ROOT / page).read_text()):
         if file or language == "csv":
