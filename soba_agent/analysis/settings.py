@@ -36,6 +36,9 @@ def _settings(side: Side, identity: Mapping[str, Any]) -> Iterator[tuple[str, st
     if (writer := store.pop("summary_model", None)) not in (None, identity.get("model")):
         parts["summary_model"] = writer
         variant["summary_model"] = next(filter(None, map(writer.get, _NAMES)), writer)
+    for scenario in side.table.experiment.scenarios:
+        if {*scenario.sources}.isdisjoint(side.variant.sources):  # it was not played
+            parts.pop(f"scenario {scenario.sources[0]}", None)
     for key, value in (*_flat(parts), *variant.items()):
         if value not in (None, {}, []):
             yield key, _shown(value)

@@ -1,6 +1,7 @@
 """soba run"""
 
 import shlex
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -93,7 +94,8 @@ def run(
         print_message("If a setting or the server is at fault, put that right first.")
     nothing = f" {NOTHING_TESTED}" * (bool(done.reused) and not done.ran)
     print_message(f"Trials: {done.ran:,} run, {done.reused:,} reused.{nothing}")
-    first = next((each for n in done._folder.quartets for each, _ in done._folder.quartet(n)), None)
+    wrong = (each for each in done._folder.results() if False in (a.correct for a in each.finals))
+    first = next(chain(wrong, done._folder.results()), None)
     show = f", or try: soba show {shlex.quote(str(out))} {first.id}" if first else ""
     print_message(f"Saved in {out}. Open {out / 'report.html'}{show}")
     raise typer.Exit(STOPPED if done.stopped else exit_code(done.report, require_pass))

@@ -3,7 +3,7 @@ import json
 import pytest
 from helpers import synthetic_reports, synthetic_results
 from helpers.runs import run
-from helpers.scenarios import PLAN
+from helpers.scenarios import MOVE, PLAN
 from helpers.streams import ROLLING, stream
 from helpers.terminal import cells, printed, prose
 
@@ -141,6 +141,19 @@ def test_a_comparison_names_every_setting_that_differs():
     assert "summary_model (none against" in prose(comparison.report)
     assert "The sides differ in: No setting." in prose(
         soba_agent.compare(*[run(PLAN, model="sim:ideal")] * 2).report
+    )
+
+
+@pytest.mark.parametrize("sources", [["plan"], ["plan", "move"]])
+def test_sides_differ_in_a_scenario_only_if_it_was_played(sources):
+    runs = (
+        run(scenarios=[PLAN, MOVE | more], sources=sources, model="sim:ideal", protocol="dialogue")
+        for more in ({}, {"aliases": {"Leeds": ["LDS"]}})
+    )
+    said = prose(soba_agent.compare(*runs).report)
+    assert ("differ in: scenario move" in said, "differ in: No setting" in said) == (
+        "move" in sources,
+        "move" not in sources,
     )
 
 

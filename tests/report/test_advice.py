@@ -9,6 +9,7 @@ import sys
 import pytest
 from helpers.runs import ROOT
 
+import soba_agent
 from soba_agent.cli import main
 
 pytestmark = pytest.mark.slow
@@ -109,6 +110,16 @@ def commands(advice, flags, report):
         "--facts": [],  # this and the next go with another
         "--out": [],
     }[advice]
+
+
+def test_a_run_with_a_wrong_answer_offers_to_show_one(soba):
+    said = soba(
+        "soba run everyday --model sim:stubborn --protocol dialogue --size 1 --out first "
+        "--set sources=own-guess/confirmed,own-guess/guessed,update/hearsay,tool"
+    ).err
+    results = soba_agent.load("first").results
+    assert results[0].correct
+    assert said.split()[-1] in {each.id for each in results if each.correct is False}
 
 
 @pytest.mark.parametrize("flags", RUNS)
