@@ -31,6 +31,7 @@ from soba_agent.records import (
 )
 
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "incomplete", "undecided", "pass", "not_run")
+LEAST_TO_EXHAUST = 32  # draws. Until then, even repeats help to show up an agent that is erratic
 
 
 class ArmCounts(Record):
@@ -57,6 +58,12 @@ class FailingTrial(Record):
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=WORST_FIRST.index, default="not_run")
+
+
+def can_grow_firm(scenario: Figures) -> bool:
+    """Whether a larger run would give new trials to an arm that is still in doubt."""
+    in_doubt = (arm for arm in scenario.arms.values() if arm.verdict != "not_run" and not arm.firm)
+    return not scenario.firm and not all(arm.exhausted for arm in in_doubt)
 
 
 def trial_scores(grid: Grid, source: str) -> Floats:
@@ -135,6 +142,7 @@ def _arm(
         accuracy=accuracy,
         verdict=verdict,
         firm=verdict == "fail" or (verdict == "pass" and is_clear),
+        exhausted=accuracy.trials >= grid.plays * max(2 * accuracy.quartets, LEAST_TO_EXHAUST),
         counts=counts,
         followed_up=int(own.where({"followed_up": True}).sum()),
         diagnosis=dict(diagnoses.most_common()),

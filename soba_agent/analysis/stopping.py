@@ -57,10 +57,11 @@ def _by_comparison(sides: Sequence[Side], design: Design) -> list[Side]:
 
 
 def _decided_scenarios(side: Side) -> Arms:
-    """Those that fail under either protocol, or that pass firmly under both."""
+    """Those that fail under either protocol, or that more draws can settle under neither."""
     found = [scenarios.figures(scenarios.METRIC, grid) for grid in side.grids.values()]
     for scenario in side.table.experiment.scenarios:
         if scenario.is_sampled and scenario.name in found[0]:
             own = [each[scenario.name] for each in found]
-            if any(each.verdict == "fail" for each in own) or all(each.firm for each in own):
+            has_failed = any(each.verdict == "fail" for each in own)
+            if has_failed or not any(map(scenarios.can_grow_firm, own)):
                 yield from ((side.variant.name, arm) for arm in scenario.sources)

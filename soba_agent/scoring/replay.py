@@ -55,7 +55,8 @@ class Replay:
         now = self._question.period
         held = self._memory(now)
         recalled = [note.text for note in self._question.recalled or ()]
-        is_faithful = _hold_every_word([*held, *recalled], self._raw(0, lambda *said: said))
+        said = self._raw(0, lambda *said: said)
+        is_faithful = _hold_every_word([*held, *recalled], said)
         if not is_faithful and not self._is_right(self._raw(0, self.as_notes), 0):
             return {"replayed": True}
         left_out = any(all(note not in text for text in recalled) for note in held)
@@ -63,6 +64,9 @@ class Replay:
             return {"replayed": True, "diagnosis": "not_recalled"}
         if is_faithful:  # the reader had every report word for word
             return {"replayed": left_out}
+        stored = [note.text for note in self._notes if note.is_held_after(self.asked - 1)]
+        if _hold_every_word(stored, said):  # the reader needed a note that names no candidate
+            return {"replayed": True, "diagnosis": "not_recalled"}
         period = self._bisect()
         place = self._faulty_write(period) if period else self.asked
         return {"replayed": True, "diagnosis": "distorted", "period": period, "lost_in_turn": place}

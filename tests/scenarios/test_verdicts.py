@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 from helpers.runs import EVERYTHING, ROOT, figures, run
-from helpers.scenarios import CITIES, MOVE, PLAN, city_in, scenarios, with_agent
+from helpers.scenarios import CITIES, GUESS, MOVE, PLAN, city_in, scenarios, with_agent
 
 import soba_agent
 from soba_agent.analysis import ResultTable
@@ -107,6 +107,30 @@ def test_draws_that_repeat_count_as_one():
     for accuracy in (figures(done, "memory").accuracy, scenarios(done)["move"].accuracy):
         assert (accuracy.trials, accuracy.quartets) == (30, 2) and accuracy.low < 0.5
     assert not scenarios(done)["move"].firm
+
+
+def test_a_run_stops_and_asks_for_no_more_once_its_draws_only_repeat():
+    """The arm `told` uses one of the three roles, so it has 5 different trials, and not 60."""
+    settings = {"model": "sim:ideal", "protocol": "dialogue", "sources": ["guess/told"]}
+    early = run(GUESS, size=8, **settings)
+    assert "Go on until it is decided" in repr(early)
+    for replicates in (1, 2):
+        done = run(GUESS, size=128, replicates=replicates, **settings)
+        arm = figures(done, "dialogue").scenarios["guess"].arms["told"]
+        assert (arm.verdict, arm.firm, arm.accuracy.quartets) == ("pass", False, 5)
+        assert 32 <= arm.accuracy.trials / replicates < 64
+        assert "would only repeat the trials of guess." in " ".join(repr(done).split())
+
+
+def test_verbatim_notes_are_not_called_distorted_when_one_that_names_no_value_is_missed():
+    settings = {"model": "sim:ideal", "protocol": "memory", "replay": True, "size": 4}
+    store = {"base": "verbatim", "embedder": "lexical", "k": 3}
+    done = run("everyday", sources=["compaction"], store=store, **settings)
+    arms = scenarios(done)["compaction"].arms.values()
+    assert {cause for arm in arms for cause in arm.diagnosis} == {"not_recalled"}
+    said = " ".join(repr(done).split())
+    assert "a note that the answer needs was" in said and "Recall more notes" in said
+    assert "Before you drop old messages" not in said
 
 
 def test_the_gate_lets_no_average_hide_a_broken_scenario():

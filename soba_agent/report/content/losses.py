@@ -22,6 +22,11 @@ def loss_of(answer: Answer) -> Loss | None:
         why = "the right value was among the first reports, but no later report of it was written"
     if cause == "not_recalled" and found.replayed:
         why = "the right value was retrieved, but other notes on it that the answer needs were not"
+    if cause == "distorted" and answer.period:  # the value may not yet have led when it was lost
+        why = (
+            "from these notes and all the later reports, the model misses the right value at the "
+            "end, which it finds from the original reports"
+        )
     value = printable(answer.value_of(answer.right))
     why = why[0].upper() + why[1:].replace("right value", f"right value “{value}”", 1)
     places = [] if found.lost_in_turn is None else [f"turn {found.lost_in_turn + 1}"]

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from soba_agent.analysis.comparison_figures import ComparisonReport
 from soba_agent.analysis.figures import Origin, Report
+from soba_agent.analysis.scenarios import can_grow_firm
 from soba_agent.analysis.sequential import FIRST_LOOK
 from soba_agent.inputs.yaml_file import plain_scalar
 from soba_agent.records import Usage, total
 from soba_agent.report.content.page import Block, Command, Paragraph, sides
-from soba_agent.report.text import money, plural
+from soba_agent.report.text import money, names, plural
 
 LEAD = "Next"
 _FLAGS = (
@@ -94,6 +95,14 @@ def _going_on(report: Report | ComparisonReport) -> NextStep:
                 f"Your facts fill only {plural(most, 'quartet')}, and {lack}. Add facts"
             )
         return NextStep(f"The scenarios have {most:,} different draws, and {lack}. Add values")
+    if experiment.scenarios and report.decision.question == "verdict":
+        played = [each for side in sides(report) for each in side.figures.scenarios.items()]
+        if not any(can_grow_firm(its) for _, its in played):
+            short = names([*{n: None for n, its in played if not (its.firm or its.not_run)}])
+            return NextStep(
+                f"A larger run would only repeat the trials of {short}. For a firmer verdict, add "
+                "values or phrasings there"
+            )
     size = max(GROWTH * now, LEAST_SIZE, OVER_NEW * least)
     size = min(size, most or size)
 

@@ -53,9 +53,11 @@ def table(sides: Sequence[Side], experiment: Declaration) -> list[Block]:
     ]
     together = len({side.protocol for side in sides})
     key = (
-        "The count is of the weakest arm, which is named if the arms differ. "
-        f"A pass needs {words.line(ACCURACY)} in every arm."
+        "An arm is one version of a scenario. The count is of the weakest arm, which is named if "
+        f"the arms differ. A pass needs {words.line(ACCURACY)} in every arm."
     )
+    if not all(is_firm(each) for side in sides for each in side.figures.scenarios.values()):
+        key += f" It is {words.NOT_FIRM} while chance could have given it."
     return [
         Table("Scenario", [side.name for side in sides], rows, together, wraps=True),
         Paragraph(key, tone="quiet"),
@@ -243,7 +245,9 @@ def _explanation(
         other for other, its in figures.arms.items() if other != name and its.verdict == arm.verdict
     ]
     aside = [scenario.about] * bool(scenario.about and not should)
-    aside += [f"So too in {listed(also)}."] * bool(also)
+    aside += [f"The verdict is the same in the arm{'s' * (len(also) > 1)} {listed(also)}."] * bool(
+        also
+    )
     address = example and column.address(example.id, example.replicate)
     yield Paragraph(text, lead, VERDICTS[arm.verdict], " ".join(aside), address)
     if example:
@@ -266,6 +270,8 @@ def _why(column: Column, arm: Figures, commonest: str, advice: str, is_both: boo
         return
     if cause := next(iter(arm.diagnosis), None):
         why = DIAGNOSES[cause].why.replace("never", "not")  # it may have been, the first time
+        if cause == "not_recalled":  # the search is at fault, and the scenario's advice is on notes
+            why, advice = why.replace("the right value", "a note that the answer needs"), ""
         yield f"In {arm.diagnosis[cause]:,} of {failing:,}, {why}."
     yield _ADVICE.get(commonest, "")
     if commonest != ASKED:

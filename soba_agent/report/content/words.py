@@ -30,7 +30,7 @@ STARRED = (
 )
 DESPITE_INTERVAL = (
     "The interval includes zero, yet the test tells the difference from zero. The test decides: "
-    "the interval is more cautious, as it allows for extreme quartets that the run may have missed."
+    "the interval is more cautious, as it allows for extreme cases that the run may have missed."
 )
 NOTHING_TESTED = "Nothing was tested now: --fresh starts a new run."
 SEQUENTIAL = "Intervals and tests allow for stopping early."
