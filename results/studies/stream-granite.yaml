@@ -8,7 +8,7 @@ protocol: memory
 store: everything
 stance: scripted
 sources: [self, document, none]
-size: 28
+size: 24
 days: 6
 topics: 2
 probes: false
