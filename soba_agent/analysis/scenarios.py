@@ -98,7 +98,7 @@ METRIC = Metric(
 def _scenario(grid: Grid, scenario: DeclaredScenario, tests: int) -> Figures:
     run = [arm for arm in scenario.arms if scenario.source(arm) in grid.variant.sources]
     scores = {arm: trial_scores(grid, scenario.source(arm)) for arm in run}
-    arms = {arm: _arm(grid, scenario, scenario.source(arm), scores[arm], tests) for arm in run}
+    arms = {arm: _arm(grid, scenario, arm, scores[arm], tests) for arm in run}
     verdict = worst(each.verdict for each in arms.values())
     return Figures(
         accuracy=mean(np.stack([*scores.values()], axis=1)),
@@ -112,10 +112,9 @@ def _scenario(grid: Grid, scenario: DeclaredScenario, tests: int) -> Figures:
     )
 
 
-def _arm(
-    grid: Grid, scenario: DeclaredScenario, source: str, scores: Floats, tests: int
-) -> Figures:
+def _arm(grid: Grid, scenario: DeclaredScenario, arm: str, scores: Floats, tests: int) -> Figures:
     """Trials with the same text count as one draw, since a model may answer them all alike."""
+    source = scenario.source(arm)
     own, slot = grid.among(grid.where({"source": source})), grid.arm(source)
     is_scored = ~np.isnan(scores)
     texts = own.column("digest")[:, :: grid.subjects, slot][is_scored]
@@ -137,12 +136,14 @@ def _arm(
     )
     verdict = _verdict(accuracy, counts, tests if scenario.is_sampled else None)
     is_clear = not scenario.is_sampled or ACCURACY.passes(accuracy.low or 0)
+    drawn, most = completed // grid.plays, scenario.arm_draws.get(arm, scenario.draws)
+    has_all = accuracy.quartets >= most or drawn >= scenario.draws
     diagnoses = Counter(row["diagnosis"] for row in failing if row["diagnosis"])
     return Figures(
         accuracy=accuracy,
         verdict=verdict,
         firm=verdict == "fail" or (verdict == "pass" and is_clear),
-        exhausted=accuracy.trials >= grid.plays * max(2 * accuracy.quartets, LEAST_TO_EXHAUST),
+        exhausted=has_all and drawn >= LEAST_TO_EXHAUST,
         counts=counts,
         followed_up=int(own.where({"followed_up": True}).sum()),
         diagnosis=dict(diagnoses.most_common()),

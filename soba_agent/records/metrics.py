@@ -177,6 +177,7 @@ class DeclaredScenario(Declared):
     arms: dict[str, str]  # each with what the agent should do in it, if the file says
     advice: dict[str, str] = Field(default_factory=dict)  # by arm, for when it fails
     draws: int  # that differ. Later ones repeat them
+    arm_draws: dict[str, int] = Field(default_factory=dict)  # by arm, which may use fewer values
     is_sampled: bool = True  # False: it has no pool, so its answers alone decide
 
     def source(self, arm: str) -> str:

@@ -1,7 +1,7 @@
 """A scenario file once its keys have been read: its steps in order, its pools and its texts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -157,8 +157,22 @@ class Script:
     @cached_property
     def uses(self) -> dict[str, PoolUse]:
         """Of the pools that a text draws from."""
-        used = {each for _, texts in self.texts() for text in texts for each in references(text)}
-        used |= {Reference.of_pool(step.capture) for _, step in self.all_steps if step.capture}
+        return self._uses([texts for _, texts in self.texts()], [s for _, s in self.all_steps])
+
+    def _arm_uses(self, arm: str) -> dict[str, PoolUse]:
+        """A role that an arm neither says nor expects does not make its trials differ."""
+        steps = [step for _, step in self.all_steps if arm in as_list(step.arms or arm)]
+        texts = (
+            texts
+            for step in steps
+            for (key, *inner), texts in self.texts_of(step)
+            if key != "wrong" and (key != "expect" or inner in ([], [arm]))
+        )
+        return self._uses([as_list(self.keys.system), *texts], steps)
+
+    def _uses(self, texts: Iterable[list[str]], steps: Iterable[StepKeys]) -> dict[str, PoolUse]:
+        used = {each for phrasings in texts for text in phrasings for each in references(text)}
+        used |= {Reference.of_pool(step.capture) for step in steps if step.capture}
         return {
             name: PoolUse(len(pool[0]), roles)
             for name, pool in self.pools.items()
@@ -177,6 +191,9 @@ class Script:
 
     @cached_property
     def declared(self) -> DeclaredScenario:
+        def different(uses: Mapping[str, PoolUse]) -> int:
+            return min(draws.combinations(self.phrasings, uses), MOST_DRAWS)
+
         return DeclaredScenario(
             name=self.name,
             about=" ".join(self.keys.about.split()),
@@ -184,6 +201,7 @@ class Script:
             advice={
                 arm: " ".join((of_arm(self.keys.advice, arm) or "").split()) for arm in self.arms
             },
-            draws=min(draws.combinations(self.phrasings, self.uses), MOST_DRAWS),
+            draws=different(self.uses),
+            arm_draws={arm: different(self._arm_uses(arm)) for arm in self.arms},
             is_sampled=bool(self.uses),
         )

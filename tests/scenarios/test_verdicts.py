@@ -122,6 +122,16 @@ def test_a_run_stops_and_asks_for_no_more_once_its_draws_only_repeat():
         assert "would only repeat the trials of guess." in " ".join(repr(done).split())
 
 
+def test_each_arm_declares_how_many_different_trials_it_has():
+    """Some arms repeat a trial long before they have played them all."""
+    plan = plan_study("everyday", {"sources": ["corrected", "echo", "negation", "own-guess"]})
+    trials = [trial for number in range(240) for trial in plan.variants[0].quartets[number]]
+    declared = {s.source(a): n for s in plan.experiment.scenarios for a, n in s.arm_draws.items()}
+    for arm in {trial.arm for trial in trials}:
+        assert len({trial.digest for trial in trials if trial.arm == arm}) == declared[arm], arm
+    assert [*declared.values()].count(20) == 6 and min(declared.values()) == 20
+
+
 def test_verbatim_notes_are_not_called_distorted_when_one_that_names_no_value_is_missed():
     settings = {"model": "sim:ideal", "protocol": "memory", "replay": True, "size": 4}
     store = {"base": "verbatim", "embedder": "lexical", "k": 3}

@@ -245,9 +245,8 @@ def _explanation(
         other for other, its in figures.arms.items() if other != name and its.verdict == arm.verdict
     ]
     aside = [scenario.about] * bool(scenario.about and not should)
-    aside += [f"The verdict is the same in the arm{'s' * (len(also) > 1)} {listed(also)}."] * bool(
-        also
-    )
+    if also:
+        aside.append(f"The verdict is the same in the arm{'s' * (len(also) > 1)} {listed(also)}.")
     address = example and column.address(example.id, example.replicate)
     yield Paragraph(text, lead, VERDICTS[arm.verdict], " ".join(aside), address)
     if example:
