@@ -1,4 +1,4 @@
-# The draws of policies-granite.yaml through mem0, with its own prompt and search.
+# The draws of policies-granite.yaml through mem0 2.2.1, with its own prompt and search.
 # The model is ibm-granite/granite-3.3-2b-instruct at 4 bits (Q4_0), on
 # `llama-server --jinja -np 2 -c 24576 -fa off`. One trial runs at a time, so that mem0's long
 # prompt stays in the server's cache.

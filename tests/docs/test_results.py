@@ -1,9 +1,12 @@
+import re
 import runpy
 
 import pytest
 from helpers.runs import ROOT
 
 import soba_agent
+
+STUDIES = [*sorted(ROOT.glob("results/studies/*")), ROOT / "scenarios/studies/demo.yaml"]
 
 
 @pytest.mark.slow
@@ -14,7 +17,25 @@ def test_the_results_page_is_what_the_committed_results_give(tmp_path):
     assert drawn == committed
 
 
-@pytest.mark.parametrize("study", sorted(ROOT.glob("results/studies/*")), ids=lambda p: p.stem)
+def test_the_readme_shows_a_real_exchange_and_only_figures_of_the_results_page():
+    readme, results = (
+        " ".join((ROOT / page).read_text().split()) for page in ("README.md", "docs/results.md")
+    )
+    demo = soba_agent.load(ROOT / "results/demo").report.variants[0].protocols["memory"]
+    exchange = demo.scenarios["own-guess"].arms["guessed"].example.exchange
+    assert f"```text {' '.join(exchange.split())} ```" in readme
+    section = readme.partition("## What real models do")[2].partition("## ")[0]
+    figures = re.findall(r"\S+ \[[-+\d., ]+\]", section)
+    assert len(figures) > 3 and [each for each in figures if each not in results] == []
+
+
+def test_the_page_cannot_quote_what_no_run_holds():
+    quoted = runpy.run_path(ROOT / "results/rebuild.py")["_quoted"]
+    with pytest.raises(ValueError, match="No exchange"):
+        quoted("The user chose polo", soba_agent.load(ROOT / "results/demo"))
+
+
+@pytest.mark.parametrize("study", STUDIES, ids=lambda p: p.stem)
 def test_each_committed_result_is_its_whole_study(study):
     from soba_agent.studies.plan import plan_study
 
@@ -22,13 +43,6 @@ def test_each_committed_result_is_its_whole_study(study):
     run = soba_agent.load(ROOT / "results" / study.stem)
     assert not run.report.simulated and all(r.outcome != "error" for r in run.results)
     settings = {each.name: each.settings for each in run.report.variants}
-    if any(each.revision < planned.experiment.revision for each in settings.values()):
-        assert all(
-            (figures.counts.missing, run.report.size) == (0, planned.size)
-            for variant in run.report.variants
-            for figures in variant.protocols.values()
-        )
-        return  # its trials can no longer be written
     expected = {
         (trial.id, protocol, variant.name, trial.digest)
         for variant in planned.variants

@@ -73,7 +73,7 @@ def test_a_graded_page_leads_with_the_self_weight_which_points_along_its_axis():
 
 SPARSE = {
     "insensitive": lambda: run("graded", model="sim:stubborn", size=7, **DIALOGUE),
-    "out of range": lambda: soba_agent.load(ROOT / "results" / "graded-smollm3"),
+    "out of range": lambda: soba_agent.load(ROOT / "tests/fixtures/real-models/graded-smollm3"),
     "one quartet": lambda: run(model="sim:biased", size=1, store=EVERYTHING),
     "two sources": lambda: stream(model="sim:selfish", store=ROLLING, protocol="both"),
     "one without errors": lambda: run(

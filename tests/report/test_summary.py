@@ -85,7 +85,7 @@ def test_a_lock_in_is_told_in_the_words_of_the_stream():
 
 
 def test_a_store_with_no_summary_prompt_is_not_told_to_change_one():
-    said = summary(soba_agent.load(ROOT / "results/stream-mem0").report)
+    said = summary(soba_agent.load(ROOT / "tests/fixtures/real-models/stream-mem0").report)
     assert "but misled the model" in said["Why"] and "--store counts" in said["What to try"]
     assert not re.search("summary prompt|soba optimise", said["What to try"])
 
